@@ -1,14 +1,14 @@
 """A trial, and the record that it leaves. Both are plain data, so they can be stored and can travel."""
 
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from burden import __version__
 from burden.capture.gateway import Budget, Endpoint
-from burden.capture.sandbox.model import Allowance, Change, Ending, Escape
+from burden.capture.sandbox.model import Allowance, Change, Connection, Ending, Escape
 from burden.capture.scripted import Script
 from burden.capture.wire.model import Protocol, Usage
 from burden.core.digests import digest_bytes
@@ -22,11 +22,42 @@ class Blob(Struct, frozen=True, omit_defaults=True):
     executable: bool = False
 
 
+class Stat(Struct, frozen=True, array_like=True):
+    mode: int
+    """With the entry's type, as in `st_mode`."""
+    modified: int | None = None
+    """In nanoseconds."""
+
+
 class Skill(Struct, frozen=True):
     description: str
     files: dict[str, Blob]
     user_invocable: bool = True
     """If not, a host's own command for it is refused, and it must be asked for in words."""
+
+
+class Plugin(Struct, frozen=True):
+    name: str
+    files: dict[str, Blob]
+    """All but its skills, which are among the trial's."""
+    folders: dict[str, str]
+    """For each of its skills, the path from the plugin's root."""
+
+
+class CannedTool(Struct, frozen=True, omit_defaults=True):
+    reply: str
+    description: str = ""
+    input_schema: dict[str, Any] | None = None
+
+
+class McpServer(Struct, frozen=True, omit_defaults=True):
+    """A command that speaks MCP on stdio, or else canned tools."""
+
+    command: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    files: dict[str, Blob] = {}
+    """What the command needs. In its words and variables, `{files}` stands for their folder."""
+    tools: dict[str, CannedTool] = {}
 
 
 class Agent(Struct, frozen=True):
@@ -89,6 +120,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     """An inside path, empty at first. What the command leaves there is stored, fit for `Trial.shared`."""
     programs: tuple[str, ...] = ()
     """Of the machine's, to make visible."""
+    stdin: bytes = b""
 
 
 NO_AGENT = Agent("none", __version__, "chat", Endpoint())
@@ -130,6 +162,16 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     env: dict[str, str] = {}
     """Further variables. PATH goes before the usual one."""
     job: Job | None = None
+    stats: dict[str, Stat] = {}
+    """Of the workspace's entries, where they matter. One that is no file or link is made from this."""
+    keeps_workspace: bool = False
+    """Record enough to lay the workspace out again as it was left."""
+    packages: str = ""
+    """With no prepared environment, a digest of what the machine has installed."""
+    network: tuple[str, ...] = ()
+    """`host[:port]` entries that a recording proxy opens."""
+    plugin: Plugin | None = None
+    mcp_servers: dict[str, McpServer] = {}
 
     @property
     def variables(self) -> dict[str, str]:
@@ -182,6 +224,9 @@ class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
     stderr: str = ""
     built: str | None = None
     """The digest of a tar in the store."""
+    stats: dict[str, Stat] = {}
+    """With `keeps_workspace`: every entry that was left, but the installed skills."""
+    connections: list[Connection] = []
 
     @property
     def is_final(self) -> bool:

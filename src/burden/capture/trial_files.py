@@ -1,15 +1,50 @@
 """Between a folder on disk and the files that a trial or a record holds."""
 
 import os
+import stat
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from burden.capture.sandbox.model import Change
 from burden.capture.sandbox.workspace import as_text
-from burden.capture.trial import Blob, Trial
+from burden.capture.trial import Blob, Record, Stat, Trial
 from burden.core import limits
 from burden.core.files import read_bytes
-from burden.core.tree import Tree
+from burden.core.tree import Tree, scan
+
+
+class Workspace(NamedTuple):
+    """Each is the field of a `Trial` with its name."""
+
+    files: dict[str, Blob] = {}
+    links: dict[str, str] = {}
+    stats: dict[str, Stat] = {}
+
+
+def left_by(trial: Trial, record: Record) -> Workspace:
+    """The trial must have had `keeps_workspace`."""
+    files, links = trial.files | record.files, trial.links | record.links
+    return Workspace(
+        {path: files[path] for path, one in record.stats.items() if stat.S_ISREG(one.mode)},
+        {path: links[path] for path, one in record.stats.items() if stat.S_ISLNK(one.mode)},
+        record.stats,
+    )
+
+
+def stats_of(workspace: Path, trial: Trial, installed: Iterable[str] = ()) -> dict[str, Stat]:
+    """`installed` are the skills' folders, which would tell a grader the arm."""
+    if not trial.keeps_workspace:
+        return {}
+    hidden = frozenset(installed)
+    tree = scan(workspace, skip=hidden)
+    paths = {*tree.files, *tree.folders, *tree.links, *tree.special}
+    above = {str(parent) for folder in hidden for parent in PurePosixPath(folder).parents}
+    for folder in sorted(above - trial.stats.keys(), reverse=True):
+        if not any(path.startswith(folder + "/") for path in paths):
+            paths.discard(folder)
+    found = {as_text(path): os.lstat(workspace / path) for path in sorted(paths)}
+    return {path: Stat(info.st_mode, info.st_mtime_ns) for path, info in found.items()}
 
 
 def plain_files(workspace: Path, paths: Iterable[str]) -> dict[str, Blob]:
@@ -47,10 +82,17 @@ def write_files(folder: Path, files: Mapping[str, Blob]) -> None:
 
 
 def lay_workspace(folder: Path, trial: Trial) -> None:
-    for path in ("", *trial.folders):
+    for path in ("", *trial.folders, *(path for path, one in trial.stats.items() if stat.S_ISDIR(one.mode))):
         (folder / path).mkdir(parents=True, exist_ok=True)
     write_files(folder, trial.files)
     for path in trial.links:  # Every folder first, so that none is made through a link.
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
     for path, target in trial.links.items():
         (folder / path).symlink_to(target)
+    for path, one in sorted(trial.stats.items(), reverse=True):  # A folder after what is in it.
+        if stat.S_ISFIFO(one.mode) or stat.S_ISSOCK(one.mode):
+            os.mknod(folder / path, one.mode)
+        if not stat.S_ISLNK(one.mode):
+            os.chmod(folder / path, stat.S_IMODE(one.mode) & 0o777)
+        if one.modified is not None:
+            os.utime(folder / path, ns=(one.modified, one.modified), follow_symlinks=False)

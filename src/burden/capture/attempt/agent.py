@@ -20,7 +20,7 @@ from burden.capture.sandbox.workspace import as_text, compare, snapshot
 from burden.capture.spending import total_cost, total_usage
 from burden.capture.transcripts import events_from_exchanges, with_printed_outcomes
 from burden.capture.trial import INTERRUPTED, Bounds, Disclosure, FollowUp, Record, Trial
-from burden.capture.trial_files import changed_links, lay_workspace, plain_files, write_files
+from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of, write_files
 from burden.capture.wire.model import Request, Usage
 from burden.core.events import Event
 
@@ -130,12 +130,18 @@ class AgentAttempt:
             watch=trial.watch,
             traces=trial.traces,
             home=self.home,
-            home_files=launch.home_files,
+            home_files={**launch.home_files, **self._git_ignore()},
             programs=launch.programs,
             gateway=socket,
             stop=self.bounds.stop,
             housekeeping=launch.housekeeping,
+            hosts=trial.network,
         )
+
+    def _git_ignore(self) -> dict[str, bytes]:
+        """Else only the arm with the skill would find its repository dirty, and commit the skill."""
+        lines = "".join(f"/{folder}/\n" for folder in self.skills.values())
+        return {".config/git/ignore": lines.encode()} if lines else {}
 
     def _ending(self, outcome: Outcome) -> tuple[Ending, str]:
         """Only a run in which the model had its say completes. Anything else would pass for a refusal."""
@@ -186,4 +192,6 @@ class AgentAttempt:
             escapes=list(dict.fromkeys(escapes)),
             stdout=self._stdout,
             traced=outcomes[-1].traced,
+            stats=stats_of(self.workspace, self.trial, self.skills.values()),
+            connections=[one for outcome in outcomes for one in outcome.connections],
         )

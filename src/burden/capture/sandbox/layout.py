@@ -29,6 +29,7 @@ _PUBLIC_ETC = (
 _OWN_ETC = {
     "passwd": f"trial:x:1000:1000::{HOME}:/bin/bash\n",
     "group": "trial:x:1000:\n",
+    "gitconfig": "[user]\nname = Trial\nemail = trial@example.invalid\n",
     "hosts": "127.0.0.1 localhost trial\n",
     "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
     "resolv.conf": "nameserver 127.0.0.1\noptions timeout:1 attempts:1\n",

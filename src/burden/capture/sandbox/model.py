@@ -57,6 +57,8 @@ class Command(Struct, frozen=True):
     """List the programs that it starts, if this machine can."""
     lists_changes: bool = True
     """Listing them reads the whole workspace twice. A watched run always does."""
+    hosts: Sequence[str] = ()
+    """`host[:port]` entries that a recording proxy opens."""
 
 
 class Change(Struct, frozen=True):
@@ -67,6 +69,15 @@ class Change(Struct, frozen=True):
 class Escape(Struct, frozen=True):
     kind: EscapeKind
     target: str
+
+
+class Connection(Struct, frozen=True, omit_defaults=True):
+    """One that was asked of the proxy."""
+
+    target: str
+    """`host:port`."""
+    problem: str = ""
+    """Why it was not made."""
 
 
 class Outcome(Struct, frozen=True):
@@ -80,3 +91,4 @@ class Outcome(Struct, frozen=True):
     escapes: list[Escape] = []
     reason: str = ""
     traced: Traced | None = None
+    connections: list[Connection] = []

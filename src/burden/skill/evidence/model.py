@@ -162,3 +162,5 @@ class Hosts(EvidenceFile):
     host_mode: Literal["deterministic-fixture", "captured-capabilities"] = "deterministic-fixture"
     not_probed: list[NotProbed] = []
     """Burden's: targets of which nothing is known."""
+    contracts: dict[Literal["output", "failure"], str] = {}
+    """Burden's: the headings of SKILL.md that the suite names as these sections."""

@@ -22,12 +22,21 @@ class Blocked(Exception):  # noqa: N818 - named for the status
     """Something that a run needs is missing, so it shows nothing either way."""
 
 
+class InPlugin(NamedTuple):
+    name: str
+    installed: Tree
+    """The whole plugin as an agent gets it: no suite, and no evidence."""
+    folders: dict[str, str]
+    """For each of its skills by name, the path from its root."""
+
+
 class Bench(NamedTuple):
     sandbox: Sandbox
     name: str
     installed: Tree
     """The skill as an agent gets it: no suite, and no evidence."""
     loaded: LoadedSuite
+    plugin: InPlugin | None = None
 
     @contextmanager
     def workspace(self, files: Sequence[str]) -> Iterator[Path]:

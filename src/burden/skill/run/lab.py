@@ -6,10 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from burden.capture import hosts
-from burden.capture.agents import scripted, why_not_ready
+from burden.capture.agents import why_not_ready
 from burden.capture.runner import Result, Runner
-from burden.capture.scripted import Step
 from burden.capture.trial import Agent, Blob, Record, Skill, Trial
 from burden.capture.trial_files import read_files
 from burden.core.errors import InputError
@@ -64,6 +62,13 @@ class Lab:
             found[name] = as_skill(tree)
         return found
 
+    def trial(
+        self, agent: Agent, prompt: str, skill: Skill, repeat: int = 0, *, rivals: bool = False, **more: Any
+    ) -> Trial:
+        """With `skill` in the place of the real one, and its plugin and MCP servers around it."""
+        skills = {**(self.neighbours if rivals else {}), self.name: skill}
+        return Trial(agent, (prompt,), repeat, skills=skills, **more)
+
     def with_skill(self, agent: Agent, prompt: str, files: Sequence[str], repeat: int, **more: Any) -> Trial:
         """The skill is asked for by name, since routing is measured apart."""
         skills, inputs = {self.name: self.skill}, self.inputs(files)
@@ -82,24 +87,11 @@ class Lab:
         if reason := self.bench.sandbox.unavailable or why_not_ready(agent):
             return blocked(layer, reason)
         if agent.host not in self._controls:
-            self._controls[agent.host] = self._control(agent)
+            from burden.skill.run.probes import control
+
+            self._controls[agent.host] = control(self, agent)
         fault = self._controls[agent.host]
         return blocked(layer, f"On {agent.host}, {fault}", HOST_CONTROL_FAILED) if fault else None
-
-    def _control(self, agent: Agent) -> str | None:
-        skills = {**self.neighbours, self.name: self.routing_only}
-        marks = {"listed": hosts.load(agent.host).listing(self.name), "body": BODY_MARK}
-        picks = Trial(scripted(agent, Step(skill=self.name)), ("Hello",), skills=skills, look_for=marks)
-        answers = Trial(scripted(agent, Step(say="Hello.")), ("Hello",), skills=skills, stop_on=self.name)
-        picked, plain = (one.record for one in self.runner.run([picks, answers], "controls", reuse=False))
-        for record in (picked, plain):
-            if record.ended != "completed":
-                return f"a scripted trial did not complete. {record.reason}"
-        if picked.seen.get("listed") != 1:
-            return "the model is never offered the skill."
-        if picked.picked != [self.name] or "body" not in picked.seen:
-            return "a model that picks the skill does not get its instructions."
-        return "a plain answer is taken for a pick." if plain.picked else None
 
     @cached_property
     def _line_of_body(self) -> dict[str, str]:

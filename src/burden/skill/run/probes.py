@@ -39,6 +39,23 @@ _EXTENSIONS = {
 }
 
 
+def control(lab: Lab, agent: Agent) -> str | None:
+    """Why paid trials on this host would measure the harness."""
+    marks = {"listed": hosts.load(agent.host).listing(lab.name), "body": BODY_MARK}
+    skill = lab.routing_only
+    picks = lab.trial(scripted(agent, Step(skill=lab.name)), "Hello", skill, rivals=True, look_for=marks)
+    answers = lab.trial(scripted(agent, Step(say="Hello.")), "Hello", skill, rivals=True, stop_on=lab.name)
+    picked, plain = (one.record for one in lab.runner.run([picks, answers], "controls", reuse=False))
+    for record in (picked, plain):
+        if record.ended != "completed":
+            return f"a scripted trial did not complete. {record.reason}"
+    if picked.seen.get("listed") != 1:
+        return "the model is never offered the skill."
+    if picked.picked != [lab.name] or "body" not in picked.seen:
+        return "a model that picks the skill does not get its instructions."
+    return "a plain answer is taken for a pick." if plain.picked else None
+
+
 def probe_trials(lab: Lab, agent: Agent) -> list[Trial]:
     """The skill itself first, then each declared extension that a probe covers."""
     host, name, description = hosts.load(agent.host), lab.name, lab.skill.description
@@ -52,9 +69,7 @@ def probe_trials(lab: Lab, agent: Agent) -> list[Trial]:
     }
 
     def trial(skill: Skill, *steps: Step) -> Trial:
-        return Trial(
-            scripted(agent, Step(skill=name), *steps), ("Hello",), skills={name: skill}, look_for=marks
-        )
+        return lab.trial(scripted(agent, Step(skill=name), *steps), "Hello", skill, look_for=marks)
 
     run_script = Step(shell=shlex.join(["sh", f"{folder}/{_SCRIPT}"]))
     trials = [trial(_with_marks(lab), Step(read=f"{folder}/{_COMPANION}"), run_script)]

@@ -17,9 +17,9 @@ def settings_of(lab: Lab) -> Triggers:
 
 
 def trigger_trials(lab: Lab, agent: Agent) -> list[Trial]:
-    settings, skills = settings_of(lab), {**lab.neighbours, lab.name: lab.routing_only}
+    settings, skill = settings_of(lab), lab.routing_only
     return [
-        Trial(agent, (case.prompt,), run, skills=skills, stop_on=lab.name, max_turns=settings.max_turns)
+        lab.trial(agent, case.prompt, skill, run, rivals=True, stop_on=lab.name, max_turns=settings.max_turns)
         for case in lab.bench.loaded.cases
         for run in range(settings.runs)
     ]

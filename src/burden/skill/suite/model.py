@@ -15,6 +15,19 @@ Repeats = Annotated[int, Meta(ge=1, le=1_000)]
 ExitCode = Annotated[int, Meta(ge=0, le=255)]
 
 
+class Environment(Ours):
+    """A Bash line that installs dependencies in $BURDEN_ENV. It runs once, with the network on."""
+
+    prepare: Text
+
+
+class Contracts(Ours):
+    """The headings in SKILL.md of its sections on output and on failure."""
+
+    output: Text | None = None
+    failure: Text | None = None
+
+
 class Router(Ours):
     """A stand-in for a model: it picks the skill when a prompt has `threshold` distinct terms."""
 
@@ -132,3 +145,6 @@ class Suite(Ours):
     scripts: list[Script] = []
     safety: list[Safety] = []
     hosts: Hosts = field(default_factory=Hosts)
+    environment: Environment | None = None
+    exclude: list[Text] = []
+    contracts: Contracts = field(default_factory=Contracts)

@@ -19,9 +19,19 @@ from burden.skill.suite.imports import Case, case_id, prompt_key, read_entries
 from burden.skill.suite.inputs import Inputs, inside_path
 from burden.skill.suite.model import Expect, Router, Safety, Script, Suite, Task, Triggers
 
-__all__ = ["Case", "LoadedSuite", "read_suite"]
+__all__ = ["Case", "LoadedSuite", "Reach", "read_suite"]
 
 AnyExpect = TypeVar("AnyExpect", bound=Expect)
+
+
+class Reach(NamedTuple):
+    """What a suite asks of the machine, beyond the skill's own folder and a closed sandbox."""
+
+    paths: Sequence[Path] = ()
+    """Outside the skill."""
+    commands: Sequence[str] = ()
+    """Those that run with some network."""
+    hosts: Sequence[str] = ()
 
 
 class LoadedSuite(NamedTuple):
@@ -32,6 +42,7 @@ class LoadedSuite(NamedTuple):
     used_files: frozenset[str]
     """What stays out of the candidate, as paths from the skill's folder."""
     locations: Mapping[str, Path]
+    reach: Reach = Reach()
 
     def file(self, relative: str) -> Path:
         """Where an entry of `files` or `neighbours` really is."""
