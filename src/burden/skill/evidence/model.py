@@ -48,6 +48,8 @@ class Case(Theirs, omit_defaults=True):
     """Burden's: what the agent did in the runs in which it should have picked the skill, and did not."""
     transcript_digests: list[str] = []
     """Burden's."""
+    called: bool = False
+    """Burden's: the prompt called the skill by name."""
 
 
 class Cases(EvidenceFile):
@@ -148,6 +150,8 @@ class Host(Theirs, omit_defaults=True):
     version: Any = None
     description_shown: Literal["whole", "cut", "none"] | None = None
     """Burden's."""
+    notes: list[str] = []
+    """Burden's: why it lacks something."""
 
 
 class NotProbed(Theirs):
