@@ -29,11 +29,13 @@ class Stat(Struct, frozen=True, array_like=True):
     """In nanoseconds."""
 
 
-class Skill(Struct, frozen=True):
+class Skill(Struct, frozen=True, omit_defaults=True):
     description: str
     files: dict[str, Blob]
-    user_invocable: bool = True
+    user_invocable: bool = msgspec.field(default_factory=lambda: True)  # Never omitted: stored keys hold it.
     """If not, a host's own command for it is refused, and it must be asked for in words."""
+    offered: bool = True
+    """If not, `api` loads it only when called. The other hosts read the skill's own files for this."""
 
 
 class Plugin(Struct, frozen=True):

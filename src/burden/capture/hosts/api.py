@@ -9,6 +9,7 @@ from pathlib import Path
 from burden.capture.actions import Action, Read, Shell, UseSkill, Write
 from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt
 from burden.capture.sandbox.model import GATEWAY_URL
+from burden.capture.trial import Plugin
 from burden.capture.wire.model import Protocol, Request, ToolCall
 from burden.core.errors import InputError
 
@@ -49,7 +50,7 @@ class Api(Host):
     def call_for(self, action: Action, request: Request, workspace: str) -> ToolCall:
         return ToolCall(_TOOLS[type(action)], action._asdict())
 
-    def listing(self, skill: str) -> str:
+    def listing(self, skill: str, plugin: Plugin | None = None) -> str:
         return f'<skill name="{skill}">'
 
     def picked(self, call: ToolCall, skills: Collection[str]) -> str | None:

@@ -1,5 +1,6 @@
 """What Burden needs to know of an agent program."""
 
+import posixpath
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -7,10 +8,13 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from burden.capture.actions import Action
+from burden.capture.trial import Plugin
 from burden.capture.wire.model import Protocol, Request, ToolCall
 
 PLACEHOLDER_KEY = "burden-placeholder-not-a-key"
 """What a host is given as its key. The gateway puts the real one in its place."""
+PLUGINS = "/plugins"
+"""Beside the workspace, with or without a sandbox."""
 
 
 class Prompt(NamedTuple):
@@ -51,6 +55,8 @@ class Host(ABC):
     """On npm."""
     needs_model: ClassVar[bool] = False
     """It has no default model, so a real endpoint needs `--model`."""
+    resolves_plugin_root: ClassVar[bool] = False
+    """The program itself puts a plugin's folder in place of `${CLAUDE_PLUGIN_ROOT}` in its skills."""
     protocol: Protocol
 
     @abstractmethod
@@ -62,8 +68,14 @@ class Host(ABC):
         """The call by which a model would have this host do it. A relative path starts at the workspace."""
 
     @abstractmethod
-    def listing(self, skill: str) -> str:
+    def listing(self, skill: str, plugin: Plugin | None = None) -> str:
         """Text that a request holds if, and only if, the host offers the model this skill."""
+
+    def skill_folder(self, skill: str, plugin: Plugin | None = None) -> str:
+        """From the workspace."""
+        if plugin and skill in plugin.folders:
+            return posixpath.normpath(f"..{PLUGINS}/{plugin.name}/{plugin.folders[skill]}")
+        return f"{self.skills_folder}/{skill}"
 
     def picked(self, call: ToolCall, skills: Collection[str]) -> str | None:
         """The skill that this call loads. Reading its SKILL.md counts on every host."""

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from burden.capture.actions import Action, Read, Shell, UseSkill, Write
 from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt
 from burden.capture.sandbox.model import GATEWAY_URL
+from burden.capture.trial import Plugin
 from burden.capture.wire.model import Request, ToolCall
 
 # Named one by one, so that planting a skill, an agent or settings in ~/.claude is still an escape.
@@ -24,6 +25,7 @@ class ClaudeCode(Host):
     skills_folder = ".claude/skills"
     program = "claude"
     package = "@anthropic-ai/claude-code"
+    resolves_plugin_root = True
     protocol = "anthropic"
 
     def launch(self, prompt: Prompt) -> Launch:
@@ -62,7 +64,7 @@ class ClaudeCode(Host):
             case Shell(command):
                 return ToolCall("Bash", {"command": command})
 
-    def listing(self, skill: str) -> str:
+    def listing(self, skill: str, plugin: Plugin | None = None) -> str:
         return f"\n- {skill}: "
 
     def picked(self, call: ToolCall, skills: Collection[str]) -> str | None:

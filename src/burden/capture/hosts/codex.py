@@ -9,6 +9,7 @@ from burden.capture.actions import Action, Read, Shell, UseSkill, Write
 from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt
 from burden.capture.hosts.shell import command_to_write
 from burden.capture.sandbox.model import GATEWAY_URL
+from burden.capture.trial import Plugin
 from burden.capture.wire.model import Request, ToolCall
 
 # What shapes the list of skills stays at its default, so the model sees what a user's would. That
@@ -90,7 +91,7 @@ class Codex(Host):
             case Shell(command):
                 return command
 
-    def listing(self, skill: str) -> str:
+    def listing(self, skill: str, plugin: Plugin | None = None) -> str:
         return f"/{skill}/SKILL.md)"
 
     def picked(self, call: ToolCall, skills: Collection[str]) -> str | None:

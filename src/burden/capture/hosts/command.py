@@ -8,6 +8,7 @@ from pathlib import Path
 from burden.capture.actions import Action, Read, Shell, UseSkill, Write
 from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt
 from burden.capture.sandbox.model import GATEWAY_URL
+from burden.capture.trial import Plugin
 from burden.capture.wire.model import Protocol, Request, ToolCall
 from burden.core.errors import InputError
 
@@ -88,7 +89,7 @@ class CommandHost(Host):
             values["path"] = os.path.join(workspace, values["path"])
         return ToolCall(tool, {_parameter(key, tool, request): value for key, value in values.items()})
 
-    def listing(self, skill: str) -> str:
+    def listing(self, skill: str, plugin: Plugin | None = None) -> str:
         return skill
 
     def picked(self, call: ToolCall, skills: Collection[str]) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from burden.capture.actions import Action, Read, Shell, UseSkill, Write
 from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt
 from burden.capture.sandbox.model import GATEWAY_URL
+from burden.capture.trial import Plugin
 from burden.capture.wire.model import Request, ToolCall
 
 _SETTINGS = {
@@ -61,7 +62,7 @@ class Gemini(Host):
             case Shell(command):
                 return ToolCall("run_shell_command", {"command": command})
 
-    def listing(self, skill: str) -> str:
+    def listing(self, skill: str, plugin: Plugin | None = None) -> str:
         return f"<name>{skill}</name>"
 
     def picked(self, call: ToolCall, skills: Collection[str]) -> str | None:

@@ -8,6 +8,7 @@ from burden.capture.actions import Action, Read, Shell, UseSkill, Write
 from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt
 from burden.capture.hosts.shell import command_to_write
 from burden.capture.sandbox.model import GATEWAY_URL
+from burden.capture.trial import Plugin
 from burden.capture.wire.model import Request, ToolCall
 
 _SWITCHES = {
@@ -84,7 +85,7 @@ class OpenCode(Host):
             case Shell(command):
                 return ToolCall("bash", {"command": command, "description": "Run a command"})
 
-    def listing(self, skill: str) -> str:
+    def listing(self, skill: str, plugin: Plugin | None = None) -> str:
         return f"<name>{skill}</name>"
 
     def picked(self, call: ToolCall, skills: Collection[str]) -> str | None:
