@@ -1,6 +1,6 @@
 """Every structure rule after the preflight, at the severity that the profile and the policy give it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cache, partial
 from itertools import accumulate
@@ -9,6 +9,7 @@ from burden.core import limits
 from burden.core.findings import Finding
 from burden.core.tree import Tree
 from burden.skill.layout import SKILL_FILE
+from burden.skill.plugin import PluginFiles
 from burden.skill.policy import Level, Policy, Profile
 from burden.skill.structure.body import empty_body, missing_contract
 from burden.skill.structure.contents import judge_contents
@@ -30,8 +31,16 @@ def judge_structure(
     policy: Policy,
     declared_extensions: Collection[str],
     skill: SkillFile | None = None,
+    *,
+    contracts: Mapping[str, str] = {},
+    plugin: PluginFiles | None = None,
+    left_out: Collection[str] = (),
 ) -> list[Finding]:
-    """The tree must have passed the preflight. `skill` is its SKILL.md, where that is already read."""
+    """The tree must have passed the preflight. `skill` is its SKILL.md, where that is already read.
+
+    `contracts` gives the heading of "output" or "failure". With `plugin`, the skill is judged as part of it.
+    `left_out` are the paths of the author's folder that do not ship.
+    """
     skill = skill or read_skill_file(tree)
     levels = levels_for(profile, policy)
     findings = []
