@@ -27,7 +27,9 @@ def host_evidence(lab: Lab) -> Hosts:
         bool(contents.companions(installed)), bool(contents.scripts(installed)), wanted.extensions
     )
     not_probed = [result for result in results if isinstance(result, NotProbed)]
-    file = Hosts(needs, wanted.minimum_native, probed, not_probed=not_probed)
+    headings = msgspec.to_builtins(lab.bench.loaded.suite.contracts)
+    contracts = {section: heading for section, heading in headings.items() if heading}
+    file = Hosts(needs, wanted.minimum_native, probed, not_probed=not_probed, contracts=contracts)
     if probed:
         return replace(file, host_mode="captured-capabilities")
     if wanted.fixture:
