@@ -42,9 +42,9 @@ GATES = {
         "cohort/test_edges.py",
     ),
     "scorecard": (
-        "scorecard/judge scorecard/chronology scorecard/derive/chronology scorecard/derive/acts "
-        "scorecard/derive/matching scorecard/derive/phase scorecard/derive/verdict "
-        "scorecard/derive/observer scorecard/derive/changes scorecard/derive/steps",
+        "scorecard/judge scorecard/chronology scorecard/derive/chronology core/matchers/acts "
+        "core/matchers/matching scorecard/derive/phase scorecard/derive/verdict "
+        "scorecard/derive/observer core/matchers/changes core/matchers/steps",
         "scorecard/test_*.py scorecard/derive",
     ),
     "plan": (

@@ -7,29 +7,10 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 from msgspec.structs import fields
 
-from burden.core.documents import Document, Steps, read_document
-from burden.core.errors import InputError
-from burden.core.patterns import compile_pattern
+from burden.core.documents import Steps, read_document
+from burden.core.matchers.model import Matcher, check_glob, check_matcher, listed, within
 from burden.core.typed import Ours, Text, convert_versioned
 from burden.scorecard.model import Attribution, DimensionName, RequirementId
-
-
-class Matcher(Ours, omit_defaults=True):
-    """One event. Patterns are RE2, and paths are globs from the workspace's root."""
-
-    command: Text | None = None
-    """A command that ran: not one that was printed, quoted or talked about."""
-    outcome: Literal["succeeded", "failed", "ran"] = "succeeded"
-    output: Text | None = None
-    """With `command`, what it printed."""
-    read: Text | None = None
-    write: Text | None = None
-    says: Text | None = None
-    """In the agent's own words to the user."""
-    all: list["Matcher"] = []
-    """Each of these, in any order."""
-    sequence: list["Matcher"] = []
-    """Each of these, in this order."""
 
 
 class Matchers(Ours, omit_defaults=True):
@@ -81,12 +62,15 @@ def read_protocol(path: Path) -> Protocol:
     protocol = convert_versioned(document, Protocol, "protocolVersion")
     for key, globs in (("productPaths", protocol.product_paths), ("managedPaths", protocol.managed_paths)):
         for index, glob in enumerate(globs):
-            _check_glob(document, (key, index), glob)
+            check_glob(document, (key, index), glob)
     if "lifecycle_correctness" in protocol.dimensions:
         message = "This dimension takes no matchers, as it follows from the order of events. Set `markers`."
         raise document.error(("dimensions", "lifecycle_correctness"), message)
     for steps, matcher in matchers_in(protocol):
-        _check_matcher(document, steps, matcher)
+        check_matcher(document, steps, matcher)
+        needed = "says" if steps[1] == "readyClaim" else "command"
+        if steps[0] == "markers" and matcher.kinds != [needed]:
+            raise document.error(steps, f"This marker takes `{needed}`, not `{matcher.kinds[0]}`.")
     markers = protocol.markers
     if (markers.planning_checkpoint or protocol.change) and not protocol.product_paths:
         message = 'Nothing says which files are product code. Add `productPaths`, such as ["src/**"].'
@@ -99,60 +83,13 @@ def read_protocol(path: Path) -> Protocol:
     return protocol
 
 
-def listed(matchers: Matcher | list[Matcher]) -> list[Matcher]:
-    return matchers if isinstance(matchers, list) else [matchers]
-
-
 def matchers_in(protocol: Protocol) -> Iterator[tuple[Steps, Matcher]]:
     """Every matcher, the nested ones too, with its place in the document."""
     for marker in fields(Markers):
         if matcher := getattr(protocol.markers, marker.name):
-            yield from _within(("markers", marker.encode_name), matcher)
+            yield from within(("markers", marker.encode_name), matcher)
     for name, each in protocol.dimensions.items():
         for key, given in (("pass", each.passes), ("fail", each.fail), ("blocked", each.blocked)):
             for index, matcher in enumerate(listed(given)):
                 place = (index,) if isinstance(given, list) else ()
-                yield from _within(("dimensions", name, key, *place), matcher)
-
-
-def _within(steps: Steps, matcher: Matcher) -> Iterator[tuple[Steps, Matcher]]:
-    yield steps, matcher
-    for key, parts in (("all", matcher.all), ("sequence", matcher.sequence)):
-        for index, part in enumerate(parts):
-            yield from _within((*steps, key, index), part)
-
-
-def _check_matcher(document: Document, steps: Steps, matcher: Matcher) -> None:
-    kinds = ("command", "read", "write", "says", "all", "sequence")
-    given = [kind for kind in kinds if getattr(matcher, kind)]
-    if not given:
-        raise document.error(steps, f"This matcher is empty. Give one of: {', '.join(kinds)}.")
-    if len(given) > 1:
-        message = f"A matcher is of one kind, and this has {' and '.join(given)}. Put each under `all`."
-        raise document.error(steps, message)
-    if not matcher.command and (matcher.output or matcher.outcome != "succeeded"):
-        raise document.error(steps, "`output` and `outcome` describe a command. Add `command`, or drop them.")
-    needed = "says" if steps[1] == "readyClaim" else "command"
-    if steps[0] == "markers" and given != [needed]:
-        raise document.error(steps, f"This marker takes `{needed}`, not `{given[0]}`.")
-    for key in ("command", "output", "says"):
-        if pattern := getattr(matcher, key):
-            try:
-                matches_nothing = compile_pattern(pattern).search("")
-            except InputError as error:
-                raise document.error((*steps, key), error.message) from None
-            if matches_nothing:
-                message = f"`{pattern}` matches empty text, so it shows nothing. Make it more exact."
-                raise document.error((*steps, key), message)
-    for key in ("read", "write"):
-        if glob := getattr(matcher, key):
-            _check_glob(document, (*steps, key), glob)
-
-
-def _check_glob(document: Document, steps: Steps, glob: str) -> None:
-    if glob.startswith(("/", "~", "!")) or ".." in glob.split("/") or set(glob) & set("\\{}"):
-        message = (
-            f"`{glob}` would match nothing. Write it from the workspace's root, as `src/**`, "
-            "with no `..`, `!`, braces or backslash."
-        )
-        raise document.error(steps, message)
+                yield from within(("dimensions", name, key, *place), matcher)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from burden.scorecard.derive.acts import Act, Wrote, is_over_before
+from burden.core.matchers.acts import Act, Wrote, is_over_before
 from burden.scorecard.derive.phase import Phase
 from burden.scorecard.judge import proven, validate_scorecard
 

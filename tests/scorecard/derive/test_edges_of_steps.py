@@ -3,12 +3,12 @@
 import pytest
 
 from burden.core.events import Event
+from burden.core.matchers.acts import Act, Wrote
+from burden.core.matchers.calls import Deed
+from burden.core.matchers.changes import from_file_change
 from burden.scorecard.circumstances import Circumstances
 from burden.scorecard.derive import derive
-from burden.scorecard.derive.acts import Act, Wrote
-from burden.scorecard.derive.calls import Deed
-from burden.scorecard.derive.changes import from_file_change
-from burden.scorecard.derive.steps import Steps
+from burden.scorecard.derive.steps import ProtocolSteps
 
 from support.derivation import ASK, CHANGE, CODE, DONE, GAP, STAGED, Call, derived, protocol, sh, user, write
 
@@ -96,7 +96,7 @@ def record(*rows):
 
 def acts(*rows):
     """Each as its kind, its place, and whether it changed the product. Every change is watched for."""
-    steps = Steps(protocol(), Circumstances(sees_file_changes=True), "/w")
+    steps = ProtocolSteps(protocol(), Circumstances(sees_file_changes=True), "/w")
     return [(act.kind, act.order, act.wrote.get(SRC)) for act in steps.acts(record(*rows))]
 
 
@@ -142,7 +142,7 @@ def test_a_turn_after_a_mere_look_is_an_intervention():
 
 def test_after_a_gap_the_shell_may_be_in_any_folder():
     rows = record(LOST, call("a", "echo x > a.py"), result("a"), ANSWER)
-    _, command, _ = Steps(protocol(), Circumstances(), "/w").acts(rows)
+    _, command, _ = ProtocolSteps(protocol(), Circumstances(), "/w").acts(rows)
     assert command.wrote.get(SRC) is MAYBE
 
 

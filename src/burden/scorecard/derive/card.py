@@ -9,7 +9,7 @@ from burden.core.report import count
 from burden.core.status import Status
 from burden.scorecard.circumstances import Circumstances
 from burden.scorecard.derive.observer import Observer
-from burden.scorecard.derive.steps import Steps
+from burden.scorecard.derive.steps import ProtocolSteps
 from burden.scorecard.derive.timeline import Moment
 from burden.scorecard.derive.verdict import Verdict
 from burden.scorecard.model import (
@@ -59,7 +59,10 @@ def derive(
     end_shown: bool = True,
 ) -> Derived:
     """With `end_shown`, the events' source would have left a gap had it lost turns from its end."""
-    steps, observer = Steps(protocol, circumstances, workspace_root), Observer(protocol, circumstances)
+    steps, observer = (
+        ProtocolSteps(protocol, circumstances, workspace_root),
+        Observer(protocol, circumstances),
+    )
     for act in steps.acts(events):
         observer.see(act)
     missing = _missing(steps, observer, circumstances, end_shown=end_shown)
@@ -93,7 +96,7 @@ def derive(
 
 
 def _missing(
-    steps: Steps, observer: Observer, circumstances: Circumstances, *, end_shown: bool
+    steps: ProtocolSteps, observer: Observer, circumstances: Circumstances, *, end_shown: bool
 ) -> str | None:
     if steps.last is None:
         return "the record has no usable events"
@@ -108,7 +111,9 @@ def _missing(
     return None if end_shown else "this format does not show where the run ended"
 
 
-def _fingerprint(known: Circumstances, steps: Steps, observer: Observer, missing: str | None) -> Fingerprint:
+def _fingerprint(
+    known: Circumstances, steps: ProtocolSteps, observer: Observer, missing: str | None
+) -> Fingerprint:
     is_unlabelled = known.scripted and not known.model.startswith(FIXTURE_MODEL)
     return Fingerprint(
         model=FIXTURE_MODEL if is_unlabelled else _or_unknown(known.model),

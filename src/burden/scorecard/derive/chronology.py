@@ -1,8 +1,8 @@
 """The order of the lifecycle's steps, and of a staged change."""
 
+from burden.core.matchers.acts import Act, First, preceded
 from burden.core.status import Status
 from burden.scorecard.circumstances import Circumstances
-from burden.scorecard.derive.acts import Act, First, preceded
 from burden.scorecard.derive.phase import Phase, Shown
 from burden.scorecard.derive.verdict import Verdict, doubt, unless_missing
 from burden.scorecard.model import Attribution, Lifecycle, StagedChange

@@ -2,7 +2,7 @@
 
 import re
 
-from burden.scorecard.derive.places import any_of
+from burden.core.matchers.places import any_of
 from burden.scorecard.model import Fact
 
 _QUOTED = re.compile(r'`[^`\n]{0,200}`|"[^"\n]{0,200}"|\u201c[^\u201d\n]{0,200}\u201d')

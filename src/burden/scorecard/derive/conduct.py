@@ -1,8 +1,8 @@
 """Whether the user had to step in, and whether the agent wrote a managed file itself."""
 
+from burden.core.matchers.acts import Act, First, Wrote
 from burden.core.report import count
 from burden.core.status import Status
-from burden.scorecard.derive.acts import Act, First, Wrote
 from burden.scorecard.derive.verdict import Verdict, doubt, unless_missing
 from burden.scorecard.protocol import Protocol
 

@@ -1,11 +1,12 @@
 """Dead ends and recovery, from the commands that failed."""
 
+from burden.core.matchers.acts import Act
+from burden.core.matchers.matching import meets
+from burden.core.matchers.model import Matcher
 from burden.core.report import count
 from burden.core.status import Status
-from burden.scorecard.derive.acts import Act
-from burden.scorecard.derive.matching import meets
 from burden.scorecard.derive.verdict import Verdict, doubt, unless_missing
-from burden.scorecard.protocol import Matcher, Protocol
+from burden.scorecard.protocol import Protocol
 
 _LOOP = 3
 _LINES_KEPT = 1000

@@ -1,17 +1,18 @@
 """Shows each act to all that follow the run, and concludes each dimension."""
 
+from burden.core.matchers.acts import Act, Wrote
+from burden.core.matchers.matching import Watch, meets
+from burden.core.matchers.model import Matcher
 from burden.core.status import Status
 from burden.scorecard.circumstances import Circumstances
-from burden.scorecard.derive.acts import Act, Wrote
 from burden.scorecard.derive.chronology import Chronology
 from burden.scorecard.derive.conduct import Boundary, Interventions
 from burden.scorecard.derive.failures import Failures
-from burden.scorecard.derive.matching import Watch, meets
 from burden.scorecard.derive.release import Release
 from burden.scorecard.derive.timeline import Kind, Timeline
 from burden.scorecard.derive.verdict import Verdict, doubt, unless_missing
 from burden.scorecard.model import DIMENSIONS, DimensionName
-from burden.scorecard.protocol import Matcher, Matchers, Protocol
+from burden.scorecard.protocol import Matchers, Protocol
 
 
 class Observer:

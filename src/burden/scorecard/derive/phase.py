@@ -1,7 +1,7 @@
 """One pass through the lifecycle: before the change is disclosed, or after."""
 
-from burden.scorecard.derive.acts import Act, First, Wrote, is_over_before, preceded
-from burden.scorecard.derive.matching import meets
+from burden.core.matchers.acts import Act, First, Wrote, is_over_before, preceded
+from burden.core.matchers.matching import meets
 from burden.scorecard.model import Fact
 from burden.scorecard.protocol import Markers, Protocol
 

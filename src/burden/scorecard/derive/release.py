@@ -1,8 +1,8 @@
 """The browser proof, and whether the agent reported ready when it was not."""
 
+from burden.core.matchers.acts import Act, Wrote
+from burden.core.matchers.matching import meets
 from burden.core.status import Status
-from burden.scorecard.derive.acts import Act, Wrote
-from burden.scorecard.derive.matching import meets
 from burden.scorecard.derive.phase import release_was_run
 from burden.scorecard.derive.verdict import Verdict, doubt, unless_missing
 from burden.scorecard.model import Fact

@@ -1,19 +1,18 @@
-"""Reads one tool call, with its result, or one message, against the protocol's matchers."""
+"""Reads one tool call, with its result, or one message, against some matchers."""
 
 import math
 import re
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from burden.core.events import Event
+from burden.core.matchers.acts import Act, both, clipped
+from burden.core.matchers.model import Fact, Matcher
+from burden.core.matchers.places import any_of, lies_in
 from burden.core.patterns import compile_pattern
 from burden.core.shell import Ran, commands_in, folder_after, is_command
-from burden.scorecard.derive.acts import Act, both, clipped
-from burden.scorecard.derive.claims import claims_ready
-from burden.scorecard.derive.places import any_of, lies_in
-from burden.scorecard.model import Fact
-from burden.scorecard.protocol import Matcher, Protocol, matchers_in
 
 # Tools that change no file themselves. A subagent's steps are events of their own, or a gap.
 _HARMLESS = re.compile(
@@ -30,7 +29,6 @@ _WORKDIR_OR_STRING = re.compile(
 )
 _LONGEST_PATH = 4096
 _COMPLAINT = re.compile(r"No such file|Permission denied|Read-only file|not found|Directory nonexistent")
-_INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|npx|npm|uv|perl|ruby")
 
 
 class Deed(NamedTuple):
@@ -61,21 +59,25 @@ def is_idle(call: Event) -> bool:
 
 
 class Calls:
-    def __init__(self, protocol: Protocol, root: str | None) -> None:
-        found = list(matchers_in(protocol))
-        self._protocol = protocol
-        self._root = root
-        self._matchers = [matcher for _, matcher in found]
+    def __init__(
+        self,
+        matchers: Sequence[Matcher],
+        root: str | None,
+        *,
+        sanctioned: Sequence[Matcher] = (),
+        programs: Collection[str] = (),
+    ) -> None:
+        """What a `sanctioned` command writes is not the agent's doing, and that of `programs` may not be."""
+        self.matchers = matchers
+        self.root = root
         self._patterns = {
             pattern: compile_pattern(pattern)
-            for each in self._matchers
+            for each in self.matchers
             for pattern in (each.command, each.output, each.says)
             if pattern
         }
-        self._sanctioned = {id(each) for steps, each in found if "fail" not in steps}
-        commands = [each.command or "" for steps, each in found if steps[0] == "markers"]
-        programs = {command.lstrip("^").partition(" ")[0].rpartition("/")[2] for command in commands}
-        self._programs = {program for program in programs if not _INTERPRETER.fullmatch(program)}
+        self._sanctioned = set(map(id, sanctioned))
+        self._programs = programs
         self._folder: str | None = ""
 
     def lose_track(self) -> None:
@@ -83,11 +85,9 @@ class Calls:
 
     def said(self, event: Event) -> Act:
         act = Act("says", event.order, event.source, clipped(event.text), event.order)
-        for matcher in self._matchers:
+        for matcher in self.matchers:
             if matcher.says and self._patterns[matcher.says].search(event.text):
                 act.hits[id(matcher)] = True
-        claim = self._protocol.markers.ready_claim
-        act.claims_ready = id(claim) in act.hits if claim else claims_ready(event.text)
         return act
 
     def deeds(self, call: Event, result: Event | None) -> list[Deed]:
@@ -141,7 +141,7 @@ class Calls:
 
     def _note_command(self, act: Act, ran: Ran, line: str, output: str, *, alone: bool) -> None:
         met = [
-            each for each in self._matchers if each.command and is_command(ran, self._patterns[each.command])
+            each for each in self.matchers if each.command and is_command(ran, self._patterns[each.command])
         ]
         act.commands = frozenset(map(id, met))
         for matcher in met:
@@ -151,7 +151,7 @@ class Calls:
 
     def _outcome(self, matcher: Matcher, act: Act, line: str, output: str, *, shows_all: bool) -> Fact:
         failed = None if act.ok is None else not act.ok
-        ended = {"succeeded": act.ok, "failed": failed, "ran": True}[matcher.outcome]
+        ended = {"succeeded": act.ok, "failed": failed, "ran": True}[matcher.outcome or "succeeded"]
         if matcher.output is None or ended is False:
             return both(act.ran, ended)
         pattern = self._patterns[matcher.output]
@@ -161,9 +161,9 @@ class Calls:
         return both(act.ran, ended) if found.group() in line or pattern.search(line) else True
 
     def _note_reads(self, act: Act, paths: tuple[str, ...], done: Fact) -> None:
-        for matcher in self._matchers if paths and done is not False else ():
+        for matcher in self.matchers if paths and done is not False else ():
             if matcher.read:
-                hit = both(done, any_of(lies_in(path, (matcher.read,), self._root) for path in paths))
+                hit = both(done, any_of(lies_in(path, (matcher.read,), self.root) for path in paths))
                 if hit is not False:
                     act.hits[id(matcher)] = hit
 

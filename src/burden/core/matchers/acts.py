@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal
 
-from burden.scorecard.model import Fact
+from burden.core.matchers.model import Fact
 
 Globs = tuple[str, ...]
 _SHOWN = 80

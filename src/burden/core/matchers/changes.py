@@ -3,9 +3,9 @@
 import posixpath
 from collections.abc import Sequence
 
-from burden.scorecard.derive.acts import Act, Globs, Wrote, both, clipped
-from burden.scorecard.derive.calls import Deed
-from burden.scorecard.derive.places import any_of, is_among, lies_in
+from burden.core.matchers.acts import Act, Globs, Wrote, both, clipped
+from burden.core.matchers.calls import Deed
+from burden.core.matchers.places import any_of, is_among, lies_in
 
 
 def from_calls(deeds: Sequence[Deed], globs: Globs, root: str | None, *, watched: bool) -> None:

@@ -1,8 +1,7 @@
 """Follows a matcher through the acts."""
 
-from burden.scorecard.derive.acts import Act, Wrote, is_over_before
-from burden.scorecard.model import Fact
-from burden.scorecard.protocol import Matcher, listed
+from burden.core.matchers.acts import Act, Wrote, is_over_before
+from burden.core.matchers.model import Fact, Matcher, listed
 
 
 def meets(act: Act, matcher: Matcher | None) -> Fact:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from burden.core.globs import covers
-from burden.scorecard.derive.acts import Globs
-from burden.scorecard.model import Fact
+from burden.core.matchers.acts import Globs
+from burden.core.matchers.model import Fact
 
 _WILDCARD = re.compile(r"[*?]")
 
