@@ -6,12 +6,13 @@ from pathlib import Path
 
 from burden.core.errors import InputError
 
+_NO_USER_IGNORES = f"core.excludesFile={os.devnull}"
 # Settings that would run a program or hide a change. The rest stay: `safe.directory` is the user's to
 # grant, and line endings and filters say what a file's content is.
 _SETTINGS = (
     "core.fsmonitor=",
     f"core.hooksPath={os.devnull}",
-    f"core.excludesFile={os.devnull}",
+    _NO_USER_IGNORES,
     "core.untrackedCache=false",
     "core.ignoreStat=false",
     "core.checkStat=default",
@@ -36,7 +37,7 @@ def git_records(repo: Path, *words: str, index: str = "", feed: bytes = b"") -> 
 
 
 def run_git(
-    repo: Path, *words: str, index: str = "", feed: bytes = b""
+    repo: Path, *words: str, index: str = "", feed: bytes = b"", user_ignores: bool = False
 ) -> subprocess.CompletedProcess[bytes]:
     variables = {
         name: value
@@ -46,7 +47,8 @@ def run_git(
     if index:
         variables["GIT_INDEX_FILE"] = index
     command = ["git", "--no-optional-locks", "--no-replace-objects", "-C", str(repo)]
-    command += [word for setting in _SETTINGS for word in ("-c", setting)]
+    settings = [one for one in _SETTINGS if not (user_ignores and one == _NO_USER_IGNORES)]
+    command += [word for setting in settings for word in ("-c", setting)]
     try:
         return subprocess.run([*command, *words], input=feed, capture_output=True, env=variables, check=False)
     except FileNotFoundError:

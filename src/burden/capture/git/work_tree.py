@@ -1,4 +1,4 @@
-"""A work tree's root, its commit, and what has changed in it."""
+"""A work tree's root, its commit, what it ignores, and what has changed in it."""
 
 import os
 import re
@@ -21,6 +21,28 @@ def repository_root(repo: Path) -> Path:
     if found.returncode:
         raise unusable_repository(found, repo.absolute())
     return Path(os.fsdecode(found.stdout.removesuffix(b"\n"))).resolve()
+
+
+def repository_of(folder: Path) -> Path | None:
+    """None outside a work tree, and without Git."""
+    try:
+        return repository_root(folder)
+    except InputError:
+        return None
+
+
+def ignored(folder: Path) -> frozenset[str]:
+    """From the folder: what Git ignores and does not track. A whole folder is one path.
+
+    Nothing if the folder is itself ignored, since the repository then has no say on what it holds.
+    """
+    listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    try:
+        found = run_git(folder, *listing, user_ignores=True)
+    except InputError:
+        return frozenset()
+    paths = frozenset(os.fsdecode(path).removesuffix("/") for path in found.stdout.split(b"\0")[:-1])
+    return frozenset() if "." in paths else paths
 
 
 def head_commit(repo: Path) -> str:
