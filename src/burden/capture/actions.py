@@ -1,6 +1,6 @@
 """What a scripted model can have an agent do. Each host turns these into its own tool calls."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class UseSkill(NamedTuple):
@@ -20,4 +20,10 @@ class Shell(NamedTuple):
     command: str
 
 
-Action = UseSkill | Read | Write | Shell
+class Mcp(NamedTuple):
+    server: str
+    tool: str
+    arguments: dict[str, Any]
+
+
+Action = UseSkill | Read | Write | Shell | Mcp

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, convert, field
 from msgspec.structs import astuple, replace
 
-from burden.capture.actions import Action, Read, Shell, UseSkill, Write
+from burden.capture.actions import Action, Mcp, Read, Shell, UseSkill, Write
 from burden.capture.wire.model import Reply, Request, ToolCall, Usage
 from burden.core.documents import Document, read_document
 from burden.core.errors import InputError
@@ -29,6 +29,12 @@ class ToolStep(Ours):
     """Text for a free-form tool."""
 
 
+class McpStep(Ours):
+    server: Text
+    tool: Text
+    arguments: dict[str, Any] = {}
+
+
 class Step(Ours, omit_defaults=True):
     """Has exactly one key."""
 
@@ -38,11 +44,13 @@ class Step(Ours, omit_defaults=True):
     write: WriteStep | None = None
     shell: Text | None = None
     tool: ToolStep | None = None
+    mcp: McpStep | None = None
 
     def __post_init__(self) -> None:
         # A step that is built in code may give these as mappings, as a file does.
         self.write = convert(self.write, WriteStep | None)
         self.tool = convert(self.tool, ToolStep | None)
+        self.mcp = convert(self.mcp, McpStep | None)
 
 
 class When(Ours, omit_defaults=True):
@@ -115,6 +123,8 @@ def _matches(pattern: str | None, text: str) -> bool:
 def _call(step: Step, call_for: Callable[[Action], ToolCall]) -> ToolCall:
     if step.tool:
         return ToolCall(step.tool.name, step.tool.arguments)
+    if step.mcp:
+        return call_for(Mcp(*astuple(step.mcp)))
     if step.write:
         return call_for(Write(step.write.path, step.write.content))
     if step.skill:

@@ -11,9 +11,11 @@ from burden.capture.attempt import follow_up
 from burden.capture.attempt.exposure import search
 from burden.capture.attempt.observer import Observer
 from burden.capture.attempt.room import measure_room
+from burden.capture.attempt.servers import Servers
+from burden.capture.causes import cause_of
 from burden.capture.gateway import credential, open_gateway
 from burden.capture.hosts.base import Host, Prompt
-from burden.capture.sandbox import HOME, WORKSPACE, Command, Outcome, Sandbox
+from burden.capture.sandbox import HOME, WORKSPACE, Command, Outcome, Sandbox, programs
 from burden.capture.sandbox.model import Change, Ending
 from burden.capture.sandbox.watcher import escapes_asked_for
 from burden.capture.sandbox.workspace import as_text, compare, snapshot
@@ -38,7 +40,8 @@ class AgentAttempt:
         for name, folder in self.skills.items():
             write_files(self.workspace / folder, trial.skills[name].files)
         self.inside = sandbox.inside(WORKSPACE, self.workspace)
-        self.observer = Observer(trial, self.host, self.workspace, self.inside, bounds.stop)
+        self.servers = Servers(trial.mcp_servers, sandbox, scratch)
+        self.observer = Observer(trial, self.host, self.workspace, self.inside, bounds.stop, self.servers)
         self.outcomes: list[Outcome] = []
         self.started = time.monotonic()
 
@@ -71,6 +74,7 @@ class AgentAttempt:
         agent, bounds = self.trial.agent, self.bounds
         endpoint = None if agent.script else agent.endpoint
         self.observer.begin_turn(text)
+        self.servers.begin_turn()
         with open_gateway(
             agent.protocol, endpoint, bounds.budget, self.observer.hooks, bounds.stop
         ) as socket:
@@ -114,14 +118,24 @@ class AgentAttempt:
             continues,
             subscription=bool(key and key.subscription),
             skills={name: skill.description for name, skill in trial.skills.items()},
+            withheld=[name for name, skill in trial.skills.items() if not skill.offered],
+            servers=self.servers.commands,
+            variables=list(trial.variables),
         )
         launch = self.host.launch(prompt)
         # Mounted over themselves, so that a write to them is an escape whatever the case allows.
         installed = {f"{WORKSPACE}/{folder}": self.workspace / folder for folder in self.skills.values()}
+        argv = _with_own_interpreter(launch.argv) if trial.path else launch.argv
         return Command(
-            launch.argv,
+            argv,
             self.workspace,
-            read_only={**self.shared, **launch.read_only, **(installed if trial.watch else {})},
+            writable=self.servers.writable,
+            read_only={
+                **self.shared,
+                **self.servers.read_only,
+                **launch.read_only,
+                **(installed if trial.watch else {}),
+            },
             env={**trial.variables, **launch.env},
             path=trial.path,
             lists_changes=False,
@@ -131,10 +145,10 @@ class AgentAttempt:
             traces=trial.traces,
             home=self.home,
             home_files={**launch.home_files, **self._git_ignore()},
-            programs=launch.programs,
+            programs=[*launch.programs, *([] if argv is launch.argv else launch.argv[:1])],
             gateway=socket,
             stop=self.bounds.stop,
-            housekeeping=launch.housekeeping,
+            housekeeping=[*launch.housekeeping, *self.servers.writable],
             hosts=trial.network,
         )
 
@@ -150,12 +164,15 @@ class AgentAttempt:
             return "completed", ""
         if observer.failure:
             return "blocked", observer.failure.reason
+        was_run = outcome.ended == "timed-out" or outcome.exit_code is not None
+        if was_run and observer.last_reply is None and (problem := self.servers.problem(outcome.stderr)):
+            return "blocked", problem
         if outcome.ended != "completed":
             return outcome.ended, outcome.reason
         if outcome.exit_code is None:
             return "blocked", INTERRUPTED
         if outcome.exit_code:
-            said = " ".join((outcome.stderr.strip() or outcome.stdout).split())[-300:]
+            said = cause_of(outcome.stderr.strip() or outcome.stdout)
             return "crashed", f"{name} exited {outcome.exit_code}. {said}".strip()
         reply = observer.last_reply
         if reply is None and (name != "command" or self.trial.stop_on):
@@ -195,3 +212,14 @@ class AgentAttempt:
             stats=stats_of(self.workspace, self.trial, self.skills.values()),
             connections=[one for outcome in outcomes for one in outcome.connections],
         )
+
+
+def _with_own_interpreter(argv: Sequence[str]) -> Sequence[str]:
+    """A host that starts with `#!/usr/bin/env node` must not be run by the `node` on the trial's PATH."""
+    script = programs.find(argv[0])
+    interpreter = script and programs.interpreter_of(script.path)
+    return (
+        [interpreter, str(script.path), *argv[1:]]
+        if script and interpreter and "/" not in interpreter
+        else argv
+    )

@@ -4,7 +4,9 @@ import html
 import threading
 from pathlib import Path
 
+from burden.capture.attempt.servers import Servers
 from burden.capture.gateway.model import Exchange, Failure, Hooks
+from burden.capture.gateway.refusals import GatewayError
 from burden.capture.hosts.base import Host
 from burden.capture.sandbox.workspace import as_text, compare, snapshot
 from burden.capture.scripted import answer
@@ -16,7 +18,9 @@ _SIDE_REPLY = Reply("Untitled", usage=Usage())
 
 
 class Observer:
-    def __init__(self, trial: Trial, host: Host, workspace: Path, inside: str, stop: threading.Event) -> None:
+    def __init__(
+        self, trial: Trial, host: Host, workspace: Path, inside: str, stop: threading.Event, servers: Servers
+    ) -> None:
         self.steps: list[Step] = []
         self.picked: list[str] = []
         self.seen: dict[str, int] = {}
@@ -25,7 +29,7 @@ class Observer:
         """Whether the trial was stopped because its question is answered."""
         self.hooks = Hooks(self._before, self._after, self._failed)
         self._trial, self._host, self._stop = trial, host, stop
-        self._workspace, self._inside = workspace, inside
+        self._workspace, self._inside, self._servers = workspace, inside, servers
         self._files = snapshot(workspace)
         self._changed: list[str] = []
         self._prompt = ""
@@ -51,6 +55,8 @@ class Observer:
     def _before(self, request: Request) -> Reply | None:
         if self._host.is_side_request(request):
             return _SIDE_REPLY
+        if self.last_reply is None and (problem := self._servers.problem()):
+            raise GatewayError(problem, lasting=True)
         if missing := self._trial.look_for.keys() - self.seen.keys():
             shown = _plain(request.text)
             found = (label for label in sorted(missing) if _plain(self._trial.look_for[label]) in shown)

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
-from burden.capture.actions import Action, Read, Shell, UseSkill, Write
-from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt
+from burden.capture.actions import Action, Mcp, Read, Shell, UseSkill, Write
+from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt, mcp_name
 from burden.capture.sandbox.model import GATEWAY_URL
 from burden.capture.trial import Plugin
 from burden.capture.wire.model import Protocol, Request, ToolCall
@@ -36,6 +36,8 @@ class Api(Host):
             "continues": prompt.continues,
             "folder": self.skills_folder,
             "skills": dict(prompt.skills),
+            "withheld": list(prompt.withheld),
+            "servers": dict(prompt.servers),
         }
         state = f"{prompt.home}/{_STATE}"
         # Burden's own Python is sure to be new enough, and a file in the home is there without a sandbox too.
@@ -48,6 +50,8 @@ class Api(Host):
         )
 
     def call_for(self, action: Action, request: Request, workspace: str) -> ToolCall:
+        if isinstance(action, Mcp):
+            return ToolCall(mcp_name(action, "mcp__{}__{}"), action.arguments)
         return ToolCall(_TOOLS[type(action)], action._asdict())
 
     def listing(self, skill: str, plugin: Plugin | None = None) -> str:

@@ -2,14 +2,17 @@
 
     python3 api_agent.py URL CONVERSATION_FILE < job.json
 
-The job has `protocol`, `model`, `key`, `prompt`, `continues`, `folder`, and `skills` (name to description).
+The job has `protocol`, `model`, `key`, `prompt`, `continues`, `folder`, `skills` (name to description),
+`withheld` (the skills that only the user may call) and `servers` (name to command).
 """
 
 import json
 import os
+import re
 import sys
 from http.client import HTTPConnection, HTTPException
-from io import BufferedIOBase
+from io import BufferedIOBase, BytesIO
+from typing import Any
 
 MOST_TURNS = 40
 MOST_OUTPUT_TOKENS = 8192
@@ -19,6 +22,8 @@ SHELL_SECONDS = 120
 # A call is its id, its tool's name, and its arguments: None if they are not a JSON object.
 Call = tuple[str, str, dict[str, object] | None]
 Json = dict[str, object]
+# By name, each tool's description and schema.
+Offered = dict[str, tuple[str, Json]]
 
 TOOLS = {
     "skill": ("Load the instructions of a listed skill.", {"name": "The skill's name."}),
@@ -47,16 +52,16 @@ class Chat:
     def headers(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"}
 
-    def request(self, system: str, messages: list[Json]) -> Json:
+    def request(self, system: str, messages: list[Json], tools: Offered) -> Json:
         return {
             "messages": [{"role": "system", "content": system}, *messages],
             "max_completion_tokens": MOST_OUTPUT_TOKENS,
             "tools": [
                 {
                     "type": "function",
-                    "function": {"name": name, "description": about, "parameters": schema(takes)},
+                    "function": {"name": name, "description": about, "parameters": takes},
                 }
-                for name, (about, takes) in TOOLS.items()
+                for name, (about, takes) in tools.items()
             ],
         }
 
@@ -86,14 +91,14 @@ class Anthropic:
     def headers(self, key: str) -> dict[str, str]:
         return {"x-api-key": key, "anthropic-version": "2023-06-01"}
 
-    def request(self, system: str, messages: list[Json]) -> Json:
+    def request(self, system: str, messages: list[Json], tools: Offered) -> Json:
         return {
             "system": system,
             "messages": messages,
             "max_tokens": MOST_OUTPUT_TOKENS,
             "tools": [
-                {"name": name, "description": about, "input_schema": schema(takes)}
-                for name, (about, takes) in TOOLS.items()
+                {"name": name, "description": about, "input_schema": takes}
+                for name, (about, takes) in tools.items()
             ],
         }
 
@@ -137,20 +142,74 @@ def excerpt(stream: BufferedIOBase) -> str:
     return data.decode(errors="replace")
 
 
+class Server:
+    """An MCP server, on stdio. Raises OSError if it has gone, and ValueError if it refuses."""
+
+    def __init__(self, argv: list[str]) -> None:
+        from subprocess import PIPE, Popen
+
+        self._process: Any = Popen(argv, stdin=PIPE, stdout=PIPE)
+        self._asked = 0
+
+    def tools(self) -> list[dict[str, Any]]:
+        client = {"name": "burden", "version": "1"}
+        hello = self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+        self._send(method="notifications/initialized")
+        pages = [self.ask("tools/list")] if "tools" in hello["capabilities"] else []
+        while pages and (cursor := pages[-1].get("nextCursor")):
+            pages.append(self.ask("tools/list", cursor=cursor))
+        return [tool for page in pages for tool in page["tools"]]
+
+    def call(self, name: str, arguments: Json) -> tuple[str, bool]:
+        result = self.ask("tools/call", name=name, arguments=arguments)
+        parts = (part.get("resource", part).get("text", f"[{part['type']}]") for part in result["content"])
+        text = "\n".join(parts) or json.dumps(result.get("structuredContent"))
+        return excerpt(BytesIO(text.encode(errors="replace"))), bool(result.get("isError"))
+
+    def ask(self, method: str, **params: object) -> Any:
+        self._asked += 1
+        self._send(id=self._asked, method=method, params=params)
+        for message in filter(
+            None, (as_object(line.decode(errors="replace")) for line in self._process.stdout)
+        ):
+            if message.get("method") == "ping":
+                self._send(id=message.get("id"), result={})
+            elif "method" not in message and message.get("id") == self._asked:
+                if "result" not in message:
+                    raise ValueError(json.dumps(message.get("error")))
+                return message["result"]
+        raise OSError("the MCP server has stopped.")
+
+    def _send(self, **message: object) -> None:
+        self._process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self._process.stdin.flush()
+
+
 class Tools:
     def __init__(self, folder: str, skills: dict[str, str]) -> None:
         self._folder = folder
         self._skills = skills
+        self._served: dict[str, tuple[Server, str]] = {}
+        self.offered: Offered = {name: (about, schema(takes)) for name, (about, takes) in TOOLS.items()}
+
+    def connect(self, name: str, server: Server) -> None:
+        for tool in server.tools():
+            whole = re.sub(r"[^A-Za-z0-9_-]", "_", f"mcp__{name}__{tool['name']}")
+            self.offered[whole] = tool.get("description") or "", tool["inputSchema"]
+            self._served[whole] = server, tool["name"]
 
     def run(self, name: str, arguments: Json | None) -> tuple[str, bool]:
         """The result, and whether the call failed. A model's mistake is for the model to mend."""
-        if name not in TOOLS:
-            return f"Error: there is no tool {name!r}. The tools are {', '.join(TOOLS)}.", True
-        takes = TOOLS[name][1]
+        if name not in self.offered:
+            return f"Error: there is no tool {name!r}. The tools are {', '.join(self.offered)}.", True
+        takes = TOOLS[name][1] if name in TOOLS else {}
         values = [(arguments or {}).get(parameter) for parameter in takes]
         if not all(isinstance(value, str) for value in values):
             return f"Error: {name} takes a JSON object with these strings: {', '.join(takes)}.", True
         try:
+            if name in self._served:
+                server, tool = self._served[name]
+                return server.call(tool, arguments or {})
             return getattr(self, name)(*values), False
         except (OSError, ValueError) as error:
             return f"Error: {error}", True
@@ -158,7 +217,10 @@ class Tools:
     def skill(self, name: str) -> str:
         if name not in self._skills:
             raise ValueError(f"there is no skill {name!r}.")
-        folder = os.path.abspath(os.path.join(self._folder, name))
+        return self.load(name)
+
+    def load(self, name: str) -> str:
+        folder = os.path.realpath(os.path.join(self._folder, name))
         with open(os.path.join(folder, "SKILL.md"), encoding="utf-8-sig", errors="replace") as stream:
             return f"Follow this skill. Its files are in {folder}.\n\n{stream.read()}"
 
@@ -210,7 +272,10 @@ def post(url: str, path: str, headers: dict[str, str], request: Json) -> bytes:
 def main(url: str, conversation: str) -> None:
     job = json.load(sys.stdin.buffer)
     api = Anthropic() if job["protocol"] == "anthropic" else Chat()
-    system, tools = system_prompt(job["skills"]), Tools(job["folder"], job["skills"])
+    listed = {name: about for name, about in job["skills"].items() if name not in job["withheld"]}
+    system, tools = system_prompt(listed), Tools(job["folder"], listed)
+    for name, argv in job["servers"].items():
+        tools.connect(name, Server(argv))
     messages: list[Json] = []
     if job["continues"]:
         with open(conversation, "rb") as earlier:
@@ -218,11 +283,11 @@ def main(url: str, conversation: str) -> None:
     prompt = job["prompt"]
     first, _, rest = prompt.partition(" ")
     if first.startswith("/") and first[1:] in job["skills"]:
-        prompt = f"{tools.skill(first[1:])}\n\nThe request:\n\n{rest}"
+        prompt = f"{tools.load(first[1:])}\n\nThe request:\n\n{rest}"
     messages.append({"role": "user", "content": prompt})
 
     for _turn in range(MOST_TURNS):
-        request = {"model": job["model"], **api.request(system, messages)}
+        request = {"model": job["model"], **api.request(system, messages, tools.offered)}
         text, calls = api.take(post(url, api.path, api.headers(job["key"]), request), messages)
         if not calls:
             break

@@ -7,12 +7,13 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from burden.capture.actions import Action
+from burden.capture.actions import Action, Mcp
 from burden.capture.trial import Plugin
 from burden.capture.wire.model import Protocol, Request, ToolCall
 
 PLACEHOLDER_KEY = "burden-placeholder-not-a-key"
 """What a host is given as its key. The gateway puts the real one in its place."""
+MCP_START_SECONDS = 120
 PLUGINS = "/plugins"
 """Beside the workspace, with or without a sandbox."""
 
@@ -32,6 +33,12 @@ class Prompt(NamedTuple):
     """The gateway holds a subscription's token, not an API key."""
     skills: Mapping[str, str] = {}
     """The description of each installed skill, by name."""
+    withheld: Collection[str] = ()
+    """Those of them that only the user may call."""
+    servers: Mapping[str, Sequence[str]] = {}
+    """The command of each MCP server, by name."""
+    variables: Sequence[str] = ()
+    """The names of the trial's own, which must reach its servers and commands."""
 
 
 class Launch(NamedTuple):
@@ -43,6 +50,16 @@ class Launch(NamedTuple):
     """Where the program keeps its own state, which is no escape."""
     programs: Sequence[str] = ()
     read_only: Mapping[str, Path] = {}
+
+
+def mcp_entries(prompt: Prompt, **settings: object) -> dict[str, dict[str, object]]:
+    """The `mcpServers` of the usual mcp.json."""
+    return {name: {"command": argv[0], "args": argv[1:], **settings} for name, argv in prompt.servers.items()}
+
+
+def mcp_name(call: Mcp, shape: str, kept: str = "-") -> str:
+    """Hosts put `_` in place of what a tool's name cannot hold."""
+    return shape.format(*(re.sub(rf"[^A-Za-z0-9{kept}]", "_", name) for name in (call.server, call.tool)))
 
 
 class Host(ABC):

@@ -1,10 +1,19 @@
 """Claude Code."""
 
+import json
 import posixpath
 from collections.abc import Collection
 
-from burden.capture.actions import Action, Read, Shell, UseSkill, Write
-from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt
+from burden.capture.actions import Action, Mcp, Read, Shell, UseSkill, Write
+from burden.capture.hosts.base import (
+    MCP_START_SECONDS,
+    PLACEHOLDER_KEY,
+    Host,
+    Launch,
+    Prompt,
+    mcp_entries,
+    mcp_name,
+)
 from burden.capture.sandbox.model import GATEWAY_URL
 from burden.capture.trial import Plugin
 from burden.capture.wire.model import Request, ToolCall
@@ -48,6 +57,9 @@ class ClaudeCode(Host):
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CONFIG_DIR": folder,
         }
+        if prompt.servers:
+            argv.append("--mcp-config=" + json.dumps({"mcpServers": mcp_entries(prompt, alwaysLoad=True)}))
+            env |= dict.fromkeys(("MCP_TIMEOUT", "MCP_CONNECT_TIMEOUT_MS"), f"{MCP_START_SECONDS}000")
         # A leading slash runs a command. If it starts a path, the model is shown no skills.
         is_misread = prompt.text.startswith("/") and not isinstance(prompt.text, _SlashCommand)
         text = f" {prompt.text}" if is_misread else prompt.text
@@ -63,6 +75,8 @@ class ClaudeCode(Host):
                 return ToolCall("Write", {"file_path": posixpath.join(workspace, path), "content": content})
             case Shell(command):
                 return ToolCall("Bash", {"command": command})
+            case Mcp():
+                return ToolCall(mcp_name(action, "mcp__{}__{}"), action.arguments)
 
     def listing(self, skill: str, plugin: Plugin | None = None) -> str:
         return f"\n- {skill}: "

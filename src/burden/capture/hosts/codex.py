@@ -5,9 +5,18 @@ import re
 import shlex
 from collections.abc import Collection
 
-from burden.capture.actions import Action, Read, Shell, UseSkill, Write
-from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt
+from burden.capture.actions import Action, Mcp, Read, Shell, UseSkill, Write
+from burden.capture.hosts.base import (
+    MCP_START_SECONDS,
+    PLACEHOLDER_KEY,
+    Host,
+    Launch,
+    Prompt,
+    mcp_entries,
+    mcp_name,
+)
 from burden.capture.hosts.shell import command_to_write
+from burden.capture.sandbox.layout import environment
 from burden.capture.sandbox.model import GATEWAY_URL
 from burden.capture.trial import Plugin
 from burden.capture.wire.model import Request, ToolCall
@@ -44,6 +53,9 @@ _STATE = (
     *("*.sqlite", "sessions", "thread-writer-locks", "installation_id", ".sandbox_migration"),
     *("tmp", ".tmp*", "skills/.system"),
 )
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "NODE_USE_ENV_PROXY")
+# An MCP server is passed only the variables that are named.
+_SANDBOX_VARIABLES = (*environment((), "", ""), *_PROXIES, *map(str.lower, _PROXIES))
 _LONGEST_WAIT_MS = 30_000
 
 
@@ -62,15 +74,28 @@ class Codex(Host):
         hidden = "".join(
             f"[[skills.config]]\npath = {json.dumps(path)}\nenabled = false\n" for path in namesakes
         )
+        servers = mcp_entries(
+            prompt,
+            required=True,
+            startup_timeout_sec=MCP_START_SECONDS,
+            env_vars=[*prompt.variables, *_SANDBOX_VARIABLES],
+            omit_tools_from=["deferred"],
+        )
+        config = _CONFIG + hidden + "".join(_table("mcp_servers", *server) for server in servers.items())
         return Launch(
             ["codex", "exec", "--json", *_UNATTENDED, *model, *conversation, "-"],
             env={"OPENAI_API_KEY": PLACEHOLDER_KEY},
             stdin=prompt.text.encode(),
-            home_files={".codex/config.toml": (_CONFIG + hidden).encode()},
+            home_files={".codex/config.toml": config.encode()},
             housekeeping=[f"{prompt.home}/.codex/{entry}" for entry in _STATE],
         )
 
     def call_for(self, action: Action, request: Request, workspace: str) -> ToolCall:
+        if isinstance(action, Mcp):
+            if "exec_command" in request.tools:
+                return ToolCall(mcp_name(action, "mcp__{}.{}", ""), action.arguments)
+            name = mcp_name(action, "mcp__{}__{}", "")
+            return ToolCall("exec", f"text(await tools.{name}({json.dumps(action.arguments)}));")
         arguments = {"cmd": self._command(action), "workdir": workspace, "yield_time_ms": _LONGEST_WAIT_MS}
         if "exec_command" in request.tools:
             return ToolCall("exec_command", arguments)
@@ -80,7 +105,7 @@ class Codex(Host):
         shown = f"({result}).output" if isinstance(action, UseSkill | Read) else result
         return ToolCall("exec", f"text({shown});")
 
-    def _command(self, action: Action) -> str:
+    def _command(self, action: UseSkill | Read | Write | Shell) -> str:
         match action:
             case UseSkill(name):
                 return shlex.join(["cat", f"{self.skills_folder}/{name}/SKILL.md"])
@@ -102,3 +127,9 @@ class Codex(Host):
 
     def invoke(self, skill: str, text: str) -> str:
         return f"${skill} {text}"
+
+
+def _table(kind: str, name: str, settings: dict[str, object]) -> str:
+    """Text, numbers and lists are the same in TOML as in JSON."""
+    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())
+    return f"[{kind}.{json.dumps(name, ensure_ascii=False)}]\n{''.join(lines)}"

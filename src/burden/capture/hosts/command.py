@@ -1,12 +1,13 @@
 """Any agent that a command line starts."""
 
+import json
 import os
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from burden.capture.actions import Action, Read, Shell, UseSkill, Write
-from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt
+from burden.capture.actions import Action, Mcp, Read, Shell, UseSkill, Write
+from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt, mcp_entries
 from burden.capture.sandbox.model import GATEWAY_URL
 from burden.capture.trial import Plugin
 from burden.capture.wire.model import Protocol, Request, ToolCall
@@ -67,15 +68,25 @@ class CommandHost(Host):
 
     def launch(self, prompt: Prompt) -> Launch:
         values = {"{prompt}": prompt.text, "{workspace}": prompt.workspace}
+        env = _ENVIRONMENT | (dict.fromkeys(_MODEL_VARIABLES, prompt.model) if prompt.model else {})
+        files = {}
+        if prompt.servers:
+            env["BURDEN_MCP_CONFIG"] = f"{prompt.home}/mcp.json"
+            files["mcp.json"] = json.dumps({"mcpServers": mcp_entries(prompt)}).encode()
         return Launch(
             [re.sub(r"\{(prompt|workspace)\}", lambda found: values[found[0]], word) for word in self.argv],
-            env=_ENVIRONMENT | (dict.fromkeys(_MODEL_VARIABLES, prompt.model) if prompt.model else {}),
+            env=env,
+            home_files=files,
             stdin=prompt.text.encode(),
             # The sandbox shows the program itself, with its links and its libraries.
             read_only={str(path): path for path in self.files if str(path) != self.argv[0]},
         )
 
     def call_for(self, action: Action, request: Request, workspace: str) -> ToolCall:
+        if isinstance(action, Mcp):
+            named = (name for name in request.tools if _plain(name).endswith(_plain(action.tool)))
+            best = max(named, key=lambda name: _plain(action.server) in _plain(name), default=action.tool)
+            return ToolCall(best, action.arguments)
         tool = next((name for name in request.tools if _plain(name) in _TOOLS[type(action)]), None)
         if tool is None and isinstance(action, UseSkill):
             return self.call_for(Read(f"{self.skills_folder}/{action.name}/SKILL.md"), request, workspace)

@@ -4,8 +4,8 @@ import json
 import posixpath
 from collections.abc import Collection
 
-from burden.capture.actions import Action, Read, Shell, UseSkill, Write
-from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt
+from burden.capture.actions import Action, Mcp, Read, Shell, UseSkill, Write
+from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt, mcp_entries, mcp_name
 from burden.capture.sandbox.model import GATEWAY_URL
 from burden.capture.trial import Plugin
 from burden.capture.wire.model import Request, ToolCall
@@ -42,7 +42,9 @@ class Gemini(Host):
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "GEMINI_CLI_NO_RELAUNCH": "true",  # Else it starts twice, to enlarge Node's heap.
         }
-        files = {".gemini/settings.json": json.dumps(_SETTINGS).encode()}
+        # It withholds from a server each variable that looks like a secret, unless it is named.
+        servers = mcp_entries(prompt, env={name: f"${name}" for name in prompt.variables})
+        files = {".gemini/settings.json": json.dumps(_SETTINGS | {"mcpServers": servers}).encode()}
         # A leading / runs a command. Resuming drops a turn that starts with / or ?, even after spaces.
         is_misread = prompt.text.lstrip().startswith(("/", "?"))
         text = f"\N{ZERO WIDTH SPACE}{prompt.text}" if is_misread else prompt.text
@@ -61,6 +63,8 @@ class Gemini(Host):
                 return ToolCall("write_file", arguments)
             case Shell(command):
                 return ToolCall("run_shell_command", {"command": command})
+            case Mcp():
+                return ToolCall(mcp_name(action, "mcp_{}_{}", ".:-"), action.arguments)
 
     def listing(self, skill: str, plugin: Plugin | None = None) -> str:
         return f"<name>{skill}</name>"

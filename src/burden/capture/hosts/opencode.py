@@ -4,8 +4,8 @@ import json
 import posixpath
 from collections.abc import Collection
 
-from burden.capture.actions import Action, Read, Shell, UseSkill, Write
-from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt
+from burden.capture.actions import Action, Mcp, Read, Shell, UseSkill, Write
+from burden.capture.hosts.base import MCP_START_SECONDS, PLACEHOLDER_KEY, Host, Launch, Prompt, mcp_name
 from burden.capture.hosts.shell import command_to_write
 from burden.capture.sandbox.model import GATEWAY_URL
 from burden.capture.trial import Plugin
@@ -56,6 +56,10 @@ class OpenCode(Host):
             "provider": {"burden": provider},
             "enabled_providers": ["burden"],
             "snapshot": False,
+            "mcp": {
+                name: {"type": "local", "command": argv, "timeout": MCP_START_SECONDS * 1000}
+                for name, argv in prompt.servers.items()
+            },
         }
         # With a title given, it spends no model request on one.
         conversation = "--continue" if prompt.continues else "--title=Trial"
@@ -84,6 +88,8 @@ class OpenCode(Host):
                 return self.call_for(Shell(command_to_write(action)), request, workspace)
             case Shell(command):
                 return ToolCall("bash", {"command": command, "description": "Run a command"})
+            case Mcp():
+                return ToolCall(mcp_name(action, "{}_{}"), action.arguments)
 
     def listing(self, skill: str, plugin: Plugin | None = None) -> str:
         return f"<name>{skill}</name>"

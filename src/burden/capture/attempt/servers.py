@@ -1,0 +1,63 @@
+"""A trial's MCP servers: laid out beside the workspace, and checked before the model is asked anything."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import msgspec
+
+from burden.capture import hosts
+from burden.capture.causes import cause_of
+from burden.capture.sandbox import Sandbox
+from burden.capture.trial import Blob, McpServer
+from burden.capture.trial_files import write_files
+from burden.core.errors import InputError
+from burden.core.files import read_bytes
+
+_FILES, _NOTES = "/mcp", "/mcp-notes"
+
+
+class Servers:
+    def __init__(self, servers: dict[str, McpServer], sandbox: Sandbox, scratch: Path) -> None:
+        folder, self._notes = scratch / "mcp", scratch / "mcp-notes"
+        self.read_only = {_FILES: folder} if servers else {}
+        self.writable = {_NOTES: self._notes} if servers else {}
+        self.commands: dict[str, list[str]] = {}
+        """Each holds only our own paths, since every host expands variables in its own way."""
+        inside, notes = sandbox.inside(_FILES, folder), sandbox.inside(_NOTES, self._notes)
+        for number, (name, server) in enumerate(servers.items()):
+            files = f"{inside}/{number}"
+            filled = McpServer(
+                tuple(word.replace("{files}", files) for word in server.command),
+                {key: value.replace("{files}", files) for key, value in server.env.items()},
+                tools=server.tools,
+            )
+            program = Blob(Path(hosts.__file__).with_name("mcp_server.py").read_bytes())
+            write_files(folder, {"server.py": program, f"{number}.json": Blob(msgspec.json.encode(filled))})
+            (folder / str(number)).mkdir()
+            write_files(folder / str(number), server.files)
+            python = [os.path.realpath(sys.executable), "-ISB"]
+            self.commands[name] = [*python, f"{inside}/server.py", f"{files}.json", f"{notes}/{number}"]
+
+    def begin_turn(self) -> None:
+        """Each turn starts them anew."""
+        if self.commands:
+            shutil.rmtree(self._notes, ignore_errors=True)
+            self._notes.mkdir(exist_ok=True)
+
+    def problem(self, host_said: str = "") -> str:
+        """Why one has not told the host its tools. Empty if all have."""
+        for number, name in enumerate(self.commands):
+            if not (self._notes / f"{number}.ready").exists():
+                log = self._read(f"{number}.log") or host_said
+                return (
+                    f"The MCP server `{name}` did not start. {cause_of(log) or 'It never listed its tools.'}"
+                )
+        return ""
+
+    def _read(self, name: str) -> str:
+        try:
+            return read_bytes(self._notes / name, follow_link=False).decode(errors="replace")
+        except InputError:
+            return ""
