@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from burden.capture.sandbox.layout import environment, locate
-from burden.capture.sandbox.model import GATEWAY_URL, WORKSPACE, Command, Outcome
+from burden.capture.sandbox.model import GATEWAY_URL, Command, Outcome
 from burden.capture.sandbox.process import Launch, supervise
 from burden.capture.sandbox.staging import (
     BlockedError,
@@ -27,7 +27,7 @@ def run_bare(command: Command, scratch: Path, home: Path, stack: ExitStack) -> O
         from burden.capture.sandbox.relay import relay_from_loopback
 
         url = stack.enter_context(relay_from_loopback(command.gateway))
-    argv, found = find_programs(command, {WORKSPACE: command.workspace})
+    argv, found = find_programs(command, None)
     env = environment(found, str(home), str(scratch))
     env["PATH"] += os.pathsep + os.environ.get("PATH", "")
     mounts = {**command.read_only, **command.writable}

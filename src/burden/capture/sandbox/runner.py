@@ -17,7 +17,7 @@ from burden.capture.sandbox.bare import run_bare
 from burden.capture.sandbox.bubblewrap import own_python, run_confined
 from burden.capture.sandbox.decoys import find_leaks, make_decoys
 from burden.capture.sandbox.layout import environment, lay_out
-from burden.capture.sandbox.model import HOME, WORKSPACE, Allowance, Command, Escape, Outcome
+from burden.capture.sandbox.model import HOME, Allowance, Command, Escape, Outcome
 from burden.capture.sandbox.staging import (
     BlockedError,
     find_programs,
@@ -140,7 +140,7 @@ class Sandbox:
             return Outcome("blocked", reason=f"It could not be run: {error.strerror or error}.")
 
     def _run_confined(self, command: Command, scratch: Path, home: Path, stack: ExitStack) -> Outcome:
-        argv, found = find_programs(command, {WORKSPACE: command.workspace, HOME: home, **command.read_only})
+        argv, found = find_programs(command, home)
         env = environment(found, HOME, "/tmp") | given_variables(command)
         env["PATH"] = ":".join([*command.path, env["PATH"]])
         helpers = [require(own_python())] if command.gateway else []

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from burden.capture.sandbox import online, programs
 from burden.capture.sandbox.layout import locate
-from burden.capture.sandbox.model import WORKSPACE, Command
+from burden.capture.sandbox.model import HOME, WORKSPACE, Command
 
 
 class BlockedError(Exception):
@@ -17,9 +17,10 @@ def given_variables(command: Command) -> dict[str, str]:
     return {**(online.variables() if command.network else {}), **command.env}
 
 
-def find_programs(command: Command, mounts: Mapping[str, Path]) -> tuple[list[str], list[programs.Program]]:
-    """The argument list to run, and every program to make visible."""
-    first = command.argv[0]
+def find_programs(command: Command, home: Path | None) -> tuple[list[str], list[programs.Program]]:
+    """The argument list to run, and every program to make visible. With no sandbox, no home is mounted."""
+    mounts = {WORKSPACE: command.workspace, **({HOME: home} if home else {}), **command.read_only}
+    first = _prepared(command.argv[0], command) or command.argv[0]
     file = locate(os.path.normpath(os.path.join(WORKSPACE, first)), mounts) if "/" in first else None
     found = [require(name) for name in command.programs]
     if file is None:
@@ -28,10 +29,28 @@ def find_programs(command: Command, mounts: Mapping[str, Path]) -> tuple[list[st
         first = str(file)
     elif not os.access(file, os.X_OK) and not file.is_symlink():
         raise BlockedError(f"{first} is missing or not executable. Name its interpreter before it.")
-    if interpreter := programs.interpreter_of(file):
+    argv = [first, *command.argv[1:]]
+    interpreter = programs.interpreter_of(file) or ""
+    # With no sandbox, an environment is no longer where it was built, which its `#!` lines name.
+    has_moved = not home and "/" in interpreter and not os.path.exists(interpreter)
+    if has_moved and (moved := _prepared(os.path.basename(interpreter), command)):
+        argv.insert(0, moved)
+    elif interpreter and not _prepared(interpreter, command):
         found.append(require(interpreter))
     found += filter(None, map(programs.find, programs.INTERPRETERS))
-    return [first, *command.argv[1:]], found
+    return argv, found
+
+
+def _prepared(name: str, command: Command) -> str | None:
+    """A program's inside path in a prepared environment. A link there makes nothing more visible."""
+    # An environment stands in for neither an agent program nor the shell that runs a grader's line.
+    if command.gateway or name in ("bash", "sh"):
+        return None
+    for inside in [name] if "/" in name else (f"{folder}/{name}" for folder in command.path):
+        file = locate(os.path.normpath(inside), command.read_only)
+        if file and (file.is_symlink() or (file.is_file() and os.access(file, os.X_OK))):
+            return inside
+    return None
 
 
 def require(name: str) -> programs.Program:
