@@ -1,29 +1,32 @@
 """`burden skill check`: the structure layer alone, for one skill or many."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from burden.core.errors import InputError, from_os_error
+from burden.core.files import read_bytes
 from burden.core.findings import Finding, Rule, has_error
 from burden.core.report import Report, Table, count
 from burden.core.status import Status, pass_if, worst
-from burden.core.tree import Tree, name_of, scan
+from burden.core.tree import name_of, scan
 from burden.skill.layout import HOSTS, NO_PART_OF_A_SOURCE, SKILL_FILE, SUITE
+from burden.skill.plugin import PluginFiles, plugin_around, read_plugin
 from burden.skill.policy import Policy, Profile
 from burden.skill.structure.discovery import discover
 from burden.skill.structure.fields import is_folder_name
+from burden.skill.structure.file_types import LITTER_FOLDERS
 from burden.skill.structure.frontmatter import identity_of, is_valid_name, read_skill_file
 from burden.skill.structure.judge import judge_structure
 from burden.skill.structure.preflight import preflight
+from burden.skill.structure.profiles import levels_for
 
 SKILL_UNREADABLE = Rule(
     "SKILL-UNREADABLE",
     "What could not be read was not checked, so it cannot pass.",
     "Make it readable and within the limits, then check again.",
 )
-
-_DECLARATIONS = ((HOSTS, "requirements", "runtimeExtensions"), (SUITE, "hosts", "extensions"))
 
 
 class Checked(NamedTuple):
@@ -36,10 +39,11 @@ class Checked(NamedTuple):
 def check(paths: Sequence[Path], profile: Profile = "spec", policy_path: Path | None = None) -> Report:
     skills, unreadable = discover(paths)
     policy = _policy(policy_path, skills)
+    plugins = _plugins(paths, skills, unreadable)
     results = []
     for root in skills:
         try:
-            results.append(_check_skill(root, profile, policy))
+            results.append(_check_skill(root, profile, policy, plugins.get(root)))
         except (InputError, OSError) as error:
             unreadable.append(error if isinstance(error, InputError) else from_os_error(error, root))
             results.append(Checked(name_of(root), root.as_posix(), Status.BLOCKED, []))
@@ -61,7 +65,9 @@ def check(paths: Sequence[Path], profile: Profile = "spec", policy_path: Path | 
             "skills": [{"name": r.name, "path": r.path, "status": r.status.value} for r in results],
         },
         [Table(("Status", "Skill"), failing)] if len(results) > 1 else [],
-        _next_command(status, paths, skills, profile, policy_path),
+        _next_command(status, paths, skills[0], plugins.get(skills[0]), profile, policy_path)
+        if skills
+        else [],
     )
 
 
@@ -75,9 +81,30 @@ def _policy(path: Path | None, skills: Sequence[Path]) -> Policy:
     return read_policy(path, None)
 
 
-def _check_skill(root: Path, profile: Profile, policy: Policy) -> Checked:
+def _plugins(
+    paths: Sequence[Path], skills: Sequence[Path], unreadable: list[InputError]
+) -> dict[Path, PluginFiles]:
+    """Each skill that is part of a plugin at or below one of the paths. The others are judged alone."""
+    given = [os.path.abspath(path) for path in paths]
+    parts = {}
+    for root in dict.fromkeys(filter(None, map(plugin_around, skills))):
+        if not any(map(Path(os.path.abspath(root)).is_relative_to, given)):
+            continue
+        try:
+            tree = scan(root, skip=NO_PART_OF_A_SOURCE | LITTER_FOLDERS)
+            for folder in read_plugin(tree).skills.values():
+                parts[os.path.abspath(root / folder)] = PluginFiles(tree, folder)
+        except InputError as error:
+            # A plugin may be a large repository. Its skills can still be judged alone, which is stricter.
+            if error.code != "LIMIT-EXCEEDED":
+                unreadable.append(error)
+    return {skill: parts[place] for skill in skills if (place := os.path.abspath(skill)) in parts}
+
+
+def _check_skill(root: Path, profile: Profile, policy: Policy, plugin: PluginFiles | None) -> Checked:
     shown, folder_name = root.as_posix(), name_of(root)
-    tree = scan(root, skip=NO_PART_OF_A_SOURCE)
+    left_out = _excluded(root)
+    tree = scan(root, skip=NO_PART_OF_A_SOURCE | left_out)
     if findings := preflight(tree, [SKILL_FILE], shown):
         return Checked(folder_name, shown, Status.FAIL, findings)
     skill = read_skill_file(tree)
@@ -85,23 +112,60 @@ def _check_skill(root: Path, profile: Profile, policy: Policy) -> Checked:
     # A linked skill has two folder names, and either may be the one that matches.
     if name and not is_folder_name(name, folder_name) and is_folder_name(name, root.resolve().name):
         folder_name = name
-    declared = _declared_extensions(tree) if extensions else []
-    findings = judge_structure(tree, folder_name, shown, profile, policy, declared, skill)
+    declared = _declared_extensions(root) if extensions else []
+    contracts = _contracts(root) if levels_for(profile, policy)["CONTRACT-MISSING"] != "off" else {}
+    findings = judge_structure(
+        tree,
+        folder_name,
+        shown,
+        profile,
+        policy,
+        declared,
+        skill,
+        contracts=contracts,
+        plugin=plugin,
+        left_out=left_out,
+    )
     label = name if name and is_valid_name(name) else folder_name
     return Checked(label, shown, pass_if(not has_error(findings)), findings)
 
 
-def _declared_extensions(tree: Tree) -> list[str]:
+def _declared(path: Path, *steps: str) -> Any:
+    """One setting of the suite or the evidence. A file that cannot hold it is not parsed."""
+    if not path.is_file() or path.is_symlink() or path.parent.is_symlink():
+        return None
+    if steps[-1].encode() not in read_bytes(path):
+        return None
     from burden.core.documents import read_document
 
-    declared = []
-    for path, section, key in _DECLARATIONS:
-        if path in tree.files:
-            value = read_document(tree.root / path).value
-            for step in (section, key):
-                value = value.get(step) if isinstance(value, dict) else None
-            declared += value if isinstance(value, list) else []
-    return declared
+    value = read_document(path).value
+    for step in steps:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def _texts(value: Any) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def _declared_extensions(root: Path) -> list[str]:
+    in_evidence = _declared(root / HOSTS, "requirements", "runtimeExtensions")
+    return _texts(in_evidence) + _texts(_declared(root / SUITE, "hosts", "extensions"))
+
+
+def _contracts(root: Path) -> dict[str, str]:
+    named = _declared(root / SUITE, "contracts") or _declared(root / HOSTS, "contracts")
+    return {
+        key: str(named[key]) for key in ("output", "failure") if isinstance(named, dict) and named.get(key)
+    }
+
+
+def _excluded(root: Path) -> frozenset[str]:
+    if not (patterns := _texts(_declared(root / SUITE, "exclude"))):
+        return frozenset()
+    from burden.skill.exclusion import excluded
+
+    return excluded(root, patterns, NO_PART_OF_A_SOURCE)
 
 
 def _headline(results: Sequence[Checked], findings: Sequence[Finding], profile: Profile) -> str:
@@ -116,10 +180,17 @@ def _headline(results: Sequence[Checked], findings: Sequence[Finding], profile: 
 
 
 def _next_command(
-    status: Status, paths: Sequence[Path], skills: Sequence[Path], profile: Profile, policy: Path | None
+    status: Status,
+    paths: Sequence[Path],
+    skill: Path,
+    plugin: PluginFiles | None,
+    profile: Profile,
+    policy: Path | None,
 ) -> list[str]:
     if status is Status.PASS and profile == "release":
-        return ["burden", "skill", "run" if (skills[0] / SUITE).is_file() else "init", str(skills[0])]
+        if not (skill / SUITE).is_file():
+            return ["burden", "skill", "init", str(skill)]
+        return ["burden", "skill", "run", str(plugin.tree.root if plugin else skill)]
     options = ["--profile", "release"] if status is Status.PASS or profile == "release" else []
     options += ["--policy", str(policy)] if policy else []
     return ["burden", "skill", "check", *map(str, paths), *options]

@@ -4,21 +4,23 @@ from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cache, partial
 from itertools import accumulate
+from pathlib import Path
 
-from burden.core import limits
 from burden.core.findings import Finding
 from burden.core.tree import Tree
 from burden.skill.layout import SKILL_FILE
 from burden.skill.plugin import PluginFiles
 from burden.skill.policy import Level, Policy, Profile
-from burden.skill.structure.body import empty_body, missing_contract
+from burden.skill.structure.body import empty_body
 from burden.skill.structure.contents import judge_contents
+from burden.skill.structure.contracts import missing_contract
 from burden.skill.structure.fields import judge_fields
 from burden.skill.structure.file_types import litter
 from burden.skill.structure.frontmatter import SkillFile, read_skill_file
 from burden.skill.structure.preflight import under
 from burden.skill.structure.profiles import levels_for
 from burden.skill.structure.references import judge_references
+from burden.skill.structure.references.bundle import Bundle, read_text_of
 from burden.skill.structure.secrets import redact
 from burden.skill.structure.shape import oversize, unportable_paths
 
@@ -43,8 +45,9 @@ def judge_structure(
     """
     skill = skill or read_skill_file(tree)
     levels = levels_for(profile, policy)
+    bundle = Bundle(tree, plugin, left_out, hides_evals=profile == "release", source=Path(shown or tree.root))
     findings = []
-    for finding in _all_findings(tree, skill, folder_name, policy, declared_extensions, levels):
+    for finding in _all_findings(bundle, skill, folder_name, policy, declared_extensions, contracts, levels):
         level = levels[finding.code]
         if level == "off" or _is_ignored(finding.path, policy):
             continue
@@ -57,37 +60,28 @@ def judge_structure(
 
 
 def _all_findings(
-    tree: Tree,
+    bundle: Bundle,
     skill: SkillFile,
     folder_name: str,
     policy: Policy,
     declared: Collection[str],
+    contracts: Mapping[str, str],
     levels: dict[str, Level],
 ) -> Iterator[Finding]:
+    tree = bundle.tree
     yield from judge_fields(skill, folder_name, declared)
     for path in tree.files:
         yield from judge_contents(tree, path)
     if skill.body is not None:
         yield from empty_body(skill.body, skill.body_line)
         if levels["CONTRACT-MISSING"] != "off":
-            yield from missing_contract(skill.body, skill.body_line)
+            yield from missing_contract(skill.body, skill.body_line, contracts)
     want_unreferenced = levels["FILE-UNREFERENCED"] != "off" and skill.body is not None
-    read_text = cache(partial(_read_text, tree))
-    yield from judge_references(tree, SKILL_FILE, read_text, want_unreferenced=want_unreferenced)
+    read_text = cache(partial(read_text_of, tree))
+    yield from judge_references(bundle, SKILL_FILE, read_text, want_unreferenced=want_unreferenced)
     yield from unportable_paths(tree)
     yield from litter(tree)
     yield from oversize(tree, skill.body or "", policy)
-
-
-def _read_text(tree: Tree, path: str) -> str | None:
-    if tree.files[path].size > limits.DOCUMENT_BYTES:
-        return None
-    data = tree.read(path)
-    # Git's test for a binary file. Markdown is read whatever is in it, as an agent would read it.
-    if b"\0" in data[:8000] and not path.endswith(".md"):
-        return None
-    text = data.decode("utf-8-sig", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _is_ignored(path: str | None, policy: Policy) -> bool:

@@ -1,13 +1,14 @@
 import pytest
 
 from burden.skill.structure.references import judge_references
+from burden.skill.structure.references.bundle import Bundle
 
 from support.bundles_of_text import ADDED_LINE, GOOD, skill
 
 
 def judge(added="", files=None):
     tree, read_text = skill(added, files)
-    return judge_references(tree, "SKILL.md", read_text, want_unreferenced=False)
+    return judge_references(Bundle(tree), "SKILL.md", read_text, want_unreferenced=False)
 
 
 def places(findings):

@@ -2,13 +2,14 @@ import pytest
 
 from burden.skill.layout import EVIDENCE_FILES
 from burden.skill.structure.references import judge_references, reached_from
+from burden.skill.structure.references.bundle import Bundle
 
 from support.bundles_of_text import skill
 
 
 def unreferenced(added="", files=None):
     tree, read_text = skill(added, files)
-    findings = judge_references(tree, "SKILL.md", read_text, want_unreferenced=True)
+    findings = judge_references(Bundle(tree), "SKILL.md", read_text, want_unreferenced=True)
     return [finding.path for finding in findings if finding.code == "FILE-UNREFERENCED"]
 
 

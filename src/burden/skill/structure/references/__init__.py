@@ -12,12 +12,11 @@ ReadText = Callable[[str], str | None]
 
 
 def judge_references(
-    tree: Tree, skill_file: str, read_text: ReadText, *, want_unreferenced: bool
+    bundle: Bundle, skill_file: str, read_text: ReadText, *, want_unreferenced: bool
 ) -> list[Finding]:
-    bundle = Bundle(tree)
     companions = [
         path
-        for path in tree.files
+        for path in bundle.tree.files
         if path != skill_file and path.lower().endswith((".md", ".markdown")) and is_visible_to_agents(path)
     ]
     findings = []
@@ -27,7 +26,7 @@ def judge_references(
     if want_unreferenced:
         from burden.skill.structure.references.unreferenced import unreferenced_files
 
-        findings += unreferenced_files(tree, skill_file, read_text)
+        findings += unreferenced_files(bundle, skill_file, read_text)
     return findings
 
 

@@ -3,10 +3,17 @@
 import os
 import posixpath
 import re
+from collections.abc import Collection
 from functools import cached_property
+from pathlib import Path
 
+from burden.core import limits
 from burden.core.tree import Tree
+from burden.skill.layout import EVALS, SKILL_FILE
+from burden.skill.plugin import ROOT_VARIABLE, PluginFiles, plugin_around
 
+PLUGIN_ROOT = f"${{{ROOT_VARIABLE}}}/"
+"""What a place starts with when it lies in the plugin, outside the skill."""
 CONVENTIONAL_FOLDERS = ("scripts", "references", "assets")
 _SKILL_VARIABLE = (
     r"(?i)(?:\$?\{\{? ?|[$<\[%])(?:(?-i:baseDir)|skill(?=\})|path[-_ ]to[-_ ](?:this[-_ ])?skill"
@@ -22,15 +29,53 @@ def ends_with_skill_variable(text: str) -> bool:
     return may and re.search(_SKILL_VARIABLE, text) is not None
 
 
+def ends_with_plugin_variable(text: str) -> bool:
+    return text.rstrip("\"'").endswith((PLUGIN_ROOT[:-1], f"${ROOT_VARIABLE}"))
+
+
 def leaves(path: str) -> bool:
     return path == ".." or path.startswith("../")
 
 
+def is_in_evals(path: str) -> bool:
+    return path.partition("/")[0] == EVALS
+
+
+def read_text_of(tree: Tree, path: str) -> str | None:
+    if tree.files[path].size > limits.DOCUMENT_BYTES:
+        return None
+    data = tree.read(path)
+    # Git's test for a binary file. Markdown is read whatever is in it, as an agent would read it.
+    if b"\0" in data[:8000] and not path.endswith(".md"):
+        return None
+    text = data.decode("utf-8-sig", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
 class Bundle:
-    def __init__(self, tree: Tree) -> None:
+    """`source` is the author's folder. Only messages depend on what lies around it, never a verdict."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        plugin: PluginFiles | None = None,
+        left_out: Collection[str] = (),
+        *,
+        hides_evals: bool = False,
+        source: Path | None = None,
+    ) -> None:
+        self.tree, self.plugin, self._source = tree, plugin, source
         self.name = os.path.basename(os.path.abspath(tree.root))
-        self.folders = set(tree.folders)
         self.paths = {".", *tree.files, *tree.folders, *tree.links, *tree.special}
+        self._left_out = {path.rstrip("/") for path in left_out}
+        self._hides_evals = hides_evals
+        if hides_evals:
+            self._left_out.update(filter(is_in_evals, self.paths))
+            self.paths = {path for path in self.paths if not is_in_evals(path)}
+        self.folders = self.paths.intersection(tree.folders)
+        if plugin:
+            shared = (".", *plugin.tree.files, *plugin.tree.folders)
+            self.paths.update(PLUGIN_ROOT + path for path in shared if not self._is_plugin_evals(path))
 
     def places(self, written: str, source: str) -> list[str]:
         """Authors write paths from the file, as Markdown does, or from the root, as agents do."""
@@ -39,7 +84,51 @@ class Bundle:
         places = [posixpath.normpath(posixpath.join(folder, written)) if folder else from_root]
         if not leaves(written):
             places.append(from_root)
+        if self.plugin:
+            return [self.in_plugin(f"{self.plugin.folder}/{p}") if leaves(p) else p for p in places]
         return [place.removeprefix(f"../{self.name}/") for place in places]
+
+    def in_plugin(self, written: str) -> str:
+        """The place of a path from the plugin's root."""
+        path = posixpath.normpath(written)
+        if leaves(path):
+            return path
+        if self.plugin and not leaves(own := posixpath.relpath(f"/{path}", f"/{self.plugin.folder}")):
+            return own
+        return PLUGIN_ROOT + path
+
+    def escapes(self, place: str) -> bool:
+        return leaves(place) or (not self.plugin and place.startswith(PLUGIN_ROOT))
+
+    def is_left_out(self, place: str) -> bool:
+        """In the author's folder, but not for an agent to see."""
+        if place.startswith(PLUGIN_ROOT):
+            path = place.removeprefix(PLUGIN_ROOT)
+            return bool(self.plugin and path in self.plugin.tree.files and self._is_plugin_evals(path))
+        steps = place.split("/")[: limits.NESTING]
+        above = ("/".join(steps[:count]) for count in range(1, len(steps) + 1))
+        return place in self._emptied or not self._left_out.isdisjoint(above)
+
+    def in_authors_plugin(self, place: str) -> tuple[Path, str] | None:
+        """The plugin that has this place, or a file of this path from its own root, and that path."""
+        if self.plugin:
+            return (self.plugin.tree.root, place) if PLUGIN_ROOT + place in self.paths else None
+        if not self._source or not (root := plugin_around(self._source)):
+            return None
+        path = place.removeprefix(PLUGIN_ROOT)
+        if leaves(place):
+            path = os.path.relpath(self._source / place, root)
+        return (root, path) if not leaves(path) and os.path.exists(root / path) else None
+
+    def _is_plugin_evals(self, path: str) -> bool:
+        owner, found, _ = f"/{path}/".partition(f"/{EVALS}/")
+        if not (found and self._hides_evals and self.plugin):
+            return False
+        return not owner or f"{owner[1:]}/{SKILL_FILE}" in self.plugin.tree.files
+
+    @cached_property
+    def _emptied(self) -> set[str]:
+        return {posixpath.dirname(path) for path in self._left_out} - self.paths
 
     def holds(self, places: list[str]) -> bool:
         return not self.paths.isdisjoint(places)
@@ -66,7 +155,8 @@ class Bundle:
     def _by_name(self) -> dict[str, list[str]]:
         paths: dict[str, list[str]] = {}
         for folded, path in self._by_spelling.items():
-            paths.setdefault(folded.rpartition("/")[2], []).append(path)
+            if not path.startswith(PLUGIN_ROOT):
+                paths.setdefault(folded.rpartition("/")[2], []).append(path)
         return paths
 
 

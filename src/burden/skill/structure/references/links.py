@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from burden.skill.structure.references.bundle import Bundle, ends_with_skill_variable
+from burden.skill.structure.references.bundle import (
+    Bundle,
+    ends_with_plugin_variable,
+    ends_with_skill_variable,
+)
 
 if TYPE_CHECKING:
     from burden.skill.structure.markdown import Piece
@@ -55,6 +59,9 @@ def miss(bundle: Bundle, source: str, written: str) -> Miss | None:
         return None
     path = _unquote(written.partition("#")[0].partition("?")[0].strip())
     head, slash, rest = path.partition("/")
+    if slash and ends_with_plugin_variable(head):
+        places = [bundle.in_plugin(rest)]
+        return None if bundle.holds(places) or re.search(_PLACEHOLDER, rest) else Miss(written, places)
     if slash and ends_with_skill_variable(head):
         path, source = bundle.after_own_folder(rest) or rest, ""
     places = bundle.places(path, source)

@@ -8,9 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from burden.skill.plugin import ROOT_VARIABLE
 from burden.skill.structure.references.bundle import (
     CONVENTIONAL_FOLDERS,
+    PLUGIN_ROOT,
     Bundle,
+    ends_with_plugin_variable,
     ends_with_skill_variable,
     leaves,
 )
@@ -19,6 +22,7 @@ _FROM_FIRST_SLASH = re.compile(rb"/[\w./@+-]++")
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _NAMES_IN_EVERY_PROJECT = ("skill.md", "readme.md", "agents.md", "claude.md", "changelog.md")
 _SHELLS = ("bash", "sh", "shell", "zsh", "console", "powershell")
+_PLUGIN_ENDINGS = tuple(f"{ROOT_VARIABLE}{close}".encode() for close in ("", "}", '"', '}"'))
 _LINE_REACH = 200
 _SECTION_REACH = 1000
 
@@ -69,6 +73,7 @@ class Mention(NamedTuple):
         if re.search(_RUNNER, self.before):
             return True
         is_script = self.written.endswith((".sh", ".py", ".js", ".mjs", ".ts", ".rb"))
+        is_script |= self.written.startswith(f"{PLUGIN_ROOT}bin/")
         # A block with no language may be a listing of files.
         in_shell = language in _SHELLS or (language == "" and (self.is_anchored or self.written[:2] == "./"))
         is_told = re.search(r"(?i)\b(?:run|execute):? +`\Z", self.before)
@@ -77,10 +82,12 @@ class Mention(NamedTuple):
 
 def missing_paths(bundle: Bundle, source: str, text: bytes) -> Iterator[Mention]:
     yield from _miscased_names(bundle, source, text)
+    may_name_plugin = ROOT_VARIABLE.encode() in text
     for match in _FROM_FIRST_SLASH.finditer(text):
         tail = match[0].rstrip(b".")
         stem, dot, extension = tail.rpartition(b".")
-        if not (dot and extension.isalnum()) or extension.isdigit() or tail[1:2] == b"/":
+        is_file = dot and extension.isalnum() and not extension.isdigit() and tail[1:2] != b"/"
+        if not is_file and not (may_name_plugin and text.endswith(_PLUGIN_ENDINGS, 0, match.start())):
             continue
         if stem.endswith(b"/") or text[match.end() : match.end() + 1] in (b"{", b"<", b"$"):
             continue
@@ -93,7 +100,7 @@ def missing_paths(bundle: Bundle, source: str, text: bytes) -> Iterator[Mention]
             places, is_anchored = found
             if is_anchored:
                 words = re.sub(r"(?:<[^<>]*+>|(?<![^\s`])[^\s`]*+)\Z", "", words, count=1)
-                written = places[0]
+                written = written if leaves(places[0]) and bundle.plugin else places[0]
             after = text[match.end() : match.end() + _LINE_REACH].partition(b"\n")[0].decode(errors="ignore")
             yield Mention(written, places, match.start(), is_anchored, words, after)
 
@@ -134,9 +141,11 @@ def _locate(bundle: Bundle, source: str, written: str, before: str) -> tuple[lis
     """Where a path would be, and whether it is anchored. None if it does not point into the bundle."""
     if before.endswith((":", "=")) and written.startswith("/"):
         return None
+    head, _, rest = written.partition("/")
+    if ends_with_plugin_variable(before + head):
+        return [bundle.in_plugin(rest)], True
     if own := bundle.after_own_folder(written):
         return bundle.places(own, ""), True
-    head, _, rest = written.partition("/")
     if (not head or before.endswith(("$", "%"))) and ends_with_skill_variable(before + head):
         return bundle.places(rest, "") + bundle.places(rest, source), True
     if before.endswith(("/", "}", "$", "*/", "\\")) or not head:
@@ -147,4 +156,5 @@ def _locate(bundle: Bundle, source: str, written: str, before: str) -> tuple[lis
         is_of_a_skill = steps[-1] == "SKILL.md" or any(step in CONVENTIONAL_FOLDERS[:2] for step in steps)
         return (bundle.places(written, source), False) if is_of_a_skill else None
     is_ours = steps[0] in bundle.folders or steps[0].lower() in CONVENTIONAL_FOLDERS
+    is_ours = is_ours or bundle.is_left_out(written.removeprefix("./"))
     return (bundle.places(written, source)[::-1], False) if is_ours and len(steps) > 1 else None

@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterable, Iterator
 
 from burden.core.tree import Tree
 
-_WORD = r"[\w./@+%-]+"
+WORD = r"[\w./@+%-]+"
 _QUOTED_NAME = r"""["'`(]([\w.-]++)["'`)]"""
 _PYTHON_IMPORT = (
     r"(?m)^[ \t>]*+(?:from +([\w.]++) +import *(\([^()]*+\)|[\w ,*]++)|import +([\w., ]++))|-m +([\w.]++)"
 )
+_JAVASCRIPT_IMPORT = r"""\b(?:from|import|require)[ (]{1,3}["'](\.[^"'\n]{0,200}+)["']"""
+_JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
 
 
 class Reach:
@@ -30,15 +32,16 @@ class Reach:
                 self._by_ending["/".join(steps[index:])].append(path)
             if path in tree.files:
                 self._by_stem[posixpath.splitext(path)[0]].append(path)
-            words = re.findall(_WORD, steps[-1])
+            words = re.findall(WORD, steps[-1])
             if words and words != [steps[-1]]:
                 self._spaced[max(words, key=len).rstrip(".")].append(path)
+        self._by_lower_name = {name.lower(): name for name in map(posixpath.basename, self._sorted)}
         self._followed: set[str] = set()
 
     def walk(self, starts: Iterable[str], read_text: Callable[[str], str | None]) -> set[str]:
-        pending = [path for path in starts if path in self._files]
+        pending = [path for path in starts if path in self._paths]
         seen = set(pending)
-        unseen_files = len(self._files) - len(seen)
+        unseen_files = len(self._files.keys() - seen)
         while pending and unseen_files:
             path = pending.pop()
             is_file = path in self._files
@@ -49,6 +52,16 @@ class Reach:
                     unseen_files -= found in self._files
         return seen & self._files.keys()
 
+    def imports(self, source: str, text: str) -> Iterator[str]:
+        """The Python and JavaScript files that a text imports, which is less than all that it names."""
+        yield from self._python_leads(source, re.sub(r"-m +[\w.]+", "", text))
+        for written in set(re.findall(_JAVASCRIPT_IMPORT, text)):
+            for folder in (posixpath.dirname(source), ""):
+                stem = re.sub(r"\.[cm]?[jt]s\Z", "", _join(folder, written))
+                if found := self._by_stem.get(stem) or self._by_stem.get(f"{stem}/index"):
+                    yield from (path for path in found if path.endswith(_JAVASCRIPT))
+                    break
+
     def _inside(self, folder: str) -> list[str]:
         # "0" is the character after "/".
         return self._sorted[bisect_left(self._sorted, folder + "/") : bisect_left(self._sorted, folder + "0")]
@@ -56,9 +69,9 @@ class Reach:
     def _leads(self, source: str, text: str) -> Iterator[str]:
         folder = posixpath.dirname(source)
         text = text.replace("\\", "/") if source.endswith(".md") else text
-        words = set(re.findall(_WORD, text))
+        words = set(re.findall(WORD, text))
         if not text.isascii():  # Chinese and Japanese put no space around a path.
-            words.update(re.findall(_WORD, text, re.ASCII))
+            words.update(re.findall(WORD, text, re.ASCII))
         for word in words:
             if "." in word or "/" in word:
                 yield from self._named(word, folder)
@@ -88,8 +101,12 @@ class Reach:
         path = word.rstrip(".").strip("/").removeprefix("@")
         if path in ("", ".", "..") or word.startswith("//"):
             return []
-        if path.rpartition("/")[2] in self._by_ending:
+        parent, slash, name = path.rpartition("/")
+        if name in self._by_ending:
             return self._find(path, folder)
+        # `FORMS.md` leads a reader to `forms.md`. REF-BROKEN tells of the spelling.
+        if "." in name and (right := self._by_lower_name.get(name.lower())):
+            return self._find(parent + slash + right, folder)
         if "/" not in path:
             return []
         # JavaScript leaves the extension out, and TypeScript writes `.js` for `.ts`.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from burden.core.findings import Finding, Rule, Severity
 from burden.skill.structure.references import links, mentions
-from burden.skill.structure.references.bundle import Bundle, leaves
+from burden.skill.structure.references.bundle import PLUGIN_ROOT, Bundle, is_in_evals, leaves
 
 if TYPE_CHECKING:
     from burden.skill.structure.markdown import Piece
@@ -20,10 +20,11 @@ REF_BROKEN = Rule(
 REF_ESCAPES = Rule(
     "REF-ESCAPES",
     "A reference leaves the bundle. A skill is installed alone, so what lies outside it will not be there.",
-    "Copy the file into the skill, or link to it by URL.",
+    "Copy the file into the skill, or link to it by URL. If it is the plugin's, gate the plugin whole.",
 )
 
 _SAMPLE_DOCUMENTS = ("markdown", "md", "mdx")
+_SETTINGS = ("json", "jsonc", "yaml", "yml", "toml")
 
 
 def judge_document(bundle: Bundle, path: str, text: str, *, is_skill_file: bool) -> list[Finding]:
@@ -55,7 +56,7 @@ class _Judge:
                     self.linked.update(miss.places)
                     if severity := self._link_severity(miss):
                         line = self.document.line(piece.start) + below
-                        yield self._finding("The link to", miss.written, miss.places, line, severity)
+                        yield from self._findings("The link to", miss.written, miss.places, line, severity)
 
     def mention_findings(self) -> Iterator[Finding]:
         """One finding for each missing path: its first at the highest severity."""
@@ -64,13 +65,16 @@ class _Judge:
             key=lambda mention: mention.start,
         )
         outputs = {mention.places[0] for mention in missing if mention.is_output}
-        found: dict[str, Finding] = {}
+        found: dict[str, list[Finding]] = {}
         for mention in missing:
             place = mention.places[0]
-            if place in outputs or (place in found and found[place].severity == "error"):
+            if place in outputs or (place in found and found[place][0].severity == "error"):
                 continue
             piece = self._piece_at(mention.start)
             if piece and (piece.kind in ("link", "html") or piece.language in _SAMPLE_DOCUMENTS):
+                continue
+            # The variable in a block of settings shows how to write a plugin.
+            if piece and piece.language in _SETTINGS and place.startswith(PLUGIN_ROOT):
                 continue
             in_block = piece is not None and piece.kind == "block"
             is_run = mention.is_run(piece.language if piece and in_block else None)
@@ -78,13 +82,14 @@ class _Judge:
             if severity == "error" or (severity and place not in found and place not in self.linked):
                 subject = "The command's script" if is_run else "The path"
                 line = self.document.line(mention.start)
-                found[place] = self._finding(subject, mention.written, mention.places, line, severity)
-        yield from found.values()
+                found[place] = self._findings(subject, mention.written, mention.places, line, severity)
+        for findings in found.values():
+            yield from findings
 
     def _link_severity(self, miss: links.Miss) -> Severity | None:
         if self.bundle.respelled(miss.places):
             return "error"
-        if leaves(miss.places[0]):
+        if self.bundle.escapes(miss.places[0]) or any(map(self.bundle.is_left_out, miss.places)):
             return None if self.is_template or self.is_for_people else "error"
         if self.is_for_people and not self.bundle.namesake(miss.places[0]):
             return "warning"
@@ -103,7 +108,11 @@ class _Judge:
             return None
         if mention.is_anchored:
             return "error" if is_run and not self.is_template else "warning"
-        if leaves(mention.places[0]):
+        if (
+            leaves(place := mention.places[0])
+            or place.startswith(PLUGIN_ROOT)
+            or self.bundle.is_left_out(place)
+        ):
             return None if self.is_template else "error" if is_run else "warning"
         return self._unanchored_severity(mention, is_run=is_run)
 
@@ -122,19 +131,65 @@ class _Judge:
         index = bisect_right(self.starts, offset)
         return next((piece for piece in self.pieces[max(0, index - 4) : index] if offset < piece.end), None)
 
-    def _finding(
+    def _findings(
         self, subject: str, written: str, places: list[str], line: int, severity: Severity
-    ) -> Finding:
+    ) -> list[Finding]:
         subject += " " + (written if len(written) <= 200 else written[:200] + "...")
-        if leaves(places[0]):
-            return REF_ESCAPES.finding(
-                f"{subject} leads out of the skill.", self.path, line, severity=severity
+
+        def finding(rule: Rule, fault: str, fix: str | None) -> Finding:
+            return rule.finding(f"{subject} {fault}", self.path, line, fix=fix, severity=severity)
+
+        if self.bundle.escapes(places[0]):
+            return [finding(REF_ESCAPES, *self._escape(places[0]))]
+        findings = [finding(REF_BROKEN, *self._break(places))]
+        # Mending the path is not enough for a skill alone, when the file is its plugin's.
+        if severity == "error" and not self.bundle.plugin and self._misplaced(places):
+            findings.append(finding(REF_ESCAPES, *self._escape(places[0])))
+        return findings
+
+    def _escape(self, place: str) -> tuple[str, str]:
+        if found := self.bundle.in_authors_plugin(place):
+            root, path = found
+            return (
+                f"needs the skill's plugin: the file is {(root / path).as_posix()}.",
+                f"Gate the plugin whole: `burden skill run {root.as_posix()}`. "
+                "Or copy the file into the skill.",
+            )
+        if place.startswith(PLUGIN_ROOT):
+            return (
+                f"needs a plugin: the file is {place.removeprefix(PLUGIN_ROOT)} from the plugin's root.",
+                "Gate the plugin whole, by its folder. Or copy the file into the skill.",
+            )
+        whole = "plugin" if self.bundle.plugin else "skill"
+        return f"leads out of the {whole}.", f"Copy the file into the {whole}, or link to it by URL."
+
+    def _break(self, places: list[str]) -> tuple[str, str | None]:
+        if hidden := next(filter(self.bundle.is_left_out, places), None):
+            fault = "names a file that is there, but does not ship: "
+            if any(map(is_in_evals, hidden.split("/"))):
+                return fault + "no agent sees evals/.", "Move the file out of evals/, or drop the reference."
+            return (
+                fault + "it is a file of the suite, is in `exclude`, or is ignored by git.",
+                "Let the file ship, or drop the reference.",
             )
         fix = None
         if right := self.bundle.respelled(places):
             fix = f"The file is {right}; match its case and spelling."
+        elif right := self._misplaced(places):
+            fix = f"The plugin has it, outside the skill; write {PLUGIN_ROOT}{right}."
         elif right := self.bundle.namesake(places[0]):
             relative = posixpath.relpath(f"/{right}", f"/{posixpath.dirname(self.path)}")
             fix = f"The skill has {right}; if that is the one, write {relative}."
-        message = f"{subject} names a file that is not in the skill."
-        return REF_BROKEN.finding(message, self.path, line, fix=fix, severity=severity)
+        elif is_in_evals(places[0]):
+            fix = "Point at a file outside evals/, which no agent under test sees."
+        elif places[0].startswith(PLUGIN_ROOT):
+            fix = "Add the file to the plugin, or correct the path."
+        whole = "plugin" if places[0].startswith(PLUGIN_ROOT) else "skill"
+        return f"names a file that is not in the {whole}.", fix
+
+    def _misplaced(self, places: list[str]) -> str | None:
+        """A path that is written as the skill's, and is right from the plugin's root."""
+        if self.bundle.respelled(places) or any(map(self.bundle.is_left_out, places)):
+            return None
+        found = self.bundle.in_authors_plugin(places[0])
+        return found[1] if found else None

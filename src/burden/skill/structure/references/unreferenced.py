@@ -1,51 +1,103 @@
 """FILE-UNREFERENCED: companion files that nothing leads to."""
 
+import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from burden.core.findings import Finding, Rule
 from burden.core.tree import Tree
-from burden.skill.layout import is_visible_to_agents
-from burden.skill.structure.references.reach import Reach
+from burden.skill.contents import is_test, scripts
+from burden.skill.layout import EVALS, SKILL_FILE, is_visible_to_agents
+from burden.skill.plugin import PluginFiles
+from burden.skill.structure.references.bundle import Bundle, read_text_of
+from burden.skill.structure.references.reach import WORD, Reach
 
 FILE_UNREFERENCED = Rule(
     "FILE-UNREFERENCED",
     "A companion file ships that nothing leads to. No agent will find it, and a reviewer may not read it.",
-    "Name the file or its folder in SKILL.md, or in a file that SKILL.md leads to; or remove it.",
+    "Name the file or its folder in SKILL.md, or in a file that SKILL.md leads to. "
+    "Or remove it, or list it in the suite's `exclude`.",
 )
 
 _FOR_PEOPLE = (
     r"(?i)(?:(?:[\w-]+[-_])?(?:licen[cs]es?|notices?|ofl)(?:-[\w.-]+?)?|copying|readme(?:[._-][\w-]{2,5})?"
-    r"|changelog)(?:\.(?:md|txt|rst))?"
+    r"|changelog|contributing|authors|code_of_conduct)(?:\.(?:md|txt|rst))?"
 )
-_READ_BY_TOOLS = frozenset(
-    {
-        *(".gitignore", ".gitattributes", ".gitkeep"),
-        *("package.json", "package-lock.json", "tsconfig.json"),
-        *("pyproject.toml", "requirements.txt", "uv.lock", "py.typed"),
-    }
+_MANIFEST = (
+    r"(?:package|[jt]sconfig|deno|composer)\.json|(?:pyproject|Cargo)\.toml|setup\.(?:py|cfg)|go\.mod|Pipfile|Gemfile"
+    r"|(?:[\w-]+[-_])?(?:requirements|constraints)(?:[-_.][\w-]+)?\.(?:txt|in)|environment\.ya?ml"
+)
+_LOCKS_AND_SETTINGS = (
+    r".+\.lockb?|(?:package-lock|npm-shrinkwrap)\.json|pnpm-lock\.yaml|go\.sum|py\.typed|(?:pytest|tox|mypy)\.ini"
+    r"|\.?ruff\.toml|\.(?:git(?:ignore|attributes|keep)|npmignore|nvmrc|python-version|editorconfig)"
 )
 _HOST_METADATA = r"agents/[^/]+\.ya?ml|\.[a-z]+-plugin/[^/]+\.json"
+_LOADED_FROM_A_PLUGIN = (
+    r"(?:agents|commands|hooks|workflows|bin|\.[a-z]+-plugin)/.+|\.(?:mcp|lsp)\.json|GEMINI\.md"
+)
 
 
-def unreferenced_files(tree: Tree, skill_file: str, read_text: Callable[[str], str | None]) -> list[Finding]:
+def unreferenced_files(
+    bundle: Bundle, skill_file: str, read_text: Callable[[str], str | None]
+) -> list[Finding]:
     """Host metadata and package files lead on, to icons and entry points. A README and the evals do not."""
+    tree, plugin = bundle.tree, bundle.plugin
     shipped = [path for path in tree.files if is_visible_to_agents(path)]
-    starts = [path for path in shipped if _is_found_by_name(path)]
-    reached = Reach(tree).walk(
-        [*starts, skill_file], lambda path: read_text(path) if _leads_on(path) else None
-    )
+    starts = [skill_file, *filter(_is_found_by_name, shipped)]
+    if plugin and plugin.folder == ".":
+        starts += [path for path in shipped if re.fullmatch(_LOADED_FROM_A_PLUGIN, path)]
+
+    def reached(starts: list[str]) -> set[str]:
+        return Reach(tree).walk(starts, lambda path: read_text(path) if _leads_on(path) else None)
+
+    stray = {path for path in shipped if not _needs_no_reference(path)} - reached(starts)
+    if stray and plugin and plugin.folder != ".":
+        stray -= reached(list(_named_by_plugin(tree, plugin)))
+    if stray and (tests := list(filter(is_test, shipped))):
+        # A test accounts for its data. Code that only a test uses is still of no use to an agent.
+        code = set(scripts(tree))
+        stray -= {path for path in reached(tests) - code if not path.endswith(".md")}
     return [
-        FILE_UNREFERENCED.finding(f"Nothing leads from {skill_file} to this file.", path)
-        for path in shipped
-        if path not in reached and not re.fullmatch(_FOR_PEOPLE, path.rpartition("/")[2])
+        FILE_UNREFERENCED.finding(f"Nothing leads from {skill_file} to this file.", p) for p in sorted(stray)
     ]
 
 
+def _named_by_plugin(tree: Tree, plugin: PluginFiles) -> Iterator[str]:
+    """The skill's paths that the plugin's other parts name.
+
+    Skills share names such as `references/guide.md`, so a path must go through the skill's folder. A part
+    that is no skill may leave that out, if it is plain which skill it means.
+    """
+    name = posixpath.basename(plugin.folder)
+    skills = tuple(
+        path.removesuffix(SKILL_FILE) for path in plugin.tree.files if path.endswith(f"/{SKILL_FILE}")
+    )
+    for path in plugin.tree.files:
+        in_skill = path.startswith(skills)
+        if not (in_skill or path.startswith("scripts/") or re.fullmatch(_LOADED_FROM_A_PLUGIN, path)):
+            continue
+        if path.startswith(f"{plugin.folder}/") or f"/{EVALS}/" in path or _needs_no_reference(path):
+            continue
+        text = read_text_of(plugin.tree, path) or ""
+        if name not in text and len(skills) > 1:
+            continue
+        for word in set(re.findall(WORD, text)):
+            _, found, rest = f"/{word}".rstrip("./").partition(f"/{name}/")
+            if found:
+                yield rest.rpartition(f"/{name}/")[2]
+            elif not in_skill and (own := word.strip("./")) in tree.files and own not in plugin.tree.files:
+                yield own
+
+
+def _needs_no_reference(path: str) -> bool:
+    name = posixpath.basename(path)
+    return bool(re.fullmatch(_FOR_PEOPLE, name) or re.fullmatch(_LOCKS_AND_SETTINGS, name) or is_test(path))
+
+
 def _is_found_by_name(path: str) -> bool:
-    return path.rpartition("/")[2] in _READ_BY_TOOLS or re.fullmatch(_HOST_METADATA, path) is not None
+    return bool(re.fullmatch(_MANIFEST, posixpath.basename(path)) or re.fullmatch(_HOST_METADATA, path))
 
 
 def _leads_on(path: str) -> bool:
     # The manifest lists every file, and `.gitignore` lists what should not ship.
-    return is_visible_to_agents(path) and not path.rpartition("/")[2].startswith(".git")
+    return is_visible_to_agents(path) and not re.fullmatch(_LOCKS_AND_SETTINGS, posixpath.basename(path))

@@ -1,0 +1,117 @@
+"""The sections of SKILL.md that say what a skill produces, and what it does when it cannot."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from burden.core.findings import Finding, Rule
+from burden.skill.layout import SKILL_FILE
+
+if TYPE_CHECKING:
+    from burden.skill.structure.markdown import Heading
+
+CONTRACT_MISSING = Rule(
+    "CONTRACT-MISSING",
+    "A skill that does not say what it produces, and what it does when it cannot, cannot be held to either.",
+    "Add an `## Output format` section and an `## Error handling` section, each with content. "
+    "If they are there under other headings, name those in the suite's `contracts`.",
+)
+
+
+class _Contract(NamedTuple):
+    subject: str
+    example: str
+    term: str
+    """Counts anywhere among a heading's letters."""
+    phrases: tuple[str, ...]
+    """Ordinary words count only as the whole heading: `Report`, but not `Handle the report`."""
+
+
+_CONTRACTS = {
+    "output": _Contract(
+        "its output",
+        "Output format",
+        r"^(expected|inputs?(and)?)?outputs?$|output(contract|format|requirement|structure)|requirementsforoutput",
+        (
+            r"((example|sample|expected|final|required|summary) )?(output|deliverable|report)s?",
+            r"(expected|final) (result|summary|response|answer)s?|return values?",
+            r"outputs? (file|example|template|schema|spec|specification|artifact)s?",
+            r"(final )?(report|reporting|response|result|return|answer|finding|deliverable)s? "
+            r"(format|template|structure|layout)",
+            r"(.+ and )?(present|report|return|deliver|write|generate|produce|emit)(ing)? (the |a )?(final )?"
+            r"(results|findings|report|verdict|(handoff )?packet)",
+            r"\w+ and (deliver|hand ?off)|(interpreting|reading) (the )?(results|report)",
+            r"what (you (ll |will )?get|comes back|(to|it|this skill) (produce|return|deliver)s?)( and .+)?",
+            r"(success|completion) criteria|definition of done",
+        ),
+    ),
+    "failure": _Contract(
+        "failure",
+        "Error handling",
+        r"failure(behaviou?r|mode|handling)|^(common|on)?failures?$|error(handling|recovery)|handl(e|ing)(error|failure)",
+        (
+            r"(.+ and )?troubleshooting( guide| tips| common \w+| and .+)?",
+            r"(common|known) (issues|problems|errors)( and (solutions|fixes|workarounds))?",
+            r"(on |edge cases and )?errors?( and (edge cases|recovery|fixes|fallbacks))?",
+            r"(error|failure|stop) (cases|conditions)|fallbacks?( behaviou?r| strategy)?",
+            r"handling \w+ (errors|failures)",
+            r"when to (stop|abandon|escalate|give up)( and .+| the approach)?",
+            r"(what to do )?(if|when) (?!to )(\w+ ){0,4}"
+            r"(fails?|go(es)? wrong|stuck|blocked|unavailable|not (available|found|installed))",
+        ),
+    ),
+}
+_NUMBERING = r"^\W*((step|phase|stage) +\w{1,3}\b|\d[\d.]*[a-z]?\b)"
+
+
+def missing_contract(body: str, first_line: int, named: Mapping[str, str] = {}) -> Iterator[Finding]:
+    """`named` gives the heading of a contract, and then no other heading will do."""
+    from burden.skill.structure.markdown import headings  # Most checks never load the Markdown parser.
+
+    found = headings(body)
+    # All of the document lies under its title, so that says nothing of any one section.
+    title = found[0] if [h for h in found if h.level == 1] == found[:1] != [] else None
+    for key, contract in _CONTRACTS.items():
+        taken = [_plain(text) for other, text in named.items() if other != key]
+        if key in named:
+            same = [h for h in found if _plain(h.text) == _plain(named[key])]
+            sections = [h for h in same if h is not title and _plain(h.text) not in taken]
+            fault = "which is not a heading here"
+            if same:
+                fault = "which it also names for the other contract" if same != [title] else "the title"
+            message = (
+                f"For the section on {contract.subject}, `contracts.{key}` names `{named[key]}`, {fault}."
+            )
+            fix = f"Give `contracts.{key}` the heading of a section of its own, as {SKILL_FILE} spells it."
+        else:
+            sections = [h for h in found if _states(contract, h, h is title) and _plain(h.text) not in taken]
+            message = f"There is no section on {contract.subject}."
+            fix = (
+                f"Add a section such as `## {contract.example}`. "
+                f"If it has another heading, name that in the suite: `contracts: {{{key}: HEADING}}`."
+            )
+        if not sections:
+            yield CONTRACT_MISSING.finding(message, SKILL_FILE, fix=fix)
+        elif not any(heading.has_content for heading in sections):
+            message = f"The section `{sections[0].text}` is empty."
+            yield CONTRACT_MISSING.finding(
+                message, SKILL_FILE, first_line + sections[0].line - 1, fix="Fill it in."
+            )
+
+
+def _states(contract: _Contract, heading: "Heading", is_title: bool) -> bool:
+    text = heading.text.lower()
+    if re.search(contract.term, re.sub(r"^\W*(step|phase)\b|[^a-z]", "", text)):
+        return True
+    # What stands in brackets is an aside, unless it is a condition: `Manual testing (if the scan fails)`.
+    main, _, aside = re.sub(_NUMBERING, "", text[:200]).replace("&", " and ").partition("(")
+    parts = (main, aside) if aside.startswith(("if ", "when ")) else (main,)
+    pattern = "|".join(contract.phrases)
+    return not is_title and any(re.fullmatch(pattern, " ".join(re.findall(r"\w+", part))) for part in parts)
+
+
+def _plain(heading: str) -> str:
+    """A heading is the same with or without its `##`, its emphasis and its capitals."""
+    text = unicodedata.normalize("NFKC", heading).casefold()
+    return " ".join(re.sub(r"^\s*#+ |[*_`]", "", text).split())
