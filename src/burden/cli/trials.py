@@ -15,6 +15,13 @@ if TYPE_CHECKING:
     from burden.capture.agents import Choice
     from burden.capture.runner import Planned
     from burden.capture.settings import Settings
+    from burden.skill.suite.read import Reach
+
+_REACH_TITLES = {
+    "paths": "Paths outside the skill that the suite reads",
+    "commands": "Commands that run with the network on",
+    "hosts": "Hosts that the suite opens",
+}
 
 
 def add_agent_options(parser: Parser) -> None:
@@ -94,21 +101,27 @@ def settings_of(arguments: Arguments) -> "Settings":
     )
 
 
-def plan_text(plan: Sequence["Planned"], format_name: str) -> str:
-    """No report, since nothing was judged."""
-    import json
-
+def plan_text(plan: Sequence["Planned"], format_name: str, reach: "Reach | None" = None) -> str:
+    """No report, since nothing was judged. `reach` is what a suite asks of the machine."""
+    from burden.cli.saying import said
+    from burden.render.json import dump
     from burden.render.text import table_lines
 
     trials, on_record = sum(one.trials for one in plan), sum(one.on_record for one in plan)
+    asked = {key: [*map(str, values)] for key, values in reach._asdict().items()} if reach else {}
     if format_name == "json":
         rows = [
             {"host": one.host, "kind": one.kind, "trials": one.trials, "onRecord": one.on_record}
             for one in plan
         ]
-        return json.dumps({"dryRun": True, "trials": trials, "onRecord": on_record, "plan": rows}, indent=2)
+        data = {"dryRun": True, "trials": trials, "onRecord": on_record, "plan": rows}
+        return dump(data | ({"reach": asked} if asked else {})).rstrip()
     table = Table(("Host", "Kind", "Trials", "On record"), [tuple(map(str, one)) for one in plan])
-    summary = (
+    lines = [
         f"{count(trials, 'trial')} with a model: {on_record:,} on record, {trials - on_record:,} to run."
-    )
-    return "\n".join([summary, *(table_lines(table) if plan else ())])
+    ]
+    lines += table_lines(table) if plan else ()
+    for key, values in asked.items():
+        if values:
+            lines += ["", f"{_REACH_TITLES[key]}:", said(f"  {value}" for value in values)]
+    return "\n".join(lines)

@@ -15,6 +15,8 @@ ERROR_CODES = {
     "SOURCE-INVALID": "An archive is damaged, or has an entry that is not safe to unpack.",
     "SKILL-NOT-FOUND": "There is no SKILL.md at or under the path, and checking nothing is not a pass.",
     "POLICY-INSIDE-BUNDLE": "A skill cannot set the rules that it is judged by. Keep the policy outside it.",
+    "SUITE-FORBIDDEN": "The suite asks for something that the policy forbids. --dry-run shows all it asks.",
+    "EVIDENCE-CLASH": "A skill's own file lies where a release keeps its evidence. Rename or exclude it.",
     "CLUSTER-UNUSABLE": "--scheduler needs the `cluster` extra, a scheduler, and workers with this Burden.",
     "VERSION-NEWER": "A newer Burden wrote this file. Upgrade to read it.",
     "LIMIT-EXCEEDED": "The input is past one of the limits that keep time and memory bounded.",

@@ -11,9 +11,22 @@ from burden.skill.layers.artifact import Arm, Scored, score_all
 from burden.skill.layers.triggering import observe
 from burden.skill.layers.verdict import on_host
 
+_LAYERS_NOTE = "A release needs all eight to pass, on captured evidence."
+
+
+def plugin_figures(plugin: Judgement, layers: Table, store: Transcripts | None) -> Iterator[Figure | Caveat]:
+    yield Figure("Layers", f"Each is the worst among the skills. {_LAYERS_NOTE}", layers)
+    for skill in plugin.skills.values():
+        for one in figures(skill, layers, store):
+            if isinstance(one, Caveat):
+                yield one._replace(name=f"{skill.name}: {one.name}")
+            # The report's own tables have these rows, for every skill.
+            elif not isinstance(one.body, Table):
+                yield one._replace(title=f"{skill.name}: {one.title}")
+
 
 def figures(judgement: Judgement, layers: Table, store: Transcripts | None) -> Iterator[Figure | Caveat]:
-    yield Figure("Layers", "A release needs all eight to pass, on captured evidence.", layers)
+    yield Figure("Layers", _LAYERS_NOTE, layers)
     if (evidence := judgement.evidence) is None:
         return
     captured = judgement.readiness.captured

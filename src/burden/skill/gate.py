@@ -11,8 +11,10 @@ from burden.core.report import Report
 from burden.core.tree import Tree, name_of, scan
 from burden.skill import layout
 from burden.skill.attestation import Anchor, attestation_bytes
-from burden.skill.evidence.read import parse_evidence
+from burden.skill.bundle import ROOT, Bundle, joined, read_bundle
+from burden.skill.evidence.read import parse_evidence, parse_file
 from burden.skill.judge import Candidate, Judgement, judge, refuse
+from burden.skill.manifest import shown_path
 from burden.skill.policy import Policy
 from burden.skill.readiness import Level
 from burden.skill.report import gate_report
@@ -43,18 +45,29 @@ def attest(bundle: Path, output: Path, key: Path | None, policy: Policy, *, forc
     return digest_bytes(content)
 
 
-def read_candidate(tree: Tree, name: str, shown: str, shown_source: str) -> Candidate:
+def read_candidate(tree: Tree, bundle: Bundle, shown: str) -> Candidate:
     # Read once, so that the bytes which the manifest vouches for are the bytes which are judged.
-    contents = {path: tree.read(path) for path in layout.EVIDENCE_FILES}
+    contents = {path: tree.read(path) for path in bundle.evidence_files}
     digests = tree.digests() | {path: digest_bytes(content) for path, content in contents.items()}
-    return Candidate(name, tree, digests, parse_evidence(contents, shown), shown, shown_source)
+    parsed = {path: parse_file(content, shown_path(shown, path)) for path, content in contents.items()}
+    evidence = {
+        folder: parse_evidence(
+            {path: parsed[joined(folder, path)] for path in layout.SKILL_EVIDENCE}
+            | {layout.MANIFEST: parsed[layout.MANIFEST]}
+        )
+        for folder in bundle.folders.values()
+    }
+    return Candidate(bundle, tree, digests, evidence, shown, shown)
 
 
-def _judge_folder(bundle: Path, policy: Policy, anchor: Anchor, required: Level) -> Judgement:
-    name, shown = name_of(bundle), str(bundle)
-    if findings := linked_root(bundle):
-        return refuse(name, findings, required)
-    tree = scan(bundle)
-    if findings := preflight(tree, (layout.SKILL_FILE, *layout.EVIDENCE_FILES), shown):
-        return refuse(name, findings, required)
-    return judge(read_candidate(tree, name, shown, shown), policy, anchor, required)
+def _judge_folder(root: Path, policy: Policy, anchor: Anchor, required: Level) -> Judgement:
+    name, shown = name_of(root), str(root)
+    if findings := linked_root(root):
+        return refuse(Bundle(name, {name: ROOT}), findings, required)
+    tree = scan(root)
+    bundle = read_bundle(tree, name)
+    if findings := preflight(
+        tree, [*bundle.in_each_skill([layout.SKILL_FILE]), *bundle.evidence_files], shown
+    ):
+        return refuse(bundle, findings, required)
+    return judge(read_candidate(tree, bundle, shown), policy, anchor, required)

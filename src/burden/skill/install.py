@@ -7,16 +7,27 @@ from burden.core.errors import InputError
 from burden.core.folders import is_within, scratch_folder, swap_in
 from burden.core.report import Report
 from burden.core.tree import scan
+from burden.skill.bundle import is_whole_plugin
 from burden.skill.layout import MANIFEST
 from burden.skill.structure.preflight import preflight
 from burden.skill.unpack import copy_tree, refuse_collisions, unzip
-from burden.skill.verify import REQUIRED, Verified, folder_name, is_untouched, read_pin, refused, verify_tree
+from burden.skill.verify import (
+    Verified,
+    folder_name,
+    is_untouched,
+    read_pin,
+    refused,
+    required_in,
+    verify_tree,
+)
 
 
-def install(source: Path, to: Path, *, manifest_sha256: str | None = None, force: bool = False) -> Report:
+def install(
+    source: Path, to: Path, *, manifest_sha256: str | None = None, force: bool = False, to_host: bool = False
+) -> Report:
     pin = read_pin(manifest_sha256)
     tree = scan(source) if source.is_dir() else None
-    if tree and (findings := preflight(tree, REQUIRED, str(source))):
+    if tree and (findings := preflight(tree, required_in(tree), str(source))):
         return _not_installed(refused(findings), source)
     if tree and is_within(to, source):
         raise InputError("USAGE", "This lies inside the skill to be installed. Install it elsewhere.", to)
@@ -33,7 +44,13 @@ def install(source: Path, to: Path, *, manifest_sha256: str | None = None, force
         verified = _verify_without_litter(staged, pin, str(source))
         if not verified.intact:
             return _not_installed(verified, source)
-        name = folder_name(scan(staged), str(source))
+        unpacked = scan(staged)
+        if to_host and is_whole_plugin(unpacked.files):
+            message = (
+                "This is a plugin, and --host names a folder for skills. Pass --to, then add it to the host."
+            )
+            raise InputError("USAGE", message, source)
+        name = folder_name(unpacked, str(source))
         destination = to / name
         if os.path.lexists(destination) and not force and not is_untouched(destination):
             message = "This exists, and is not an untouched earlier install. Pass --force to replace it."

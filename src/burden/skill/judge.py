@@ -1,6 +1,7 @@
 """The verdict on a release candidate: eight layers, the evidence's integrity, and the trust anchor."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from typing import NamedTuple, get_args
 
 from burden.core.findings import Finding, has_error
@@ -9,6 +10,7 @@ from burden.core.status import Status, worst
 from burden.core.tree import Tree
 from burden.skill import layout
 from burden.skill.attestation import Anchor, judge_anchor
+from burden.skill.bundle import ROOT, Bundle, beneath, joined, subtree
 from burden.skill.evidence.digests import MODES, evidence_root, is_captured, subject_digest
 from burden.skill.evidence.gaps import LAYER_UNTESTED
 from burden.skill.evidence.integrity import EVIDENCE_STALE, judge_integrity
@@ -20,9 +22,12 @@ from burden.skill.layers.portability import judge_portability
 from burden.skill.layers.triggering import judge_stability, judge_triggering
 from burden.skill.layers.verdict import Verdict, status_of
 from burden.skill.manifest import judge_installed_tree, shown_path
+from burden.skill.plugin import MANIFESTS, PluginFiles
 from burden.skill.policy import Policy
-from burden.skill.readiness import Level, Readiness, wrong_kind_of_evidence
+from burden.skill.readiness import Level, Readiness, of_all, wrong_kind_of_evidence
 from burden.skill.structure.judge import judge_structure
+from burden.skill.structure.preflight import under
+from burden.skill.structure.shared_files import judge_shared_files
 
 SOURCES: Mapping[Layer, str] = {
     "triggering": layout.CASES,
@@ -36,14 +41,17 @@ SOURCES: Mapping[Layer, str] = {
 
 
 class Candidate(NamedTuple):
-    name: str
+    bundle: Bundle
     tree: Tree
     digests: Mapping[str, str]
-    evidence: Evidence
+    evidence: Mapping[str, Evidence]
+    """By the skill's folder."""
     shown: str
     """The bundle's path, for findings."""
     shown_source: str
-    """Where the skill's own files are edited: after `run`, the author's folder."""
+    """Where the bundle's own files are edited: after `run`, the author's folder."""
+    left_out: Collection[str] = ()
+    """After `run`, the paths of the author's folder that do not ship."""
 
 
 class Judgement(NamedTuple):
@@ -55,73 +63,119 @@ class Judgement(NamedTuple):
     evidence_root: str | None = None
     """None if the preflight refused the bundle, so that nothing was read."""
     evidence: Evidence | None = None
+    skills: Mapping[str, "Judgement"] = {}
+    """Of a plugin, by the skill's folder."""
+
+    @property
+    def status(self) -> Status:
+        return self.readiness.status(self.required)
 
 
 def judge(candidate: Candidate, policy: Policy, anchor: Anchor, required: Level) -> Judgement:
-    evidence = candidate.evidence
-    integrity = list(judge_integrity(evidence, subject_digest(candidate.digests)))
-    stale = {finding.path for finding in integrity if finding.code == EVIDENCE_STALE.code}
-    layers = {
-        layer: _unproven(verdict) if SOURCES.get(layer) in stale else verdict
-        for layer, verdict in _judge_layers(candidate, policy).items()
-    }
-    root = evidence_root(evidence.values)
+    """What is wrong with a plugin's shared files is wrong with each of its skills."""
+    bundle = candidate.bundle
+    root = evidence_root({folder: one.values for folder, one in candidate.evidence.items()})
     anchor_status, anchor_findings = judge_anchor(anchor, root)
-    readiness = Readiness(
-        layers=worst(verdict.status for verdict in layers.values()),
-        captured=frozenset(path for path in MODES if is_captured(path, evidence.values[path])),
-        intact=not has_error(integrity),
-        anchor=anchor_status,
-    )
-    findings = _placed(integrity, candidate)
-    for layer, verdict in sorted(layers.items(), key=lambda item: list(Status).index(item[1].status)):
-        findings += _placed(verdict.findings, candidate) if layer in SOURCES else verdict.findings
-    # A file with a gap has said why it holds no capture.
-    with_gaps = {path for path, file in zip(MODES, evidence[:4], strict=True) if file.gaps}
-    findings += _placed(
-        (one for one in wrong_kind_of_evidence(readiness, required) if one.path not in with_gaps), candidate
-    )
-    if required == "production" or anchor_status is Status.FAIL:
-        findings += anchor_findings
-    return Judgement(candidate.name, layers, readiness, required, findings, root, evidence)
+    if required != "production" and anchor_status is not Status.FAIL:
+        anchor_findings = []
+    installed = _installed_tree(candidate)
+    shared = under(candidate.shown_source, judge_shared_files(candidate.tree, bundle, policy))
+
+    def judge_skill(name: str, folder: str) -> Judgement:
+        evidence = candidate.evidence[folder]
+        integrity = list(judge_integrity(evidence, subject_digest(candidate.digests, bundle, folder)))
+        stale = {finding.path for finding in integrity if finding.code == EVIDENCE_STALE.code}
+        layers = {
+            layer: _unproven(verdict) if SOURCES.get(layer) in stale else verdict
+            for layer, verdict in _judge_layers(candidate, name, policy, shared, installed).items()
+        }
+        readiness = Readiness(
+            layers=worst(verdict.status for verdict in layers.values()),
+            captured=frozenset(path for path in MODES if is_captured(path, evidence.values[path])),
+            intact=not has_error(integrity),
+            anchor=anchor_status,
+        )
+        placed = partial(_placed, candidate, folder)
+        findings = placed(integrity)
+        for layer, verdict in sorted(layers.items(), key=lambda item: list(Status).index(item[1].status)):
+            findings += placed(verdict.findings) if layer in SOURCES else verdict.findings
+        # A file with a gap has said why it holds no capture.
+        with_gaps = {path for path, file in zip(MODES, evidence[:4], strict=True) if file.gaps}
+        findings += placed(
+            one for one in wrong_kind_of_evidence(readiness, required) if one.path not in with_gaps
+        )
+        return Judgement(name, layers, readiness, required, findings + anchor_findings, root, evidence)
+
+    skills = {folder: judge_skill(name, folder) for name, folder in bundle.folders.items()}
+    return _of_plugin(bundle.name, skills) if bundle.is_plugin else skills[ROOT]
 
 
-def refuse(name: str, preflight_findings: list[Finding], required: Level) -> Judgement:
+def refuse(bundle: Bundle, preflight_findings: list[Finding], required: Level) -> Judgement:
     layers = dict.fromkeys(get_args(Layer), Verdict(Status.NOT_TESTED, [], ""))
     layers["structure"] = Verdict(
         Status.FAIL, preflight_findings, "the preflight failed, so no file was read"
     )
     readiness = Readiness(Status.FAIL, frozenset(), intact=False, anchor=Status.NOT_TESTED)
-    return Judgement(name, layers, readiness, required, preflight_findings)
+    refused = Judgement(bundle.name, layers, readiness, required, preflight_findings)
+    skills = {folder: refused._replace(name=name) for name, folder in bundle.folders.items()}
+    return refused._replace(skills=skills) if bundle.is_plugin else refused
 
 
-def _judge_layers(candidate: Candidate, policy: Policy) -> dict[Layer, Verdict]:
-    cases, artifacts, checks, hosts, _ = candidate.evidence
+def _of_plugin(name: str, skills: Mapping[str, Judgement]) -> Judgement:
+    parts = sorted(skills.values(), key=lambda one: list(Status).index(one.status))
+
+    def of_layer(layer: Layer) -> Verdict:
+        verdicts = [part.layers[layer] for part in parts]
+        passed = sum(verdict.status is Status.PASS for verdict in verdicts)
+        summary = f"{passed} of {count(len(parts), 'skill')} {'passes' if passed == 1 else 'pass'}"
+        if len({verdict.summary for verdict in verdicts}) == 1:
+            summary = verdicts[0].summary
+        return Verdict(worst(verdict.status for verdict in verdicts), [], summary)
+
+    return parts[0]._replace(
+        name=name,
+        layers={layer: of_layer(layer) for layer in parts[0].layers},
+        readiness=of_all([part.readiness for part in parts]),
+        findings=list(dict.fromkeys(finding for part in parts for finding in part.findings)),
+        evidence=None,
+        skills=skills,
+    )
+
+
+def _judge_layers(
+    candidate: Candidate, name: str, policy: Policy, shared: list[Finding], installed: Verdict
+) -> dict[Layer, Verdict]:
+    folder = candidate.bundle.folders[name]
+    tree = subtree(candidate.tree, folder)
+    cases, artifacts, checks, hosts, _ = candidate.evidence[folder]
+    in_plugin = any(manifest in candidate.tree.files for manifest in MANIFESTS)
+    findings = shared + judge_structure(
+        tree,
+        name,
+        candidate.shown_source if folder == ROOT else shown_path(candidate.shown_source, folder),
+        "release",
+        policy,
+        hosts.requirements.runtime_extensions,
+        contracts={str(kind): heading for kind, heading in hosts.contracts.items()},
+        plugin=PluginFiles(candidate.tree, folder) if in_plugin else None,
+        left_out=beneath([folder], candidate.left_out),
+    )
+    errors = count(sum(finding.severity == "error" for finding in findings), "error")
     return {
-        "structure": _structure(candidate, policy),
+        "structure": Verdict(status_of(findings), findings, f"{errors} under the release profile"),
         "triggering": judge_triggering(cases, policy),
         "stability": judge_stability(cases, policy),
         "artifact": judge_artifact(artifacts, cases.minimum_repeat_rate, policy),
         "scripts": judge_scripts(checks),
         "safety": judge_safety(checks),
-        "installedTree": _installed_tree(candidate),
-        "portability": judge_portability(hosts, candidate.tree, policy),
+        "installedTree": installed,
+        "portability": judge_portability(hosts, tree, policy),
     }
 
 
-def _structure(candidate: Candidate, policy: Policy) -> Verdict:
-    declared = candidate.evidence.hosts.requirements.runtime_extensions
-    findings = judge_structure(
-        candidate.tree, candidate.name, candidate.shown_source, "release", policy, declared
-    )
-    errors = sum(finding.severity == "error" for finding in findings)
-    return Verdict(status_of(findings), findings, f"{count(errors, 'error')} under the release profile")
-
-
 def _installed_tree(candidate: Candidate) -> Verdict:
-    result = judge_installed_tree(
-        candidate.evidence.values[layout.MANIFEST], candidate.digests, candidate.shown
-    )
+    manifest = next(iter(candidate.evidence.values())).values[layout.MANIFEST]
+    result = judge_installed_tree(manifest, candidate.digests, candidate.shown)
     lists = {"missing": result.missing, "unexpected": result.unexpected, "mismatched": result.mismatched}
     summary = ", ".join(f"{len(paths)} {kind}" for kind, paths in lists.items() if paths)
     if result.status is Status.PASS:
@@ -136,10 +190,11 @@ def _unproven(verdict: Verdict) -> Verdict:
     )
 
 
-def _placed(findings: Iterable[Finding], candidate: Candidate) -> list[Finding]:
+def _placed(candidate: Candidate, folder: str, findings: Iterable[Finding]) -> list[Finding]:
     def place(finding: Finding, path: str) -> str:
         if finding.code == LAYER_UNTESTED.code and candidate.shown_source != candidate.shown:
             path = layout.SUITE
-        return shown_path(candidate.shown if path in layout.EVIDENCE_FILES else candidate.shown_source, path)
+        root = candidate.shown if path in layout.EVIDENCE_FILES else candidate.shown_source
+        return shown_path(root, joined(folder, path))
 
     return [finding._replace(path=finding.path and place(finding, finding.path)) for finding in findings]

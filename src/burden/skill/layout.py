@@ -14,7 +14,9 @@ ARTIFACTS = "evals/artifacts.json"
 CHECKS = "evals/evidence.json"
 HOSTS = "assets/hosts.json"
 MANIFEST = "assets/manifest.json"
-EVIDENCE_FILES = (CASES, ARTIFACTS, CHECKS, HOSTS, MANIFEST)
+SKILL_EVIDENCE = (CASES, ARTIFACTS, CHECKS, HOSTS)
+"""Each skill of a plugin has these four. The manifest is at the root, for everything."""
+EVIDENCE_FILES = (*SKILL_EVIDENCE, MANIFEST)
 
 
 def is_visible_to_agents(path: str) -> bool:

@@ -14,6 +14,7 @@ from burden.core.findings import Finding, Rule, json_pointer
 from burden.core.status import Status, pass_if
 from burden.core.tree import Tree, is_normal_path, scan
 from burden.core.typed import Theirs
+from burden.skill.evidence.clashes import refuse_clashes
 from burden.skill.layout import MANIFEST
 
 MANIFEST_INVALID = Rule(
@@ -57,6 +58,7 @@ def write_manifest(root: Path) -> str:
         if not is_normal_path(path) or re.search("[\ud800-\udfff]", path):
             message = "A manifest cannot list a name with a backslash, a drive or invalid UTF-8. Rename it."
             raise InputError("FILE-UNUSABLE", message, root / path)
+    refuse_clashes(tree, {MANIFEST: MANIFEST})
     content = json_bytes(_earlier_keys(tree) | build_manifest(tree.digests()))
     write_bytes(root / MANIFEST, content, force=True)
     return digest_bytes(content)

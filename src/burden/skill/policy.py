@@ -19,3 +19,6 @@ class Policy(NamedTuple):
     minimum_repeat_rate: float = 0.6
     vouched_extensions: Mapping[str, tuple[str, ...]] = {}
     """By host: extensions that count as supported although no probe shows them."""
+    allows_prepare: bool = True
+    allows_outside_paths: bool = True
+    allowed_hosts: tuple[str, ...] = ("*",)

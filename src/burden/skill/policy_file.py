@@ -8,6 +8,7 @@ import msgspec
 
 from burden.core.documents import Document, read_document
 from burden.core.errors import InputError
+from burden.core.hosts import entry_problem
 from burden.core.typed import Ours, Positive, Rate, Text, convert_versioned, suggest
 from burden.skill.policy import Level, Policy
 from burden.skill.structure.profiles import SPEC_LEVELS
@@ -30,6 +31,14 @@ class Floors(Ours):
     repeat_rate: Rate = _DEFAULT.minimum_repeat_rate
 
 
+class SuiteLimits(Ours):
+    """What a suite may ask of the machine. `prepare` reaches any host, so `network` turns it off unless set."""
+
+    prepare: bool | None = None
+    outside_paths: bool = True
+    network: tuple[Text, ...] | None = None
+
+
 class PolicyFile(Ours):
     """What a registry or a team asks of a skill. It lies outside the bundle."""
 
@@ -39,6 +48,7 @@ class PolicyFile(Ours):
     ignore: tuple[Text, ...] = ()
     floors: Floors = msgspec.field(default_factory=Floors)
     vouched_extensions: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
+    suite: SuiteLimits = msgspec.field(default_factory=SuiteLimits)
     schema: str | None = msgspec.field(default=None, name="$schema")
 
 
@@ -50,6 +60,10 @@ def read_policy(path: Path | None, bundle: Path | None) -> Policy:
     document = read_document(path)
     file = convert_versioned(document, PolicyFile, "policyVersion")
     _refuse_unknown_codes(document, file)
+    prepare, network = file.suite.prepare, file.suite.network
+    for index, entry in enumerate(network or ()):
+        if problem := entry_problem(entry):
+            raise document.error(("suite", "network", index), problem)
     return Policy(
         max_body_lines=file.limits.max_body_lines,
         max_file_bytes=file.limits.max_file_bytes,
@@ -61,6 +75,9 @@ def read_policy(path: Path | None, bundle: Path | None) -> Policy:
         minimum_recall=file.floors.recall,
         minimum_repeat_rate=file.floors.repeat_rate,
         vouched_extensions=file.vouched_extensions,
+        allows_prepare=network is None if prepare is None else prepare,
+        allows_outside_paths=file.suite.outside_paths,
+        allowed_hosts=_DEFAULT.allowed_hosts if network is None else network,
     )
 
 

@@ -8,7 +8,7 @@
 Whatever the level, it is FAIL if a layer fails, or if a digest or the attestation does not hold.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from burden.core.findings import Finding, Rule
@@ -35,6 +35,8 @@ class Readiness(NamedTuple):
     """The evidence files that are labelled as captured."""
     intact: bool
     anchor: Status
+    mixed: bool = False
+    """In a plugin: a file is captured for some of the skills only."""
 
     @property
     def checks_passed(self) -> bool:
@@ -48,7 +50,7 @@ class Readiness(NamedTuple):
         local = self.checks_passed and self.local_evidence_ready
         return {
             "checks": self.checks_passed and self.intact,
-            "fixture": self.checks_passed and self.intact and not self.captured,
+            "fixture": self.checks_passed and self.intact and not self.captured and not self.mixed,
             "local": local,
             "production": local and self.anchor is Status.PASS,
         }[level]
@@ -73,6 +75,17 @@ class Readiness(NamedTuple):
             "trustAnchorValid": self.anchor is Status.PASS,
             "productionReady": self.reaches("production"),
         }
+
+
+def of_all(parts: Sequence[Readiness]) -> Readiness:
+    """A plugin is as ready as the least of its skills."""
+    return Readiness(
+        worst(part.layers for part in parts),
+        frozenset.intersection(*(part.captured for part in parts)),
+        all(part.intact for part in parts),
+        worst(part.anchor for part in parts),
+        mixed=len({part.captured for part in parts}) > 1,
+    )
 
 
 def wrong_kind_of_evidence(readiness: Readiness, required: Level) -> list[Finding]:

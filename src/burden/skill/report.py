@@ -1,7 +1,10 @@
 """A judgement of a candidate, as people and programs read it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from burden.core.findings import by_severity
 from burden.core.report import Figures, Report, Table
@@ -9,6 +12,9 @@ from burden.core.status import Status
 from burden.skill.evidence.digests import MODES
 from burden.skill.evidence.model import Layer
 from burden.skill.judge import SOURCES, Judgement
+from burden.skill.layers.triggering import judge_stability, judge_triggering, observe
+from burden.skill.manifest import shown_path
+from burden.skill.policy import Policy
 from burden.skill.readiness import EVIDENCE_FIXTURE
 
 if TYPE_CHECKING:
@@ -16,33 +22,82 @@ if TYPE_CHECKING:
 
 
 def gate_report(judgement: Judgement, gate: str, bundle: str, store: "Transcripts | None" = None) -> Report:
-    readiness, layers = judgement.readiness, judgement.layers
-    status = readiness.status(judgement.required)
+    layers = _layer_table(judgement)
+    tables = [layers, *(table for verdict in judgement.layers.values() for table in verdict.tables)]
+    data = {"name": judgement.name, "bundle": bundle, **_keys(judgement)}
+    if judgement.skills:
+        tables += _skill_tables(judgement) if judgement.evidence_root else []
+        data |= _pooled([*judgement.skills.values()])
+        data["skills"] = [
+            {"name": one.name, "path": shown_path(bundle, folder), "status": one.status, **_keys(one)}
+            for folder, one in judgement.skills.items()
+        ]
+
+    def draw() -> Iterable["Figure | Caveat"]:
+        from burden.skill.figures import figures, plugin_figures
+
+        return (plugin_figures if judgement.skills else figures)(judgement, layers, store)
+
+    headline, command = _headline(judgement), _next(judgement, bundle)
+    return Report(
+        gate, judgement.status, headline, judgement.findings, data, tables, command, figures=Figures(draw)
+    )
+
+
+def _keys(judgement: Judgement) -> dict[str, Any]:
     data: dict[str, Any] = {
-        "name": judgement.name,
-        "bundle": bundle,
         "required": judgement.required,
-        **readiness.keys(),
-        "layers": {layer: verdict.status for layer, verdict in layers.items()},
+        **judgement.readiness.keys(),
+        "layers": {layer: verdict.status for layer, verdict in judgement.layers.items()},
         "evidenceRoot": judgement.evidence_root,
     }
     for path, labels in MODES.items():
-        label = labels.captured if path in readiness.captured else labels.fixture
+        label = labels.captured if path in judgement.readiness.captured else labels.fixture
         data[labels.key] = label if judgement.evidence_root else None
-    rows = []
-    for layer, verdict in layers.items():
+    for verdict in judgement.layers.values():
         data |= verdict.data
-        rows.append((layer, verdict.status, _basis(judgement, layer), verdict.summary))
-    tables = [Table(("Layer", "Status", "Evidence", "Result"), rows)]
-    tables += [table for verdict in layers.values() for table in verdict.tables]
+    return data
 
-    def draw() -> Iterable["Figure | Caveat"]:
-        from burden.skill.figures import figures
 
-        return figures(judgement, tables[0], store)
+def _pooled(skills: Sequence[Judgement]) -> dict[str, Any]:
+    """The layers' keys for a plugin: each row names its skill, and each case's id starts with it."""
+    data: dict[str, Any] = {}
+    cases = []
+    for skill in skills:
+        for key, value in (item for verdict in skill.layers.values() for item in verdict.data.items()):
+            if isinstance(value, list):
+                rows = [{"skill": skill.name, **row} if isinstance(row, dict) else row for row in value]
+                data.setdefault(key, []).extend(rows)
+            else:
+                data[key] = value
+        cases += [
+            replace(case, id=f"{skill.name}/{case.id}", observed_predictions=runs, scripted_predictions=runs)
+            for _, case, runs in (observe(skill.evidence.cases) if skill.evidence else ())
+        ]
+    if evidence := skills[0].evidence:
+        every = replace(evidence.cases, cases=cases)
+        data |= {**judge_triggering(every, Policy()).data, **judge_stability(every, Policy()).data}
+    return data
 
-    headline, command = _headline(judgement), _next(judgement, bundle)
-    return Report(gate, status, headline, judgement.findings, data, tables, command, figures=Figures(draw))
+
+def _layer_table(judgement: Judgement) -> Table:
+    rows = [
+        (layer, verdict.status, _basis(judgement, layer), verdict.summary)
+        for layer, verdict in judgement.layers.items()
+    ]
+    return Table(("Layer", "Status", "Evidence", "Result"), rows)
+
+
+def _skill_tables(plugin: Judgement) -> list[Table]:
+    """The skills side by side, then each kind of table that their layers have, with all its rows."""
+    rows = []
+    pooled: dict[Sequence[str], list[Sequence[str]]] = {}
+    for skill in plugin.skills.values():
+        short = [layer for layer, verdict in skill.layers.items() if verdict.status is not Status.PASS]
+        rows.append((skill.name, skill.status, skill.readiness.level or "none", ", ".join(short)))
+        for table in (table for verdict in skill.layers.values() for table in verdict.tables):
+            pooled.setdefault(("Skill", *table.columns), []).extend((skill.name, *row) for row in table.rows)
+    return [Table(("Skill", "Status", "Level", "Not passing"), rows), *starmap(Table, pooled.items())]
 
 
 def _headline(judgement: Judgement) -> str:
@@ -59,7 +114,8 @@ def _basis(judgement: Judgement, layer: Layer) -> str:
         return "none"
     if layer not in SOURCES:
         return "the files"
-    return "captured" if SOURCES[layer] in judgement.readiness.captured else "fixture"
+    parts = [one for one in judgement.skills.values() or [judgement] if one.layers[layer].summary]
+    return "captured" if all(SOURCES[layer] in one.readiness.captured for one in parts) else "fixture"
 
 
 def _next(judgement: Judgement, bundle: str) -> tuple[str, ...]:

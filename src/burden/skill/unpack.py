@@ -16,6 +16,7 @@ from burden.core.errors import InputError
 from burden.core.files import open_regular
 from burden.core.tree import Tree, is_normal_path
 from burden.skill.layout import SKILL_FILE
+from burden.skill.plugin import MANIFESTS
 
 _ENCRYPTED = 0x1
 # zipfile bounds the memory of these two alone.
@@ -100,12 +101,12 @@ def refuse_collisions(paths: Iterable[str], source: Path) -> None:
 
 
 def _top_folder(names: list[str], source: Path) -> str:
-    if SKILL_FILE in names:
-        return ""
     tops = {name.partition("/")[0] + "/" for name in names}
-    if len(tops) == 1 and (top := tops.pop()) + SKILL_FILE in names:
-        return top
-    raise _refusal(f"Expected one skill: a {SKILL_FILE} at the top, or in the archive's only folder.", source)
+    for top in ("", *tops) if len(tops) == 1 else ("",):
+        if any(top + path in names for path in (SKILL_FILE, *MANIFESTS)):
+            return top
+    where = "at the top, or in the archive's only folder"
+    raise _refusal(f"Expected one skill or plugin: a {SKILL_FILE} or {MANIFESTS[0]} {where}.", source)
 
 
 def _write(content: IO[bytes], path: Path, *, executable: bool) -> int:

@@ -9,6 +9,7 @@ from burden.core.findings import Finding
 from burden.core.report import Report, count
 from burden.core.status import Status
 from burden.core.tree import Tree, scan
+from burden.skill.bundle import is_whole_plugin, read_bundle
 from burden.skill.layout import MANIFEST, SKILL_FILE
 from burden.skill.manifest import (
     MANIFEST_MISMATCH,
@@ -19,8 +20,6 @@ from burden.skill.manifest import (
 )
 from burden.skill.structure.frontmatter import is_valid_name, read_identity
 from burden.skill.structure.preflight import linked_root, preflight
-
-REQUIRED = (SKILL_FILE, MANIFEST)
 
 
 class Verified(NamedTuple):
@@ -61,7 +60,7 @@ def verify_folder(bundle: Path, pin: str | None) -> Verified:
 
 
 def verify_tree(tree: Tree, pin: str | None, shown: str) -> Verified:
-    if findings := preflight(tree, REQUIRED, shown):
+    if findings := preflight(tree, required_in(tree), shown):
         return refused(findings)
     # Read once, so that the bytes which are pinned are the bytes which are believed.
     content = tree.read(MANIFEST)
@@ -75,12 +74,18 @@ def verify_tree(tree: Tree, pin: str | None, shown: str) -> Verified:
     return Verified(judge_installed_tree(parse_manifest(content, shown), digests, shown), digests)
 
 
+def required_in(tree: Tree) -> tuple[str, ...]:
+    return (MANIFEST,) if is_whole_plugin(tree.files) else (SKILL_FILE, MANIFEST)
+
+
 def refused(findings: list[Finding]) -> Verified:
     return Verified(InstalledTree(Status.FAIL, findings, [], [], []), {})
 
 
 def folder_name(tree: Tree, shown: str) -> str:
-    """The skill's own name. It becomes a path, so only a valid one will do."""
+    """The bundle's own name. It becomes a path, so only a valid one will do."""
+    if is_whole_plugin(tree.files):
+        return read_bundle(tree, "").name
     name = read_identity(tree).name
     if not isinstance(name, str) or not is_valid_name(name):
         message = "The skill has no valid `name` to call its folder by. `burden skill check` says why."

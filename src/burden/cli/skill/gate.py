@@ -13,8 +13,13 @@ def register(commands: Commands) -> None:
     run = add_judging_command(
         commands, "run", _run, "Capture evidence, build a release candidate and gate it."
     )
-    run.add_argument("folder", type=Path, metavar="DIR", help="the skill's folder")
-    run.add_argument("--suite", type=Path, metavar="FILE", help="default: DIR/evals/burden.yaml")
+    run.add_argument("folder", type=Path, metavar="DIR", help="a skill's or a plugin's folder")
+    run.add_argument(
+        "--suite",
+        type=Path,
+        metavar="FILE",
+        help="default: DIR/evals/burden.yaml; for a plugin, a folder of suites laid out like it",
+    )
     run.add_argument("--out", type=Path, metavar="DIR", help="default: .burden/release")
     add_agent_options(run)
     add_trial_options(run)
@@ -50,7 +55,9 @@ def _add_level(parser: Parser, default: str) -> None:
 
 
 def _add_policy(parser: Parser) -> None:
-    parser.add_argument("--policy", type=Path, metavar="FILE", help="limits, severities and floors")
+    parser.add_argument(
+        "--policy", type=Path, metavar="FILE", help="limits, severities, floors, and what a suite may ask"
+    )
 
 
 def _run(arguments: Arguments) -> Report | str:
@@ -63,7 +70,7 @@ def _run(arguments: Arguments) -> Report | str:
         arguments.suite, arguments.out, arguments.require, policy, choice, settings, arguments.force
     )
     result = run(arguments.folder, options, dry=arguments.dry_run)
-    return result if isinstance(result, Report) else plan_text(result, arguments.format)
+    return result if isinstance(result, Report) else plan_text(result.plan, arguments.format, result.reach)
 
 
 def _gate(arguments: Arguments) -> Report:

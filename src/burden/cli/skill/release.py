@@ -40,7 +40,7 @@ def register(commands: Commands) -> None:
 
 
 def _add_bundle(parser: Parser) -> None:
-    parser.add_argument("bundle", type=Path, metavar="BUNDLE", help=f"the folder that holds {SKILL_FILE}")
+    parser.add_argument("bundle", type=Path, metavar="BUNDLE", help="a skill's or a plugin's folder")
 
 
 def _add_pin(parser: Parser) -> None:
@@ -51,12 +51,14 @@ def _add_pin(parser: Parser) -> None:
 
 def _manifest(arguments: Arguments) -> str:
     from burden.skill.manifest import write_manifest
+    from burden.skill.plugin import is_plugin
 
-    if arguments.bundle.is_dir() and not (arguments.bundle / SKILL_FILE).exists():
+    bundle = arguments.bundle
+    if bundle.is_dir() and not (bundle / SKILL_FILE).exists() and not is_plugin(bundle):
         raise InputError(
-            "FILE-MISSING", f"There is no {SKILL_FILE} here. Give a skill's folder.", arguments.bundle
+            "FILE-MISSING", f"There is no {SKILL_FILE} here. Give a skill's or a plugin's folder.", bundle
         )
-    return write_manifest(arguments.bundle)
+    return write_manifest(bundle)
 
 
 def _verify(arguments: Arguments) -> Report:
@@ -75,4 +77,10 @@ def _install(arguments: Arguments) -> Report:
     from burden.skill.install import install
 
     to = arguments.to or Path(SKILLS_FOLDERS[arguments.host])
-    return install(arguments.source, to, manifest_sha256=arguments.manifest_sha256, force=arguments.force)
+    return install(
+        arguments.source,
+        to,
+        manifest_sha256=arguments.manifest_sha256,
+        force=arguments.force,
+        to_host=not arguments.to,
+    )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from burden.core.digests import digest_bytes
 from burden.skill import layout
+from burden.skill.bundle import ROOT, Bundle
 
 
 class Labels(NamedTuple):
@@ -49,14 +50,19 @@ def content_digests(path: str, value: Mapping[str, Any]) -> dict[str, str]:
     return digests
 
 
-def subject_digest(file_digests: Mapping[str, str]) -> str:
-    """Of the skill's own files, the evidence aside."""
-    return digest_value(
-        {path: digest for path, digest in file_digests.items() if path not in layout.EVIDENCE_FILES}
-    )
+def subject_digest(file_digests: Mapping[str, str], bundle: Bundle, folder: str = ROOT) -> str:
+    """Of the bundle's own files. In a plugin it names the skill too, so that none can borrow evidence."""
+    evidence = set(bundle.evidence_files)
+    own = {path: digest for path, digest in file_digests.items() if path not in evidence}
+    return digest_value(own if folder == ROOT else {"plugin": own, "skill": folder})
 
 
-def evidence_root(values: Mapping[str, Any]) -> str:
-    return digest_value(
-        {key: values[path] for key, path in zip(_ROOT_KEYS, layout.EVIDENCE_FILES, strict=True)}
-    )
+def evidence_root(values_by_folder: Mapping[str, Mapping[str, Any]]) -> str:
+    """A plugin's is over the root of each skill, by its folder."""
+    roots = {
+        folder: digest_value(
+            dict(zip(_ROOT_KEYS, (values[path] for path in layout.EVIDENCE_FILES), strict=True))
+        )
+        for folder, values in values_by_folder.items()
+    }
+    return roots.get(ROOT) or digest_value({"skills": roots})

@@ -1,6 +1,6 @@
 """Reads the evidence files, and refuses those that are not in the format."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from burden.core.documents import Document, Steps, parse_json
@@ -8,7 +8,6 @@ from burden.core.files import decode
 from burden.core.typed import convert, convert_versioned
 from burden.skill import layout
 from burden.skill.evidence.model import CAPTURE_VERSION, Artifacts, Cases, Checks, EvidenceFile, Hosts, Layer
-from burden.skill.manifest import shown_path
 
 F = TypeVar("F", bound=EvidenceFile)
 
@@ -22,8 +21,7 @@ class Evidence(NamedTuple):
     """All five files as parsed, by path. Digests are over these, unknown keys included."""
 
 
-def parse_evidence(contents: dict[str, bytes], shown: str) -> Evidence:
-    documents = {path: parse_file(data, shown_path(shown, path)) for path, data in contents.items()}
+def parse_evidence(documents: Mapping[str, Document]) -> Evidence:
     return Evidence(
         _cases(documents[layout.CASES]),
         _artifacts(documents[layout.ARTIFACTS]),

@@ -42,4 +42,5 @@ def write_evidence(candidate: Path, contents: Mapping[str, bytes]) -> None:
 
 def is_untouched_candidate(folder: Path) -> bool:
     """Whether `run` made this folder, and nobody has worked in it since."""
-    return not (folder / layout.SUITE).is_file() and is_untouched(folder)
+    has_suite = (folder / layout.SUITE).is_file() or any(folder.glob(f"skills/*/{layout.SUITE}"))
+    return not has_suite and is_untouched(folder)

@@ -1,8 +1,8 @@
 """From an author's folder to a judged release candidate."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -14,23 +14,24 @@ from burden.core.errors import InputError
 from burden.core.folders import is_within, staged_folder
 from burden.core.report import Report
 from burden.core.state import STATE_FOLDER, state_folder
-from burden.core.tree import Tree, name_of, scan
-from burden.skill import layout
+from burden.core.tree import Tree, scan
 from burden.skill.attestation import Anchor
+from burden.skill.bundle import joined, subtree
 from burden.skill.evidence.digests import subject_digest
+from burden.skill.exclusion import keeping
 from burden.skill.gate import read_candidate
 from burden.skill.judge import judge, refuse
 from burden.skill.policy import Policy
 from burden.skill.readiness import Level
 from burden.skill.report import gate_report
-from burden.skill.run.bench import Bench
+from burden.skill.run.bench import Bench, InPlugin
 from burden.skill.run.candidate import is_untouched_candidate, write_evidence
 from burden.skill.run.evidence import gather_evidence, planned_trials
 from burden.skill.run.lab import Lab
+from burden.skill.run.source import load_suites, own_files, read_source, source_faults
 from burden.skill.run.transcripts import stored_transcript
-from burden.skill.structure.preflight import preflight
-from burden.skill.suite.model import Suite
-from burden.skill.suite.read import LoadedSuite, read_suite
+from burden.skill.suite.forbidden import refuse_forbidden
+from burden.skill.suite.read import LoadedSuite, Reach
 from burden.skill.unpack import copy_tree
 
 
@@ -44,30 +45,57 @@ class Options(NamedTuple):
     force: bool
 
 
-def run(folder: Path, options: Options, *, dry: bool = False) -> Report | list[Planned]:
+class DryRun(NamedTuple):
+    plan: list[Planned]
+    reach: Reach
+
+
+def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun:
     has_model = options.choice.hosts and not options.choice.model_script
-    name, required = name_of(folder), options.required or ("local" if has_model else "checks")
-    author = scan(folder, skip=layout.NO_PART_OF_A_SOURCE)
-    if findings := preflight(author, (layout.SKILL_FILE,), str(folder)):
-        return gate_report(refuse(name, findings, required), "skill.run", str(folder))
+    required = options.required or ("local" if has_model else "checks")
+    source = read_source(folder, options.suite)
+    bundle = source.bundle
+    if findings := source_faults(source):
+        return gate_report(refuse(bundle, findings + source.warnings, required), "skill.run", str(folder))
+    suites = load_suites(source)
+    for place in sorted(suites.keys() & source.suites.keys()):
+        refuse_forbidden(suites[place], options.policy, source.suites[place], folder)
+    shipped, held = own_files(source, suites)
+    agents = chosen_agents(options.choice)
     with TemporaryDirectory(prefix="burden-") as scratch:
-        with _open_lab(author, options, Path(scratch), dry=dry) as (lab, own):
+        # All that follows is about one snapshot, even if the author goes on editing.
+        own = _copy(shipped, Path(scratch, "own", bundle.name))
+        tried = _copy(keeping(own, bundle.is_visible_to_agents), Path(scratch, "tried", bundle.name))
+        plugin = InPlugin(bundle.name, tried, bundle.folders) if bundle.is_plugin else None
+        digests = own.digests()
+        with open_runner(options.settings, [subject_digest(digests, bundle), agents], dry=dry) as runner:
+            labs = {
+                place: Lab(
+                    Bench(runner.sandbox, name, subtree(tried, place), suites[place], plugin), runner, agents
+                )
+                for name, place in bundle.folders.items()
+            }
             if dry:
-                return _plan(lab)
-            destination = _destination(folder, name, options)
-            evidence = gather_evidence(lab, author, subject_digest(own.digests()))
+                return DryRun(_plan(labs.values()), _reach(suites.values()))
+            destination = _destination(folder, bundle.name, options)
+            evidence = {}
+            for place, lab in labs.items():
+                files = gather_evidence(lab, subtree(held, place), subject_digest(digests, bundle, place))
+                evidence |= {joined(place, path): content for path, content in files.items()}
         with staged_folder(destination) as staged:
             copy_tree(own, staged)
             write_evidence(staged, evidence)
-        clean = _copy(scan(destination), Path(scratch, "installed", name), lambda _: True)
-        judgement = judge(
-            read_candidate(clean, name, str(destination), str(folder)), options.policy, Anchor(), required
+        clean = _copy(scan(destination), Path(scratch, "installed", bundle.name))
+        candidate = read_candidate(clean, bundle, str(destination))._replace(
+            shown_source=str(folder),
+            left_out=source.left_out | (source.tree.files.keys() - clean.files.keys()),
         )
-    report = lab.runner.spent.added_to(
-        gate_report(judgement, "skill.run", str(destination), stored_transcript)
-    )
-    if options.suite is None and layout.SUITE not in author.files and not report.data["checksPassed"]:
-        return report._replace(next_command=("burden", "skill", "init", str(folder)))
+        judgement = judge(candidate, options.policy, Anchor(), required)
+    judgement = judgement._replace(findings=judgement.findings + source.warnings)
+    report = runner.spent.added_to(gate_report(judgement, "skill.run", str(destination), stored_transcript))
+    lacking = [place for place in suites if place not in source.suites]
+    if lacking and options.suite is None and not report.data["checksPassed"]:
+        return report._replace(next_command=("burden", "skill", "init", str(folder / lacking[0])))
     if report.data["checksPassed"] and not report.data["localEvidenceReady"] and not has_model:
         suite = ("--suite", str(options.suite)) if options.suite else ()
         return report._replace(
@@ -76,26 +104,17 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | list[P
     return report
 
 
-@contextmanager
-def _open_lab(author: Tree, options: Options, scratch: Path, *, dry: bool) -> Iterator[tuple[Lab, Tree]]:
-    """All that follows is about one snapshot of the skill, even if its author goes on editing."""
-    loaded = LoadedSuite(Suite(1), [], frozenset(), {})
-    if options.suite or layout.SUITE in author.files:
-        loaded = read_suite(options.suite or author.root / layout.SUITE, author.root)
-    agents, name = chosen_agents(options.choice), name_of(author.root)
-    left_out = {layout.SUITE, *layout.EVIDENCE_FILES, *loaded.used_files}
-    own = _copy(author, scratch / "own" / name, lambda path: path not in left_out)
-    installed = _copy(own, scratch / "tried" / name, layout.is_visible_to_agents)
-    with open_runner(options.settings, [subject_digest(own.digests()), agents], dry=dry) as runner:
-        yield Lab(Bench(runner.sandbox, name, installed, loaded), runner, agents), own
+def _plan(labs: Iterable[Lab]) -> list[Planned]:
+    on_record: dict[tuple[str, str], list[bool]] = {}
+    for lab in labs:
+        for host, kind, trials in planned_trials(lab):
+            on_record.setdefault((host, kind), []).extend(map(lab.runner.is_on_record, trials))
+    return [Planned(*key, len(each), sum(each)) for key, each in on_record.items() if each]
 
 
-def _plan(lab: Lab) -> list[Planned]:
-    return [
-        Planned(host, kind, len(trials), sum(map(lab.runner.is_on_record, trials)))
-        for host, kind, trials in planned_trials(lab)
-        if trials
-    ]
+def _reach(suites: Iterable[LoadedSuite]) -> Reach:
+    by_kind = zip(*(loaded.reach for loaded in suites), strict=True)
+    return Reach(*([*dict.fromkeys(chain(*lists))] for lists in by_kind))
 
 
 def _destination(folder: Path, name: str, options: Options) -> Path:
@@ -111,6 +130,6 @@ def _destination(folder: Path, name: str, options: Options) -> Path:
     return destination
 
 
-def _copy(tree: Tree, target: Path, wanted: Callable[[str], bool]) -> Tree:
-    copy_tree(tree._replace(files={path: file for path, file in tree.files.items() if wanted(path)}), target)
+def _copy(tree: Tree, target: Path) -> Tree:
+    copy_tree(tree, target)
     return scan(target)
