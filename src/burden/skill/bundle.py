@@ -29,8 +29,8 @@ class Bundle(NamedTuple):
         return [*self.in_each_skill(layout.SKILL_EVIDENCE), layout.MANIFEST]
 
     def is_visible_to_agents(self, path: str) -> bool:
-        inner = beneath(self.folders.values(), [path])
-        return all(map(layout.is_visible_to_agents, (path, *inner)))
+        in_skills = beneath(self.folders.values(), [path])
+        return all(map(layout.is_visible_to_agents, in_skills)) and not path.startswith(f"{layout.EVALS}/")
 
 
 def is_whole_plugin(paths: Container[str]) -> bool:

@@ -32,7 +32,7 @@ class Floors(Ours):
 
 
 class SuiteLimits(Ours):
-    """What a suite may ask of the machine. `prepare` reaches any host, so `network` turns it off unless set."""
+    """What a suite may ask for. `prepare` reaches any host, so `network` turns it off unless set."""
 
     prepare: bool | None = None
     outside_paths: bool = True

@@ -31,9 +31,9 @@ def refuse_clashes(tree: Tree, kinds: Mapping[str, str]) -> None:
     ]
     clashes += sorted({path.rpartition("/")[0] for path in kinds} & tree.files.keys())
     if clashes:
-        also = f" So it is with {', '.join(f'`{path}`' for path in clashes[1:])}." if clashes[1:] else ""
+        also = f" The same goes for {', '.join(f'`{path}`' for path in clashes[1:])}." if clashes[1:] else ""
         message = (
-            f"`{clashes[0]}` is the skill's own, and a release keeps its evidence at that path.{also} "
-            "Rename it, and whatever refers to it. If it need not ship, list it under `exclude` in the suite."
+            f"A release keeps its evidence at `{clashes[0]}`, and what is there is not evidence.{also} "
+            "Rename it and whatever refers to it, or remove it if it need not ship."
         )
         raise InputError("EVIDENCE-CLASH", message, tree.root / clashes[0])

@@ -78,7 +78,7 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
             if dry:
                 return DryRun(_plan(labs.values()), _reach(suites.values()))
             destination = _destination(folder, bundle.name, options)
-            evidence = {}
+            evidence: dict[str, bytes] = {}
             for place, lab in labs.items():
                 files = gather_evidence(lab, subtree(held, place), subject_digest(digests, bundle, place))
                 evidence |= {joined(place, path): content for path, content in files.items()}

@@ -96,7 +96,8 @@ def _patterns(path: Path, *, of_plugin: bool) -> list[str]:
 def source_faults(source: Source) -> list[Finding]:
     """The preflight, on what would ship."""
     required = source.bundle.in_each_skill([layout.SKILL_FILE])
-    fix = f"{TREE_SYMLINK.fix} If it need not ship, list it under `exclude` in {source.tree.root / layout.SUITE}."
+    suite = source.suites.get(ROOT, source.tree.root / layout.SUITE)
+    fix = f"{TREE_SYMLINK.fix} If it need not ship, list it under `exclude` in {suite}."
     findings = preflight(source.tree, required, str(source.tree.root))
     return [one._replace(fix=fix) if one.code == TREE_SYMLINK.code else one for one in findings]
 

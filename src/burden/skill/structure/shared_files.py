@@ -17,7 +17,7 @@ from burden.skill.structure.shape import oversize, unportable_paths
 SKILL_UNLISTED = Rule(
     "SKILL-UNLISTED",
     "A host may load this skill, but the plugin does not list it, so nothing has tested it.",
-    f"Move it to skills/NAME/{SKILL_FILE}, add its folder to `skills` in the plugin's manifest, or exclude it.",
+    "Move it to skills/NAME/SKILL.md, add its folder to `skills` in the plugin's manifest, or exclude it.",
 )
 
 
