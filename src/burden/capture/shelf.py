@@ -11,6 +11,9 @@ from tempfile import TemporaryDirectory
 from burden.capture.store import Store
 from burden.core.errors import InputError
 
+NODE_MODULES = "/node_modules"
+"""Node looks here from a script at any path. A tar shared here shows only its folder of that name."""
+
 
 class Shelf:
     def __init__(self, store: Store) -> None:
@@ -20,7 +23,10 @@ class Shelf:
 
     def mounts(self, shared: Mapping[str, str]) -> dict[str, Path]:
         with self._lock:
-            return {inside: self._folder(digest) for inside, digest in shared.items()}
+            return {
+                inside: self._folder(digest) / (inside[1:] if inside == NODE_MODULES else "")
+                for inside, digest in shared.items()
+            }
 
     def pack(self, folder: Path) -> str:
         return self.store.put(pack_folder(folder))

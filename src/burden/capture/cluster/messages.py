@@ -26,6 +26,7 @@ class Needs(NamedTuple):
     shared: tuple[str, ...] = ()
     watcher: bool = False
     key: bool = False
+    packages: str = ""
 
 
 class TrialOrder(NamedTuple):

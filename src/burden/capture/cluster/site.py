@@ -20,6 +20,7 @@ from burden.capture.cluster.messages import CommandOrder, Needs, OwnFiles, Trial
 from burden.capture.cluster.workers import Workers, cannot_serve, no_worker_can
 from burden.capture.gateway import Budget
 from burden.capture.hosts.command import CommandHost
+from burden.capture.installed import Installed
 from burden.capture.sandbox import Command, Outcome, Sandbox
 from burden.capture.sandbox.programs import interpreter_of
 from burden.capture.shelf import Shelf, pack_folder, unpack_folder
@@ -110,6 +111,15 @@ class Cluster(Site):
         except NoSeatError as error:
             raise InputError("CLUSTER-UNUSABLE", str(error)) from None
 
+    def installed(self) -> Installed:
+        """What most workers have. The others are then unfit for a trial that depends on it."""
+        ask = self._workers.link.call
+        try:
+            found = _ask_all(self._workers, lambda worker: ask(worker, "installed", self._needs.no_sandbox))
+        except NoSeatError as error:
+            raise InputError("CLUSTER-UNUSABLE", str(error)) from None
+        return Installed(*map(_commonest, zip(*found.values(), strict=True)))
+
     def why_not_ready(self, agent: Agent) -> str | None:
         if not agent.version:
             return f"On the workers, {HERE.why_not_ready(agent)}"
@@ -144,7 +154,8 @@ class Cluster(Site):
             key=agent.host != "command" or bool(agent.endpoint.model or agent.endpoint.base_url),
             agent=None if trial.job else trial.agent,
             own_files=self._own_files(trial.agent),
-            shared=tuple(trial.shared.values()),
+            shared=tuple(dict.fromkeys(trial.shared.values())),
+            packages=trial.packages,
             watcher=trial.watch is not None,
         )
 

@@ -15,6 +15,7 @@ from burden.capture.agents import HERE
 from burden.capture.attempt.execute import execute
 from burden.capture.cluster.errand import Errand
 from burden.capture.cluster.messages import CommandOrder, Needs, OwnFiles, TrialOrder
+from burden.capture.installed import Installed, installed_in
 from burden.capture.sandbox import Outcome, open_sandbox
 from burden.capture.sandbox.watchdog import after_death
 from burden.capture.shelf import Shelf, pack_folder, unpack_folder
@@ -43,6 +44,7 @@ class Station:
         self._shelf = Shelf(Store(folder / "store"))
         self._sandboxes = {disabled: open_sandbox(disabled=disabled) for disabled in (False, True)}
         self._errands: dict[str, Errand] = {}
+        self._installed: dict[bool, Installed] = {}
 
     def describe_sandbox(self, no_sandbox: bool) -> tuple[str, str | None]:
         sandbox = self._sandboxes[no_sandbox]
@@ -51,12 +53,21 @@ class Station:
     def version_of(self, agent: Agent, own_files: OwnFiles | None) -> str:
         return HERE.version_of(self._with_own_files(agent, own_files))
 
+    def installed(self, no_sandbox: bool) -> Installed:
+        """Measured again for each run, since a worker outlives many."""
+        self._installed[no_sandbox] = installed_in(self._sandboxes[no_sandbox])
+        return self._installed[no_sandbox]
+
     def why_unfit(self, needs: Needs) -> str | None:
         description, unavailable = self.describe_sandbox(needs.no_sandbox)
         if unavailable or description != needs.sandbox:
             return unavailable or f"Its sandbox is {description}, not {needs.sandbox}."
         if needs.watcher and (fault := self._sandboxes[needs.no_sandbox].prove_watcher()):
             return fault
+        if needs.packages and needs.packages not in (
+            self._installed.get(needs.no_sandbox) or self.installed(needs.no_sandbox)
+        ):
+            return "Its Python, Node or Python packages are not the others'. Install the same everywhere."
         if (agent := needs.agent) is None:
             return None
         version = self.version_of(agent, needs.own_files)

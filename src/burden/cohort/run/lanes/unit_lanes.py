@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from burden.capture.environment import Environment
 from burden.capture.runner import Runner, Tried
 from burden.capture.trial import Agent, Record, Trial
 from burden.cohort.claims.joining import claims_of
@@ -18,7 +19,7 @@ from burden.cohort.run.lanes.turns import Turns
 from burden.cohort.run.recording import Recorder
 from burden.cohort.run.results import keep_result, load_result
 from burden.cohort.run.units import verifier
-from burden.cohort.run.units.environments import Environment, environment_of
+from burden.cohort.run.units.environments import environment_of
 from burden.cohort.run.units.material import Material, open_material
 from burden.core.errors import InputError
 from burden.core.findings import Finding

@@ -4,10 +4,11 @@ import math
 import os
 from typing import NamedTuple
 
+from burden.capture.environment import Environment
 from burden.capture.runner import Runner
 from burden.cohort.reasons import some_of
 from burden.cohort.run.units.drafts import Draft, UnitRefusedError
-from burden.cohort.run.units.environments import Environment, copies_in, last_words, prepare
+from burden.cohort.run.units.environments import copies_in, last_words, prepare
 from burden.cohort.run.units.junit import Result
 from burden.cohort.run.units.oracles import is_test, laid_over, with_controls
 from burden.cohort.run.units.snapshots import Snapshot

@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from burden.capture.environment import Environment
 from burden.capture.runner import Runner
 from burden.capture.sandbox import WORKSPACE
 from burden.capture.trial import Blob, Job, Record
 from burden.cohort.model import LaneName
 from burden.cohort.receipts import Verification
-from burden.cohort.run.units.environments import Environment, shell_trial
+from burden.cohort.run.units.environments import shell_trial
 from burden.cohort.run.units.junit import Result, read_results
 from burden.cohort.run.units.material import Material
 from burden.cohort.run.units.oracles import OWN_FOLDER, laid_over

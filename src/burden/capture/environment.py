@@ -1,0 +1,82 @@
+"""What a prepare command builds: made once, and shared read-only."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from burden.capture.runner import Runner
+from burden.capture.sandbox import online
+from burden.capture.trial import Job
+from burden.core.digests import digest_bytes
+from burden.core.files import write_bytes
+
+ENVIRONMENT = "/opt/environment"
+PREPARED = {"BURDEN_ENV": ENVIRONMENT, "PATH": f"{ENVIRONMENT}/bin:{ENVIRONMENT}/node_modules/.bin"}
+DEPENDENCY_FILE = re.compile(
+    r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|Pipfile|Gemfile|Cargo\.toml|go\.(?:mod|sum)|pom\.xml"
+    r"|package(?:-lock)?\.json|pnpm-lock\.yaml|[^/]*\.lock|pylock[^/]*\.toml|environment\.ya?ml)$"
+    r"|(?:requirements|constraints).*\.(?:txt|in)$"
+)
+_PREPARE_SECONDS = 1800
+# Run where the settings are, and as part of the build, so that a folder with a secret is never stored.
+_BUILD = r"""
+bash -ec "$1" || exit
+settings=$(env; cat /etc/pip.conf /etc/uv/uv.toml /etc/npmrc "$PIP_CONFIG_FILE" 2>/dev/null)
+secrets=$(grep -oE '://[^/[:space:]]+@' <<< "$settings" |
+    sed -nE 's,^://,,p; s,^([^:]*:)?([^:]{8})(.*)@$,\2\3,p'
+  sed -nE 's/.*(_authToken|_auth|_PASSWORD) *= *(.{8})/\2/p' <<< "$settings")
+if [ -n "$secrets" ] && grep -rlF -e "$secrets" "$BURDEN_ENV" >&2; then
+  echo "holds a password of yours, which the lanes could read. Have the command remove it." >&2
+  exit 1
+fi
+"""
+_turns: dict[Path, Lock] = {}
+_intact: WeakKeyDictionary[Runner, set[str]] = WeakKeyDictionary()
+"""An environment can be large, so a run reads it through once."""
+
+
+class PrepareFailed(Exception):  # noqa: N818
+    """Its text says why, and is fit to show."""
+
+
+class Environment(NamedTuple):
+    """Each is the field of a `Trial` with its name."""
+
+    shared: dict[str, str]
+    env: dict[str, str]
+    packages: str = ""
+
+    @property
+    def digest(self) -> str:
+        return digest_bytes(" ".join([*sorted(self.shared.values()), self.packages]).encode())
+
+
+def build_job(command: str, programs: tuple[str, ...] = (), readers: str = "the lanes") -> Job:
+    argv = ("bash", "-c", _BUILD.replace("the lanes", readers), "prepare", command)
+    return Job(argv, _PREPARE_SECONDS, network=True, builds=ENVIRONMENT, programs=programs)
+
+
+def built_once(runner: Runner, inputs: bytes, build: Callable[[], str | None]) -> str | None:
+    """The digest of the tar that was built from these inputs. `build` is called if there is none."""
+    note = runner.store.root / "environments" / digest_bytes(inputs).removeprefix("sha256:")
+    with _turns.setdefault(note, Lock()):
+        built = note.read_text() if note.is_file() else None
+        if not built or not (built in _intact.setdefault(runner, set()) or runner.store.get(built)):
+            if not (built := build()):
+                return None
+            write_bytes(note, built.encode(), force=True)
+        _intact.setdefault(runner, set()).add(built)
+    return built
+
+
+def fit_to_show(output: str) -> str:
+    """Without colour codes or credentials."""
+    output = re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", output)
+    for secret in online.secrets():
+        output = output.replace(secret, "***")
+    return re.sub(
+        r"(?i)(_auth(?:Token)?|_password)( *= *)\S+", r"\1\2***", re.sub(r"://[^/\s]+@", "://***@", output)
+    )
