@@ -174,7 +174,7 @@ def test_uv_run_hides_what_a_script_does_not_declare(prepared):
 
 
 def test_uv_run_names_what_was_not_prepared_and_its_download_is_an_escape(prepared):
-    outcome = prepared(f"uv run {SKILL}/scripts/unprepared.py")
+    outcome = prepared(f"PIP_INDEX_URL=http://127.0.0.2:18378 uv run {SKILL}/scripts/unprepared.py")
     assert (outcome.exit_code, "gnu is not installed" in outcome.stderr) == (1, True)
     assert outcome.escapes
 

@@ -33,9 +33,8 @@ def main(skill: str, command: str) -> int:
     os.chdir(skill)
     _make_venv(root)
     # `npm install --prefix` reads them there.
-    for package in sorted(Path().rglob(_NPM_FILES[0]), key=lambda path: len(path.parts))[:1]:
-        for file in filter(Path.is_file, map(package.with_name, _NPM_FILES)):
-            shutil.copy(file, root)
+    for name in filter(os.path.isfile, _NPM_FILES):
+        shutil.copy(name, root)
     shipped = _node_folders(top)
     words = ["bash", "-eo", "pipefail", "-c", command.replace("{skill}", os.getcwd())]
     if status := subprocess.call(words, env=_variables(root)):
@@ -57,10 +56,16 @@ def main(skill: str, command: str) -> int:
 
 
 def _make_venv(root: Path) -> None:
-    venv.create(root, symlinks=True, with_pip=bool(find_spec("ensurepip")))
-    if not (root / "bin/pip").exists() and (pip := find_spec("pip")) and pip.origin:
-        # Debian ships ensurepip apart.
-        shutil.copytree(Path(pip.origin).parent, next(root.glob("lib/*/site-packages")) / "pip")
+    """Copying this Python's pip is seconds quicker than ensurepip, which Debian leaves out."""
+    spec = find_spec("pip")
+    pip = Path(spec.origin).parent if spec and spec.origin else None
+    # Without its RECORD, pip cannot upgrade itself.
+    records = list(pip.parent.glob("pip-*.dist-info/RECORD")) if pip else []
+    ensures = not records and bool(find_spec("ensurepip"))
+    venv.create(root, symlinks=True, with_pip=ensures)
+    if pip and not ensures:
+        for folder in (pip, *(record.parent for record in records)):
+            shutil.copytree(folder, next(root.glob("lib/*/site-packages")) / folder.name)
         for program in (root / "bin/pip", root / "bin/pip3"):
             _write_program(program, '#!/bin/sh\nexec "$(dirname "$0")/python3" -m pip "$@"\n')
 
