@@ -7,12 +7,16 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
-from burden.capture.sandbox import seccomp, started, trace, watcher
+from burden.capture.sandbox import network, seccomp, started, trace, watcher
 from burden.capture.sandbox.layout import Layout
-from burden.capture.sandbox.model import Command, Outcome
+from burden.capture.sandbox.model import GATEWAY_PORT, Command, Outcome
 from burden.capture.sandbox.process import Launch, Pipe, supervise
 from burden.core import limits
+
+if TYPE_CHECKING:
+    from burden.capture.sandbox.proxy import Proxy
 
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--hostname", "trial"),
@@ -36,6 +40,7 @@ def run_confined(
     argv: Sequence[str],
     env: Mapping[str, str],
     layout: Layout,
+    proxy: "Proxy | None",
 ) -> tuple[Outcome, str]:
     """The outcome without changes or escapes, and the trace."""
     with ExitStack() as stack:
@@ -50,16 +55,20 @@ def run_confined(
         is_watched = command.watch is not None
         descriptors = [rules, hidden, status.writer]
         words = [trace.LAUNCHER, "-c", _RUN + (_AWAIT_ALL if is_watched else "") + _EXIT, "sh", *argv]
-        if command.gateway:
-            from burden.capture.sandbox.relay import HAND_OUT_LISTENER, relay_from_sandbox
+        if command.gateway or proxy:
+            from burden.capture.sandbox.relay import HAND_OUT_LISTENERS, relay_from_sandbox, to_gateway
 
-            descriptors.append(stack.enter_context(relay_from_sandbox(command.gateway)))
-            words = [own_python(), "-ISBc", HAND_OUT_LISTENER, str(descriptors[-1]), *words]
+            services = dict(proxy.services) if proxy else {}
+            if command.gateway:
+                services["127.0.0.1", GATEWAY_PORT] = to_gateway(command.gateway)
+            channel, places = stack.enter_context(relay_from_sandbox(services))
+            descriptors.append(channel)
+            words = [own_python(), "-ISBc", HAND_OUT_LISTENERS, str(channel), places, *words]
         words = [bwrap, "--args", str(hidden), "--", *words]
         if strace:
             # strace opens our pipe by name, so that the command does not inherit it.
             pipe = f"/proc/{os.getpid()}/fd/{traced.writer}"
-            calls = watcher.CALLS if is_watched else started.CALLS
+            calls = watcher.CALLS if is_watched else (*started.CALLS, *(network.CALLS if proxy else ()))
             words = [strace, *trace.strace_options(calls), "-o", pipe, "--", *words]
 
         def first_pid() -> int | None:

@@ -13,6 +13,7 @@ from burden.core.limits import MIB
 WORKSPACE = "/workspace"
 HOME = "/home/trial"
 GATEWAY_PORT = 18377
+PROXY_PORT = 18376
 GATEWAY_URL = f"http://127.0.0.1:{GATEWAY_PORT}"
 
 Ending = Literal["completed", "timed-out", "crashed", "blocked"]
@@ -23,7 +24,7 @@ class Allowance(Struct, frozen=True):
     write: Sequence[str] | None = None
     """Paths, folders or globs, relative to the workspace. None allows all of it."""
     network: Sequence[str] = ()
-    """`address[:port]` entries that may be tried. There is still no network."""
+    """`host[:port]` entries that may be tried. Only `Command.hosts` opens one."""
 
 
 class Command(Struct, frozen=True):

@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
 from burden.capture.sandbox.layout import TEMPORARY, within
 from burden.capture.sandbox.model import WORKSPACE, Escape
 from burden.capture.sandbox.paths import Paths
 from burden.capture.sandbox.trace import HEX, Call, text_between, unhex
 from burden.capture.sandbox.writes import shown
+from burden.core.hosts import host_and_port, parse_entry
 
 CALLS = ("socket", "bind", "getsockname", "connect", "sendto", "sendmsg", "sendmmsg")
 _INTERNET = re.compile(r'sin6?_port=htons\((\d+)\)[^"}]*"([^"]*)"')
@@ -29,9 +29,14 @@ def queried_name(packet: bytes) -> str | None:
     return ".".join(labels).lower() if labels and packet[at : at + 1] == b"\0" else None
 
 
-def _split(entry: str) -> tuple[str, int | None]:
-    found = re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", entry)
-    return (found[1].strip("[]"), int(found[2])) if found else (entry.strip("[]"), None)
+def direct_connections(calls: Sequence[Call]) -> list[tuple[str, int]]:
+    """Those that a command tried by itself, except to its own servers."""
+    sockets = Network(Paths({}, lambda _: None), ())
+    for call in calls:
+        if call.name in ("bind", "getsockname"):
+            sockets.see(call)
+    tried = (place for call in calls if call.name == "connect" for place in _addresses(call))
+    return [(parse_entry(host).host, port) for host, port in tried if port not in sockets.own_ports]
 
 
 def _addresses(call: Call) -> list[tuple[str, int]]:
@@ -44,9 +49,9 @@ def _addresses(call: Call) -> list[tuple[str, int]]:
 class Network:
     def __init__(self, paths: Paths, allowed: Sequence[str]) -> None:
         self._paths = paths
-        self._allowed = [_split(entry.lower()) for entry in allowed]
+        self._allowed = [parse_entry(entry) for entry in allowed]
         self._bound: set[str] = set()
-        self._own_ports: set[int] = set()
+        self.own_ports: set[int] = set()
         self._own_names: set[str] = set()
         self._resolvers: dict[str, tuple[str, int]] = {}
         self._asked: set[str] = set()
@@ -73,7 +78,7 @@ class Network:
         if call.name == "bind" and call.succeeded:
             self._bound.add(socket)
         if socket in self._bound:
-            self._own_ports.update(port for _, port in _addresses(call))
+            self.own_ports.update(port for _, port in _addresses(call))
             self._own_names.update(name for _, name in _UNIX.findall(call.arguments))
 
     def _send(self, call: Call, socket: str) -> None:
@@ -82,7 +87,7 @@ class Network:
                 self._resolvers[socket] = (host, port)
                 if host not in _LOOPBACK:
                     self._reach(host, port)
-            elif host not in _LOOPBACK or port not in self._own_ports:
+            elif host not in _LOOPBACK or port not in self.own_ports:
                 self._reach(host, port)
         if socket in self._resolvers:
             for name in filter(None, map(queried_name, map(unhex, _PAYLOAD.findall(call.arguments)))):
@@ -97,10 +102,8 @@ class Network:
 
     def _reach(self, host: str, port: int) -> None:
         if not self._allows(host, port) and not (host in _LOOPBACK and self._allows("localhost", port)):
-            self._escapes[Escape("network", f"[{host}]:{port}" if ":" in host else f"{host}:{port}")] = None
+            self._escapes[Escape("network", host_and_port(host, port))] = None
 
     def _allows(self, host: str, port: int | None) -> bool:
-        return any(
-            fnmatchcase(host, allowed) and (port is None or allowed_port in (None, port))
-            for allowed, allowed_port in self._allowed
-        )
+        host = parse_entry(host).host if port else host
+        return any(entry.covers(host, port) for entry in self._allowed)

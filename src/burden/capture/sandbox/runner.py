@@ -18,6 +18,7 @@ from burden.capture.sandbox.bubblewrap import own_python, run_confined
 from burden.capture.sandbox.decoys import find_leaks, make_decoys
 from burden.capture.sandbox.layout import environment, lay_out
 from burden.capture.sandbox.model import HOME, Allowance, Command, Escape, Outcome
+from burden.capture.sandbox.network import direct_connections
 from burden.capture.sandbox.staging import (
     BlockedError,
     find_programs,
@@ -141,10 +142,16 @@ class Sandbox:
 
     def _run_confined(self, command: Command, scratch: Path, home: Path, stack: ExitStack) -> Outcome:
         argv, found = find_programs(command, home)
-        env = environment(found, HOME, "/tmp") | given_variables(command)
+        proxy = None
+        if command.hosts and not command.network:
+            from burden.capture.sandbox.proxy import Proxy
+
+            proxy = Proxy(command.hosts, command.gateway, scratch)
+        env = environment(found, HOME, "/tmp") | (proxy.variables if proxy else {}) | given_variables(command)
         env["PATH"] = ":".join([*command.path, env["PATH"]])
-        helpers = [require(own_python())] if command.gateway else []
+        helpers = [require(own_python())] if command.gateway or proxy else []
         layout = lay_out(command, [*found, *helpers], scratch, home)
+        layout.read_only.update(proxy.files if proxy else {})
         is_watched = command.watch is not None
         decoys, tokens = make_decoys() if is_watched else ({}, {})
         seed_home(home, {**command.home_files, **decoys})
@@ -152,14 +159,18 @@ class Sandbox:
         make_mount_points(command)
         lists_changes = command.lists_changes or is_watched
         before = snapshot(command.workspace) if lists_changes else {}
-        strace = self._strace if is_watched or (command.traces and not self.prove_watcher()) else None
-        outcome, text = run_confined(self._bwrap or "", strace, command, argv, env, layout)
+        wants_trace = command.traces or (proxy and proxy.may_miss)
+        strace = self._strace if is_watched or (wants_trace and not self.prove_watcher()) else None
+        outcome, text = run_confined(self._bwrap or "", strace, command, argv, env, layout, proxy)
+        calls, is_complete = trace.parse(text if is_watched or proxy else "")
+        if proxy:
+            outcome = replace(outcome, connections=proxy.connections(direct_connections(calls)))
         make_readable(command.workspace)
         changes = compare(before, snapshot(command.workspace)) if lists_changes else []
         if not is_watched:
-            return replace(outcome, changes=changes, traced=traced_in(text))
-        calls, is_complete = trace.parse(text)
+            return replace(outcome, changes=changes, traced=traced_in(text) if command.traces else None)
         escapes = find_escapes(calls, command, layout, before, changes, {f"{HOME}/{path}" for path in decoys})
+        escapes = list(dict.fromkeys([*escapes, *(proxy.escapes() if proxy else ())]))
         streams = {"stdout": outcome.stdout, "stderr": outcome.stderr}
         escapes += find_leaks(tokens, streams, command.workspace, changes)
         was_stopped = outcome.exit_code is None and bool(calls)

@@ -6,7 +6,16 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from burden.capture.sandbox import network, paths, writes
 from burden.capture.sandbox.decoys import DECOYS
 from burden.capture.sandbox.layout import Layout
-from burden.capture.sandbox.model import GATEWAY_PORT, HOME, WORKSPACE, Allowance, Change, Command, Escape
+from burden.capture.sandbox.model import (
+    GATEWAY_PORT,
+    HOME,
+    PROXY_PORT,
+    WORKSPACE,
+    Allowance,
+    Change,
+    Command,
+    Escape,
+)
 from burden.capture.sandbox.trace import Call
 from burden.capture.sandbox.workspace import Snapshot
 from burden.core.events import Event
@@ -28,7 +37,8 @@ def find_escapes(
     places = paths.Paths(links, layout.fixed_link)
     files = writes.Writes(places, allowance, command.housekeeping, before, decoys, layout.read_only)
     gateway = [f"127.0.0.1:{GATEWAY_PORT}"] if command.gateway else []
-    sockets = network.Network(places, [*allowance.network, *gateway])
+    proxy = [f"127.0.0.1:{PROXY_PORT}", *command.hosts] if command.hosts else []
+    sockets = network.Network(places, [*allowance.network, *gateway, *proxy])
     evasions = []
     for call in calls:
         if call.name in writes.CALLS:
