@@ -1,5 +1,6 @@
 """What this machine has for capturing evidence."""
 
+from burden.capture import documents
 from burden.capture.sandbox import advice, open_sandbox, programs
 from burden.core.findings import Rule
 from burden.core.report import Report, Table
@@ -48,6 +49,10 @@ def examine() -> Report:
         if not program:
             fix = f"If your skills use it, run: {advice.install('nodejs' if name == 'node' else name)}"
             findings.append(NO_INTERPRETER.finding(f"{name} is not on PATH.", fix=fix))
+    if documents.missing_packages():
+        rows.append(("documents", Status.BLOCKED, f"to read Office and PDF files, run: {documents.INSTALL}"))
+    else:
+        rows.append(("documents", Status.PASS, "reads Word, Excel, PowerPoint and PDF"))
     headline = "This machine can run and watch scripts."
     if blind:
         headline = f"This machine cannot {'run' if sandbox.unavailable else 'watch'} scripts yet."
