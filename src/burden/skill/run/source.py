@@ -7,6 +7,7 @@ from typing import NamedTuple
 from burden.capture.git.work_tree import ignored
 from burden.core.errors import InputError
 from burden.core.findings import Finding
+from burden.core.state import STATE_FOLDER
 from burden.core.tree import Tree, name_of, scan
 from burden.core.typed import convert_versioned
 from burden.skill import layout
@@ -14,9 +15,9 @@ from burden.skill.bundle import ROOT, Bundle, beneath, is_whole_plugin, joined, 
 from burden.skill.evidence.clashes import is_evidence, refuse_clashes
 from burden.skill.exclusion import excluded, keeping, unused_patterns
 from burden.skill.plugin import MANIFESTS
+from burden.skill.structure.file_types import LITTER_FOLDERS
 from burden.skill.structure.preflight import TREE_SYMLINK, preflight
 from burden.skill.suite.as_typed import read_as_typed
-from burden.skill.suite.inputs import file_problem
 from burden.skill.suite.model import Suite
 from burden.skill.suite.read import LoadedSuite, read_suite
 
@@ -69,7 +70,9 @@ def read_source(root: Path, given: Path | None) -> Source:
         raise InputError("USAGE", message, given)
     for folder in bundle.folders.values():
         take_in(folder)
-    return Source(bundle, scan(root, skip=frozenset(skip)), frozenset(skip), suites, warnings)
+    # A skill that names `.venv` or `node_modules` means one that is yet to be made.
+    left_out = frozenset(path for path in skip if Path(path).name not in LITTER_FOLDERS | {STATE_FOLDER})
+    return Source(bundle, scan(root, skip=frozenset(skip)), left_out, suites, warnings)
 
 
 def _suite_of(root: Path, folder: str, given: Path | None, *, is_plugin: bool) -> Path | None:
@@ -78,7 +81,8 @@ def _suite_of(root: Path, folder: str, given: Path | None, *, is_plugin: bool) -
     elif given and not (is_plugin and folder == ROOT):
         return given
     # One that is a link or a pipe is left to the preflight.
-    return None if file_problem(root, joined(folder, layout.SUITE)) else root / folder / layout.SUITE
+    path = root / folder / layout.SUITE
+    return path if os.path.isfile(path) and path.resolve() == root.resolve() / folder / layout.SUITE else None
 
 
 def _patterns(path: Path, *, of_plugin: bool) -> list[str]:
