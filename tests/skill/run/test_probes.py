@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from burden.capture.hosts.base import Launch
 from burden.capture.hosts.claude_code import ClaudeCode
+from burden.skill.run import probes
 
 from support.trials import PROGRAMS
 
@@ -60,17 +62,47 @@ def test_host_that_loses_part_of_the_skill_is_seen_to(run, on_claude, monkeypatc
 
 
 def test_extension_counts_when_a_probe_shows_its_effect_or_a_policy_vouches(run, on_claude, tmp_path):
-    probed = ["disable-model-invocation", "hooks", "model", "when_to_use"]
-    on_claude.suite["hosts"] = {"targets": ["claude-code", "api"], "extensions": ["argument-hint", *probed]}
-    vouched = {"claude-code": ["argument-hint"], "api": ["argument-hint", *probed]}
+    probed = ["agent", "arguments", "context", "disallowed-tools", "effort", "hooks", "model", "paths"]
+    probed += ["user-invocable", "when_to_use"]
+    unseen = ["argument-hint", "shell"]
+    on_claude.suite["hosts"] = {"targets": ["claude-code", "api"], "extensions": [*unseen, *probed]}
+    vouched = {"claude-code": ["shell"], "api": [*unseen, *probed]}
     (tmp_path / "policy.json").write_text(json.dumps({"policyVersion": 1, "vouchedExtensions": vouched}))
     alone = run(on_claude)
-    assert (alone.exit, alone.json["portability"][0]["missing"]) == (1, ["extension:argument-hint"])
+    assert (alone.exit, alone.json["portability"][0]["missing"]) == (1, ["extension:shell"])
+    assert "extension:argument-hint" in alone.json["portability"][1]["missing"]
     with_policy = run(on_claude, "--policy", "policy.json")
     assert [host["missing"] for host in with_policy.json["portability"]] == [
         [],
         [f"extension:{n}" for n in probed],
     ]
+
+
+def test_no_probe_sees_an_effect_without_its_field(run, on_claude, monkeypatch):
+    names = sorted(probes._EXTENSIONS)
+    for name in names:
+        monkeypatch.setitem(probes._EXTENSIONS, name, probes._EXTENSIONS[name]._replace(frontmatter=""))
+    on_claude.suite["hosts"]["extensions"] = names
+    (host,) = run(on_claude).json["portability"]
+    # The hint has no effect of its own.
+    assert host["missing"] == [f"extension:{name}" for name in names if name != "argument-hint"]
+
+
+def test_host_that_leaves_the_plugin_root_unresolved_needs_an_adapter(run, quick):
+    with (quick.root / "SKILL.md").open("a") as body:
+        body.write("\nShared files are under ${CLAUDE_PLUGIN_ROOT}.\n")
+    quick.suite["hosts"] = {"targets": ["claude-code", "api"]}
+    claude, api = run(quick).json["portability"]
+    assert (claude["status"], api["status"]) == ("native", "adapter-required")
+    assert "`${CLAUDE_PLUGIN_ROOT}`" in api["notes"][0]
+
+
+def test_host_that_would_not_start_blocks_with_its_own_words(run, on_claude, monkeypatch):
+    broken = Launch(["sh", "-c", "echo 'Error: the settings are damaged' >&2; exit 1"])
+    monkeypatch.setattr(ClaudeCode, "launch", lambda self, prompt: broken)
+    result = run(on_claude)
+    assert result.json["layers"]["portability"] == "BLOCKED"
+    assert "the settings are damaged" in result.findings("CAPTURE-BLOCKED")[0]["message"]
 
 
 def test_target_that_is_not_installed_is_listed_and_never_guessed(run, quick, monkeypatch):

@@ -16,7 +16,7 @@ CAPTURE_BLOCKED = Rule(
 HOST_CONTROL_FAILED = Rule(
     "HOST-CONTROL-FAILED",
     "The host did not offer or load the skill for a scripted model, so trials would measure the harness.",
-    "Fix any structure error first. If there is none, try the host's version that docs/hosts.md names.",
+    "Fix any structure error first, and then the cause that the message gives.",
 )
 TRIAL_INCOMPLETE = Rule(
     "TRIAL-INCOMPLETE",

@@ -39,10 +39,24 @@ class Fit(NamedTuple):
     missing: list[str]
     unverified: list[str]
 
+    @property
+    def notes(self) -> list[str]:
+        return self.host.notes if self.missing else []
+
+    @property
+    def lacks(self) -> list[str]:
+        """A host that does not load this skill, for a reason that is known, may well have a loader."""
+        return [] if self.status == "unsupported" and self.notes else self.missing
+
+    def explained(self) -> str:
+        lacks = [f"{self.host.name} lacks {', '.join(self.lacks)}."] if self.lacks else []
+        return "".join(f" {sentence}" for sentence in (*lacks, *self.notes))
+
     def row(self) -> tuple[str, str, str]:
-        notes = [f"lacks {need}{' (unverified)' if need in self.unverified else ''}" for need in self.missing]
+        lacks = [f"lacks {need}{' (unverified)' if need in self.unverified else ''}" for need in self.lacks]
+        notes = ". ".join(filter(None, (", ".join(lacks), " ".join(self.notes))))
         version = self.host.version if isinstance(self.host.version, str) else ""
-        return f"{self.host.name} {version}".strip(), self.status, ", ".join(notes)
+        return f"{self.host.name} {version}".strip(), self.status, notes
 
 
 def judge_portability(hosts: Hosts, tree: Tree, policy: Policy) -> Verdict:
@@ -51,7 +65,7 @@ def judge_portability(hosts: Hosts, tree: Tree, policy: Policy) -> Verdict:
     findings = [*_understated(hosts.requirements, tree), *_truncated(hosts.hosts)]
     shortfall = hosts.minimum_native_hosts - native
     if shortfall > 0 and not hosts.gaps:
-        lacks = "".join(f" {fit.host.name} lacks {', '.join(fit.missing)}." for fit in fits if fit.missing)
+        lacks = "".join(fit.explained() for fit in fits)
         message = f"It is native on {count(native, 'host')}, and needs {hosts.minimum_native_hosts}.{lacks}"
         if shortfall <= len(hosts.not_probed):
             unknown = "".join(
@@ -63,7 +77,9 @@ def judge_portability(hosts: Hosts, tree: Tree, policy: Policy) -> Verdict:
     rows = [fit.row() for fit in fits] + [(one.host, "not probed", one.reason) for one in hosts.not_probed]
     data = {
         "portability": [
-            {"host": fit.host.name, "status": fit.status, "missing": fit.missing} for fit in fits
+            {"host": fit.host.name, "status": fit.status, "missing": fit.missing}
+            | ({"notes": fit.notes} if fit.notes else {})
+            for fit in fits
         ],
         "notProbed": [{"host": one.host, "reason": one.reason} for one in hosts.not_probed],
     }

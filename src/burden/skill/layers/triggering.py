@@ -29,6 +29,11 @@ TRIGGER_UNSTABLE = Rule(
     "Make the description settle this prompt one way or the other.",
 )
 
+_FIXES_BY_NAME = {
+    TRIGGER_PRECISION.code: "Set the field that this host reads. If it has none, leave the host out.",
+    TRIGGER_RECALL.code: "Here it is the model that loads a called skill. Try another model or host.",
+}
+
 
 class Observed(NamedTuple):
     position: int
@@ -144,7 +149,11 @@ def _rate_too_low(rule: Rule, rate: float | None, minimum: float, group: list[Ob
         f"{'Recall' if positives else 'Precision'}{on_host(worst_case.case.observed_on)} is {rate:.3g}, "
         f'under the minimum of {minimum}. The worst prompt is "{excerpt(worst_case.case.prompt)}".'
     )
-    yield rule.finding(message, CASES, pointer=json_pointer("cases", worst_case.position))
+    fix = None
+    if any(one.case.called for one in group):
+        message += "".join(f" The agent {miss}." for miss in worst_case.case.misses[:1])
+        fix = _FIXES_BY_NAME[rule.code]
+    yield rule.finding(message, CASES, pointer=json_pointer("cases", worst_case.position), fix=fix)
 
 
 def _unstable(observed: Observed, cases: Cases) -> Finding:
@@ -156,4 +165,6 @@ def _unstable(observed: Observed, cases: Cases) -> Finding:
     )
     if case.misses:
         message += f" The agent {case.misses[0]}."
-    return TRIGGER_UNSTABLE.finding(message, CASES, pointer=json_pointer("cases", observed.position))
+    by_name = any(one.called for one in cases.cases)
+    fix = _FIXES_BY_NAME[(TRIGGER_RECALL if case.expected else TRIGGER_PRECISION).code] if by_name else None
+    return TRIGGER_UNSTABLE.finding(message, CASES, pointer=json_pointer("cases", observed.position), fix=fix)

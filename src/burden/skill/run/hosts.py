@@ -1,20 +1,22 @@
 """The evidence for portability."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import msgspec
 from msgspec.structs import replace
 
 from burden.capture import hosts
 from burden.capture.agents import Choice, agent_for
-from burden.capture.trial import Agent
+from burden.capture.trial import Agent, Trial
 from burden.skill import contents
-from burden.skill.evidence.gaps import untested
+from burden.skill.evidence.gaps import blocked, untested
 from burden.skill.evidence.model import Host, Hosts, NotProbed, Requirements
+from burden.skill.plugin import ROOT_VARIABLE, uses_plugin_root
 from burden.skill.run.bench import Blocked
 from burden.skill.run.lab import Lab
 from burden.skill.run.probes import probe_trials, read_probes
+
+_DID_NOT_RUN = "Its probe did not run to the end."
 
 
 def host_evidence(lab: Lab) -> Hosts:
@@ -23,9 +25,8 @@ def host_evidence(lab: Lab) -> Hosts:
     probed = [result for result in results if isinstance(result, Host)]
     wanted, installed = lab.bench.loaded.suite.hosts, lab.bench.installed
     # Read off the skill's files, so that its author cannot understate them.
-    needs = Requirements(
-        bool(contents.companions(installed)), bool(contents.scripts(installed)), wanted.extensions
-    )
+    extensions = wanted.extensions + [ROOT_VARIABLE] * bool(probed and uses_plugin_root(installed))
+    needs = Requirements(bool(contents.companions(installed)), bool(contents.scripts(installed)), extensions)
     not_probed = [result for result in results if isinstance(result, NotProbed)]
     headings = msgspec.to_builtins(lab.bench.loaded.suite.contracts)
     contracts = {section: heading for section, heading in headings.items() if heading}
@@ -34,13 +35,16 @@ def host_evidence(lab: Lab) -> Hosts:
         return replace(file, host_mode="captured-capabilities")
     if wanted.fixture:
         return replace(file, hosts=msgspec.convert(msgspec.to_builtins(wanted.fixture), list[Host]))
+    if failed := [one for one in not_probed if one.reason.startswith(_DID_NOT_RUN)]:
+        reasons = " ".join(f"{one.host} was not probed: {one.reason}" for one in failed)
+        return replace(file, gaps=[blocked("portability", reasons)])
     fix = "List an installed host under `hosts.targets` in evals/burden.yaml; `burden hosts` shows them."
     return replace(file, gaps=[untested("portability", "No host was probed.", fix)])
 
 
 def _probe_targets(lab: Lab) -> Iterator[Host | NotProbed]:
     chosen = {agent.host: agent for agent in lab.agents}
-    ready: list[Agent] = []
+    plans: list[tuple[Agent, dict[str, Trial]]] = []
     for name in lab.bench.loaded.suite.hosts.targets or chosen:
         if name not in hosts.NAMES or (name == "command" and name not in chosen):
             yield NotProbed(name, "Burden cannot drive this host; `burden hosts` lists those that it can.")
@@ -48,13 +52,16 @@ def _probe_targets(lab: Lab) -> Iterator[Host | NotProbed]:
         agent = chosen.get(name) or agent_for(name, Choice())
         if reason := lab.bench.sandbox.unavailable if agent.version else "It is not installed.":
             yield NotProbed(name, reason)
-        else:
-            ready.append(agent)
-    plans = [probe_trials(lab, agent) for agent in ready]
-    results = lab.runner.run([trial for plan in plans for trial in plan], "host probes", reuse=False)
-    records = iter([result.record for result in results])
-    for agent, plan in zip(ready, plans, strict=True):
+            continue
         try:
-            yield read_probes(lab, agent, list(islice(records, len(plan))))
-        except Blocked as reason:
-            yield NotProbed(agent.host, str(reason))
+            plans.append((agent, probe_trials(lab, agent)))
+        except Blocked as cause:
+            yield NotProbed(name, f"{_DID_NOT_RUN} {cause}")
+    trials = [trial for _, plan in plans for trial in plan.values()]
+    results = iter(list(lab.runner.run(trials, "host probes", reuse=False)))
+    for agent, plan in plans:
+        records = {label: next(results).record for label in plan}
+        if reasons := [record.reason for record in records.values() if record.ended != "completed"]:
+            yield NotProbed(agent.host, f"{_DID_NOT_RUN} {reasons[0]}")
+        else:
+            yield read_probes(lab, agent, records)

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,12 +13,26 @@ from burden.capture.scripted import Step
 from burden.capture.trial import Agent, Blob, Record, Skill, Trial
 from burden.skill import contents
 from burden.skill.evidence.model import Host
+from burden.skill.invocation import (
+    CODEX_FILE,
+    NO_MODEL_INVOCATION,
+    example_paths,
+    is_called_by_name,
+    switches,
+    why_offered,
+)
 from burden.skill.layout import SKILL_FILE
-from burden.skill.run.bench import Blocked
+from burden.skill.plugin import ROOT_VARIABLE, uses_plugin_root
 from burden.skill.run.lab import BODY_MARK, Lab
+from burden.skill.run.paths_field import READS_PATHS, with_paths_met
+from burden.skill.run.triggers import routing_skill, routing_trial
+from burden.skill.structure.frontmatter import read_skill_file
 
 _COMPANION, _SCRIPT = "references/burden-probe.md", "scripts/burden-probe.sh"
 _MARK = "burden-mark-of-"
+_ITSELF, _PLAIN = "the skill itself", "a skill with no extension"
+_BODY = f"{BODY_MARK} all=$ARGUMENTS; named=$first; effort=${{CLAUDE_EFFORT}};"
+_FILLED_IN = {"all": "all=Hello;", "named": "named=Hello;", "effort": "effort=low;"}
 
 
 class ExtensionProbe(NamedTuple):
@@ -26,102 +40,215 @@ class ExtensionProbe(NamedTuple):
     shows_effect: Callable[[Record], bool]
     by_name: bool = False
     """The effect comes when a user asks for the skill, and not when the model picks it."""
+    files: dict[str, Blob] = {}
+    before: tuple[Step, ...] = ()
+    """What the model does before it picks the skill."""
 
 
+def _is_no_command(record: Record) -> bool:
+    """Claude Code prints the commands that a user has. The probe's would be named as its skill is."""
+    commands = re.search(r'"slash_commands":\[(.*?)\]', record.stdout)
+    names = re.findall(r'([^":]+)"(?:,|$)', commands[1]) if commands else []
+    return bool(names and record.picked) and record.picked[0] not in names
+
+
+_FORK = ExtensionProbe(
+    "context: fork\nagent: burden-probe",
+    lambda record: "field" in record.seen,
+    files={
+        ".claude/agents/burden-probe.md": Blob(
+            f"---\nname: burden-probe\ndescription: A probe.\n---\n{_MARK}the-field\n".encode()
+        )
+    },
+)
+_HINT = "argument-hint"
+"""Only a menu shows it. A host that fills in the arguments counts; of another, nothing is known."""
 _EXTENSIONS = {
-    "disable-model-invocation": ExtensionProbe("true", lambda record: record.seen.get("listed") != 1),
-    "when_to_use": ExtensionProbe(f"{_MARK}the-field", lambda record: record.seen.get("field") == 1),
-    "model": ExtensionProbe("burden-probe", lambda record: "burden-probe" in record.asked_for, by_name=True),
+    NO_MODEL_INVOCATION: ExtensionProbe(
+        f"{NO_MODEL_INVOCATION}: true", lambda record: "listed" not in record.seen, by_name=True
+    ),
+    "when_to_use": ExtensionProbe(
+        f"when_to_use: {_MARK}the-field", lambda record: record.seen.get("field") == 1
+    ),
+    "model": ExtensionProbe(
+        "model: burden-probe", lambda record: "burden-probe" in record.asked_for, by_name=True
+    ),
     "hooks": ExtensionProbe(
-        "\n  PreToolUse:\n    - hooks:\n        - type: command\n          command: touch hook-ran",
+        "hooks:\n  PreToolUse:\n    - hooks:\n        - type: command\n          command: touch hook-ran",
         lambda record: "hook-ran" in record.files,
     ),
+    _HINT: ExtensionProbe(f"{_HINT}: FILE", lambda record: "all" in record.seen, by_name=True),
+    "arguments": ExtensionProbe("arguments: [first]", lambda record: "named" in record.seen, by_name=True),
+    "effort": ExtensionProbe("effort: low", lambda record: "effort" in record.seen, by_name=True),
+    "user-invocable": ExtensionProbe("user-invocable: false", _is_no_command),
+    "disallowed-tools": ExtensionProbe(
+        "disallowed-tools: Bash", lambda record: record.requests > 2 and "shell-ran" not in record.files
+    ),
+    "paths": ExtensionProbe(
+        'paths: "*.probe"',
+        lambda record: record.seen.get("listed") == 2,
+        files={"burden.probe": Blob(b"A probe.\n")},
+        before=(Step(read="burden.probe"),),
+    ),
+    "context": _FORK,
+    "agent": _FORK,
 }
+_DEFAULTS = {NO_MODEL_INVOCATION: False, "user-invocable": True}
+"""With these values, a field asks nothing of a host."""
 
 
 def control(lab: Lab, agent: Agent) -> str | None:
     """Why paid trials on this host would measure the harness."""
-    marks = {"listed": hosts.load(agent.host).listing(lab.name), "body": BODY_MARK}
-    skill = lab.routing_only
-    picks = lab.trial(scripted(agent, Step(skill=lab.name)), "Hello", skill, rivals=True, look_for=marks)
-    answers = lab.trial(scripted(agent, Step(say="Hello.")), "Hello", skill, rivals=True, stop_on=lab.name)
+    by_name = is_called_by_name(lab.bench.installed)
+    picks = _loading(lab, agent, routing_skill(lab), rivals=True)
+    answers = routing_trial(lab, scripted(agent, Step(say="Hello.")), "Hello")
     picked, plain = (one.record for one in lab.runner.run([picks, answers], "controls", reuse=False))
     for record in (picked, plain):
         if record.ended != "completed":
             return f"a scripted trial did not complete. {record.reason}"
-    if picked.seen.get("listed") != 1:
-        return "the model is never offered the skill."
-    if picked.picked != [lab.name] or "body" not in picked.seen:
-        return "a model that picks the skill does not get its instructions."
-    return "a plain answer is taken for a pick." if plain.picked else None
+    if plain.picked or "body" in plain.seen:
+        return "a plain answer is taken for a pick."
+    if _loads(picked, called=by_name) and (by_name or picked.picked[:1] == [lab.name]):
+        return None
+    if cause := _field_in_the_way(lab, agent):
+        (result,) = lab.runner.run([_probe(lab, agent, _PLAIN)], "controls", reuse=False)
+        if _loads(result.record):
+            return cause
+    if by_name:
+        fault = "a call by name does not load the skill."
+    elif picked.seen.get("listed") != 1:
+        fault = "the model is never offered the skill."
+    else:
+        fault = "a model that picks the skill does not get its instructions."
+    return f"{fault} docs/hosts.md names the host's tested version."
 
 
-def probe_trials(lab: Lab, agent: Agent) -> list[Trial]:
-    """The skill itself first, then each declared extension that a probe covers."""
-    host, name, description = hosts.load(agent.host), lab.name, lab.skill.description
-    folder = f"{host.skills_folder}/{name}"
-    marks = {
-        "listed": host.listing(name),
-        "description": description,
-        "opening": description[:40],
-        "body": BODY_MARK,
-        **{label: f"{_MARK}the-{label}" for label in ("companion", "script", "files", "field")},
+def probe_trials(lab: Lab, agent: Agent) -> dict[str, Trial]:
+    """The skill itself, and each declared extension that a probe covers."""
+    plugin = lab.trial(agent, "Hello", lab.routing_only).plugin
+    folder = hosts.load(agent.host).skill_folder(lab.name, plugin)
+    steps = Step(read=f"{folder}/{_COMPANION}"), Step(shell=shlex.join(["sh", f"{folder}/{_SCRIPT}"]))
+    labels = [name for name in _asked_of_hosts(lab) if name in _EXTENSIONS]
+    labels += [_PLAIN] if _field_in_the_way(lab, agent) else []
+    itself = _loading(lab, agent, _with_marks(lab), *steps)
+    return {_ITSELF: itself} | {label: _probe(lab, agent, label) for label in labels}
+
+
+def read_probes(lab: Lab, agent: Agent, records: dict[str, Record]) -> Host:
+    tree, seen = lab.bench.installed, records[_ITSELF].seen
+    loads, asked = _loads(records[_ITSELF], called=is_called_by_name(tree)), _asked_of_hosts(lab)
+    effects = {
+        name: "body" in record.seen and _EXTENSIONS[name].shows_effect(record)
+        for name, record in records.items()
+        if name in _EXTENSIONS
     }
-
-    def trial(skill: Skill, *steps: Step) -> Trial:
-        return lab.trial(scripted(agent, Step(skill=name), *steps), "Hello", skill, look_for=marks)
-
-    run_script = Step(shell=shlex.join(["sh", f"{folder}/{_SCRIPT}"]))
-    trials = [trial(_with_marks(lab), Step(read=f"{folder}/{_COMPANION}"), run_script)]
-    for extension in _covered(lab):
-        field = f"{extension}: {_EXTENSIONS[extension].frontmatter}"
-        text = f"---\nname: {name}\ndescription: A probe.\n{field}\n---\nGo.\n"
-        probe = trial(Skill("A probe.", {SKILL_FILE: Blob(text.encode())}), Step(shell="true"))
-        trials.append(replace(probe, activate=name) if _EXTENSIONS[extension].by_name else probe)
-    return trials
-
-
-def read_probes(lab: Lab, agent: Agent, records: list[Record]) -> Host:
-    for record in records:
-        if record.ended != "completed":
-            raise Blocked(f"Its probe did not complete. {record.reason}")
-    seen = records[0].seen
-    loads = seen.get("listed") == 1 and "body" in seen
-    effects = dict(zip(_covered(lab), records[1:], strict=True))
-    declared = lab.bench.loaded.suite.hosts.extensions
-    return Host(
+    supported = [
+        name for name in lab.bench.loaded.suite.hosts.extensions if effects.get(name) or name not in asked
+    ]
+    notes = []
+    if effects.get(NO_MODEL_INVOCATION) is False and "listed" in records[NO_MODEL_INVOCATION].seen:
+        notes.append(f"{why_offered(tree, agent.host)}.")
+    if uses_plugin_root(tree):
+        if hosts.load(agent.host).resolves_plugin_root:
+            supported.append(ROOT_VARIABLE)
+        else:
+            notes.append(
+                f"{agent.host} does not itself fill in `${{{ROOT_VARIABLE}}}`, which the skill uses."
+            )
+    if not loads:
+        is_the_field = _PLAIN in records and _loads(records[_PLAIN])
+        notes = [f"On {agent.host}, {_field_in_the_way(lab, agent)}"] if is_the_field else []
+    host = Host(
         agent.host,
         loads_core_skill=loads,
         preserves_companion_files="companion" in seen and ("files" in seen or "script" not in seen),
         runs_bundled_scripts="script" in seen,
-        supported_extensions=[
-            name for name, one in effects.items() if loads and _EXTENSIONS[name].shows_effect(one)
+        supported_extensions=list(dict.fromkeys(supported)) if loads else [],
+        unverified_extensions=[
+            name for name in asked if name not in effects or (name == _HINT and not effects[name])
         ],
-        unverified_extensions=[name for name in declared if name not in effects],
         version=agent.version,
-        description_shown="whole"
-        if seen.get("description") == 1
-        else "cut"
-        if seen.get("opening") == 1
-        else "none",
+        notes=notes,
     )
+    if is_called_by_name(tree):  # Nothing is routed by its description.
+        return host
+    if seen.get("description") == 1:
+        return replace(host, description_shown="whole")
+    return replace(host, description_shown="cut" if seen.get("opening") == 1 else "none")
 
 
-def _covered(lab: Lab) -> list[str]:
-    return [name for name in dict.fromkeys(lab.bench.loaded.suite.hosts.extensions) if name in _EXTENSIONS]
+def _loads(record: Record, *, called: bool = False) -> bool:
+    """The host loaded it on a call, or offered it and loaded it on a pick. Any model can open a file."""
+    seen = record.seen
+    return (called and seen.get("body") == 1) or (seen.get("listed") == 1 and "body" in seen)
+
+
+def _field_in_the_way(lab: Lab, agent: Agent) -> str | None:
+    """What would keep this skill from loading on a host that loads others."""
+    tree = lab.bench.installed
+    off, paths = switches(tree), example_paths(tree) if agent.host == READS_PATHS else []
+    if paths and NO_MODEL_INVOCATION in off:
+        return (
+            f"`paths` hides the skill from a call that opens a session, and `{NO_MODEL_INVOCATION}` hides "
+            "it from the model. Remove `paths`, which only says when the model is offered it."
+        )
+    if paths:
+        return (
+            f"`paths` hides the skill until a matching file is read, and {paths[0]} did not bring it up. "
+            "Give `paths` a glob that matches a text file, with no leading `./`, or remove it."
+        )
+    if off and not lab.skill.user_invocable:
+        return f"`{off[0]}` hides the skill from the model, and `user-invocable` from the user. Remove one."
+    return None
+
+
+def _asked_of_hosts(lab: Lab) -> list[str]:
+    fields = read_skill_file(lab.bench.installed).fields
+    idle = [name for name, value in _DEFAULTS.items() if fields.get(name) is value]
+    return [name for name in dict.fromkeys(lab.bench.loaded.suite.hosts.extensions) if name not in idle]
+
+
+def _marked(lab: Lab, agent: Agent, skill: Skill, *steps: Step, **more: Any) -> Trial:
+    trial = lab.trial(scripted(agent, *steps), "Hello", skill, **more)
+    marks = {
+        "listed": hosts.load(agent.host).listing(lab.name, trial.plugin),
+        "description": skill.description,
+        "opening": skill.description[:40],
+        "body": BODY_MARK,
+        **_FILLED_IN,
+        **{label: f"{_MARK}the-{label}" for label in ("companion", "script", "files", "field")},
+    }
+    return replace(trial, look_for=marks)
+
+
+def _loading(lab: Lab, agent: Agent, skill: Skill, *then: Step, rivals: bool = False) -> Trial:
+    """The skill is loaded the way that its author means it to be. On some hosts, a call needs a pick too."""
+    tree = lab.bench.installed
+    activate = lab.name if is_called_by_name(tree) else None
+    trial = _marked(lab, agent, skill, Step(skill=lab.name), *then, rivals=rivals, activate=activate)
+    return with_paths_met(trial, lab.name, tree)
+
+
+def _probe(lab: Lab, agent: Agent, label: str) -> Trial:
+    probe = _EXTENSIONS.get(label) or ExtensionProbe("", _loads)
+    text = f"---\nname: {lab.name}\ndescription: A probe.\n{probe.frontmatter}\n---\n{_BODY}\n"
+    skill = Skill("A probe.", {SKILL_FILE: Blob(text.encode())})
+    if label == NO_MODEL_INVOCATION:  # An author asks the same of Codex in a file of its own.
+        for_codex = {path: file for path, file in lab.skill.files.items() if path == CODEX_FILE}
+        skill = replace(skill, files=skill.files | for_codex, offered=False)
+    steps = *probe.before, Step(skill=lab.name), Step(shell="touch shell-ran")
+    return _marked(lab, agent, skill, *steps, files=probe.files, activate=lab.name if probe.by_name else None)
 
 
 def _with_marks(lab: Lab) -> Skill:
     """The skill's frontmatter and files, with marks that reach the model only if the host does its part."""
-    # That field hides the skill on purpose. It has a probe of its own.
-    text = re.sub(rb"(?m)^disable-model-invocation:.*\n", b"", lab.routing_only.files[SKILL_FILE].data)
     checks = "".join(
         f"[ -f {shlex.quote(path)} ] || exit\n" for path in contents.companions(lab.bench.installed)
     )
     script = f'printf "%s\\n" "{_MARK}the-script"\ncd "$(dirname "$0")/.."\n{checks}echo {_MARK}the-files\n'
     added = {
-        SKILL_FILE: Blob(text),
+        SKILL_FILE: lab.routing_only.files[SKILL_FILE],
         _COMPANION: Blob(f"{_MARK}the-companion\n".encode()),
         _SCRIPT: Blob(script.encode(errors="surrogateescape"), executable=True),
     }
-    return Skill(lab.skill.description, lab.skill.files | added)
+    return replace(routing_skill(lab), files=lab.skill.files | added)
