@@ -61,7 +61,7 @@ def test_both_fields_together_are_native_on_codex(gate):
 def test_one_unasked_pick_among_many_calls_fails(gate, quick):
     quick.suite["triggers"]["positive"] = [
         "Tidy my notes",
-        *(f"/good-skill{' ' * n}a{n}" for n in range(1, 5)),
+        *(f"/good-skill page {n}" for n in range(1, 5)),
     ]
     result = gate(host="claude-code", rule=ATTENTIVE, for_codex=True)
     assert result.json["triggerMetrics"]["precision"] > 0.8
@@ -83,7 +83,7 @@ def test_fixture_goes_by_the_call_alone(gate, quick, negative, status):
 
 
 def test_skill_with_paths_is_tried_with_a_matching_file_mentioned(gate):
-    result = gate('paths: "notes/**/*.{txt,md}"', host="claude-code", rule=ATTENTIVE)
+    result = gate('paths: "docs/**/*.{txt,md}"', host="claude-code", rule=ATTENTIVE)
     assert observed(result) == [{True}, {False}]
     assert result.json["portability"] == [{"host": "claude-code", "status": "native", "missing": []}]
 
