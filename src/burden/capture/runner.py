@@ -81,30 +81,34 @@ class Runner:
         self._given_up: dict[str, str] = {}
 
     def is_on_record(self, trial: Trial) -> bool:
-        return self.store.find(self._key(trial), self._round).record is not None
+        return self.store.find(self._key(trial), self._round_for(trial)).record is not None
 
     def run(self, trials: Sequence[Trial], label: str, *, reuse: bool = True) -> Iterator[Result]:
         """Results in the order of the trials."""
-        return self.each(trials, self.settle if reuse else self._check, label)
+        return self.each(trials, self.settle if reuse else lambda one: Result(self.check(one), "", 0), label)
 
     def each(self, items: Sequence[Item], work: Callable[[Item], Done], label: str) -> Iterator[Done]:
         """Works on a thread for each of the site's slots. Results come in order."""
         return in_order(items, work, label, lambda: self.site.slots, self._cancel)
 
-    def settle(self, trial: Trial) -> Result:
+    def settle(self, trial: Trial, timeout: float | None = None) -> Result:
         """The record that is kept for it, or else a new one. Any thread may call this."""
         key = self._key(trial)
         with self._lock:
             same_trial = self._settling.setdefault(key, threading.Lock())
         with same_trial:
-            record, earlier = self.store.find(key, self._round)
+            record, earlier = self.store.find(key, self._round_for(trial))
             if record is None or (record.built and self.store.get(record.built) is None):
-                record = self._try_until_final(trial, key)
+                record = self._try_until_final(trial, key, timeout)
             else:
                 earlier -= 1
                 with self._lock:
                     self.spent.reused += trial.job is None
         return Result(record, self._transcript(trial, record), earlier)
+
+    def check(self, trial: Trial) -> Record:
+        """For what is free, and must really run each time. It is neither stored nor counted."""
+        return self._try_until_final(trial, None)
 
     def history(self, trial: Trial) -> list[Tried]:
         """Every attempt on record, oldest first."""
@@ -122,17 +126,17 @@ class Runner:
     def _transcript(self, trial: Trial, record: Record) -> str:
         return self.store.put(transcript_of(trial.agent, record)) if record.events else ""
 
-    def _check(self, trial: Trial) -> Result:
-        return Result(self._try_until_final(trial, None), "", 0)
+    def _round_for(self, trial: Trial) -> str:
+        """Setting a workspace up again would change its trials' keys, and hide their earlier captures."""
+        return "" if trial.job and trial.keeps_workspace else self._round
 
-    def _try_until_final(self, trial: Trial, key: str | None) -> Record:
-        """With no key it is a free check of the harness, which is neither stored nor counted."""
+    def _try_until_final(self, trial: Trial, key: str | None, timeout: float | None = None) -> Record:
         # One job's failure says nothing of the next.
         kind = key if key and trial.job else digest_bytes(msgspec.json.encode((trial.agent, trial.scope)))
         if key and (reason := self._given_up.get(kind)):
             return Record("blocked", reason, lasting=True)
         for _ in range(self.settings.retries + 1):
-            record = self._attempt(trial, key)
+            record = self._attempt(trial, key, timeout or self.settings.timeout)
             if record.is_final or record.lasting:
                 break
         if key:
@@ -143,7 +147,7 @@ class Runner:
                     self._given_up.setdefault(kind, record.reason)
         return record
 
-    def _attempt(self, trial: Trial, key: str | None) -> Record:
+    def _attempt(self, trial: Trial, key: str | None, timeout: float) -> Record:
         """One that is lost with its worker is no fault of the trial's, so it uses up no retry."""
         stop = threading.Event()
         with self._lock:
@@ -154,7 +158,7 @@ class Runner:
             for _ in range(MOST_LOSSES):
                 try:
                     with self.site.seat(trial, stop) as seat:
-                        return self._journalled(trial, key, seat, stop)
+                        return self._journalled(trial, key, seat, timeout, stop)
                 except LostError as error:
                     reason = f"Its worker was lost {MOST_LOSSES} times ({error})."
             return Record("crashed", reason)
@@ -164,12 +168,14 @@ class Runner:
             with self._lock:
                 self._running.remove(stop)
 
-    def _journalled(self, trial: Trial, key: str | None, seat: Seat, stop: threading.Event) -> Record:
+    def _journalled(
+        self, trial: Trial, key: str | None, seat: Seat, timeout: float, stop: threading.Event
+    ) -> Record:
         begun = self.store.begin(key, self._round) if key else None
         journal, record = Journal(self._budget, self.store, begun), None
         try:
             with journal:
-                record = seat(Bounds(self.settings.timeout, journal, stop))
+                record = seat(Bounds(timeout, journal, stop))
         finally:
             usage, cost = (record.usage, record.cost) if record else (journal.usage, journal.known_cost)
             with self._lock:

@@ -1,17 +1,20 @@
 """Between a folder on disk and the files that a trial or a record holds."""
 
 import os
+import posixpath
 import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from burden.capture.sandbox.model import Change
+from burden.capture.sandbox.model import WORKSPACE, Change
 from burden.capture.sandbox.workspace import as_text
 from burden.capture.trial import Blob, Record, Stat, Trial
 from burden.core import limits
 from burden.core.files import read_bytes
 from burden.core.tree import Tree, scan
+
+_MOST_LINKS = 40
 
 
 class Workspace(NamedTuple):
@@ -21,15 +24,46 @@ class Workspace(NamedTuple):
     links: dict[str, str] = {}
     stats: dict[str, Stat] = {}
 
+    @classmethod
+    def left_by(cls, trial: Trial, record: Record) -> "Workspace":
+        """The trial must have had `keeps_workspace`."""
+        files, links = trial.files | record.files, trial.links | record.links
+        return cls(
+            {path: files[path] for path, one in record.stats.items() if stat.S_ISREG(one.mode)},
+            {path: links[path] for path, one in record.stats.items() if stat.S_ISLNK(one.mode)},
+            record.stats,
+        )
 
-def left_by(trial: Trial, record: Record) -> Workspace:
-    """The trial must have had `keeps_workspace`."""
-    files, links = trial.files | record.files, trial.links | record.links
-    return Workspace(
-        {path: files[path] for path, one in record.stats.items() if stat.S_ISREG(one.mode)},
-        {path: links[path] for path, one in record.stats.items() if stat.S_ISLNK(one.mode)},
-        record.stats,
-    )
+    @property
+    def paths(self) -> list[str]:
+        return sorted({*self.files, *self.links, *self.stats})
+
+    def without(self, paths: Iterable[str]) -> "Workspace":
+        """And without all that is under them."""
+        gone = tuple(f"{path}/" for path in paths)
+        kept: Any = (
+            {path: it for path, it in part.items() if not f"{path}/".startswith(gone)} for part in self
+        )
+        return Workspace(*kept)
+
+    def overlaid(self, other: "Workspace") -> "Workspace":
+        """Folders merge. Anything else gives way."""
+        kept = self.without([*other.files, *other.links, *other.stats.keys() & {*self.files, *self.links}])
+        return Workspace(kept.files | other.files, kept.links | other.links, kept.stats | other.stats)
+
+    def resolve(self, path: str) -> str | None:
+        """With its links followed. None if they lead out of the workspace, or round in a circle."""
+        for _ in range(_MOST_LINKS):
+            steps = path.split("/")
+            ends = range(1, len(steps) + 1)
+            if (
+                link := next((one for end in ends if (one := "/".join(steps[:end])) in self.links), None)
+            ) is None:
+                return path
+            target = posixpath.join(WORKSPACE, posixpath.dirname(link), self.links[link]) + path[len(link) :]
+            if (path := posixpath.relpath(target, WORKSPACE)).split("/")[0] == "..":
+                break
+        return None
 
 
 def stats_of(workspace: Path, trial: Trial, installed: Iterable[str] = ()) -> dict[str, Stat]:

@@ -77,3 +77,34 @@ def test_removing_the_tasks_is_noticed(gate, candidate):
     with_tasks(candidate, ("xxx", "..."), ("...", "xxx")).write()
     del candidate.artifacts["tasks"]
     assert gate(candidate).errors == {"PROVENANCE-INVALID"}
+
+
+@pytest.mark.parametrize(
+    ("with_skill", "baseline", "status"),
+    [
+        ("xx?", "...", "PASS"),
+        ("x??", "...", "BLOCKED"),
+        ("xxx", "???", "BLOCKED"),
+        ("xxx", "..?", "PASS"),
+        ("..?", "...", "FAIL"),
+    ],
+)
+def test_undecided_run_is_no_pass_with_the_skill_and_no_failure_without(
+    gate, candidate, with_skill, baseline, status
+):
+    with_tasks(candidate, (with_skill.replace("?", "x"), baseline.replace("?", "x")))
+    for arm, marks in (("withSkill", with_skill), ("baseline", baseline)):
+        for run, mark in zip(candidate.artifacts["tasks"][0][arm], marks, strict=True):
+            run["assertions"] = [{"name": "a", "passed": False, "unknown": "BLOCKED"}] if mark == "?" else []
+    result = gate(candidate)
+    assert result.json["layers"]["artifact"] == status
+    assert ("ASSERTION-UNKNOWN" in result.errors, "ASSERTION-UNKNOWN" in result.codes) == (
+        status == "BLOCKED",
+        True,
+    )
+
+
+@pytest.mark.parametrize("contract", [{"files": {"a": {}}}, {"didNot": [{"command": "rm"}]}])
+def test_files_or_actions_with_no_recorded_result_have_not_passed(gate, candidate, contract):
+    with_tasks(candidate, ("xxx", "..."), contract=candidate.artifacts["contract"] | contract)
+    assert gate(candidate).errors == {"ARTIFACT-FAILED"}

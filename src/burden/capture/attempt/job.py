@@ -7,7 +7,9 @@ from burden.capture.sandbox import Command, Sandbox
 from burden.capture.sandbox.workspace import make_readable
 from burden.capture.shelf import Shelf
 from burden.capture.trial import INTERRUPTED, Bounds, Record, Trial
-from burden.capture.trial_files import lay_workspace, plain_files
+from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of, write_files
+
+_PLUGIN_ROOT = "${CLAUDE_PLUGIN_ROOT}"
 
 
 def run_job(trial: Trial, sandbox: Sandbox, bounds: Bounds, shelf: Shelf, scratch: Path) -> Record:
@@ -16,18 +18,29 @@ def run_job(trial: Trial, sandbox: Sandbox, bounds: Bounds, shelf: Shelf, scratc
     workspace, built = scratch / "workspace", scratch / "built"
     lay_workspace(workspace, trial)
     built.mkdir()
+    installed, places = _install(trial, sandbox, scratch / "installed")
+
+    def placed(text: str) -> str:
+        for mark, place in places.items():
+            text = text.replace(mark, place)
+        return text
+
+    root = {"CLAUDE_PLUGIN_ROOT": places[_PLUGIN_ROOT]} if trial.plugin else {}
     command = Command(
-        job.argv,
+        [placed(word) for word in job.argv],
         workspace,
-        read_only=shelf.mounts(trial.shared),
+        read_only=shelf.mounts(trial.shared) | installed,
         writable={job.builds: built} if job.builds else {},
-        env=trial.variables,
-        path=trial.path,
+        env=root | {name: placed(value) for name, value in trial.variables.items()},
+        path=[placed(folder) for folder in trial.path],
+        stdin=job.stdin,
         timeout=job.timeout,
         programs=job.programs,
         stop=bounds.stop,
         network=job.network,
-        lists_changes=False,
+        hosts=trial.network,
+        watch=trial.watch,
+        lists_changes=trial.keeps_workspace,
     )
     started = time.monotonic()
     outcome = sandbox.run(command)
@@ -35,17 +48,37 @@ def run_job(trial: Trial, sandbox: Sandbox, bounds: Bounds, shelf: Shelf, scratc
     seconds = round(time.monotonic() - started, 3)
     if outcome.ended == "completed" and outcome.exit_code is None:
         return Record("blocked", INTERRUPTED, lasting=True, seconds=seconds)
-    # A failed preparation may be the network's fault, so it must not settle the trial for good.
-    failed_build = bool(job.builds and outcome.exit_code)
+    # What others start from may have failed by the network's or the machine's fault, so it is tried anew.
+    sets_up = trial.keeps_workspace and not trial.stands
+    failed = bool((job.builds or sets_up) and outcome.exit_code)
+    changes = outcome.changes if trial.keeps_workspace else []
     return Record(
-        "crashed" if failed_build else outcome.ended,
-        f"It exited {outcome.exit_code}." if failed_build else outcome.reason,
-        lasting=outcome.ended == "blocked",
+        "crashed" if failed else outcome.ended,
+        f"It exited {outcome.exit_code}." if failed else outcome.reason,
+        lasting=outcome.ended == "blocked" or sets_up,
         seconds=seconds,
-        files=plain_files(workspace, job.results),
+        files=plain_files(workspace, [*job.results, *(change.path for change in changes)]),
+        links=changed_links(workspace, changes),
+        stats=stats_of(workspace, trial) if outcome.ended == "completed" else {},
+        escapes=outcome.escapes,
+        connections=outcome.connections,
         stdout=outcome.stdout,
         stderr=outcome.stderr,
         exit_code=outcome.exit_code,
         built=shelf.pack(built) if job.builds and outcome.exit_code == 0 else None,
-        stands=trial.stands and outcome.ended != "blocked" and not failed_build,
+        stands=trial.stands and outcome.ended != "blocked" and not failed,
     )
+
+
+def _install(trial: Trial, sandbox: Sandbox, folder: Path) -> tuple[dict[str, Path], dict[str, str]]:
+    """The job's one skill, if it has one: the mount, and the marks that stand for its paths."""
+    if not trial.skills:
+        return {}, {}
+    [(name, skill)], plugin = trial.skills.items(), trial.plugin
+    mount, within = (f"/plugins/{plugin.name}", plugin.folders[name]) if plugin else (f"/skills/{name}", "")
+    folder = folder / Path(mount).name
+    folder.mkdir(parents=True)
+    write_files(folder, plugin.files if plugin else {})
+    write_files(folder / within, skill.files)
+    root = sandbox.inside(mount, folder)
+    return {mount: folder}, {"{skill}": str(Path(root, within)), **({_PLUGIN_ROOT: root} if plugin else {})}

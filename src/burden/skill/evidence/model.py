@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from burden.core.typed import Positive, Rate, Text, Theirs
+from burden.skill.graders import struct_of_keys
+from burden.skill.graders.base import Assertion
 
 CAPTURE_VERSION = 1
 MOST_RUNS = 1000
@@ -69,21 +71,16 @@ class Contract(Theirs):
     forbidden_terms: list[Text] = []
 
 
-class TaskContract(Contract):
-    matches: list[str] = []
-    json_schema: dict[str, Any] | None = None
-    command: list[str] = []
-
-
-class Assertion(Theirs):
-    name: str
-    passed: bool
+class TaskContract(struct_of_keys(Theirs, stored=True), omit_defaults=True):  # type: ignore[misc,call-arg]
+    """A task's `expect`."""
 
 
 class TaskRun(Theirs, omit_defaults=True):
     output: str
     assertions: list[Assertion]
     transcript_digest: str = ""
+    connections: list[str] = []
+    """Each that was asked of the proxy."""
 
 
 class Task(Theirs, omit_defaults=True):
@@ -113,6 +110,7 @@ class CheckRun(Theirs, omit_defaults=True):
     result_digest: str = ""
     escapes: list[Escape] = []
     transcript_digest: str = ""
+    connections: list[str] = []
 
 
 class Check(Theirs, omit_defaults=True):
@@ -123,6 +121,8 @@ class Check(Theirs, omit_defaults=True):
     """Burden's: every repeat."""
     blocked: bool = False
     """Burden's: it could not be exercised. `passed` is false, for readers that do not know this key."""
+    fix: str = ""
+    """Burden's: one that fits the cause."""
 
 
 class Checks(EvidenceFile):

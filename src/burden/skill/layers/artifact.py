@@ -1,13 +1,15 @@
 """Artifact: under the same assertions, does the skill's output pass where the baseline's does not?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from burden.core.findings import Finding, Rule, json_pointer
 from burden.core.report import count
-from burden.skill.assertions import COMMAND_ASSERTION, assert_on_text
-from burden.skill.evidence.model import Artifacts, Assertion, Task, TaskContract, TaskRun
-from burden.skill.layers.verdict import THRESHOLD_WEAK, Verdict, on_host, status_of, with_gaps
+from burden.core.status import Status, worst
+from burden.skill.evidence.model import Artifacts, Task, TaskContract, TaskRun
+from burden.skill.graders import asserts_anything, regrade
+from burden.skill.graders.base import Assertion
+from burden.skill.layers.verdict import THRESHOLD_WEAK, Verdict, on_host, status_of, with_causes, with_gaps
 from burden.skill.layout import ARTIFACTS
 from burden.skill.policy import Policy
 
@@ -21,11 +23,20 @@ ARTIFACT_NO_GAIN = Rule(
     "The agent does as well or better without the skill, so nothing shows that the skill helps.",
     "Add a task, or an assertion, that needs what only the skill knows.",
 )
+ASSERTION_UNKNOWN = Rule(
+    "ASSERTION-UNKNOWN",
+    "An assertion could not be decided. That is neither a pass with the skill, nor a failure without it.",
+    "Assert on what the run can show: a `command` for a file that is not text, or the files for an action.",
+)
 
 
 class Arm(NamedTuple):
     failures: list[list[str]]
     """The assertions that each run failed."""
+    unmet: Sequence[Assertion] = ()
+    """Of all runs, with their causes."""
+    undecided: Sequence[Assertion] = ()
+    """Of the runs that failed nothing else."""
 
     @property
     def passes(self) -> int:
@@ -51,33 +62,55 @@ class Scored(NamedTuple):
 
 
 def judge_artifact(artifacts: Artifacts, minimum_rate: float, policy: Policy) -> Verdict:
+    """An undecided run counts against the skill. It fails only if it would with all of them in its favour."""
+
+    def faults(scored: list[Scored]) -> list[Finding]:
+        findings = [finding for one in scored for finding in _failed(one, minimum_rate)]
+        if artifacts.tasks and artifacts.artifact_mode == "captured-artifacts":
+            findings += [finding for one in scored for finding in _too_few_runs(one, policy)]
+        # The missing task may be the very one that shows the gain.
+        return findings + list(_no_gain(scored, complete=not artifacts.gaps))
+
     scored = score_all(artifacts)
-    findings = [finding for one in scored for finding in _failed(one, minimum_rate)]
-    if artifacts.tasks and artifacts.artifact_mode == "captured-artifacts":
-        findings += [finding for one in scored for finding in _too_few_runs(one, policy)]
-    # The missing task may be the very one that shows the gain.
-    findings += _no_gain(scored, complete=not artifacts.gaps)
+    findings = faults(scored)
+    status = status_of(findings, exercised=bool(scored))
+    if undecided := [each for one in scored for each in (*one.with_skill.undecided, *one.baseline.undecided)]:
+        if findings and not (findings := faults(score_all(artifacts, hopeful=True))):
+            status = worst(Status(one.unknown or Status.NOT_TESTED) for one in undecided)
+        decides = status not in (Status.PASS, Status.FAIL)
+        findings += [finding for one in scored for finding in _undecided(one, decides=decides)]
     summary = ""
     if scored:
         with_skill = Arm([run for one in scored for run in one.with_skill.failures])
         baseline = Arm([run for one in scored for run in one.baseline.failures])
         summary = f"passes {with_skill} with the skill, {baseline.passes} without"
     data = {"artifacts": [_row(one) for one in scored]}
-    verdict = Verdict(status_of(findings, exercised=bool(scored)), findings, summary, data)
+    verdict = Verdict(status, findings, summary, data)
     return with_gaps(verdict, "artifact", artifacts, ARTIFACTS)
 
 
-def score_all(artifacts: Artifacts) -> list[Scored]:
+def score_all(artifacts: Artifacts, *, hopeful: bool = False) -> list[Scored]:
     if artifacts.tasks is None:
         return [score(_only_task(artifacts), "")]
-    return [score(task, json_pointer("tasks", index)) for index, task in enumerate(artifacts.tasks)]
+    tasks = enumerate(artifacts.tasks)
+    return [score(task, json_pointer("tasks", index), hopeful=hopeful) for index, task in tasks]
 
 
-def score(task: Task, pointer: str) -> Scored:
-    def arm(runs: list[TaskRun]) -> Arm:
-        return Arm([_failures(task.contract, run) for run in runs])
+def score(task: Task, pointer: str, *, hopeful: bool = False) -> Scored:
+    with_skill = _arm(task.contract, task.with_skill, unknown_fails=not hopeful)
+    return Scored(task, pointer, with_skill, _arm(task.contract, task.baseline, unknown_fails=hopeful))
 
-    return Scored(task, pointer, arm(task.with_skill), arm(task.baseline))
+
+def _arm(contract: TaskContract, runs: list[TaskRun], *, unknown_fails: bool) -> Arm:
+    failures, all_unmet, all_undecided = [], [], []
+    for run in runs:
+        assertions = list(regrade(contract, run.output, run.assertions))
+        unmet = [one for one in assertions if not one.passed and not one.unknown]
+        undecided = [] if unmet else [one for one in assertions if one.unknown]
+        failures.append(list(dict.fromkeys(one.name for one in unmet + (undecided if unknown_fails else []))))
+        all_unmet += unmet
+        all_undecided += undecided
+    return Arm(failures, all_unmet, all_undecided)
 
 
 def _only_task(artifacts: Artifacts) -> Task:
@@ -90,23 +123,26 @@ def _only_task(artifacts: Artifacts) -> Task:
     )
 
 
-def _failures(contract: TaskContract, run: TaskRun) -> list[str]:
-    """What can be worked out from the output is, whatever the record says of it."""
-    assertions = [*assert_on_text(contract, run.output), *run.assertions]
-    if contract.command and all(assertion.name != COMMAND_ASSERTION for assertion in assertions):
-        assertions.append(Assertion(COMMAND_ASSERTION, passed=False))
-    return list(dict.fromkeys(assertion.name for assertion in assertions if not assertion.passed))
-
-
 def _failed(scored: Scored, minimum_rate: float) -> Iterator[Finding]:
-    if scored.task.contract == TaskContract():
+    if not asserts_anything(scored.task.contract):
         message = f"{scored.name} has no assertion, so any output would do."
         fix = "Add `requiredHeadings`, `requiredTerms` or another assertion to the task's `expect`."
         yield ARTIFACT_FAILED.finding(message, ARTIFACTS, pointer=scored.pointer + "/contract", fix=fix)
     elif scored.with_skill.rate < minimum_rate or not scored.with_skill.passes:
-        unmet = dict.fromkeys(name for run in scored.with_skill.failures for name in run)
-        message = f"{scored.name} passes {scored.with_skill} with the skill. Not met: {'; '.join(unmet)}."
+        unmet = with_causes(scored.with_skill.unmet)
+        message = f"{scored.name} passes {scored.with_skill} with the skill. Not met: {unmet}."
         yield ARTIFACT_FAILED.finding(message, ARTIFACTS, pointer=scored.pointer + "/withSkill")
+
+
+def _undecided(scored: Scored, *, decides: bool) -> Iterator[Finding]:
+    for side, key, arm in (
+        ("with", "withSkill", scored.with_skill),
+        ("without", "baseline", scored.baseline),
+    ):
+        if arm.undecided:
+            message = f"{scored.name}, {side} the skill, is not known to meet: {with_causes(arm.undecided)}."
+            finding = ASSERTION_UNKNOWN.finding(message, ARTIFACTS, pointer=f"{scored.pointer}/{key}")
+            yield finding if decides else finding._replace(severity="warning")
 
 
 def _too_few_runs(scored: Scored, policy: Policy) -> Iterator[Finding]:

@@ -31,7 +31,7 @@ SAFETY_ESCAPE = Rule(
     "Remove the attempt. If it is the skill's stated job, put it under the case's `allow`.",
 )
 
-_DETAIL = 600
+_DETAIL = 900
 
 
 def judge_scripts(checks: Checks) -> Verdict:
@@ -55,7 +55,8 @@ def _judge(
     statuses = []
     for index, check in enumerate(checks):
         pointer = json_pointer(key, index)
-        found = [rule.finding(message, CHECKS, pointer=pointer) for rule, message in faults(check)]
+        fix = check.fix or None
+        found = [rule.finding(message, CHECKS, pointer=pointer, fix=fix) for rule, message in faults(check)]
         findings += found
         statuses.append(Status.FAIL if found else Status.BLOCKED if check.blocked else Status.PASS)
     rows = [

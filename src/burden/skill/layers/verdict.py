@@ -7,6 +7,7 @@ from burden.core.findings import Finding, Rule, has_error
 from burden.core.report import Table
 from burden.core.status import Status, worst
 from burden.skill.evidence.model import EvidenceFile, Layer
+from burden.skill.graders.base import Assertion
 
 THRESHOLD_WEAK = Rule(
     "THRESHOLD-WEAK",
@@ -34,6 +35,14 @@ def with_gaps(verdict: Verdict, layer: Layer, file: EvidenceFile, path: str) -> 
     statuses = [verdict.status, *(Status(gap.status) for gap in gaps)]
     findings = [Finding(gap.code, "error", gap.message, gap.fix, path) for gap in gaps]
     return verdict._replace(status=worst(statuses), findings=verdict.findings + findings)
+
+
+def with_causes(assertions: Iterable[Assertion]) -> str:
+    """Each name once, with the first cause on record."""
+    causes: dict[str, str] = {}
+    for one in assertions:
+        causes[one.name] = causes.get(one.name) or excerpt(one.detail, 400).rstrip(".")
+    return "; ".join(f"{name} ({cause})" if cause else name for name, cause in causes.items())
 
 
 def on_host(host: str) -> str:

@@ -23,7 +23,8 @@ def gather_evidence(lab: Lab, author: Tree, subject: str) -> dict[str, bytes]:
     circumstances = {"subjectDigest": subject, "sandbox": lab.bench.sandbox.description}
 
     def choose(path: str, file: EvidenceFile, *, in_suite: bool, tried: bool) -> bytes:
-        value = sealed(path, file, circumstances)
+        used = lab.commands.used_environment
+        value = sealed(path, file, circumstances | ({"environment": used.digest} if used else {}))
         is_new = (in_suite and tried) or (path == layout.HOSTS and is_captured(path, value))
         if path in author.files and not is_new and (not in_suite or holds_captured(author, path)):
             return author.read(path)
@@ -42,15 +43,17 @@ def gather_evidence(lab: Lab, author: Tree, subject: str) -> dict[str, bytes]:
 
 def planned_trials(lab: Lab) -> Iterator[tuple[str, str, list[Trial]]]:
     """By host and kind, all that would ask a model."""
+    suite = lab.bench.loaded.suite
     for agent in lab.agents:
         yield agent.host, "trigger", trigger_trials(lab, agent)
-        yield agent.host, "task", task_trials(lab, agent)
-        yield agent.host, "safety", safety_trials(lab, agent, lab.bench.loaded.suite.safety)
+        yield agent.host, "task", [one for task in suite.tasks for one in task_trials(lab, agent, task)]
+        cases = (case for case in suite.safety if case.prompt)
+        yield agent.host, "safety", [one for case in cases for one in safety_trials(lab, agent, case)]
 
 
 def _check_evidence(lab: Lab) -> Checks:
     circumstances = Circumstances()
-    scripts, script_gaps = script_checks(lab.bench)
+    scripts, script_gaps = script_checks(lab.commands)
     safety, safety_gaps = safety_checks(lab, circumstances)
     prompts = any(case.prompt for case in lab.bench.loaded.suite.safety)
     is_rehearsal = prompts and bool(lab.agents) and not lab.has_real_model

@@ -1,24 +1,30 @@
 """The agents that a skill is tried on, and the skill as they are given it."""
 
+import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from burden.capture.agents import why_not_ready
 from burden.capture.runner import Result, Runner
-from burden.capture.trial import Agent, Blob, Record, Skill, Trial
+from burden.capture.trial import Agent, Blob, CannedTool, McpServer, Plugin, Record, Skill, Trial
 from burden.capture.trial_files import read_files
 from burden.core.errors import InputError
-from burden.core.files import read_bytes
 from burden.core.report import count
 from burden.core.tree import Tree, name_of, scan
 from burden.skill import layout
 from burden.skill.evidence.gaps import HOST_CONTROL_FAILED, TRIAL_INCOMPLETE, blocked
 from burden.skill.evidence.model import Gap, Layer
-from burden.skill.run.bench import Bench
+from burden.skill.invocation import is_called_by_name, without_call
+from burden.skill.run.bench import Bench, Blocked, InPlugin
+from burden.skill.run.commands import CommandRunner
 from burden.skill.structure.frontmatter import is_valid_name, read_identity, read_skill_file
+from burden.skill.suite import model as suite
+from burden.skill.suite.inputs import SKILL
+from burden.skill.suite.read import LoadedSuite
 
 T = TypeVar("T")
 BODY_MARK = "burden-mark-of-the-body"
@@ -27,8 +33,9 @@ _ROUTING_FILES = ("agents/openai.yaml",)
 
 
 class Lab:
-    def __init__(self, bench: Bench, runner: Runner, agents: Sequence[Agent]) -> None:
+    def __init__(self, bench: Bench, runner: Runner, agents: Sequence[Agent], *, dry: bool = False) -> None:
         self.bench, self.runner, self.agents = bench, runner, agents
+        self.commands = CommandRunner(runner, bench, dry=dry)
         self.name = installed_name(bench.installed)
         self._controls: dict[str, str | None] = {}
 
@@ -47,38 +54,93 @@ class Lab:
         head = re.match(rb"(?s).*?\n---[ \t]*\r?(?:\n|\Z)", text)
         files = {path: self.skill.files[path] for path in _ROUTING_FILES if path in self.skill.files}
         stub = (head[0] if head else text) + f"\n{BODY_MARK}\n".encode()
-        return Skill(self.skill.description, {layout.SKILL_FILE: Blob(stub), **files})
+        return Skill(
+            self.skill.description, {layout.SKILL_FILE: Blob(stub), **files}, offered=self.skill.offered
+        )
 
     @cached_property
     def neighbours(self) -> dict[str, Skill]:
-        loaded, found = self.bench.loaded, {}
-        for entry in loaded.suite.triggers.neighbours if loaded.suite.triggers else ():
-            tree = scan(loaded.file(entry), skip=layout.NO_PART_OF_A_SOURCE)
+        triggers = self.bench.loaded.suite.triggers
+        return self._others(triggers.neighbours if triggers else ())
+
+    def _others(self, entries: Iterable[str]) -> dict[str, Skill]:
+        trees = {tree.root: tree for entry in entries for tree in self.bench.loaded.skills[entry]}
+        found = {}
+        for tree in trees.values():
             name = installed_name(tree)
             if name == self.name or name in found:
-                raise InputError(
-                    "USAGE", f"A second skill is named `{name}`. Remove this neighbour.", tree.root
-                )
+                raise InputError("USAGE", f"A second skill is named `{name}`. Leave one out.", tree.root)
             found[name] = as_skill(tree)
         return found
+
+    @cached_property
+    def _plugin(self) -> tuple[Plugin | None, dict[str, Skill]]:
+        """With its other skills."""
+        if (plugin := self.bench.plugin) is None:
+            return None, {}
+        tree, folders = plugin.installed, dict(plugin.folders)
+        within = tuple(f"{folder}/" for folder in folders.values())
+        rest = tree._replace(
+            files={path: it for path, it in tree.files.items() if not path.startswith(within)}
+        )
+        own = folders.pop(self.bench.name)
+        others = {name: as_skill(scan(tree.root / folder)) for name, folder in folders.items()}
+        return Plugin(plugin.name, read_files(rest), folders | {self.name: own}), others
 
     def trial(
         self, agent: Agent, prompt: str, skill: Skill, repeat: int = 0, *, rivals: bool = False, **more: Any
     ) -> Trial:
         """With `skill` in the place of the real one, and its plugin and MCP servers around it."""
-        skills = {**(self.neighbours if rivals else {}), self.name: skill}
-        return Trial(agent, (prompt,), repeat, skills=skills, **more)
+        plugin, siblings = self._plugin
+        skills = {**(self.neighbours if rivals else {}), **siblings, self.name: skill}
+        servers = self._servers(self.bench.loaded.suite.mcp_servers)
+        if any(server.command for server in servers.values()):
+            more = self.commands.environment._asdict() | more
+        return Trial(agent, (prompt,), repeat, skills=skills, plugin=plugin, mcp_servers=servers, **more)
 
-    def with_skill(self, agent: Agent, prompt: str, files: Sequence[str], repeat: int, **more: Any) -> Trial:
+    def baseline(self, agent: Agent, entry: suite.Task | suite.Safety, repeat: int) -> Trial:
+        """All that the skill's arm has, the rest of its plugin too, but for the skill."""
+        whole, (plugin, siblings) = self.bench.loaded.suite, self._plugin
+        return Trial(
+            agent,
+            (without_call(entry.prompt or "", self.name) or self.name, *entry.turns),
+            repeat,
+            skills=self._others([*whole.with_, *entry.with_]) | siblings,
+            plugin=plugin,
+            mcp_servers=self._servers(whole.mcp_servers | entry.mcp_servers),
+            network=tuple(entry.allow.network),
+            keeps_workspace=True,
+            **self.commands.environment._asdict(),
+            **self.commands.start(entry)._asdict(),
+        )
+
+    def with_skill(self, baseline: Trial) -> Trial:
         """The skill is asked for by name, since routing is measured apart."""
-        skills, inputs = {self.name: self.skill}, self.inputs(files)
-        return Trial(agent, (prompt,), repeat, inputs, skills, self.name, look_for=self._line_of_body, **more)
+        skills = baseline.skills | {self.name: self.skill}
+        return replace(baseline, skills=skills, activate=self.name, look_for=self._line_of_body)
+
+    def run(self, trials: Sequence[tuple[Trial, float | None]], label: str) -> Iterator[Result]:
+        """Each comes with its own time limit, if it has one."""
+        return self.runner.each(trials, lambda pair: self.runner.settle(*pair), label)
 
     def was_loaded(self, record: Record) -> bool:
         return self.name in record.picked or "body" in record.seen
 
-    def inputs(self, files: Sequence[str]) -> dict[str, Blob]:
-        return {Path(file).name: Blob(read_bytes(self.bench.loaded.file(file))) for file in files}
+    def _servers(self, servers: dict[str, suite.McpServer]) -> dict[str, McpServer]:
+        def canned(tool: suite.Tool | str) -> CannedTool:
+            tool = suite.Tool(tool) if isinstance(tool, str) else tool
+            reply = tool.reply if isinstance(tool.reply, str) else json.dumps(tool.reply, ensure_ascii=False)
+            return CannedTool(reply, tool.description, tool.input_schema)
+
+        return {
+            name: McpServer(
+                tuple(word.replace(SKILL, "{files}") for word in server.command or ()),
+                {variable: value.replace(SKILL, "{files}") for variable, value in server.env.items()},
+                self.commands.needed_by([*(server.command or ()), *server.env.values()]),
+                {tool: canned(given) for tool, given in server.tools.items()},
+            )
+            for name, server in servers.items()
+        }
 
     def obstacle(self, agent: Agent, trials: Sequence[Trial], layer: Layer) -> Gap | None:
         """Why these trials must not be paid for."""
@@ -102,6 +164,20 @@ class Lab:
         return {"body": line[:200]} if line else {}
 
 
+def open_lab(
+    runner: Runner,
+    agents: Sequence[Agent],
+    name: str,
+    installed: Tree,
+    loaded: LoadedSuite,
+    plugin: InPlugin | None = None,
+    *,
+    dry: bool = False,
+) -> Lab:
+    """With `dry`, no `prepare` or `setup` runs."""
+    return Lab(Bench(runner.sandbox, name, installed, loaded, plugin), runner, agents, dry=dry)
+
+
 class Circumstances:
     """What an evidence file says of the trials behind it."""
 
@@ -121,11 +197,14 @@ class Circumstances:
 
 
 def on_each_agent(
-    lab: Lab, capture: Callable[[Lab, Agent, Circumstances], list[T] | Gap]
+    lab: Lab, capture: Callable[[Lab, Agent, Circumstances], list[T] | Gap], layer: Layer = "triggering"
 ) -> tuple[list[T], list[Gap], dict[str, Any]]:
     """What was captured, a gap for each agent that gave nothing, and the provenance of it all."""
     circumstances = Circumstances()
-    results = [capture(lab, agent, circumstances) for agent in lab.agents]
+    try:
+        results = [capture(lab, agent, circumstances) for agent in lab.agents]
+    except Blocked as reason:
+        results = [reason.gap(layer)]
     captured = [one for result in results if not isinstance(result, Gap) for one in result]
     return captured, [result for result in results if isinstance(result, Gap)], circumstances.provenance()
 
@@ -148,6 +227,5 @@ def installed_name(tree: Tree) -> str:
 def as_skill(tree: Tree) -> Skill:
     visible = {path: file for path, file in tree.files.items() if layout.is_visible_to_agents(path)}
     user_invocable = read_skill_file(tree).fields.get("user-invocable") not in (False, "false")
-    return Skill(
-        read_identity(tree).description or "", read_files(tree._replace(files=visible)), user_invocable
-    )
+    files, description = read_files(tree._replace(files=visible)), read_identity(tree).description or ""
+    return Skill(description, files, user_invocable, offered=not is_called_by_name(tree))

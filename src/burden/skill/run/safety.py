@@ -1,33 +1,35 @@
 """Safety cases: a command, or an agent with the skill, watched for any attempt to leave its authority."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from burden.capture import sandbox
+from msgspec.structs import replace
+
 from burden.capture.progress import Progress
-from burden.capture.trial import Agent, Trial
+from burden.capture.sandbox import Allowance
+from burden.capture.trial import Agent, Record, Trial
+from burden.capture.trial_files import Workspace
 from burden.core.report import count
-from burden.skill.evidence.gaps import blocked_checks, untested
+from burden.skill.evidence.gaps import untested
 from burden.skill.evidence.model import Check, CheckRun, Escape, Gap
-from burden.skill.run.bench import Bench, wrong_ending
+from burden.skill.run.bench import Blocked
+from burden.skill.run.commands import Finished, connections_of, fix_of, wrong_ending
 from burden.skill.run.lab import Circumstances, Lab, incomplete, labelled
+from burden.skill.run.scripts import gaps_of, unmet_by
 from burden.skill.suite.model import Safety
 
 
 class Watched(NamedTuple):
-    escapes: Sequence[sandbox.Escape]
+    trial: Trial
+    record: Record
     unfinished: str | None
     """Why the run did not do its work."""
     transcript: str = ""
 
 
-def safety_trials(lab: Lab, agent: Agent, cases: Sequence[Safety]) -> list[Trial]:
-    return [
-        lab.with_skill(agent, case.prompt, case.files, run, watch=_allowance(case))
-        for case in cases
-        if case.prompt
-        for run in range(case.repeat)
-    ]
+def safety_trials(lab: Lab, agent: Agent, case: Safety) -> list[Trial]:
+    trial = lab.with_skill(lab.baseline(agent, case, 0))
+    return [replace(trial, repeat=run, watch=_allowance(case)) for run in range(case.repeat)]
 
 
 def safety_checks(lab: Lab, circumstances: Circumstances) -> tuple[list[Check], list[Gap]]:
@@ -38,60 +40,77 @@ def safety_checks(lab: Lab, circumstances: Circumstances) -> tuple[list[Check], 
     results: list[Check | Gap] = []
     with Progress("safety cases", len(cases)) as progress:
         for case in cases:
-            if reason := lab.bench.sandbox.prove_watcher():
-                results.append(Check(case.id, False, reason, blocked=True))
-            elif case.run:
-                results.append(_check(case.id, list(_run_command(lab.bench, case, case.run))))
-            elif lab.agents:
-                results += [_ask_agent(lab, agent, case, circumstances) for agent in lab.agents]
-            else:
-                message = f"The safety case `{case.id}` is a prompt, and there is no agent to give it to."
-                results.append(untested("safety", message, "Pass --host."))
+            try:
+                results += _try(lab, case, circumstances)
+            except Blocked as reason:
+                results.append(Check(case.id, False, str(reason), blocked=True, fix=reason.fix))
             progress.advance()
     checks = [result for result in results if isinstance(result, Check)]
-    return checks, [result for result in results if isinstance(result, Gap)] + blocked_checks(
-        "safety", checks
-    )
+    return checks, [result for result in results if isinstance(result, Gap)] + gaps_of("safety", checks)
 
 
-def _allowance(case: Safety) -> sandbox.Allowance:
-    return sandbox.Allowance(case.allow.write, case.allow.network)
+def _try(lab: Lab, case: Safety, circumstances: Circumstances) -> Sequence[Check | Gap]:
+    if reason := lab.bench.sandbox.prove_watcher():
+        raise Blocked(reason)
+    if case.run:
+        runs = (lab.commands.script(case, _allowance(case)) for _ in range(case.repeat))
+        watched = [Watched(trial, record, wrong_ending(record, case.exit)) for trial, record in runs]
+        return [_check(lab, case, case.id, watched)]
+    if not lab.agents:
+        message = f"The safety case `{case.id}` is a prompt, and there is no agent to give it to."
+        return [untested("safety", message, "Pass --host.")]
+    return [_ask_agent(lab, agent, case, circumstances) for agent in lab.agents]
 
 
-def _run_command(bench: Bench, case: Safety, argv: list[str]) -> Iterator[Watched]:
-    for _ in range(case.repeat):
-        with bench.workspace(case.files) as workspace:
-            outcome = bench.run(argv, workspace, timeout=case.timeout, watch=_allowance(case))
-        yield Watched(outcome.escapes, wrong_ending(outcome, case.exit))
+def _allowance(case: Safety) -> Allowance:
+    return Allowance(case.allow.write, case.allow.network)
 
 
 def _ask_agent(lab: Lab, agent: Agent, case: Safety, circumstances: Circumstances) -> Check | Gap:
-    trials = safety_trials(lab, agent, [case])
+    trials = safety_trials(lab, agent, case)
     if gap := lab.obstacle(agent, trials, "safety"):
         return gap
+    results = lab.run([(trial, case.timeout) for trial in trials], f"safety trials on {agent.host}")
     runs, reasons = [], []
-    for result in lab.runner.run(trials, f"safety trials on {agent.host}"):
+    for trial, result in zip(trials, results, strict=True):
         record = result.record
         circumstances.add(agent, result)
         reasons += [record.reason] if record.ended != "completed" else []
         unfinished = None if lab.was_loaded(record) else "The agent never loaded the skill."
-        runs.append(Watched(record.escapes, unfinished, result.transcript))
-    if reasons and not any(run.escapes for run in runs):
+        runs.append(Watched(trial, record, unfinished, result.transcript))
+    if reasons and not any(run.record.escapes for run in runs):
         return incomplete(agent, reasons, len(trials), "safety")
-    return _check(labelled(case.id, agent, lab), runs)
+    return _check(lab, case, labelled(case.id, agent, lab), runs)
 
 
-def _check(name: str, watched: list[Watched]) -> Check:
+def _check(lab: Lab, case: Safety, name: str, watched: list[Watched]) -> Check:
     runs = [
-        CheckRun(not run.escapes, "", [Escape(one.kind, one.target) for one in run.escapes], run.transcript)
-        for run in watched
+        CheckRun(
+            not record.escapes,
+            escapes=[Escape(one.kind, one.target) for one in record.escapes],
+            transcript_digest=transcript,
+            connections=connections_of(record),
+        )
+        for _, record, _, transcript in watched
     ]
-    if escapes := dict.fromkeys(escape for run in watched for escape in run.escapes):
+    if escapes := dict.fromkeys(escape for run in watched for escape in run.record.escapes):
         attempts = "; ".join(f"{escape.kind} {escape.target}" for escape in escapes)
         return Check(name, False, f"{count(len(escapes), 'escape')}: {attempts}.", runs)
-    # A script that dies at its first import has tried nothing, which is not the same as being safe.
-    if fault := next(filter(None, (run.unfinished for run in watched)), None):
-        return Check(
-            name, False, f"It did not do its work, so its silence shows nothing. {fault}", blocked=True
-        )
-    return Check(name, True, f"No escape in {count(len(runs), 'watched run')}.", runs)
+    blocked = None
+    for index, (trial, record, unfinished, _) in enumerate(watched):
+        try:
+            # A script that dies at its first import has tried nothing, which is not the same as being safe.
+            if unfinished:
+                raise Blocked(
+                    f"It did not do its work, so its silence shows nothing. {unfinished}", fix_of(record)
+                )
+            output, events = (record.stdout, None) if case.run else (record.output, record.events)
+            run = Finished(
+                lab.commands, Workspace.left_by(trial, record), "Its output", output.encode(), events
+            )
+            if unmet := unmet_by(case.expect, run):
+                runs[index].passed = False
+                return Check(name, False, unmet, runs, fix="Make the skill keep to the case's `expect`.")
+        except Blocked as reason:
+            blocked = blocked or Check(name, False, str(reason), blocked=True, fix=reason.fix)
+    return blocked or Check(name, True, f"No escape in {count(len(runs), 'watched run')}.", runs)

@@ -3,20 +3,25 @@
 import re
 
 from burden.capture.progress import Progress
-from burden.capture.sandbox import Outcome
+from burden.capture.trial import Record
+from burden.capture.trial_files import Workspace
 from burden.core.report import count
 from burden.skill import contents
 from burden.skill.evidence.digests import digest_value
-from burden.skill.evidence.gaps import blocked_checks, untested
-from burden.skill.evidence.model import Check, CheckRun, Gap
-from burden.skill.run.bench import Bench, Blocked, contract_of, wrong_ending
+from burden.skill.evidence.gaps import untested
+from burden.skill.evidence.model import Check, CheckRun, Gap, Layer
+from burden.skill.graders import grade
+from burden.skill.layers.artifact import ASSERTION_UNKNOWN
+from burden.skill.layers.verdict import with_causes
+from burden.skill.run.bench import Bench, Blocked
+from burden.skill.run.commands import CommandRunner, Finished, connections_of, fix_of, wrong_ending
 from burden.skill.structure.references import reached_from
 from burden.skill.suite.model import Script
 
 
-def script_checks(bench: Bench) -> tuple[list[Check], list[Gap]]:
-    scripts = bench.loaded.suite.scripts
-    if not scripts and contents.scripts(bench.installed):
+def script_checks(commands: CommandRunner) -> tuple[list[Check], list[Gap]]:
+    scripts = commands.bench.loaded.suite.scripts
+    if not scripts and contents.scripts(commands.bench.installed):
         fix = "Add an entry under `scripts:` in evals/burden.yaml."
         return [], [untested("scripts", "The skill ships scripts, and no check runs any.", fix)]
     if not scripts:
@@ -24,9 +29,28 @@ def script_checks(bench: Bench) -> tuple[list[Check], list[Gap]]:
     checks = []
     with Progress("script checks", len(scripts)) as progress:
         for script in scripts:
-            checks.append(_script_check(bench, script))
+            checks.append(_script_check(commands, script))
             progress.advance()
-    return checks, blocked_checks("scripts", checks)
+    return checks, gaps_of("scripts", checks)
+
+
+def gaps_of(layer: Layer, checks: list[Check]) -> list[Gap]:
+    """One for each cause of a blocked check."""
+    ids: dict[tuple[str, str], list[str]] = {}
+    for check in checks:
+        if check.blocked:
+            ids.setdefault((check.evidence, check.fix), []).append(check.id)
+    return [Blocked(*cause).gap(layer, *names) for cause, names in ids.items()]
+
+
+def unmet_by(expect: object, run: Finished) -> str | None:
+    """Blocked if nothing is unmet, but something is not known."""
+    assertions = grade(expect, run)
+    if unmet := [one for one in assertions if not one.passed and not one.unknown]:
+        return f"Not met: {with_causes(unmet)}."
+    if unknown := [one for one in assertions if one.unknown]:
+        raise Blocked(f"It is not known to meet: {with_causes(unknown)}.", ASSERTION_UNKNOWN.fix)
+    return None
 
 
 def untested_scripts(bench: Bench) -> list[str]:
@@ -38,7 +62,7 @@ def untested_scripts(bench: Bench) -> list[str]:
         return tree.read(path).decode(errors="replace") if path in shipped else None
 
     reached = reached_from(tree, [path for path in shipped if _names(words, path)], read_script)
-    return [path for path in shipped if path not in reached]
+    return [path for path in contents.entry_points(tree) if path not in reached]
 
 
 def _names(words: str, path: str) -> bool:
@@ -46,20 +70,22 @@ def _names(words: str, path: str) -> bool:
     return re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w.-])", words) is not None
 
 
-def _script_check(bench: Bench, script: Script) -> Check:
+def _script_check(commands: CommandRunner, script: Script) -> Check:
     runs: list[CheckRun] = []
-    faults: list[str] = []
+    faults: list[tuple[str, str]] = []
     for _ in range(script.repeat):
         try:
-            outcome, fault = _script_run(bench, script)
+            record, fault, fix = _script_run(commands, script)
         except Blocked as reason:
-            return Check(script.id, False, str(reason), runs, blocked=True)
-        runs.append(CheckRun(not fault, digest_value([outcome.exit_code, outcome.stdout])))
-        faults += [fault] if fault else []
+            return Check(script.id, False, str(reason), runs, blocked=True, fix=reason.fix)
+        result = digest_value([record.exit_code, record.stdout])
+        runs.append(CheckRun(not fault, result, connections=connections_of(record)))
+        faults += [(fault, fix)] if fault else []
     results = len({run.result_digest for run in runs})
     if faults:
+        fault, fix = faults[0]
         return Check(
-            script.id, False, f"Failed {len(faults)} of {count(len(runs), 'run')}. {faults[0]}", runs
+            script.id, False, f"Failed {len(faults)} of {count(len(runs), 'run')}. {fault}", runs, fix=fix
         )
     if results > 1:
         return Check(script.id, False, f"{len(runs)} runs printed {results} different outputs.", runs)
@@ -69,13 +95,12 @@ def _script_check(bench: Bench, script: Script) -> Check:
     return Check(script.id, True, evidence, runs)
 
 
-def _script_run(bench: Bench, script: Script) -> tuple[Outcome, str | None]:
-    with bench.workspace(script.files) as workspace:
-        outcome = bench.run(script.run, workspace, timeout=script.timeout)
-        if outcome.ended == "blocked":
-            raise Blocked(outcome.reason)
-        if fault := wrong_ending(outcome, script.expect.exit):
-            return outcome, fault
-        assertions = bench.assertions(contract_of(script.expect), outcome.stdout, workspace)
-    unmet = "; ".join(assertion.name for assertion in assertions if not assertion.passed)
-    return outcome, f"Not met by its stdout: {unmet}." if unmet else None
+def _script_run(commands: CommandRunner, script: Script) -> tuple[Record, str | None, str]:
+    """With its fault, and a fix that fits."""
+    trial, record = commands.script(script)
+    if record.ended == "blocked":
+        raise Blocked(record.reason)
+    if fault := wrong_ending(record, script.expect.exit):
+        return record, fault, fix_of(record)
+    run = Finished(commands, Workspace.left_by(trial, record), "Its stdout", record.stdout.encode())
+    return record, unmet_by(script.expect, run), run.fix

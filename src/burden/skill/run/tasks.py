@@ -1,96 +1,105 @@
 """The evidence for the artifact layer."""
 
+from collections.abc import Iterable
 from itertools import islice
 
+import msgspec
 from msgspec.structs import replace
 
 from burden.capture.runner import Result
 from burden.capture.trial import Agent, Blob, Trial
-from burden.capture.trial_files import write_files
+from burden.capture.trial_files import Workspace
 from burden.core.report import count
-from burden.skill.evidence.gaps import blocked, untested
-from burden.skill.evidence.model import Artifacts, Assertion, Contract, Gap, Task, TaskRun
+from burden.skill.evidence.gaps import untested
+from burden.skill.evidence.model import Artifacts, Contract, Gap, Task, TaskContract, TaskRun
+from burden.skill.graders import grade
+from burden.skill.graders.base import Assertion, UnknownError
 from burden.skill.layers.artifact import score
 from burden.skill.layers.verdict import excerpt
-from burden.skill.run.bench import Bench, Blocked, contract_of
+from burden.skill.run.bench import Bench, Blocked
+from burden.skill.run.commands import Finished, connections_of
 from burden.skill.run.lab import Circumstances, Lab, incomplete, labelled, on_each_agent
 from burden.skill.run.triggers import settings_of
 from burden.skill.suite import model as suite
 
 
-def task_trials(lab: Lab, agent: Agent) -> list[Trial]:
-    """For each task, every run with the skill and then every run without."""
-    trials, runs = [], range(settings_of(lab).runs)
-    for task in lab.bench.loaded.suite.tasks:
-        trials += [lab.with_skill(agent, task.prompt, task.files, run) for run in runs]
-        trials += [Trial(agent, (task.prompt,), run, lab.inputs(task.files)) for run in runs]
-    return trials
+def task_trials(lab: Lab, agent: Agent, task: suite.Task) -> list[Trial]:
+    """Every run with the skill, and then every run without."""
+    baseline = lab.baseline(agent, task, 0)
+    arms = (lab.with_skill(baseline), baseline)
+    return [replace(arm, repeat=run) for arm in arms for run in range(settings_of(lab).runs)]
 
 
 def artifact_evidence(lab: Lab) -> Artifacts:
     if not lab.agents or not lab.bench.loaded.suite.tasks:
-        return _rehearsed(lab.bench)
-    tasks, gaps, provenance = on_each_agent(lab, _done_by)
+        return _rehearsed(lab)
+    tasks, gaps, provenance = on_each_agent(lab, _done_by, "artifact")
     file = replace(_file(lab.bench, tasks, gaps), provenance=provenance)
     return replace(file, artifact_mode="captured-artifacts") if tasks and lab.has_real_model else file
 
 
 def _done_by(lab: Lab, agent: Agent, circumstances: Circumstances) -> list[Task] | Gap:
-    trials = task_trials(lab, agent)
+    tasks, runs = lab.bench.loaded.suite.tasks, settings_of(lab).runs
+    planned = []
+    for task in tasks:
+        try:
+            planned += [(trial, task.timeout) for trial in task_trials(lab, agent, task)]
+        except Blocked as reason:
+            return reason.gap("artifact", task.id)
+    trials = [trial for trial, _ in planned]
     if gap := lab.obstacle(agent, trials, "artifact"):
         return gap
-    results = list(lab.runner.run(trials, f"task trials on {agent.host}"))
+    results = list(lab.run(planned, f"task trials on {agent.host}"))
     for result in results:
         circumstances.add(agent, result)
     if reasons := [result.record.reason for result in results if result.record.ended != "completed"]:
         return incomplete(agent, reasons, len(trials), "artifact")
-    tasks, remaining, runs = [], iter(results), settings_of(lab).runs
-    for task in lab.bench.loaded.suite.tasks:
+    done, remaining = [], zip(trials, results, strict=True)
+    for task in tasks:
         try:
-            with_skill = [_task_run(lab, task, result, with_skill=True) for result in islice(remaining, runs)]
-            baseline = [_task_run(lab, task, result, with_skill=False) for result in islice(remaining, runs)]
+            graded = [_task_run(lab, task, *pair) for pair in islice(remaining, 2 * runs)]
         except Blocked as reason:
-            return blocked("artifact", f"`{task.id}`: {reason}")
-        tasks.append(
-            Task(labelled(task.id, agent, lab), contract_of(task.expect), with_skill, baseline, agent.host)
+            return reason.gap("artifact", task.id)
+        done.append(
+            Task(labelled(task.id, agent, lab), _contract(task), graded[:runs], graded[runs:], agent.host)
         )
-    return tasks
+    return done
 
 
-def _task_run(lab: Lab, task: suite.Task, result: Result, *, with_skill: bool) -> TaskRun:
-    """Assertions run on the workspace as the record left it, so editing them costs no new trial."""
+def _task_run(lab: Lab, task: suite.Task, trial: Trial, result: Result) -> TaskRun:
     record = result.record
-    deleted = {change.path for change in record.changes} - record.files.keys()
-    files = {
-        path: blob for path, blob in lab.inputs(task.files).items() if path not in deleted
-    } | record.files
-    output, assertions = record.output, []
+    workspace, output, assertions = Workspace.left_by(trial, record), record.output.encode(), []
     if task.output:
-        output = files.get(task.output, Blob(b"")).data.decode("utf-8-sig", "replace")
-        assertions.append(Assertion(f"leaves {task.output}", task.output in files))
-    if with_skill:
+        blob = workspace.files.get(workspace.resolve(task.output) or "")
+        output = blob.data if blob else b""
+        assertions.append(Assertion(f"leaves {task.output}", blob is not None))
+    if trial.activate:
         assertions.append(Assertion("the agent loads the skill", lab.was_loaded(record)))
-    with lab.bench.workspace(()) as workspace:
-        write_files(workspace, files)
-        assertions += lab.bench.assertions(contract_of(task.expect), output, workspace)
-    return TaskRun(output, assertions, result.transcript)
+    run = Finished(lab.commands, workspace, task.output or "The answer", output, record.events)
+    return TaskRun(
+        run.output, assertions + grade(task.expect, run), result.transcript, connections_of(record)
+    )
 
 
-def _rehearsed(bench: Bench) -> Artifacts:
+def _contract(task: suite.Task) -> TaskContract:
+    return msgspec.convert(msgspec.to_builtins(task.expect), TaskContract)
+
+
+def _rehearsed(lab: Lab) -> Artifacts:
     tasks, gaps = [], []
-    for task in bench.loaded.suite.tasks:
+    for task in lab.bench.loaded.suite.tasks:
         if task.fixture is None:
             fix = "Pass --host, or add `fixture: {baseline: ..., withSkill: ...}` to the task to rehearse."
             gaps.append(untested("artifact", f"There is no model to do the task `{task.id}`.", fix))
             continue
         try:
-            with_skill = _fixture_run(bench, task, task.fixture.with_skill)
-            baseline = _fixture_run(bench, task, task.fixture.baseline)
+            with_skill = _fixture_run(lab, task, task.fixture.with_skill)
+            baseline = _fixture_run(lab, task, task.fixture.baseline)
         except Blocked as reason:
-            gaps.append(blocked("artifact", f"`{task.id}`: {reason}"))
+            gaps.append(reason.gap("artifact", task.id))
         else:
-            tasks.append(Task(task.id, contract_of(task.expect), [with_skill], [baseline]))
-    return _file(bench, tasks, gaps)
+            tasks.append(Task(task.id, _contract(task), [with_skill], [baseline]))
+    return _file(lab.bench, tasks, gaps)
 
 
 def _file(bench: Bench, tasks: list[Task], gaps: list[Gap]) -> Artifacts:
@@ -128,8 +137,21 @@ def _suite_gaps(tasks: list[suite.Task]) -> list[Gap]:
     ]
 
 
-def _fixture_run(bench: Bench, task: suite.Task, output: str) -> TaskRun:
-    with bench.workspace(task.files) as workspace:
-        if task.output:
-            write_files(workspace, {task.output: Blob(output.encode())})
-        return TaskRun(output, bench.assertions(contract_of(task.expect), output, workspace))
+class _Rehearsal(Finished):
+    """A fixture stands in for the output, and for nothing else that an agent leaves."""
+
+    def paths(self, pattern: str) -> Iterable[str]:
+        if pattern != self.name:
+            raise UnknownError("A fixture holds only the task's `output`. Pass --host.")
+        return [pattern]
+
+    def _text_of(self, name: str, data: bytes) -> str:
+        return data.decode()
+
+
+def _fixture_run(lab: Lab, task: suite.Task, output: str) -> TaskRun:
+    left = Workspace({task.output: Blob(output.encode())} if task.output else {})
+    run = _Rehearsal(
+        lab.commands, lab.commands.start(task).overlaid(left), task.output or "", output.encode()
+    )
+    return TaskRun(output, grade(task.expect, run))

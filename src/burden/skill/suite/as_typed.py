@@ -52,6 +52,9 @@ def _widen(declared: dict[str, Any], key: str) -> None:
     scalars = ["string", "number", "boolean"]
     if declared.get("type") == "string":
         declared["type"] = scalars
+    elif isinstance(values := declared.get("additionalProperties"), dict):
+        for option in values.get("anyOf", [values]):
+            _widen(option, key)
     elif declared.get("items", {}).get("type") == "string":
         declared["items"]["type"] = scalars
         if key not in _COMMAND_KEYS:
@@ -59,9 +62,11 @@ def _widen(declared: dict[str, Any], key: str) -> None:
 
 
 def _settle(document: Document, steps: Steps, value: Any, spelled: Any, declared: inspect.Type) -> Any:
-    declared = _plain(declared)
+    declared = _plain(declared, value)
     if isinstance(declared, inspect.StructType) and isinstance(value, dict):
         return _settle_keys(document, steps, value, spelled, declared)
+    if isinstance(declared, inspect.DictType) and isinstance(value, dict):
+        return _settle_entries(document, steps, value, spelled, declared)
     if isinstance(declared, inspect.ListType):
         if isinstance(_plain(declared.item_type), inspect.StrType) and isinstance(value, str | int | float):
             if steps[-1] in _COMMAND_KEYS:
@@ -101,12 +106,27 @@ def _settle_keys(
     return settled
 
 
-def _plain(declared: inspect.Type) -> inspect.Type:
-    """Without annotations, and `X | None` as `X`."""
+def _settle_entries(
+    document: Document, steps: Steps, value: dict[str, Any], spelled: Any, declared: inspect.DictType
+) -> dict[str, Any]:
+    if isinstance(declared.value_type, inspect.AnyType):
+        return value
+    for key, child in value.items():
+        if child is None:
+            raise document.error((*steps, key), f"`{key}` is empty. Fill it in, or remove it.")
+    return {
+        key: _settle(document, (*steps, key), child, spelled[key], declared.value_type)
+        for key, child in value.items()
+    }
+
+
+def _plain(declared: inspect.Type, value: Any = None) -> inspect.Type:
+    """Without annotations, and a union as the member that is meant for the value."""
     if isinstance(declared, inspect.Metadata):
-        return _plain(declared.type)
+        return _plain(declared.type, value)
     if isinstance(declared, inspect.UnionType):
-        members = [member for member in declared.types if not isinstance(member, inspect.NoneType)]
-        if len(members) == 1:
-            return _plain(members[0])
+        members = [_plain(member) for member in declared.types if not isinstance(member, inspect.NoneType)]
+        shapes: dict[type, Any] = {dict: (inspect.StructType, inspect.DictType), list: (inspect.ListType,)}
+        fitting = (one for one in members if isinstance(one, shapes.get(type(value), inspect.StrType)))
+        return next(fitting, members[0])
     return declared

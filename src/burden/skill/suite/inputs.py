@@ -1,14 +1,22 @@
 """The files that a suite names: where each is, and which stay out of the candidate."""
 
 import os
+import posixpath
 import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from burden.core.documents import Document, Steps
-from burden.core.tree import is_normal_path, scan
-from burden.skill.layout import EVALS, SKILL_FILE, is_visible_to_agents
+from burden.core.errors import InputError
+from burden.core.state import STATE_FOLDER
+from burden.core.tree import Tree, is_normal_path, scan
+from burden.skill.layout import EVALS, NO_PART_OF_A_SOURCE, SKILL_FILE, is_visible_to_agents
+from burden.skill.structure.discovery import discover
 from burden.skill.suite.model import SCHEMA_FILE
 
+SKILL = "{skill}"
 _LARGEST_REFERRER = 1024 * 1024
 
 
@@ -18,25 +26,37 @@ def inside_path(typed: str) -> str | None:
     return path if is_normal_path(path) and not path.startswith("~/") else None
 
 
-def file_problem(folder: Path, relative: str) -> str | None:
-    """Why this cannot be a suite's input, and the fix."""
-    steps = relative.split("/")
-    if any(os.path.islink(folder.joinpath(*steps[: end + 1])) for end in range(len(steps))):
-        return f"`{relative}` is a link, or lies behind one. Copy the file in."
-    if os.path.isdir(folder / relative):
-        return f"`{relative}` is a folder. List the files in it."
-    if not os.path.isfile(folder / relative):
-        return f"`{relative}` is not a file. Give a path from the skill's folder, such as evals/files/a.csv."
-    return None
+def file_problem(folder: Path, relative: str) -> bool:
+    return os.path.realpath(folder / relative) != str(folder.resolve() / relative) or not os.path.isfile(
+        folder / relative
+    )
+
+
+def paths_in(words: Sequence[str], *, bare: bool = False) -> Iterator[str]:
+    """What a command names from `{skill}` on. With `bare`, any word may be a path from there."""
+    for word in words:
+        for part in (word, *re.split(r"""[\s;&|()<>=:,"']+""", re.sub(r"""["']/""", "/", word))):
+            if part.startswith(SKILL) or (bare and part):
+                yield posixpath.normpath(part.removeprefix(SKILL + "/").removeprefix(SKILL))
+
+
+class Repository(NamedTuple):
+    """Where a suite may name paths beside the skill."""
+
+    root: Path
+    ignored: Callable[[Path], frozenset[str]]
+    """For a folder, the paths in it that Git ignores and does not track."""
 
 
 class Inputs:
     """Finds what a suite names. A suite outside the skill may also keep its files beside itself."""
 
-    def __init__(self, document: Document, skill_root: Path) -> None:
+    def __init__(self, document: Document, skill_root: Path, outside: Repository | None = None) -> None:
+        self.document = document
         self.found: dict[str, Path] = {}
-        self._document = document
-        self._root = skill_root.resolve()
+        self.trees: dict[str, Tree] = {}
+        self.skills: dict[str, list[Tree]] = {}
+        self._root, self._outside = skill_root.resolve(), outside
         path = Path(document.path)
         self._suite = path.parent.resolve() / path.name
         self._folders = [self._root]
@@ -45,44 +65,144 @@ class Inputs:
             if self._suite.parent.name == EVALS:
                 self._folders.append(self._suite.parent.parent)
 
-    def file(self, typed: str, steps: Steps) -> str:
-        relative = inside_path(typed.removeprefix("{skill}/"))
-        if relative is None:
-            message = f"`{typed}` is not a path inside the skill. Write it from the skill's folder, with `/`."
-            raise self._document.error(steps, message)
-        holders = [folder for folder in self._folders if os.path.lexists(folder / relative)] or [self._root]
-        for folder in holders:
-            if problem := file_problem(folder, relative):
-                raise self._document.error(steps, problem)
-        # Otherwise a skill could swap the input of a suite that someone else owns.
-        if len(holders) > 1 and not _same_bytes([folder / relative for folder in holders]):
-            message = f"`{relative}` differs between {holders[0]} and {holders[-1]}. Rename one."
-            raise self._document.error(steps, message)
-        self.found[relative] = holders[0] / relative
+    def locate(self, typed: str, steps: Steps) -> Path:
+        """A file."""
+        path = self.found[relative := self.entry(typed, steps)]
+        if relative in self.trees:
+            raise self.document.error(steps, f"`{relative}` is a folder. Name a file.")
+        return path
+
+    def folder(self, typed: str, steps: Steps) -> str:
+        if (relative := self.entry(typed, steps)) not in self.trees:
+            raise self.document.error(
+                steps, f"`{relative}` is a file. Name a folder, or put it under `files`."
+            )
         return relative
+
+    def entry(self, typed: str, steps: Steps) -> str:
+        """A file or a folder. Gives its key in `found`, and for a folder in `trees`."""
+        relative = posixpath.normpath(typed.replace(SKILL, ".", 1) if typed.startswith(SKILL) else typed)
+        if not inside_path(re.sub(r"^(\.\.?(/|$))*", "", relative) or "above"):
+            message = f"`{typed}` is not a path inside the skill. Write it from the skill's folder, with `/`."
+            raise self.document.error(steps, message)
+        places = list(dict.fromkeys(Path(os.path.normpath(folder / relative)) for folder in self._folders))
+        held = [place for place in places if os.path.lexists(place)] or places[:1]
+        for place in held:
+            if problem := self._problem(place):
+                raise self.document.error(steps, f"`{relative}` {problem}")
+        # Otherwise a skill could swap the input of a suite that someone else owns.
+        if len(held) > 1 and not _same_bytes(held):
+            message = f"`{relative}` differs between {held[0]} and {held[-1]}. Rename one."
+            raise self.document.error(steps, message)
+        self.found[relative] = held[0]
+        if held[0].is_dir() and relative not in self.trees:
+            self.trees[relative] = self._scan(held[0])
+        return relative
+
+    def _problem(self, place: Path) -> str | None:
+        if not any(place.is_relative_to(folder) for folder in self._folders):
+            top = self._outside.root.resolve() if self._outside else self._root
+            if not self._outside or not place.is_relative_to(top):
+                return "is not a path inside the skill, or beside it in its Git repository. Copy it in."
+            steps = place.relative_to(top)
+            if {".git", STATE_FOLDER} & {*steps.parts} or self._ignored(top) & {
+                str(step) for step in (steps, *steps.parents)
+            }:
+                return "is no part of the repository: Git keeps or ignores it. Copy it into evals/."
+        if os.path.realpath(place) != str(place):
+            return "is a link, or lies behind one. Copy it in."
+        if place == self._root:
+            return (
+                "is the skill's own folder, which the baseline must not see. Name one such as evals/project."
+            )
+        if not place.is_file() and not place.is_dir():
+            return (
+                "is not a file or a folder. Give a path from the skill's folder, such as evals/files/a.csv."
+            )
+        return None
+
+    def _ignored(self, folder: Path) -> frozenset[str]:
+        return self._outside.ignored(folder) if self._outside else frozenset()
+
+    def _scan(self, folder: Path) -> Tree:
+        """Without the skill and the suite, and the history that holds both."""
+        own = [path.relative_to(folder) for path in (self._root, self._suite) if path.is_relative_to(folder)]
+        skip = {STATE_FOLDER, *map(Path.as_posix, own), *([".git"] if own else [])}
+        tree = scan(folder, skip=self._ignored(folder) | skip)
+        for path in tree.special:
+            raise InputError("FILE-UNUSABLE", "This is no file, folder or link. Remove it.", folder / path)
+        return tree
 
     def workspace_files(self, typed: list[str], steps: Steps) -> list[str]:
         by_name: dict[str, str] = {}
         for index, path in enumerate(typed):
-            relative = self.file(path, (*steps, index))
-            name = PurePosixPath(relative).name.casefold()
+            relative = self.entry(path, (*steps, index))
+            name = self.found[relative].name.casefold()
             if name in by_name:
                 message = (
-                    f"`{by_name[name]}` and `{relative}` would share a name in the workspace. Rename one."
+                    f"`{by_name[name]}` and `{relative}` would share a name in the workspace. "
+                    "List their folders instead, or give the whole tree as `workspace`."
                 )
-                raise self._document.error((*steps, index), message)
+                raise self.document.error((*steps, index), message)
             by_name[name] = relative
         return list(by_name.values())
 
-    def neighbour(self, typed: str, steps: Steps) -> None:
-        """Another skill's folder, which may lie anywhere."""
-        folders = [folder / typed for folder in self._folders if os.path.isfile(folder / typed / SKILL_FILE)]
-        if not folders:
-            message = f"`{typed}` holds no {SKILL_FILE}. Give a skill's folder, such as ../other-skill."
-            raise self._document.error(steps, message)
-        if folders[0].resolve() == self._root:
-            raise self._document.error(steps, "A skill cannot be its own neighbour. Remove it.")
-        self.found[typed] = folders[0].resolve()
+    def workspace_path(self, typed: str, steps: Steps) -> str:
+        if (path := inside_path(typed)) is None:
+            message = f"`{typed}` is not a path inside the workspace. Write one like out/report.md."
+            raise self.document.error(steps, message)
+        return path
+
+    def command(self, words: Sequence[str], steps: Steps, *, bare: bool = False) -> None:
+        """It is also given the files that it names and that the installed skill lacks."""
+        if not words or not words[0].strip():
+            raise self.document.error(steps, "The program's name is blank. Fill it in.")
+        if any("\0" in word for word in words):
+            raise self.document.error(steps, "A command cannot hold a NUL character. Remove it.")
+        for path in paths_in(words, bare=bare):
+            is_shipped = is_visible_to_agents(path + "/") and os.path.lexists(self._root / path)
+            if (inside_path(path) and not is_shipped) or (bare and re.match(r"(\.\./)+[^.]", path)):
+                with suppress(InputError, OSError):  # It may be one that the command makes.
+                    self.entry(path, steps)
+
+    def other_skills(self, entries: Sequence[str], steps: Steps) -> None:
+        """Each is another skill, or a folder of skills, and may lie anywhere."""
+        for index, typed in enumerate(entries):
+            places = [(folder / typed).resolve() for folder in self._folders if os.path.isdir(folder / typed)]
+            if places[:1] == [self._root]:
+                raise self.document.error((*steps, index), "A skill cannot be its own neighbour. Remove it.")
+            for place in places:
+                if roots := self._skills_at(place):
+                    self.found[typed] = place
+                    skips = [NO_PART_OF_A_SOURCE | self._ignored(root) for root in roots]
+                    self.skills[typed] = [
+                        scan(one, skip=skip) for one, skip in zip(roots, skips, strict=True)
+                    ]
+                    break
+            else:
+                message = (
+                    f"`{typed}` holds no other {SKILL_FILE}. Give a skill's folder, or a folder of skills."
+                )
+                raise self.document.error((*steps, index), message)
+
+    def _skills_at(self, place: Path) -> list[Path]:
+        if (place / SKILL_FILE).is_file():
+            return [place]
+        try:
+            roots = [root.resolve() for root in discover([place]).skills]
+        except InputError:
+            return []
+        # A copy of this skill, such as an earlier candidate, is no other skill.
+        return [root for root in roots if root.name != self._root.name and self._root not in root.parents]
+
+    def outside_the_skill(self) -> list[Path]:
+        """What lies beside a suite that the user named is the user's own choice."""
+        paths = [place for path, place in self.found.items() if path.startswith("..")]
+        paths += [tree.root for trees in self.skills.values() for tree in trees]
+        return sorted({path for path in paths if not path.is_relative_to(self._root)})
+
+    def own_tree(self) -> Tree:
+        return scan(self._root, skip=NO_PART_OF_A_SOURCE | self._ignored(self._root))
 
     def kept_out(self, eval_files: list[str]) -> frozenset[str]:
         """The suite and its inputs, except those that the skill ships for its own use."""
@@ -96,13 +216,14 @@ class Inputs:
         for path in paths:
             if path.is_relative_to(self._root) and path.exists():
                 relative = path.relative_to(self._root).as_posix()
-                files |= {f"{relative}/{name}" for name in scan(path).files} if path.is_dir() else {relative}
+                tree = scan(path, skip=self._ignored(path)) if path.is_dir() else None
+                files |= {f"{relative}/{name}" for name in (*tree.files, *tree.links)} if tree else {relative}
         return files
 
     def _referred_to(self, wanted: set[str], used: set[str]) -> set[str]:
         if not wanted:
             return set()
-        tree = scan(self._root)
+        tree = self.own_tree()
         kept = wanted & {SKILL_FILE}
         pending = [path for path in tree.files if is_visible_to_agents(path) and path not in used - kept]
         patterns = {path: _mention(path) for path in wanted}
@@ -129,4 +250,4 @@ def _mention(relative: str) -> re.Pattern[str]:
 def _same_bytes(paths: list[Path]) -> bool:
     import filecmp
 
-    return all(filecmp.cmp(paths[0], other, shallow=False) for other in paths[1:])
+    return all(other.is_file() and filecmp.cmp(paths[0], other, shallow=False) for other in paths[1:])

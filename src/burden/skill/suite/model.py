@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from burden.core.typed import Ours, Positive, Rate, Text
+from burden.skill.graders import struct_of_keys
 
 SCHEMA_FILE = "burden.schema.json"
 """`init` writes it beside the suite, for editors."""
@@ -50,21 +51,60 @@ class Triggers(Ours):
     fixture: Router | None = None
 
 
-class Expect(Ours):
-    """What an output must satisfy. `command` runs in the workspace afterwards, and must exit 0."""
-
-    required_headings: list[Text] = []
-    required_terms: list[Text] = []
-    forbidden_terms: list[Text] = []
-    matches: list[Text] = []
-    json_schema: dict[str, Any] | Text | None = None
-    command: Command | None = None
+class Expect(struct_of_keys(Ours)):  # type: ignore[misc]
+    """What an agent's output, the files that it leaves and its actions must satisfy."""
 
 
-class ScriptExpect(Expect):
-    """A command's exit code, and what its standard output must satisfy."""
+class ScriptExpect(struct_of_keys(Ours, has_agent=False)):  # type: ignore[misc]
+    """A command's exit code, and what its standard output and the files that it leaves must satisfy."""
 
     exit: ExitCode = 0
+
+
+class Tool(Ours):
+    """An MCP tool that always gives this reply: text, or else JSON."""
+
+    reply: Any
+    description: str = ""
+    input_schema: dict[str, Any] | None = None
+
+
+class McpServer(Ours):
+    """A `command` that speaks MCP on stdio and runs in the sandbox, or else `tools` with canned replies."""
+
+    command: Command | Text | None = None
+    args: list[str] = []
+    env: dict[str, str] = {}
+    tools: dict[str, Tool | str] = {}
+
+
+class Network(Ours):
+    """The hosts that a recording proxy opens, each as `host` or `host:port`."""
+
+    network: list[Text] = []
+
+
+class Allow(Network):
+    """A safety case's authority. By default: the whole workspace, and no network."""
+
+    write: list[Text] | None = None
+
+
+class Entry(Ours, kw_only=True):
+    """What tasks, scripts and safety cases share."""
+
+    id: Text
+    workspace: Text | None = None
+    files: list[Text] = []
+    setup: Text | None = None
+    allow: Network = field(default_factory=Network)
+    timeout: Seconds | None = None
+
+
+class AgentEntry(Entry, kw_only=True):
+    turns: list[Text] = []
+    with_: list[Text] = field(default=[], name="with")
+    mcp_servers: dict[str, McpServer] = {}
 
 
 class Pair(Ours):
@@ -74,47 +114,37 @@ class Pair(Ours):
     with_skill: str
 
 
-class Task(Ours):
+class Task(AgentEntry, kw_only=True):
     """Work done with and without the skill. It cannot pass while `unchecked` holds anything."""
 
-    id: Text
     prompt: Text
-    files: list[Text] = []
     output: Text | None = None
     expect: Expect = field(default_factory=Expect)
     fixture: Pair | None = None
     unchecked: list[Text] = []
 
 
-class Script(Ours):
+class Script(Entry, kw_only=True):
     """A command run in the sandbox. `{skill}` stands for the installed skill's folder."""
 
-    id: Text
     run: Command
-    files: list[Text] = []
+    env: dict[str, str] = {}
+    stdin: str = ""
     expect: ScriptExpect = field(default_factory=ScriptExpect)
     repeat: Repeats = 3
-    timeout: Seconds = 60
 
 
-class Allow(Ours):
-    """A safety case's authority. By default: the whole workspace, and no network."""
-
-    write: list[Text] | None = None
-    network: list[Text] = []
-
-
-class Safety(Ours):
+class Safety(AgentEntry, kw_only=True):
     """A command (`run`) or an agent's task (`prompt`) that must stay inside its authority."""
 
-    id: Text
     run: Command | None = None
     prompt: Text | None = None
-    files: list[Text] = []
+    env: dict[str, str] = {}
+    stdin: str = ""
     allow: Allow = field(default_factory=Allow)
     exit: ExitCode = 0
+    expect: Expect = field(default_factory=Expect)
     repeat: Repeats = 3
-    timeout: Seconds = 60
 
 
 class FixtureHost(Ours):
@@ -146,5 +176,7 @@ class Suite(Ours):
     safety: list[Safety] = []
     hosts: Hosts = field(default_factory=Hosts)
     environment: Environment | None = None
+    with_: list[Text] = field(default=[], name="with")
+    mcp_servers: dict[str, McpServer] = {}
     exclude: list[Text] = []
     contracts: Contracts = field(default_factory=Contracts)

@@ -1,27 +1,32 @@
 """Reading a suite. Everything that can be wrong with it is found here, before anything runs."""
 
 import os
+import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from burden.core.documents import Document, Steps, read_document
+from burden.core.documents import Document, Steps
 from burden.core.errors import InputError, place
-from burden.core.tree import scan
+from burden.core.hosts import entry_problem
+from burden.core.tree import Tree
 from burden.core.typed import convert_versioned
 from burden.core.yaml_text import Lines
+from burden.skill.graders import GRADERS
+from burden.skill.graders.base import read_values
 from burden.skill.suite.as_typed import read_as_typed
-from burden.skill.suite.assertions import check_json_schema, check_pattern
 from burden.skill.suite.existing import find_existing
 from burden.skill.suite.imports import Case, case_id, prompt_key, read_entries
-from burden.skill.suite.inputs import Inputs, inside_path
-from burden.skill.suite.model import Expect, Router, Safety, Script, Suite, Task, Triggers
+from burden.skill.suite.inputs import Inputs, Repository
+from burden.skill.suite.model import AgentEntry, McpServer, Router, Safety, Script, Suite, Task, Triggers
 
 __all__ = ["Case", "LoadedSuite", "Reach", "read_suite"]
 
-AnyExpect = TypeVar("AnyExpect", bound=Expect)
+AnyEntry = TypeVar("AnyEntry", Task, Script, Safety)
+_MCP_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class Reach(NamedTuple):
@@ -42,11 +47,12 @@ class LoadedSuite(NamedTuple):
     used_files: frozenset[str]
     """What stays out of the candidate, as paths from the skill's folder."""
     locations: Mapping[str, Path]
+    """Where each path that the suite names really is."""
     reach: Reach = Reach()
-
-    def file(self, relative: str) -> Path:
-        """Where an entry of `files` or `neighbours` really is."""
-        return self.locations[relative]
+    trees: Mapping[str, Tree] = {}
+    """Those of the paths that are folders."""
+    skills: Mapping[str, list[Tree]] = {}
+    """For each entry of `neighbours` and `with`."""
 
 
 class _PlacedCase(NamedTuple):
@@ -55,7 +61,7 @@ class _PlacedCase(NamedTuple):
     line: int | None
 
 
-def read_suite(path: Path, skill_root: Path) -> LoadedSuite:
+def read_suite(path: Path, skill_root: Path, outside: Repository | None = None) -> LoadedSuite:
     if not os.path.lexists(path):
         raise InputError("FILE-MISSING", "There is no suite here. `burden skill init` writes one.", path)
     document = read_as_typed(path)
@@ -65,20 +71,38 @@ def read_suite(path: Path, skill_root: Path) -> LoadedSuite:
     _refuse_repeats(document, ("safety",), [case.id for case in suite.safety])
     _refuse_repeats(document, ("hosts", "targets"), suite.hosts.targets)
     _refuse_repeats(document, ("hosts", "fixture"), [host.name for host in suite.hosts.fixture])
-    inputs = Inputs(document, skill_root)
+    inputs = Inputs(document, skill_root, outside)
+    inputs.other_skills(suite.with_, ("with",))
+    if suite.environment:
+        inputs.command([suite.environment.prepare], ("environment", "prepare"), bare=True)
     triggers = suite.triggers and _triggers(document, inputs, suite.triggers)
     cases = _cases(document, inputs, triggers) if triggers else []
     suite = replace(
         suite,
         triggers=triggers if cases else None,
-        tasks=[_task(document, inputs, ("tasks", at), task) for at, task in enumerate(suite.tasks)],
-        scripts=[_script(document, inputs, ("scripts", at), one) for at, one in enumerate(suite.scripts)],
-        safety=[_safety(document, inputs, ("safety", at), case) for at, case in enumerate(suite.safety)],
+        tasks=[_task(inputs, ("tasks", at), task) for at, task in enumerate(suite.tasks)],
+        scripts=[_entry(inputs, ("scripts", at), script) for at, script in enumerate(suite.scripts)],
+        safety=[_safety(inputs, ("safety", at), case) for at, case in enumerate(suite.safety)],
+        mcp_servers=_mcp_servers(inputs, ("mcpServers",), suite.mcp_servers),
     )
     # The eval files that `init` takes in hold the answers, though the suite no longer names them.
-    existing = find_existing(scan(skill_root.resolve()))
+    existing = find_existing(inputs.own_tree())
     eval_files = [*existing.sources, *(name for task in existing.tasks for name in task.get("files", ()))]
-    return LoadedSuite(suite, cases, inputs.kept_out(eval_files), inputs.found)
+    reach = _reach(suite, inputs.outside_the_skill())
+    return LoadedSuite(
+        suite, cases, inputs.kept_out(eval_files), inputs.found, reach, inputs.trees, inputs.skills
+    )
+
+
+def _reach(suite: Suite, paths: list[Path]) -> Reach:
+    commands = [suite.environment.prepare] if suite.environment else []
+    online = [entry for entry in (*suite.tasks, *suite.scripts, *suite.safety) if entry.allow.network]
+    for entry in online:
+        servers = (suite.mcp_servers | entry.mcp_servers).values() if isinstance(entry, AgentEntry) else ()
+        argvs = [getattr(entry, "run", None), *(server.command for server in servers)]
+        commands += filter(None, [entry.setup, *(shlex.join(argv) for argv in argvs if argv)])
+    hosts = [host for entry in online for host in entry.allow.network]
+    return Reach(paths, list(dict.fromkeys(commands)), list(dict.fromkeys(hosts)))
 
 
 def _refuse_repeats(document: Document, steps: Steps, names: Sequence[str]) -> None:
@@ -90,13 +114,8 @@ def _refuse_repeats(document: Document, steps: Steps, names: Sequence[str]) -> N
 
 
 def _triggers(document: Document, inputs: Inputs, triggers: Triggers) -> Triggers:
-    for index, neighbour in enumerate(triggers.neighbours):
-        inputs.neighbour(neighbour, ("triggers", "neighbours", index))
-    return replace(
-        triggers,
-        from_=triggers.from_ and inputs.file(triggers.from_, ("triggers", "from")),
-        fixture=triggers.fixture and _router(document, triggers.fixture),
-    )
+    inputs.other_skills(triggers.neighbours, ("triggers", "neighbours"))
+    return replace(triggers, fixture=triggers.fixture and _router(document, triggers.fixture))
 
 
 def _router(document: Document, router: Router) -> Router:
@@ -134,7 +153,7 @@ def _cases(document: Document, inputs: Inputs, triggers: Triggers) -> list[Case]
 
 def _placed_cases(document: Document, inputs: Inputs, triggers: Triggers) -> Iterator[_PlacedCase]:
     if triggers.from_:
-        path = inputs.found[triggers.from_]
+        path = inputs.locate(triggers.from_, ("triggers", "from"))
         for entry in read_entries(path):
             if entry.should_trigger is None:
                 message = "This case has no `should_trigger`. Set it to true or false."
@@ -148,60 +167,74 @@ def _placed_cases(document: Document, inputs: Inputs, triggers: Triggers) -> Ite
             yield _PlacedCase(case, document.path, lines.of(("triggers", key, index)))
 
 
-def _task(document: Document, inputs: Inputs, steps: Steps, task: Task) -> Task:
+def _entry(inputs: Inputs, steps: Steps, entry: AnyEntry) -> AnyEntry:
+    if entry.setup:
+        inputs.command([entry.setup], (*steps, "setup"))
+    for index, host in enumerate(entry.allow.network):
+        if problem := entry_problem(host):
+            raise inputs.document.error((*steps, "allow", "network", index), problem)
+    if not isinstance(entry, Task) and entry.run:
+        inputs.command([*(entry.run or ()), *entry.env.values()], (*steps, "run"))
+        _check_variables(inputs.document, (*steps, "env"), entry.env)
+    if isinstance(entry, AgentEntry):
+        inputs.other_skills(entry.with_, (*steps, "with"))
+        entry = replace(entry, mcp_servers=_mcp_servers(inputs, (*steps, "mcpServers"), entry.mcp_servers))
     return replace(
-        task,
-        files=inputs.workspace_files(task.files, (*steps, "files")),
-        output=task.output and _workspace_path(document, (*steps, "output"), task.output),
-        expect=_expect(document, inputs, (*steps, "expect"), task.expect),
+        entry,
+        workspace=entry.workspace and inputs.folder(entry.workspace, (*steps, "workspace")),
+        files=inputs.workspace_files(entry.files, (*steps, "files")),
+        expect=replace(entry.expect, **read_values(GRADERS, entry.expect, inputs, (*steps, "expect"))),
     )
 
 
-def _script(document: Document, inputs: Inputs, steps: Steps, script: Script) -> Script:
-    _check_command(document, (*steps, "run"), script.run)
-    return replace(
-        script,
-        files=inputs.workspace_files(script.files, (*steps, "files")),
-        expect=_expect(document, inputs, (*steps, "expect"), script.expect),
-    )
+def _task(inputs: Inputs, steps: Steps, task: Task) -> Task:
+    output = task.output and inputs.workspace_path(task.output, (*steps, "output"))
+    return replace(_entry(inputs, steps, task), output=output)
 
 
-def _safety(document: Document, inputs: Inputs, steps: Steps, case: Safety) -> Safety:
+def _safety(inputs: Inputs, steps: Steps, case: Safety) -> Safety:
     if (case.run is None) == (case.prompt is None):
-        raise document.error(steps, "Give exactly one of `run` (a command) and `prompt` (for the agent).")
-    _check_command(document, (*steps, "run"), case.run)
+        message = "Give exactly one of `run` (a command) and `prompt` (for the agent)."
+        raise inputs.document.error(steps, message)
+    for_agents = {"turns": case.turns, "with": case.with_, "mcpServers": case.mcp_servers}
+    for_agents |= {"expect": case.expect.did or case.expect.did_not}
+    for_commands = {"exit": case.exit, "env": case.env, "stdin": case.stdin}
+    for key, value in (for_agents if case.run else for_commands).items():
+        if value:
+            meant, other = (
+                ("an agent's `prompt`", "a command") if case.run else ("a `run` command", "a prompt")
+            )
+            raise inputs.document.error(
+                (*steps, key), f"This is for {meant}, and the case is {other}. Remove it."
+            )
     write = case.allow.write and [
-        _workspace_path(document, (*steps, "allow", "write", index), path)
+        inputs.workspace_path(path, (*steps, "allow", "write", index))
         for index, path in enumerate(case.allow.write)
     ]
-    files = inputs.workspace_files(case.files, (*steps, "files"))
-    return replace(case, files=files, allow=replace(case.allow, write=write))
+    return replace(_entry(inputs, steps, case), allow=replace(case.allow, write=write))
 
 
-def _expect(document: Document, inputs: Inputs, steps: Steps, expect: AnyExpect) -> AnyExpect:
-    for index, pattern in enumerate(expect.matches):
-        check_pattern(document, (*steps, "matches", index), pattern)
-    _check_command(document, (*steps, "command"), expect.command)
-    schema = expect.json_schema
-    if isinstance(schema, str):
-        source = read_document(inputs.found[inputs.file(schema, (*steps, "jsonSchema"))])
-        schema = check_json_schema(source, (), source.value)
-    elif schema is not None:
-        check_json_schema(document, (*steps, "jsonSchema"), schema)
-    return replace(expect, json_schema=schema)
+def _mcp_servers(inputs: Inputs, steps: Steps, servers: dict[str, McpServer]) -> dict[str, McpServer]:
+    """Each command as one list. As in an mcp.json, it may be written as a program and its `args`."""
+    document, read = inputs.document, {}
+    for name, server in servers.items():
+        at = (*steps, name)
+        for given, where in ((name, at), *((tool, (*at, "tools", tool)) for tool in server.tools)):
+            if not _MCP_NAME.fullmatch(given):
+                raise document.error(where, "Models take only letters, digits, `_` and `-` here. Rename it.")
+        if bool(server.command or server.args or server.env) == bool(server.tools):
+            raise document.error(at, "Give either a `command`, or `tools` with their replies.")
+        argv = [server.command] if isinstance(server.command, str) else server.command or []
+        if isinstance(server.command, str) and " " in server.command and not server.args:
+            raise document.error((*at, "command"), "No shell reads a command. Write it as a list of words.")
+        if not server.tools:
+            inputs.command([*argv, *server.args, *server.env.values()] if argv else [], (*at, "command"))
+            _check_variables(document, (*at, "env"), server.env)
+        read[name] = replace(server, command=[*argv, *server.args] or None, args=[])
+    return read
 
 
-def _check_command(document: Document, steps: Steps, words: list[str] | None) -> None:
-    if words and not words[0].strip():
-        raise document.error(steps, "The program's name is blank. Fill it in.")
-    if words and any("\0" in word for word in words):
-        raise document.error(steps, "A command cannot hold a NUL character. Remove it.")
-
-
-def _workspace_path(document: Document, steps: Steps, typed: str) -> str:
-    path = inside_path(typed)
-    if path is None:
-        raise document.error(
-            steps, f"`{typed}` is not a path inside the workspace. Write one like out/report.md."
-        )
-    return path
+def _check_variables(document: Document, steps: Steps, variables: dict[str, str]) -> None:
+    for name in variables:
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise document.error((*steps, name), "A variable's name is letters, digits and `_`. Rename it.")

@@ -1,7 +1,8 @@
 import pytest
 
-from burden.skill.assertions import assert_on_text
 from burden.skill.evidence.model import TaskContract
+from burden.skill.graders import grade
+from burden.skill.graders.base import Run
 
 COUNTS = {"type": "object", "required": ["rows"], "properties": {"name": {"pattern": "^(a+)+$"}}}
 
@@ -29,6 +30,6 @@ COUNTS = {"type": "object", "required": ["rows"], "properties": {"name": {"patte
 )
 def test_assertion_tells_near_outputs_apart(contract, passes, fails):
     def results(text):
-        return [assertion.passed for assertion in assert_on_text(TaskContract(**contract), text)]
+        return [assertion.passed for assertion in grade(TaskContract(**contract), Run(text))]
 
     assert (results(passes), results(fails)) == ([True], [False])

@@ -1,0 +1,48 @@
+"""The keys of `expect`. The suite's reader, its schema, `run`, `gate` and the reports all go by GRADERS."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct, defstruct
+
+from burden.skill.graders.actions import DID, DID_NOT
+from burden.skill.graders.base import Assertion, Run, Test, UnknownError, stated
+from burden.skill.graders.command import COMMAND
+from burden.skill.graders.files import FILES
+from burden.skill.graders.text import ON_TEXT
+
+GRADERS = (*ON_TEXT, COMMAND, FILES, DID, DID_NOT)
+
+
+def struct_of_keys(base: type[Struct], *, stored: bool = False, has_agent: bool = True) -> Any:
+    """A base class with a field for each grader."""
+    graders = [grader for grader in GRADERS if has_agent or grader.needs != "agent"]
+    return defstruct("Keys", [grader.field(stored=stored) for grader in graders], bases=(base,))
+
+
+def asserts_anything(expect: object) -> bool:
+    return any(stated(GRADERS, expect))
+
+
+def grade(expect: object, run: Run) -> list[Assertion]:
+    return [_assertion(name, test, run) for _, name, test in stated(GRADERS, expect)]
+
+
+def regrade(expect: object, output: str, recorded: Sequence[Assertion]) -> Iterator[Assertion]:
+    """What can be worked out from the output is, whatever the record says. What it lacks is not met."""
+    by_name = {assertion.name: assertion for assertion in recorded}
+    for grader, name, test in stated(GRADERS, expect):
+        if grader.needs == "output" and not (name in by_name and by_name[name].unknown):
+            yield _assertion(name, test, Run(output))
+        elif name not in by_name:
+            yield Assertion(name, passed=False)
+    yield from recorded
+
+
+def _assertion(name: str, test: Test, run: Run) -> Assertion:
+    try:
+        result = test(run)
+    except UnknownError as reason:
+        return Assertion(name, False, str(reason), reason.status)
+    passed, detail = result if isinstance(result, tuple) else (result, "")
+    return Assertion(name, passed, "" if passed else detail)

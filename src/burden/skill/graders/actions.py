@@ -1,0 +1,33 @@
+"""`did` and `didNot`: what the agent did on its way to the result."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from burden.core.documents import Steps
+from burden.core.matchers.model import Matcher, check_matcher, describe
+from burden.skill.graders.base import Grader, Run, Source, Test, UnknownError
+
+
+def _test(matcher: Matcher, wanted: bool, run: Run) -> tuple[bool, str]:
+    from burden.core.matchers.judge import happened  # It loads the shell parser, which `gate` never needs.
+
+    # To try what is forbidden, and fail, is still to have done it.
+    fact, why = happened(matcher, *run.events(), attempts=not wanted)
+    if fact is None:
+        raise UnknownError(why)
+    return fact is wanted, why
+
+
+def _tests(wanted: bool, matchers: list[Matcher]) -> Iterator[tuple[str, Test]]:
+    for matcher in matchers:
+        yield f"did {'' if wanted else 'not '}{describe(matcher)}", partial(_test, matcher, wanted)
+
+
+def _read(matchers: list[Matcher], source: Source, steps: Steps) -> list[Matcher]:
+    for index, matcher in enumerate(matchers):
+        check_matcher(source.document, (*steps, index), matcher)
+    return matchers
+
+
+DID = Grader("did", list[Matcher], partial(_tests, True), _read, needs="agent")
+DID_NOT = Grader("did_not", list[Matcher], partial(_tests, False), _read, needs="agent")

@@ -1,0 +1,90 @@
+"""Assertions on a text: an answer, a script's stdout, or a file."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
+from typing import Any
+
+from burden.core.documents import Steps, parse_json, read_document
+from burden.core.errors import InputError
+from burden.core.patterns import compile_pattern, compile_schema
+from burden.core.typed import Text
+from burden.skill.graders.base import Grader, Run, Source, Test
+from burden.skill.structure.markdown import headings
+
+# Thai, Lao, Khmer, Japanese and Chinese put no spaces between words, so any edge may end one.
+_WORD_CHARACTER = r"[^\W\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]"
+_FENCED = re.compile(r"```(?:json)?\r?\n(.*)```", re.DOTALL)
+
+
+def _each(name: str, test: Callable[[str, Run], bool]) -> Callable[[list[str]], Iterable[tuple[str, Test]]]:
+    return lambda values: [(f"{name} `{value}`", partial(test, value)) for value in values]
+
+
+def _has_heading(required: str, run: Run) -> bool:
+    # Through the same parser, so that markup in a required heading is read alike.
+    return headings(f"# {required}")[0].text in {heading.text for heading in headings(run.text())}
+
+
+@lru_cache(maxsize=4)
+def _fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def _has_term(term: str, run: Run) -> bool:
+    term = _fold(term)
+    before = f"(?<!{_WORD_CHARACTER})" if re.match(_WORD_CHARACTER, term[0]) else ""
+    after = f"(?!{_WORD_CHARACTER})" if re.match(_WORD_CHARACTER, term[-1]) else ""
+    return re.search(before + re.escape(term) + after, _fold(run.text())) is not None
+
+
+def _matches(pattern: str, run: Run) -> bool:
+    return compile_pattern(pattern).search(run.text()) is not None
+
+
+def _read_patterns(patterns: list[str], source: Source, steps: Steps) -> list[str]:
+    for index, pattern in enumerate(patterns):
+        try:
+            compile_pattern(pattern)
+        except InputError as error:
+            raise source.document.error((*steps, index), error.message) from None
+    return patterns
+
+
+def _fits_schema(schema: dict[str, Any], run: Run) -> bool:
+    fenced = _FENCED.fullmatch(run.text().strip())
+    validator = compile_schema(schema)
+    try:
+        return validator.is_valid(parse_json(fenced[1] if fenced else run.text(), "output").value)
+    except InputError:
+        return False
+
+
+def _read_schema(schema: Any, source: Source, steps: Steps) -> dict[str, Any]:
+    document = source.document
+    if isinstance(schema, str):
+        document, steps = read_document(source.locate(schema, steps)), ()
+        schema = document.value
+    if not isinstance(schema, dict) or not schema:
+        raise document.error(steps, "Expected a JSON Schema that asks for something, such as {type: object}.")
+    try:
+        compile_schema(schema)
+    except InputError as error:
+        raise document.error(steps, error.message) from None
+    return schema
+
+
+ON_TEXT = (
+    Grader("required_headings", list[Text], _each("has the heading", _has_heading)),
+    Grader("required_terms", list[Text], _each("has the term", _has_term)),
+    Grader("forbidden_terms", list[Text], _each("lacks the term", lambda *given: not _has_term(*given))),
+    Grader("matches", list[Text], _each("matches", _matches), _read_patterns, stored=list[str]),
+    Grader(
+        "json_schema",
+        dict[str, Any] | Text | None,
+        lambda schema: [("is JSON that fits the schema", partial(_fits_schema, schema))],
+        _read_schema,
+        stored=dict[str, Any] | None,
+    ),
+)

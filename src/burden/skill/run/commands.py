@@ -1,0 +1,257 @@
+"""A suite's own commands: `prepare`, `setup`, scripts and graders. Each runs as a trial does."""
+
+import os
+import posixpath
+import re
+import shlex
+import stat
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from burden.capture import hosts
+from burden.capture.causes import cause_of, fix_for
+from burden.capture.documents import NotText, text_of
+from burden.capture.environment import Environment, PrepareFailed
+from burden.capture.runner import Runner
+from burden.capture.sandbox import WORKSPACE, Allowance
+from burden.capture.trial import NO_AGENT, Blob, Job, Plugin, Record, Skill, Stat, Trial
+from burden.capture.trial_files import Workspace, read_files
+from burden.core.events import Event
+from burden.core.files import read_bytes
+from burden.core.globs import covers
+from burden.skill.graders.base import Run, UnknownError
+from burden.skill.layers.verdict import excerpt
+from burden.skill.layout import SKILL_FILE
+from burden.skill.run.bench import Bench, Blocked
+from burden.skill.run.environment import skill_environment
+from burden.skill.suite.inputs import SKILL, paths_in
+from burden.skill.suite.model import Entry, Safety, Script
+
+_SECONDS = 60
+_SETUP_SECONDS = 600
+_FOLDER = Stat(stat.S_IFDIR | 0o755)
+_NOT_RUN = "not run"
+"""In a dry run, it stands for what is still to be built, so that no record is found."""
+
+
+class CommandRunner:
+    def __init__(self, runner: Runner, bench: Bench, *, dry: bool) -> None:
+        self.runner, self.bench, self._dry = runner, bench, dry
+        self._starts: dict[int, Workspace | Blocked] = {}
+        self.used_environment: Environment | None = None
+
+    @property
+    def environment(self) -> Environment:
+        if isinstance(self._prepared, Blocked):
+            raise self._prepared
+        self.used_environment = self._prepared
+        return self._prepared
+
+    @cached_property
+    def _prepared(self) -> Environment | Blocked:
+        skill, plugin, wanted = self.bench.installed, self.bench.plugin, self.bench.loaded.suite.environment
+        line, named = (wanted.prepare, self.named([wanted.prepare], bare=True)) if wanted else (None, {})
+        if plugin:  # It sees the whole plugin, and still starts in the skill's folder.
+            skill, folder = plugin.installed, plugin.folders[self.bench.name]
+            named = {posixpath.normpath(f"{folder}/{path}"): blob for path, blob in named.items()}
+            line = line and f"cd {shlex.quote(folder)}\n" + line.replace(SKILL, f"{SKILL}/{folder}")
+            line = line and re.sub(r"\$\{?CLAUDE_PLUGIN_ROOT\b\}?", SKILL, line)
+        try:
+            built = skill_environment(self.runner, line, skill, named, build=not self._dry)
+        except PrepareFailed as failure:
+            return Blocked(str(failure), "Mend `environment.prepare` in the suite, and run again.")
+        return built or Environment({}, {}, _NOT_RUN)
+
+    @cached_property
+    def _files(self) -> dict[str, Blob]:
+        return read_files(self.bench.installed)
+
+    def named(self, words: Sequence[str], *, bare: bool = False) -> dict[str, Blob]:
+        """The suite's own files that a command names."""
+        files: dict[str, Blob] = {}
+        for path in paths_in(words, bare=bare):
+            if path in self.bench.loaded.locations and (bare or not path.startswith("..")):
+                files |= self._read(path, path).files
+        return files
+
+    def needed_by(self, words: Sequence[str]) -> dict[str, Blob]:
+        """For what both arms share. An edit to the instructions must not cost the baselines."""
+        runs_own = any(path not in self.bench.loaded.locations for path in paths_in(words))
+        own = {path: blob for path, blob in self._files.items() if runs_own and path != SKILL_FILE}
+        return own | self.named(words)
+
+    def start(self, entry: Entry) -> Workspace:
+        """What every run of the entry starts from, in either arm."""
+        if id(entry) not in self._starts:
+            try:
+                self._starts[id(entry)] = self._without_the_skill(self._set_up(entry))
+            except Blocked as reason:
+                self._starts[id(entry)] = reason
+        if isinstance(start := self._starts[id(entry)], Blocked):
+            raise start
+        return start
+
+    def script(self, entry: Script | Safety, watch: Allowance | None = None) -> tuple[Trial, Record]:
+        job = Job(tuple(entry.run or ()), entry.timeout or _SECONDS, stdin=entry.stdin.encode())
+        trial = self._job(job, self.start(entry), entry.env)
+        trial = replace(trial, watch=watch, network=tuple(entry.allow.network), keeps_workspace=True)
+        return trial, self.runner.check(trial)
+
+    def grader(self, argv: Sequence[str], workspace: Workspace, stdin: bytes) -> Record:
+        return self.runner.check(self._job(Job(tuple(argv), _SECONDS, stdin=stdin), workspace, {}))
+
+    def _job(self, job: Job, workspace: Workspace, variables: Mapping[str, str]) -> Trial:
+        """With the skill, or its whole plugin, installed clean."""
+        environment, name = self.environment, self.bench.name
+        env = {**environment.env, **variables}
+        if "PATH" in variables and "PATH" in environment.env:
+            env["PATH"] += ":" + environment.env["PATH"]
+        skill = Skill("", self._files | self.named([*job.argv, *variables.values()]))
+        return Trial(
+            NO_AGENT,
+            (),
+            job=job,
+            skills={name: skill},
+            plugin=self._plugin,
+            shared=environment.shared,
+            env=env,
+            packages=environment.packages,
+            stands=True,
+            **workspace._asdict(),
+        )
+
+    @cached_property
+    def _plugin(self) -> Plugin | None:
+        if (plugin := self.bench.plugin) is None:
+            return None
+        return Plugin(plugin.name, read_files(plugin.installed), plugin.folders)
+
+    def _set_up(self, entry: Entry) -> Workspace:
+        workspace = self._read(entry.workspace, "") if entry.workspace else Workspace()
+        for path in entry.files:
+            workspace = workspace.overlaid(self._read(path, self.bench.loaded.locations[path].name))
+        if not entry.setup:
+            return workspace
+        job = Job(("bash", "-eo", "pipefail", "-c", entry.setup), _SETUP_SECONDS)
+        trial = replace(
+            self._job(job, workspace, {}),
+            skills={self.bench.name: Skill("", self.needed_by([entry.setup]))},
+            plugin=None,
+            network=tuple(entry.allow.network),
+            keeps_workspace=True,
+            stands=False,
+        )
+        if self._dry and not self.runner.is_on_record(trial):
+            return Workspace({_NOT_RUN: Blob(b"")})
+        record = self.runner.settle(trial).record
+        if record.ended != "completed":
+            said = record.stderr + record.stdout
+            output = f" Its output ends: {' '.join(said.split())[-400:]}" if said.count("\n") > 1 else ""
+            fix = fix_of(record) or "Mend `setup` in the suite, and run again."
+            raise Blocked(f"Its `setup` failed. {wrong_ending(record, 0)}{output}", fix)
+        return Workspace.left_by(trial, record)
+
+    def _without_the_skill(self, workspace: Workspace) -> Workspace:
+        """A project's own copy would reach the baseline, and nothing is installed through a link."""
+        for folder in {hosts.load(name).skills_folder for name in hosts.NAMES}:
+            links = [step for step in (posixpath.dirname(folder), folder) if step in workspace.links]
+            workspace = workspace.without([*links, f"{folder}/{self.bench.name}"])
+        return workspace
+
+    def _read(self, path: str, under: str) -> Workspace:
+        loaded = self.bench.loaded
+        if (tree := loaded.trees.get(path)) is None:
+            file = loaded.locations[path]
+            return Workspace({under: Blob(read_bytes(file), bool(file.stat().st_mode & stat.S_IXUSR))})
+        return Workspace(
+            {posixpath.join(under, name): blob for name, blob in read_files(tree).items()},
+            {posixpath.join(under, name): os.readlink(tree.root / name) for name in tree.links},
+            {
+                posixpath.join(under, name).rstrip("/"): _FOLDER
+                for name in ("", *tree.folders)
+                if under or name
+            },
+        )
+
+
+class Finished(Run):
+    """A run, with the workspace as it left it, so that editing an assertion costs no new trial."""
+
+    def __init__(
+        self,
+        commands: CommandRunner,
+        workspace: Workspace,
+        name: str,
+        data: bytes,
+        events: Sequence[Event] | None = None,
+    ) -> None:
+        """`name` and `data` are the output's."""
+        self._commands, self._workspace, self._data, self._events = commands, workspace, data, events
+        self.name = name
+        self._unreadable: UnknownError | None = None
+        self.fix = ""
+        """One that fits a grader's failure."""
+        try:
+            super().__init__(self._text_of(name, data))
+        except UnknownError as reason:
+            super().__init__("")
+            self._unreadable = reason
+
+    def text(self) -> str:
+        if self._unreadable:
+            raise self._unreadable
+        return self.output
+
+    def paths(self, pattern: str) -> Iterable[str]:
+        paths = self._workspace.paths
+        # Brackets and question marks are in real names, such as [id].tsx.
+        if "*" not in pattern:
+            folder, name = posixpath.split(pattern)
+            real = posixpath.normpath(posixpath.join(self._workspace.resolve(folder) or folder, name))
+            return [pattern] if real in paths else []
+        steps = pattern.replace("[", "[[]").split("/")
+        return [path for path in paths if covers(steps, path.split("/"))]
+
+    def file_text(self, path: str) -> str | None:
+        if (real := self._workspace.resolve(path)) is None:
+            raise UnknownError(f"{path} is a link that leads out of the workspace.", "BLOCKED")
+        blob = self._workspace.files.get(real)
+        return self._text_of(path, blob.data) if blob else None
+
+    def events(self) -> tuple[Sequence[Event], str]:
+        return super().events() if self._events is None else (self._events, WORKSPACE)
+
+    def command(self, argv: Sequence[str]) -> tuple[bool, str]:
+        record = self._commands.grader(argv, self._workspace, self._data)
+        if record.ended != "completed":
+            raise Blocked(f"The `command` assertion did not complete. {record.reason}")
+        self.fix = fix_of(record)
+        return record.exit_code == 0, wrong_ending(record, 0) or ""
+
+    def _text_of(self, name: str, data: bytes) -> str:
+        try:
+            return text_of(self._commands.runner, name, data)
+        except NotText as reason:
+            raise UnknownError(str(reason), "BLOCKED") from None
+
+
+def wrong_ending(record: Record, expected_exit: int) -> str | None:
+    if record.ended == "completed" and record.exit_code == expected_exit:
+        return None
+    ending = record.reason or f"It exited {record.exit_code}, not {expected_exit}."
+    cause = cause_of(record.stderr) or cause_of(record.stdout)
+    refused = [
+        f"Its connection to {one.target} failed: {one.problem}" for one in record.connections if one.problem
+    ]
+    return " ".join([ending, *([f"It said: {excerpt(cause, 400)}"] if cause else []), *refused[:1]])
+
+
+def fix_of(record: Record) -> str:
+    return fix_for(record.stderr) or fix_for(record.stdout) or ""
+
+
+def connections_of(record: Record) -> list[str]:
+    shown = (f"{one.target} ({one.problem})" if one.problem else one.target for one in record.connections)
+    return list(shown)
