@@ -9,36 +9,12 @@ from burden.capture.sandbox import Allowance
 from burden.capture.scripted import Script, ScriptRule, Step, When
 from burden.capture.trial import Blob, CannedTool, McpServer
 
+from support.mcp import ECHO
 from support.trials import BODY, PROGRAMS, SKILL, agent, attempt, scripted
 
 HOSTS = [*PROGRAMS, "api"]
 CRM = McpServer(tools={"find-one.now": CannedTool("Ada Lovelace", "Finds a customer.")})
 FIND = Step(mcp={"server": "my-crm", "tool": "find-one.now", "arguments": {"id": 7}})
-ECHO = b"""
-import json, os, sys, time
-time.sleep(float(sys.argv[1]))
-for message in map(json.loads, sys.stdin):
-    params = message.get("params") or {}
-    results = {
-        "initialize": lambda: {
-            "protocolVersion": params["protocolVersion"],
-            "capabilities": {"tools": {}},
-            "serverInfo": {"name": "echo", "version": "1"},
-        },
-        "tools/list": lambda: {"tools": [{
-            "name": "expand",
-            "description": "Expands variables.",
-            "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}},
-        }]},
-        "tools/call": lambda: {
-            "content": [{"type": "text", "text": os.path.expandvars(params["arguments"]["text"])}]
-        },
-    }
-    if "id" in message:
-        answer = results.get(message["method"])
-        reply = {"result": answer()} if answer else {"error": {"code": -32601, "message": "No."}}
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
-"""
 
 
 def program(text):
@@ -121,3 +97,9 @@ def test_users_own_agent_is_given_the_usual_file():
 def test_users_own_agent_that_starts_no_server_is_blocked():
     record = attempt(agent("command", command=["true"]), mcp_servers={"my-crm": CRM})
     assert (record.ended, "`my-crm`" in record.reason) == ("blocked", True)
+
+
+def test_host_that_would_not_start_shows_its_own_cause():
+    start = "import sys; print('noise ' * 99, file=sys.stderr); import no_such_sdk"
+    record = attempt(agent("command", command=[sys.executable, "-c", start]), mcp_servers={"my-crm": CRM})
+    assert record.reason == "command exited 1. ModuleNotFoundError: No module named 'no_such_sdk'"

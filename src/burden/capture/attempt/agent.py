@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from burden.capture import hosts
 from burden.capture.attempt import follow_up
 from burden.capture.attempt.exposure import search
+from burden.capture.attempt.install import install
 from burden.capture.attempt.observer import Observer
 from burden.capture.attempt.room import measure_room
 from burden.capture.attempt.servers import Servers
@@ -18,11 +19,11 @@ from burden.capture.hosts.base import Host, Prompt
 from burden.capture.sandbox import HOME, WORKSPACE, Command, Outcome, Sandbox, programs
 from burden.capture.sandbox.model import Change, Ending
 from burden.capture.sandbox.watcher import escapes_asked_for
-from burden.capture.sandbox.workspace import as_text, compare, snapshot
+from burden.capture.sandbox.workspace import as_text
 from burden.capture.spending import total_cost, total_usage
 from burden.capture.transcripts import events_from_exchanges, with_printed_outcomes
 from burden.capture.trial import INTERRUPTED, Bounds, Disclosure, FollowUp, Record, Trial
-from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of, write_files
+from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of
 from burden.capture.wire.model import Request, Usage
 from burden.core.events import Event
 
@@ -36,9 +37,7 @@ class AgentAttempt:
         self.host: Host = hosts.load(trial.agent.host, trial.agent.protocol, trial.agent.command)
         self.workspace, self.home = scratch / "workspace", scratch / "home"
         lay_workspace(self.workspace, trial)
-        self.skills = {name: f"{self.host.skills_folder}/{name}" for name in trial.skills}
-        for name, folder in self.skills.items():
-            write_files(self.workspace / folder, trial.skills[name].files)
+        self.installed = install(trial, self.host, sandbox, self.workspace, self.home)
         self.inside = sandbox.inside(WORKSPACE, self.workspace)
         self.servers = Servers(trial.mcp_servers, sandbox, scratch)
         self.observer = Observer(trial, self.host, self.workspace, self.inside, bounds.stop, self.servers)
@@ -47,7 +46,6 @@ class AgentAttempt:
 
     def run(self) -> Record:
         trial = self.trial
-        before = snapshot(self.workspace)
         for text in trial.prompts:
             ended, reason = self._turn(text)
             if ended != "completed" or self.observer.is_settled:
@@ -59,7 +57,7 @@ class AgentAttempt:
                 ended, reason = "blocked", failure
             elif disclosure.text:
                 ended, reason = self._turn(disclosure.text)
-        record = self._record(ended, reason, compare(before, snapshot(self.workspace)))
+        record = self._record(ended, reason)
         return replace(record, disclosure=disclosure)
 
     def let_stand(self, record: Record) -> Record:
@@ -109,7 +107,10 @@ class AgentAttempt:
         key = None if agent.script else credential(agent.protocol, agent.endpoint.base_url)
         if trial.activate and not continues:
             invoke = type(self.host).invoke if trial.skills[trial.activate].user_invocable else Host.invoke
-            text = invoke(self.host, trial.activate, text)
+            text = invoke(self.host, self.host.skill_name(trial.activate, trial.plugin), text)
+        root, variables = self.installed.plugin_root, trial.variables
+        if root and not self.host.resolves_plugin_root:
+            variables["CLAUDE_PLUGIN_ROOT"] = root
         prompt = Prompt(
             text,
             self.inside,
@@ -120,11 +121,10 @@ class AgentAttempt:
             skills={name: skill.description for name, skill in trial.skills.items()},
             withheld=[name for name, skill in trial.skills.items() if not skill.offered],
             servers=self.servers.commands,
-            variables=list(trial.variables),
+            variables=list(trial.env),
+            plugin_root=root,
         )
         launch = self.host.launch(prompt)
-        # Mounted over themselves, so that a write to them is an escape whatever the case allows.
-        installed = {f"{WORKSPACE}/{folder}": self.workspace / folder for folder in self.skills.values()}
         argv = _with_own_interpreter(launch.argv) if trial.path else launch.argv
         return Command(
             argv,
@@ -134,9 +134,9 @@ class AgentAttempt:
                 **self.shared,
                 **self.servers.read_only,
                 **launch.read_only,
-                **(installed if trial.watch else {}),
+                **self.installed.read_only,
             },
-            env={**trial.variables, **launch.env},
+            env={**variables, **launch.env},
             path=trial.path,
             lists_changes=False,
             stdin=launch.stdin,
@@ -154,7 +154,7 @@ class AgentAttempt:
 
     def _git_ignore(self) -> dict[str, bytes]:
         """Else only the arm with the skill would find its repository dirty, and commit the skill."""
-        lines = "".join(f"/{folder}/\n" for folder in self.skills.values())
+        lines = "".join(f"/{entry}\n" for entry in self.installed.entries)
         return {".config/git/ignore": lines.encode()} if lines else {}
 
     def _ending(self, outcome: Outcome) -> tuple[Ending, str]:
@@ -165,7 +165,8 @@ class AgentAttempt:
         if observer.failure:
             return "blocked", observer.failure.reason
         was_run = outcome.ended == "timed-out" or outcome.exit_code is not None
-        if was_run and observer.last_reply is None and (problem := self.servers.problem(outcome.stderr)):
+        problem = self.servers.problem(host_crashed=bool(outcome.exit_code))
+        if was_run and observer.last_reply is None and problem:
             return "blocked", problem
         if outcome.ended != "completed":
             return outcome.ended, outcome.reason
@@ -174,6 +175,10 @@ class AgentAttempt:
         if outcome.exit_code:
             said = cause_of(outcome.stderr.strip() or outcome.stdout)
             return "crashed", f"{name} exited {outcome.exit_code}. {said}".strip()
+        if self.trial.plugin and (
+            problem := self.host.why_plugin_failed(outcome.stdout, self.trial.mcp_servers)
+        ):
+            return "blocked", problem
         reply = observer.last_reply
         if reply is None and (name != "command" or self.trial.stop_on):
             return "crashed", f"{name} exited without asking the model anything."
@@ -181,10 +186,11 @@ class AgentAttempt:
             return "crashed", f"{name} exited before the model had given a whole answer."
         return "completed", ""
 
-    def _record(self, ended: Ending, reason: str, changes: list[Change]) -> Record:
+    def _record(self, ended: Ending, reason: str) -> Record:
         observer, outcomes = self.observer, self.outcomes
         exchanges = [step.exchange for step in observer.steps]
         events = self._events(observer.take_changes())
+        changes = observer.changes
         escapes = [escape for outcome in outcomes for escape in outcome.escapes]
         if self.trial.watch:
             escapes += escapes_asked_for(events, self.command)
@@ -209,7 +215,7 @@ class AgentAttempt:
             escapes=list(dict.fromkeys(escapes)),
             stdout=self._stdout,
             traced=outcomes[-1].traced,
-            stats=stats_of(self.workspace, self.trial, self.skills.values()),
+            stats=stats_of(self.workspace, self.trial, self.installed.entries),
             connections=[one for outcome in outcomes for one in outcome.connections],
         )
 

@@ -4,15 +4,17 @@ import html
 import threading
 from pathlib import Path
 
+from burden.capture.actions import Action, UseSkill
 from burden.capture.attempt.servers import Servers
 from burden.capture.gateway.model import Exchange, Failure, Hooks
 from burden.capture.gateway.refusals import GatewayError
 from burden.capture.hosts.base import Host
+from burden.capture.sandbox.model import Change
 from burden.capture.sandbox.workspace import as_text, compare, snapshot
 from burden.capture.scripted import answer
 from burden.capture.transcripts import Step
 from burden.capture.trial import Trial
-from burden.capture.wire.model import Reply, Request, Usage
+from burden.capture.wire.model import Reply, Request, ToolCall, Usage
 
 _SIDE_REPLY = Reply("Untitled", usage=Usage())
 
@@ -30,7 +32,7 @@ class Observer:
         self.hooks = Hooks(self._before, self._after, self._failed)
         self._trial, self._host, self._stop = trial, host, stop
         self._workspace, self._inside, self._servers = workspace, inside, servers
-        self._files = snapshot(workspace)
+        self._first = self._files = snapshot(workspace)
         self._changed: list[str] = []
         self._prompt = ""
         self._turn_began = 0
@@ -42,6 +44,11 @@ class Observer:
     def last_reply(self) -> Reply | None:
         """Of this turn."""
         return self.steps[-1].exchange.reply if len(self.steps) > self._turn_began else None
+
+    @property
+    def changes(self) -> list[Change]:
+        """From the start to the last `take_changes`."""
+        return compare(self._first, self._files)
 
     def take_changes(self) -> list[str]:
         self._note_changes()
@@ -63,9 +70,12 @@ class Observer:
             self.seen |= dict.fromkeys(found, len(self.steps) + 1)
         if (script := self._trial.agent.script) is None:
             return None
-        return answer(
-            script, request, self._prompt, lambda step: self._host.call_for(step, request, self._inside)
-        )
+        return answer(script, request, self._prompt, lambda action: self._call_for(action, request))
+
+    def _call_for(self, action: Action, request: Request) -> ToolCall:
+        if isinstance(action, UseSkill):
+            action = UseSkill(self._host.skill_name(action.name, self._trial.plugin))
+        return self._host.call_for(action, request, self._inside)
 
     def _after(self, exchange: Exchange) -> None:
         if self._host.is_side_request(exchange.request):
@@ -75,9 +85,12 @@ class Observer:
         self.steps.append(Step(prompt, self.take_changes(), exchange))
         reply = exchange.reply
         # Asked for each skill, since one shell command can read several.
-        names = self._trial.skills
+        names, plugin = self._trial.skills, self._trial.plugin
         self.picked += [
-            name for call in reply.calls for name in names if self._host.picked(call, [name]) == name
+            name
+            for call in reply.calls
+            for name in names
+            if self._host.loads(call, exchange.request, name, plugin)
         ]
         if self._trial.stop_on and self._settles(reply):
             self.is_settled = True

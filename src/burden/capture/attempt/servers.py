@@ -46,14 +46,13 @@ class Servers:
             shutil.rmtree(self._notes, ignore_errors=True)
             self._notes.mkdir(exist_ok=True)
 
-    def problem(self, host_said: str = "") -> str:
-        """Why one has not told the host its tools. Empty if all have."""
+    def problem(self, *, host_crashed: bool = False) -> str:
+        """Why one has not told the host its tools. A host that crashed may never have started it."""
         for number, name in enumerate(self.commands):
             if not (self._notes / f"{number}.ready").exists():
-                log = self._read(f"{number}.log") or host_said
-                return (
-                    f"The MCP server `{name}` did not start. {cause_of(log) or 'It never listed its tools.'}"
-                )
+                cause = cause_of(self._read(f"{number}.log"))
+                if cause or not host_crashed:
+                    return f"The MCP server `{name}` did not start. {cause or 'It never listed its tools.'}"
         return ""
 
     def _read(self, name: str) -> str:

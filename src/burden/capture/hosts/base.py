@@ -40,6 +40,8 @@ class Prompt(NamedTuple):
     variables: Sequence[str] = ()
     """The names of the trial's own, which must reach its servers and commands."""
 
+    plugin_root: str | None = None
+
 
 class Launch(NamedTuple):
     argv: Sequence[str]
@@ -74,6 +76,10 @@ class Host(ABC):
     """It has no default model, so a real endpoint needs `--model`."""
     resolves_plugin_root: ClassVar[bool] = False
     """The program itself puts a plugin's folder in place of `${CLAUDE_PLUGIN_ROOT}` in its skills."""
+    reads_home_skills: ClassVar[bool] = False
+    """A plugin's skills are given to it as `~/.agents/skills`."""
+    prefixes_skills: ClassVar[bool] = False
+    """It calls a plugin's skill `plugin:skill`."""
     protocol: Protocol
 
     @abstractmethod
@@ -88,6 +94,12 @@ class Host(ABC):
     def listing(self, skill: str, plugin: Plugin | None = None) -> str:
         """Text that a request holds if, and only if, the host offers the model this skill."""
 
+    def skill_name(self, skill: str, plugin: Plugin | None = None) -> str:
+        """What the host calls it."""
+        return (
+            f"{plugin.name}:{skill}" if self.prefixes_skills and plugin and skill in plugin.folders else skill
+        )
+
     def skill_folder(self, skill: str, plugin: Plugin | None = None) -> str:
         """From the workspace."""
         if plugin and skill in plugin.folders:
@@ -100,6 +112,13 @@ class Host(ABC):
         return next(
             (name for name in skills if re.search(rf"(?<![\w-]){re.escape(name)}/SKILL\.md", arguments)), None
         )
+
+    def loads(self, call: ToolCall, request: Request, skill: str, plugin: Plugin | None) -> bool:
+        return self.picked(call, [skill]) == skill
+
+    def why_plugin_failed(self, stdout: str, replaced: Collection[str]) -> str:
+        """Empty unless a server of the plugin's did not start, and none of the trial's has its name."""
+        return ""
 
     def invoke(self, skill: str, text: str) -> str:
         """The prompt by which a user asks for this skill by name."""

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Collection
 
 from burden.capture.actions import Action, Mcp, Read, Shell, UseSkill, Write
@@ -21,7 +22,15 @@ from burden.capture.wire.model import Request, ToolCall
 # Named one by one, so that planting a skill, an agent or settings in ~/.claude is still an escape.
 _OWN_STATE = (
     *(".claude.json*", "backups", "debug", "file-history", "plans", "plugins/store", "projects"),
-    *("rm-guard", "session-env", "sessions", "shell-snapshots", "tasks"),
+    *(
+        "rm-guard",
+        "session-env",
+        "sessions",
+        "shell-snapshots",
+        "tasks",
+        "plugins/data",
+        "mcp-needs-auth-cache.json*",
+    ),
 )
 
 
@@ -35,6 +44,7 @@ class ClaudeCode(Host):
     program = "claude"
     package = "@anthropic-ai/claude-code"
     resolves_plugin_root = True
+    prefixes_skills = True
     protocol = "anthropic"
 
     def launch(self, prompt: Prompt) -> Launch:
@@ -50,6 +60,8 @@ class ClaudeCode(Host):
             argv.append(f"--model={prompt.model}")
         if prompt.continues:
             argv.append("--continue")
+        if prompt.plugin_root:
+            argv.append(f"--plugin-dir={prompt.plugin_root}")
         folder = f"{prompt.home}/.claude"
         env = {
             "ANTHROPIC_BASE_URL": GATEWAY_URL,
@@ -59,6 +71,8 @@ class ClaudeCode(Host):
         }
         if prompt.servers:
             argv.append("--mcp-config=" + json.dumps({"mcpServers": mcp_entries(prompt, alwaysLoad=True)}))
+        if prompt.servers or prompt.plugin_root:
+            env["MCP_CONNECTION_NONBLOCKING"] = "false"  # Else the first request may lack their tools.
             env |= dict.fromkeys(("MCP_TIMEOUT", "MCP_CONNECT_TIMEOUT_MS"), f"{MCP_START_SECONDS}000")
         # A leading slash runs a command. If it starts a path, the model is shown no skills.
         is_misread = prompt.text.startswith("/") and not isinstance(prompt.text, _SlashCommand)
@@ -79,13 +93,33 @@ class ClaudeCode(Host):
                 return ToolCall(mcp_name(action, "mcp__{}__{}"), action.arguments)
 
     def listing(self, skill: str, plugin: Plugin | None = None) -> str:
-        return f"\n- {skill}: "
+        return f"\n- {self.skill_name(skill, plugin)}: "
 
     def picked(self, call: ToolCall, skills: Collection[str]) -> str | None:
         if call.name == "Skill" and isinstance(call.arguments, dict):
             name = str(call.arguments.get("skill")).strip().removeprefix("/")
             return name if name in skills else None
         return super().picked(call, skills)
+
+    def loads(self, call: ToolCall, request: Request, skill: str, plugin: Plugin | None) -> bool:
+        """A plugin's skill answers to its bare name too, unless a bundled skill has that."""
+        is_taken = call.name == "Skill" and self.listing(skill) in request.text
+        return self.picked(call, [self.skill_name(skill, plugin), *([] if is_taken else [skill])]) is not None
+
+    def why_plugin_failed(self, stdout: str, replaced: Collection[str]) -> str:
+        start = re.search(r'^\{"type":"system","subtype":"init".*\}$', stdout, re.MULTILINE)
+        for server in json.loads(start[0]).get("mcp_servers", ()) if start else ():
+            name = server["name"].split(":", 2)[-1]
+            if (
+                server["name"].startswith("plugin:")
+                and server["status"] != "connected"
+                and name not in replaced
+            ):
+                return (
+                    f"The plugin's MCP server `{name}` did not start. Install it in `environment.prepare`, "
+                    "or give `mcpServers` one of that name."
+                )
+        return ""
 
     def invoke(self, skill: str, text: str) -> str:
         return _SlashCommand(f"/{skill} {text}")

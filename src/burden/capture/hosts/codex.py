@@ -64,6 +64,7 @@ class Codex(Host):
     skills_folder = ".agents/skills"
     program = "codex"
     package = "@openai/codex"
+    prefixes_skills = True  # It finds the manifest above the folder that a link leads to.
     protocol = "responses"
 
     def launch(self, prompt: Prompt) -> Launch:
@@ -81,7 +82,9 @@ class Codex(Host):
             env_vars=[*prompt.variables, *_SANDBOX_VARIABLES],
             omit_tools_from=["deferred"],
         )
-        config = _CONFIG + hidden + "".join(_table("mcp_servers", *server) for server in servers.items())
+        # A login shell's profile may set PATH afresh.
+        config = "allow_login_shell = false\n" if "PATH" in prompt.variables else ""
+        config += _CONFIG + hidden + "".join(_table("mcp_servers", *server) for server in servers.items())
         return Launch(
             ["codex", "exec", "--json", *_UNATTENDED, *model, *conversation, "-"],
             env={"OPENAI_API_KEY": PLACEHOLDER_KEY},
@@ -108,7 +111,7 @@ class Codex(Host):
     def _command(self, action: UseSkill | Read | Write | Shell) -> str:
         match action:
             case UseSkill(name):
-                return shlex.join(["cat", f"{self.skills_folder}/{name}/SKILL.md"])
+                return shlex.join(["cat", f"{self.skills_folder}/{name.rpartition(':')[2]}/SKILL.md"])
             case Read(path):
                 return shlex.join(["cat", "--", path])
             case Write():

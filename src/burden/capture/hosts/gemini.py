@@ -29,11 +29,14 @@ class Gemini(Host):
     skills_folder = ".gemini/skills"
     program = "gemini"
     package = "@google/gemini-cli"
+    reads_home_skills = True
     protocol = "gemini"
 
     def launch(self, prompt: Prompt) -> Launch:
         argv = ["gemini", "--output-format=stream-json", "--approval-mode=yolo"]
         argv.append(f"--model={prompt.model or _DEFAULT_MODEL}")
+        if prompt.plugin_root:  # Its file tools refuse any other folder.
+            argv.append(f"--include-directories={prompt.plugin_root}")
         if prompt.continues:
             argv.append("--resume=latest")
         env = {

@@ -42,6 +42,7 @@ class OpenCode(Host):
     program = "opencode"
     package = "opencode-ai"
     needs_model = True
+    reads_home_skills = True
     protocol = "chat"
 
     def launch(self, prompt: Prompt) -> Launch:
