@@ -31,19 +31,18 @@ class Plugin(NamedTuple):
     """Each skill's folder within the plugin, by the folder's name."""
 
 
-def is_plugin(folder: Path) -> bool:
-    return any(os.path.lexists(folder / manifest) for manifest in MANIFESTS)
+def is_plugin(folder: Path | str) -> bool:
+    return any(os.path.lexists(f"{folder}/{manifest}") for manifest in MANIFESTS)
 
 
 def plugin_around(skill_folder: Path) -> Path | None:
     """The nearest plugin at or above the folder, within its repository."""
-    start = Path(os.path.abspath(skill_folder))
-    for folder in (start, *start.parents):
-        if is_plugin(folder):
-            return folder if skill_folder.is_absolute() else Path(os.path.relpath(folder))
-        if os.path.lexists(folder / ".git"):
-            break
-    return None
+    folder = os.path.abspath(skill_folder)
+    while not is_plugin(folder):
+        if os.path.lexists(f"{folder}/.git") or folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return Path(folder if skill_folder.is_absolute() else os.path.relpath(folder))
 
 
 def read_plugin(tree: Tree) -> Plugin:

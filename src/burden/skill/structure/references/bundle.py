@@ -105,6 +105,8 @@ class Bundle:
         if place.startswith(PLUGIN_ROOT):
             path = place.removeprefix(PLUGIN_ROOT)
             return bool(self.plugin and path in self.plugin.tree.files and self._is_plugin_evals(path))
+        if not self._left_out:
+            return False
         steps = place.split("/")[: limits.NESTING]
         above = ("/".join(steps[:count]) for count in range(1, len(steps) + 1))
         return place in self._emptied or not self._left_out.isdisjoint(above)

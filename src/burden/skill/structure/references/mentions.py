@@ -142,7 +142,7 @@ def _locate(bundle: Bundle, source: str, written: str, before: str) -> tuple[lis
     if before.endswith((":", "=")) and written.startswith("/"):
         return None
     head, _, rest = written.partition("/")
-    if ends_with_plugin_variable(before + head):
+    if (not head or head == ROOT_VARIABLE) and ends_with_plugin_variable(before + head):
         return [bundle.in_plugin(rest)], True
     if own := bundle.after_own_folder(written):
         return bundle.places(own, ""), True
