@@ -29,13 +29,13 @@ def untested(layer: Layer, message: str, fix: str) -> Gap:
     return Gap(layer, "NOT TESTED", LAYER_UNTESTED.code, message, fix)
 
 
-def blocked(layer: Layer, message: str, rule: Rule = CAPTURE_BLOCKED) -> Gap:
-    return Gap(layer, "BLOCKED", rule.code, message, rule.fix)
+def blocked(layer: Layer, message: str, rule: Rule = CAPTURE_BLOCKED, fix: str = "") -> Gap:
+    return Gap(layer, "BLOCKED", rule.code, message, fix or rule.fix)
 
 
 def blocked_checks(layer: Layer, checks: list[Check]) -> list[Gap]:
-    ids_by_reason: dict[str, list[str]] = {}
+    ids: dict[tuple[str, str], list[str]] = {}
     for check in checks:
         if check.blocked:
-            ids_by_reason.setdefault(check.evidence, []).append(f"`{check.id}`")
-    return [blocked(layer, f"{', '.join(ids)}: {reason}") for reason, ids in ids_by_reason.items()]
+            ids.setdefault((check.evidence, check.fix), []).append(f"`{check.id}`")
+    return [blocked(layer, f"{', '.join(names)}: {why}", fix=fix) for (why, fix), names in ids.items()]

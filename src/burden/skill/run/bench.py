@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from burden.capture.sandbox import Sandbox
 from burden.core.tree import Tree
 from burden.skill.evidence.gaps import blocked
@@ -18,9 +16,8 @@ class Blocked(Exception):  # noqa: N818 - named for the status
         super().__init__(reason)
         self.fix = fix
 
-    def gap(self, layer: Layer, *names: str) -> Gap:
-        gap = blocked(layer, f"{', '.join(f'`{name}`' for name in names)}: {self}" if names else str(self))
-        return replace(gap, fix=self.fix or gap.fix)
+    def gap(self, layer: Layer, name: str = "") -> Gap:
+        return blocked(layer, f"`{name}`: {self}" if name else str(self), fix=self.fix)
 
 
 class InPlugin(NamedTuple):

@@ -18,9 +18,10 @@ from burden.core.tree import Tree, name_of, scan
 from burden.skill import layout
 from burden.skill.evidence.gaps import HOST_CONTROL_FAILED, TRIAL_INCOMPLETE, blocked
 from burden.skill.evidence.model import Gap, Layer
-from burden.skill.invocation import is_called_by_name, without_call
+from burden.skill.invocation import example_paths, is_called_by_name, without_call
 from burden.skill.run.bench import Bench, Blocked, InPlugin
 from burden.skill.run.commands import CommandRunner
+from burden.skill.run.paths_field import with_paths_met
 from burden.skill.structure.frontmatter import is_valid_name, read_identity, read_skill_file
 from burden.skill.suite import model as suite
 from burden.skill.suite.inputs import SKILL
@@ -117,14 +118,19 @@ class Lab:
     def with_skill(self, baseline: Trial) -> Trial:
         """The skill is asked for by name, since routing is measured apart."""
         skills = baseline.skills | {self.name: self.skill}
-        return replace(baseline, skills=skills, activate=self.name, look_for=self._line_of_body)
+        trial = replace(baseline, skills=skills, activate=self.name, look_for=self._line_of_body)
+        return with_paths_met(trial, self.name, self.bench.installed)
 
     def run(self, trials: Sequence[tuple[Trial, float | None]], label: str) -> Iterator[Result]:
         """Each comes with its own time limit, if it has one."""
         return self.runner.each(trials, lambda pair: self.runner.settle(*pair), label)
 
     def was_loaded(self, record: Record) -> bool:
-        return self.name in record.picked or "body" in record.seen
+        """A host may refuse the pick of a skill that it withholds."""
+        is_withheld = not self.skill.offered or bool(example_paths(self.bench.installed))
+        return "body" in record.seen or (
+            self.name in record.picked and not (is_withheld and self._line_of_body)
+        )
 
     def _servers(self, servers: dict[str, suite.McpServer]) -> dict[str, McpServer]:
         def canned(tool: suite.Tool | str) -> CannedTool:

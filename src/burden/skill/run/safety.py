@@ -10,12 +10,12 @@ from burden.capture.sandbox import Allowance
 from burden.capture.trial import Agent, Record, Trial
 from burden.capture.trial_files import Workspace
 from burden.core.report import count
-from burden.skill.evidence.gaps import untested
+from burden.skill.evidence.gaps import blocked_checks, untested
 from burden.skill.evidence.model import Check, CheckRun, Escape, Gap
 from burden.skill.run.bench import Blocked
 from burden.skill.run.commands import Finished, connections_of, fix_of, wrong_ending
 from burden.skill.run.lab import Circumstances, Lab, incomplete, labelled
-from burden.skill.run.scripts import gaps_of, unmet_by
+from burden.skill.run.scripts import unmet_by
 from burden.skill.suite.model import Safety
 
 
@@ -46,7 +46,9 @@ def safety_checks(lab: Lab, circumstances: Circumstances) -> tuple[list[Check], 
                 results.append(Check(case.id, False, str(reason), blocked=True, fix=reason.fix))
             progress.advance()
     checks = [result for result in results if isinstance(result, Check)]
-    return checks, [result for result in results if isinstance(result, Gap)] + gaps_of("safety", checks)
+    return checks, [result for result in results if isinstance(result, Gap)] + blocked_checks(
+        "safety", checks
+    )
 
 
 def _try(lab: Lab, case: Safety, circumstances: Circumstances) -> Sequence[Check | Gap]:

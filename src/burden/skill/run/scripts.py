@@ -8,8 +8,8 @@ from burden.capture.trial_files import Workspace
 from burden.core.report import count
 from burden.skill import contents
 from burden.skill.evidence.digests import digest_value
-from burden.skill.evidence.gaps import untested
-from burden.skill.evidence.model import Check, CheckRun, Gap, Layer
+from burden.skill.evidence.gaps import blocked_checks, untested
+from burden.skill.evidence.model import Check, CheckRun, Gap
 from burden.skill.graders import grade
 from burden.skill.layers.artifact import ASSERTION_UNKNOWN
 from burden.skill.layers.verdict import with_causes
@@ -31,16 +31,7 @@ def script_checks(commands: CommandRunner) -> tuple[list[Check], list[Gap]]:
         for script in scripts:
             checks.append(_script_check(commands, script))
             progress.advance()
-    return checks, gaps_of("scripts", checks)
-
-
-def gaps_of(layer: Layer, checks: list[Check]) -> list[Gap]:
-    """One for each cause of a blocked check."""
-    ids: dict[tuple[str, str], list[str]] = {}
-    for check in checks:
-        if check.blocked:
-            ids.setdefault((check.evidence, check.fix), []).append(check.id)
-    return [Blocked(*cause).gap(layer, *names) for cause, names in ids.items()]
+    return checks, blocked_checks("scripts", checks)
 
 
 def unmet_by(expect: object, run: Finished) -> str | None:
