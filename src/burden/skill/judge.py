@@ -128,7 +128,7 @@ def _of_plugin(name: str, skills: Mapping[str, Judgement]) -> Judgement:
         verdicts = [part.layers[layer] for part in parts]
         passed = sum(verdict.status is Status.PASS for verdict in verdicts)
         summary = f"{passed} of {count(len(parts), 'skill')} {'passes' if passed == 1 else 'pass'}"
-        if len({verdict.summary for verdict in verdicts}) == 1:
+        if len(parts) == 1 or layer == "installedTree" or not any(verdict.summary for verdict in verdicts):
             summary = verdicts[0].summary
         return Verdict(worst(verdict.status for verdict in verdicts), [], summary)
 
