@@ -150,3 +150,8 @@ def test_wildcard_does_not_slip_past_a_narrower_policy(under_policy, skill, allo
 def test_policy_names_hosts_and_not_urls(under_policy, skill):
     error = under_policy(skill, {"network": ["https://example.test/v1"]}).json["error"]
     assert (error["code"], "Write example.test" in error["message"]) == ("DOCUMENT-INVALID", True)
+
+
+def test_repository_at_the_home_folder_opens_nothing_beside_the_skill(run, stranger, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert "not a path inside the skill" in run(stranger, "--dry-run").json["error"]["message"]

@@ -24,10 +24,10 @@ from burden.skill.judge import judge, refuse
 from burden.skill.policy import Policy
 from burden.skill.readiness import Level
 from burden.skill.report import gate_report
-from burden.skill.run.bench import Bench, InPlugin
+from burden.skill.run.bench import InPlugin
 from burden.skill.run.candidate import is_untouched_candidate, write_evidence
 from burden.skill.run.evidence import gather_evidence, planned_trials
-from burden.skill.run.lab import Lab
+from burden.skill.run.lab import Lab, open_lab
 from burden.skill.run.source import load_suites, own_files, read_source, source_faults
 from burden.skill.run.transcripts import stored_transcript
 from burden.skill.suite.forbidden import refuse_forbidden
@@ -70,9 +70,7 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
         digests = own.digests()
         with open_runner(options.settings, [subject_digest(digests, bundle), agents], dry=dry) as runner:
             labs = {
-                place: Lab(
-                    Bench(runner.sandbox, name, subtree(tried, place), suites[place], plugin), runner, agents
-                )
+                place: open_lab(runner, agents, name, subtree(tried, place), suites[place], plugin, dry=dry)
                 for name, place in bundle.folders.items()
             }
             if dry:
@@ -86,10 +84,8 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
             copy_tree(own, staged)
             write_evidence(staged, evidence)
         clean = _copy(scan(destination), Path(scratch, "installed", bundle.name))
-        candidate = read_candidate(clean, bundle, str(destination))._replace(
-            shown_source=str(folder),
-            left_out=source.left_out | (source.tree.files.keys() - clean.files.keys()),
-        )
+        candidate = read_candidate(clean, bundle, str(destination))
+        candidate = candidate._replace(shown_source=str(folder), left_out=source.left_out_of(clean))
         judgement = judge(candidate, options.policy, Anchor(), required)
     judgement = judgement._replace(findings=judgement.findings + source.warnings)
     report = runner.spent.added_to(gate_report(judgement, "skill.run", str(destination), stored_transcript))

@@ -1,10 +1,11 @@
 """An author's folder: which of its files ship, and the suite of each skill in it."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from burden.capture.git.work_tree import ignored
+from burden.capture.git.work_tree import ignored, repository_of
 from burden.core.errors import InputError
 from burden.core.findings import Finding
 from burden.core.state import STATE_FOLDER
@@ -14,10 +15,11 @@ from burden.skill import layout
 from burden.skill.bundle import ROOT, Bundle, beneath, is_whole_plugin, joined, read_bundle
 from burden.skill.evidence.clashes import is_evidence, refuse_clashes
 from burden.skill.exclusion import excluded, keeping, unused_patterns
-from burden.skill.plugin import MANIFESTS
+from burden.skill.plugin import MANIFESTS, plugin_around
 from burden.skill.structure.file_types import LITTER_FOLDERS
 from burden.skill.structure.preflight import TREE_SYMLINK, preflight
 from burden.skill.suite.as_typed import read_as_typed
+from burden.skill.suite.inputs import Repository
 from burden.skill.suite.model import Suite
 from burden.skill.suite.read import LoadedSuite, read_suite
 
@@ -26,10 +28,15 @@ class Source(NamedTuple):
     bundle: Bundle
     tree: Tree
     """Without what is excluded, or ignored by Git."""
-    left_out: frozenset[str]
+    skipped: frozenset[str]
     suites: dict[str, Path]
     """By the folder that each is for. A plugin's own, if it has one, holds only `exclude`."""
     warnings: list[Finding]
+
+    def left_out_of(self, candidate: Tree) -> set[str]:
+        """A skill that names `.venv` or `node_modules` means one that is yet to be made."""
+        lost = self.skipped | (self.tree.files.keys() - candidate.files.keys())
+        return {path for path in lost if Path(path).name not in LITTER_FOLDERS | {STATE_FOLDER}}
 
 
 def read_source(root: Path, given: Path | None) -> Source:
@@ -70,9 +77,7 @@ def read_source(root: Path, given: Path | None) -> Source:
         raise InputError("USAGE", message, given)
     for folder in bundle.folders.values():
         take_in(folder)
-    # A skill that names `.venv` or `node_modules` means one that is yet to be made.
-    left_out = frozenset(path for path in skip if Path(path).name not in LITTER_FOLDERS | {STATE_FOLDER})
-    return Source(bundle, scan(root, skip=frozenset(skip)), left_out, suites, warnings)
+    return Source(bundle, scan(root, skip=frozenset(skip)), frozenset(skip), suites, warnings)
 
 
 def _suite_of(root: Path, folder: str, given: Path | None, *, is_plugin: bool) -> Path | None:
@@ -110,11 +115,25 @@ def load_suites(source: Source) -> dict[str, LoadedSuite]:
     """By the skill's folder. One with no suite gets an empty one, so that it is reported as not tested."""
     root = source.tree.root
     return {
-        folder: read_suite(source.suites[folder], root / folder)
+        folder: read_suite(source.suites[folder], root / folder, _repository(source, folder))
         if folder in source.suites
         else LoadedSuite(Suite(1), [], frozenset(), {})
         for folder in source.bundle.folders.values()
     }
+
+
+def _repository(source: Source, folder: str) -> Repository:
+    """How far a suite's paths may go: the Git work tree, else the plugin, else only the skill itself."""
+    skill, home = (source.tree.root / folder).resolve(), Path(os.path.realpath(os.path.expanduser("~")))
+    work_tree = repository_of(skill)
+    # A repository's own settings can name any folder as its work tree.
+    if work_tree and not (skill.is_relative_to(work_tree) and (work_tree / ".git").exists()):
+        work_tree = None
+    root = next(
+        (one for one in (work_tree, plugin_around(skill)) if one and not home.is_relative_to(one)), skill
+    )
+    own = frozenset(beneath([folder], source.skipped))
+    return Repository(root, cache(lambda place: own if place == skill else ignored(place)))
 
 
 def own_files(source: Source, suites: dict[str, LoadedSuite]) -> tuple[Tree, Tree]:
