@@ -36,12 +36,13 @@ _CONTRACTS = {
         (
             r"((example|sample|expected|final|required|summary) )?(output|deliverable|report)s?",
             r"(expected|final) (result|summary|response|answer)s?|return values?",
-            r"outputs? (file|example|template|schema|spec|specification|artifact)s?",
+            r"(inputs? (to |and )?)?outputs? (file|example|template|schema|spec|specification|artifact)s?",
             r"(final )?(report|reporting|response|result|return|answer|finding|deliverable)s? "
             r"(format|template|structure|layout)",
             r"(.+ and )?(present|report|return|deliver|write|generate|produce|emit)(ing)? (the |a )?(final )?"
             r"(results|findings|report|verdict|(handoff )?packet)",
-            r"\w+ and (deliver|hand ?off)|(interpreting|reading) (the )?(results|report)",
+            r"\w+ and (deliver|hand ?off)|deliver the (final|finished|outstanding) \w+",
+            r"(interpreting|reading) (the )?(results|report)",
             r"what (you (ll |will )?get|comes back|(to|it|this skill) (produce|return|deliver)s?)( and .+)?",
             r"(success|completion) criteria|definition of done",
         ),
@@ -55,7 +56,7 @@ _CONTRACTS = {
             r"(common|known) (issues|problems|errors)( and (solutions|fixes|workarounds))?",
             r"(on |edge cases and )?errors?( and (edge cases|recovery|fixes|fallbacks))?",
             r"(error|failure|stop) (cases|conditions)|fallbacks?( behaviou?r| strategy)?",
-            r"handling \w+ (errors|failures)",
+            r"handling (\w+ (errors|failures)|(unclear|ambiguous) \w+)|(\w+ )?unavailability( \w+)?",
             r"when to (stop|abandon|escalate|give up)( and .+| the approach)?",
             r"(what to do )?(if|when) (?!to )(\w+ ){0,4}"
             r"(fails?|go(es)? wrong|stuck|blocked|unavailable|not (available|found|installed))",
@@ -67,11 +68,13 @@ _NUMBERING = r"^\W*((step|phase|stage) +\w{1,3}\b|\d[\d.]*[a-z]?\b)"
 
 def missing_contract(body: str, first_line: int, named: Mapping[str, str] = {}) -> Iterator[Finding]:
     """`named` gives the heading of a contract, and then no other heading will do."""
-    from burden.skill.structure.markdown import headings  # Most checks never load the Markdown parser.
+    # Most checks never load the Markdown parser.
+    from burden.skill.structure.markdown import headings, tagged_sections
 
     found = headings(body)
     # All of the document lies under its title, so that says nothing of any one section.
     title = found[0] if [h for h in found if h.level == 1] == found[:1] != [] else None
+    found += tagged_sections(body)
     for key, contract in _CONTRACTS.items():
         taken = [_plain(text) for other, text in named.items() if other != key]
         if key in named:
@@ -114,4 +117,4 @@ def _states(contract: _Contract, heading: "Heading", is_title: bool) -> bool:
 def _plain(heading: str) -> str:
     """A heading is the same with or without its `##`, its emphasis and its capitals."""
     text = unicodedata.normalize("NFKC", heading).casefold()
-    return " ".join(re.sub(r"^\s*#+ |[*_`]", "", text).split())
+    return " ".join(re.sub(r"^\s*#+ |[*`<>]", "", text).replace("_", " ").split())

@@ -83,3 +83,29 @@ def test_script_reaches_what_it_imports_transitively():
     }
     tree, read_text = skill(files=files)
     assert reached_from(tree, ["scripts/tidy.py"], read_text) == files.keys() - {"scripts/c.py"}
+
+
+@pytest.mark.parametrize(
+    ("path", "near"),
+    [
+        ("scripts/test_tidy.py", "scripts/latest_tidy.py"),
+        ("scripts/tidy.test.mjs", "test-notes.md"),
+        ("tests/data/a.csv", "contests/a.csv"),
+        ("requirements-dev.txt", "requirements.md"),
+        ("scripts/tidy.py.lock", "scripts/lock.py"),
+        ("pnpm-lock.yaml", "settings.yaml"),
+    ],
+)
+def test_tests_manifests_and_locks_need_no_reference(path, near):
+    assert unreferenced(files={path: "", near: ""}) == [near]
+
+
+def test_test_accounts_for_its_data_but_not_for_code():
+    files = {"test_a.py": "import unused\nopen('case.csv')", "unused.py": "", "case.csv": ""}
+    assert unreferenced(files=files) == ["unused.py"]
+
+
+def test_miscased_name_leads_on():
+    assert unreferenced("Read FORMS.md.", {"forms.md": "fill.py", "fill.py": "", "form.md": ""}) == [
+        "form.md"
+    ]

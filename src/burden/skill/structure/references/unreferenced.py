@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from burden.core.findings import Finding, Rule
 from burden.core.tree import Tree
-from burden.skill.contents import is_test, scripts
+from burden.skill.contents import INTERPRETERS, is_test
 from burden.skill.layout import EVALS, SKILL_FILE, is_visible_to_agents
 from burden.skill.plugin import PluginFiles
 from burden.skill.structure.references.bundle import Bundle, read_text_of
@@ -55,8 +55,7 @@ def unreferenced_files(
         stray -= reached(list(_named_by_plugin(tree, plugin)))
     if stray and (tests := list(filter(is_test, shipped))):
         # A test accounts for its data. Code that only a test uses is still of no use to an agent.
-        code = set(scripts(tree))
-        stray -= {path for path in reached(tests) - code if not path.endswith(".md")}
+        stray -= {path for path in reached(tests) if not path.endswith((".md", *INTERPRETERS))}
     return [
         FILE_UNREFERENCED.finding(f"Nothing leads from {skill_file} to this file.", p) for p in sorted(stray)
     ]
