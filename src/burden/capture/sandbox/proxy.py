@@ -7,7 +7,7 @@ import socket
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from io import BufferedReader
+from io import BufferedIOBase, BufferedReader
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -40,10 +40,10 @@ class _NotMadeError(Exception):
 
 
 class Proxy:
-    def __init__(self, hosts: Sequence[str], gateway: Path | None, scratch: Path) -> None:
+    def __init__(self, hosts: Sequence[str], scratch: Path) -> None:
         self._entries = [parse_entry(host) for host in hosts]
-        self._gateway = gateway
         self._asked: list[list[str]] = []
+        """Each target, and its problem so far."""
         url = f"http://127.0.0.1:{PROXY_PORT}"
         # The gateway and the command's own servers are on the sandbox's loopback.
         names = {"http_proxy": url, "https_proxy": url, "no_proxy": "localhost,127.0.0.1,::1,0.0.0.0,trial"}
@@ -53,7 +53,8 @@ class Proxy:
             self.files[_BUNDLE] = scratch / "trusted.pem"
             self.files[_BUNDLE].write_bytes(certificates)
             self.variables |= dict.fromkeys(_BUNDLE_NAMES, _BUNDLE)
-        # So a service of the machine's gets its very port inside. A port with none stays free for a server.
+        # Tools skip a proxy for loopback, so a service of the machine's gets its very port inside.
+        # A port with no service stays free for a server of the command's own.
         self.services: dict[Place, Service] = {("127.0.0.1", PROXY_PORT): self._serve}
         self.may_miss = False
         """A connection may go to an allowed port with no listener, and show only in a trace."""
@@ -96,15 +97,12 @@ class Proxy:
             method, scheme, authority, path, version = request.groups("")
             host, port = parse_entry(authority)
             port = port if port is not None else 80 if scheme.lower() == "http" else 443
-            if self._gateway and (host, port) == ("127.0.0.1", GATEWAY_PORT):  # Its caller ignores NO_PROXY.
-                server = stack.enter_context(relay.connect(socket.AF_UNIX, str(self._gateway)))
-            else:
-                try:
-                    way = "tunnel" if method == "CONNECT" else scheme.lower()
-                    server = self._open(host, port, way, relay, stack)
-                except _NotMadeError as error:
-                    status = "403 Forbidden" if str(error).startswith(_NOT_ALLOWED) else "502 Bad Gateway"
-                    return _refuse(client, status, f"{host_and_port(host, port)}: {error}")
+            way = "tunnel" if method == "CONNECT" else scheme.lower()
+            try:
+                server = self._open(host, port, way, relay, stack)
+            except _NotMadeError as error:
+                status = "403 Forbidden" if str(error).startswith(_NOT_ALLOWED) else "502 Bad Gateway"
+                return _refuse(client, status, f"{host_and_port(host, port)}: {error}")
             if method == "CONNECT":
                 client.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
                 return join(client, server, asked.read1, server.recv)
@@ -193,7 +191,7 @@ def _tunnel(upstream: str, target: str, relay: Relay, stack: ExitStack) -> socke
     return server
 
 
-def _headers(stream: BufferedReader) -> list[bytes]:
+def _headers(stream: BufferedIOBase) -> list[bytes]:
     lines: list[bytes] = []
     while len(lines) < _MOST_HEADERS and (line := stream.readline(_LINE_BYTES)).strip():
         lines.append(line)
@@ -205,7 +203,7 @@ def _closing(start: bytes, headers: Iterable[bytes]) -> bytes:
     return b"".join([start, *kept, b"Connection: close\r\n\r\n"])
 
 
-def _reply(told: BufferedReader) -> Iterator[bytes]:
+def _reply(told: BufferedIOBase) -> Iterator[bytes]:
     """It tells the client to make a new connection for its next request."""
     while re.match(rb"HTTP/\S+ 1", start := told.readline(_LINE_BYTES)):
         yield b"".join([start, *_headers(told), b"\r\n"])

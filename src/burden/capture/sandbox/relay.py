@@ -79,7 +79,7 @@ class Relay:
         self._has_ended = False
         self._end, self._end_signal = socket.socketpair()
         self._threads: set[threading.Thread] = set()
-        self._start(lambda: [self._start(self._accept, *pair) for pair in listeners])
+        self._start(self._receive, listeners)
 
     def __enter__(self) -> None:
         pass
@@ -131,6 +131,10 @@ class Relay:
         with self._lock:
             thread.start()
             self._threads.add(thread)
+
+    def _receive(self, listeners: Iterable[tuple[socket.socket, Service]]) -> None:
+        for listener, service in listeners:
+            self._start(self._accept, listener, service)
 
     def _accept(self, listener: socket.socket, service: Service) -> None:
         room = threading.Semaphore(_MOST_CONNECTIONS)

@@ -146,7 +146,7 @@ class Sandbox:
         if command.hosts and not command.network:
             from burden.capture.sandbox.proxy import Proxy
 
-            proxy = Proxy(command.hosts, command.gateway, scratch)
+            proxy = Proxy(command.hosts, scratch)
         env = environment(found, HOME, "/tmp") | (proxy.variables if proxy else {}) | given_variables(command)
         env["PATH"] = ":".join([*command.path, env["PATH"]])
         helpers = [require(own_python())] if command.gateway or proxy else []
