@@ -9,7 +9,7 @@ from burden.capture.sandbox import online
 from burden.capture.sandbox.model import HOME, WORKSPACE, Command
 from burden.capture.sandbox.programs import Program
 
-TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
+TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm", "/var/cache/fontconfig")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 # Named one by one, because /etc also holds keys and passwords.

@@ -26,6 +26,8 @@ CALLS = {name: shape for shape, names in _SHAPES.items() for name in names.split
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
 _SCRATCH = (*TEMPORARY, STREAM, f"{HOME}/.cache", *(f"/dev/{name}" for name in _DEVICES))
 _OWN_SETTINGS = ("/proc/*/comm", "/proc/*/oom_score_adj", "/proc/*/coredump_filter", "/proc/*/task/*/comm")
+# What tools write in the home by merely being run. No agent, shell or git reads these.
+_TOOL_STATE = (".local/share/uv", ".npm", ".fontconfig", ".java/fonts", ".config/libreoffice")
 _SQLITE_SIDECARS = ("-journal", "-wal", "-shm")
 
 
@@ -49,7 +51,8 @@ class Writes:
         read_only: Collection[str],
     ) -> None:
         wanted = ["."] if allowance.write is None else allowance.write
-        patterns = [posixpath.join(WORKSPACE, entry) for entry in (*wanted, *housekeeping, *_OWN_SETTINGS)]
+        usual = (*_OWN_SETTINGS, *(f"{HOME}/{folder}" for folder in _TOOL_STATE))
+        patterns = [posixpath.join(WORKSPACE, entry) for entry in (*wanted, *housekeeping, *usual)]
         self._patterns = [posixpath.normpath(pattern).split("/") for pattern in patterns]
         self._paths = paths
         self._existing = {f"{WORKSPACE}/{path}" for path in existing}
