@@ -4,7 +4,7 @@ import pytest
 
 from burden.capture.git.work_tree import ignored, repository_of
 from burden.core.tree import scan
-from burden.skill.exclusion import excluded, unused_patterns, without
+from burden.skill.exclusion import excluded, unused_patterns
 
 FILES = [
     "SKILL.md",
@@ -24,6 +24,10 @@ FILES = [
 
 def git(folder, *words):
     subprocess.run(["git", "-C", folder, *words], check=True, capture_output=True)
+
+
+def without(folder, patterns):
+    return scan(folder, skip=excluded(folder, patterns) | {".git"})
 
 
 def fill(folder, paths=FILES):
@@ -61,17 +65,16 @@ def test_patterns_leave_out_what_git_would(tmp_path, patterns):
     (tmp_path / ".git/info/exclude").write_text("\n".join(patterns))
     by_git = scan(tmp_path, skip=ignored(tmp_path) | {".git"}).files
     assert by_git.keys() < set(FILES)
-    assert without(scan(tmp_path), patterns).files == by_git
-    assert scan(tmp_path, skip=excluded(tmp_path, patterns) | {".git"}).files == by_git
+    assert without(tmp_path, patterns).files == by_git
 
 
 def test_the_skill_file_cannot_be_excluded(tmp_path):
-    assert list(without(scan(fill(tmp_path)), ["*"]).files) == ["SKILL.md"]
+    assert list(without(fill(tmp_path), ["*"]).files) == ["SKILL.md"]
 
 
 def test_links_go_with_their_folder(tmp_path):
     (fill(tmp_path) / "tests/link").symlink_to("/")
-    assert without(scan(tmp_path), ["./tests/"]).links == []
+    assert without(tmp_path, ["./tests/"]).links == []
 
 
 def test_only_a_pattern_that_leaves_nothing_out_is_reported(tmp_path):

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Collection, Sequence
-from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,13 +44,6 @@ def _is_excluded(patterns: Sequence[_Pattern], path: str, *, is_folder: bool) ->
     return last is not None and not last.keeps and path != SKILL_FILE
 
 
-def without(tree: Tree, patterns: Sequence[str]) -> Tree:
-    parsed, folders = [*map(_parse, patterns)], set(tree.folders)
-    every = (*tree.files, *tree.folders, *tree.links, *tree.special)
-    gone = {path for path in every if _is_excluded(parsed, path, is_folder=path in folders)}
-    return keeping(tree, lambda path: gone.isdisjoint(accumulate(path.split("/"), "{}/{}".format)))
-
-
 def keeping(tree: Tree, wanted: Callable[[str], bool]) -> Tree:
     files = {path: file for path, file in tree.files.items() if wanted(path)}
     return Tree(
@@ -60,7 +52,7 @@ def keeping(tree: Tree, wanted: Callable[[str], bool]) -> Tree:
 
 
 def excluded(root: Path, patterns: Sequence[str], skip: frozenset[str] = frozenset()) -> frozenset[str]:
-    """What `without` would drop, fit for `scan(skip=...)`, so that no limit counts it."""
+    """What the patterns leave out, fit for `scan(skip=...)`, so that no limit counts it."""
     parsed, gone, kept = [*map(_parse, patterns)], set(), 0
     for folder, subfolders, files in os.walk(root) if patterns else ():
         prefix = "".join(f"{step}/" for step in Path(folder).relative_to(root).parts)
