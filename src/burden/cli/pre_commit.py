@@ -7,6 +7,7 @@ from pathlib import Path
 from burden.capture.git.command import git_records
 from burden.cli.main import main
 from burden.skill.layout import SKILL_FILE
+from burden.skill.plugin import ROOT_VARIABLE, plugin_around
 
 _OPTIONS_WITH_A_VALUE = ("--profile", "--policy", "--format", "--output", "--report")
 
@@ -25,9 +26,16 @@ def check_changed(words: list[str]) -> int:
 
 
 def _skill_of(file: Path) -> str | None:
-    """The outermost, since a SKILL.md within a skill may be only a template."""
+    """The outermost, since a SKILL.md within a skill may be only a template. Or the plugin that it needs."""
     folders = [*reversed(file.parents), file]
-    return next((str(folder) for folder in folders if os.path.lexists(folder / SKILL_FILE)), None)
+    skill = next((folder for folder in folders if os.path.lexists(folder / SKILL_FILE)), None)
+    if (
+        skill
+        and (skill / SKILL_FILE).is_file()
+        and ROOT_VARIABLE.encode() in (skill / SKILL_FILE).read_bytes()
+    ):
+        skill = plugin_around(skill) or skill
+    return str(skill) if skill else None
 
 
 def _deleted() -> list[str]:

@@ -245,3 +245,15 @@ def test_plugin_with_a_skill_file_at_its_root_is_that_skill(run, skill):
     write_folder(skill.root, {".claude-plugin/plugin.json": '{"name": "another-name"}'})
     result = run(skill)
     assert (result.exit, result.json["name"], "skills" in result.json) == (0, "good-skill", False)
+
+
+def test_skill_that_runs_only_its_plugins_script_still_needs_a_check(run_plugin, plugin):
+    skill = plugin / "skills/other"
+    for script in skill.glob("scripts/*"):
+        script.unlink()
+    edit_suite(skill, lambda suite: suite.pop("scripts"))
+    write_folder(plugin, {"scripts/make.py": "print(1)\n"})
+    assert run_plugin().json["layers"]["scripts"] == "PASS"
+    with (skill / "SKILL.md").open("a") as body:
+        body.write("\nRun `python3 ${CLAUDE_PLUGIN_ROOT}/scripts/make.py`.\n")
+    assert run_plugin().json["layers"]["scripts"] == "NOT TESTED"

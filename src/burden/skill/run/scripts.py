@@ -21,7 +21,7 @@ from burden.skill.suite.model import Script
 
 def script_checks(commands: CommandRunner) -> tuple[list[Check], list[Gap]]:
     scripts = commands.bench.loaded.suite.scripts
-    if not scripts and contents.scripts(commands.bench.installed):
+    if not scripts and (contents.scripts(commands.bench.installed) or _runs_its_plugins(commands.bench)):
         fix = "Add an entry under `scripts:` in evals/burden.yaml."
         return [], [untested("scripts", "The skill ships scripts, and no check runs any.", fix)]
     if not scripts:
@@ -32,6 +32,16 @@ def script_checks(commands: CommandRunner) -> tuple[list[Check], list[Gap]]:
             checks.append(_script_check(commands, script))
             progress.advance()
     return checks, blocked_checks("scripts", checks)
+
+
+def _runs_its_plugins(bench: Bench) -> bool:
+    """Whether its instructions name a script that lies in the plugin, outside any skill."""
+    if bench.plugin is None:
+        return False
+    tree, within = bench.installed, tuple(f"{folder}/" for folder in bench.plugin.folders.values())
+    text = "\n".join(tree.read(path).decode(errors="replace") for path in tree.files if path.endswith(".md"))
+    shared = (path for path in contents.scripts(bench.plugin.installed) if not path.startswith(within))
+    return any(_names(text, path) for path in shared)
 
 
 def unmet_by(expect: object, run: Finished) -> str | None:

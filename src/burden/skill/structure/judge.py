@@ -49,7 +49,7 @@ def judge_structure(
     findings = []
     for finding in _all_findings(bundle, skill, folder_name, policy, declared_extensions, contracts, levels):
         level = levels[finding.code]
-        if level == "off" or _is_ignored(finding.path, policy):
+        if level == "off" or is_ignored(finding.path, policy):
             continue
         is_mere_mention = finding.code == "REF-BROKEN" and finding.severity != "error"
         severity = finding.severity if is_mere_mention and level == "error" else level
@@ -84,7 +84,7 @@ def _all_findings(
     yield from oversize(tree, skill.body or "", policy)
 
 
-def _is_ignored(path: str | None, policy: Policy) -> bool:
+def is_ignored(path: str | None, policy: Policy) -> bool:
     if not path or not policy.ignore:
         return False
     with_parents = list(accumulate(path.split("/"), "{}/{}".format))

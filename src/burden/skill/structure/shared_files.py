@@ -9,7 +9,7 @@ from burden.skill.layout import SKILL_FILE
 from burden.skill.policy import Policy
 from burden.skill.structure.contents import judge_contents
 from burden.skill.structure.file_types import litter
-from burden.skill.structure.judge import _is_ignored
+from burden.skill.structure.judge import is_ignored
 from burden.skill.structure.profiles import levels_for
 from burden.skill.structure.secrets import redact
 from burden.skill.structure.shape import oversize, unportable_paths
@@ -32,7 +32,7 @@ def judge_shared_files(tree: Tree, bundle: Bundle, policy: Policy) -> list[Findi
         one._replace(severity=level, message=redact(one.message))
         for one in found
         if (level := levels[one.code]) != "off"
-        and not _is_ignored(one.path, policy)
+        and not is_ignored(one.path, policy)
         and not beneath(folders, [one.path or ""])
     ]
     searched = {"skills", *filter(None, map(posixpath.dirname, folders))}
