@@ -10,6 +10,7 @@ _PRINTS_STATUS = (
     rf"text\(JSON\.stringify\(await {_CALL}\)\)",
     rf"(?:const|let) (?P<r>\w++) ?= ?await {_CALL}[;\s]++text\((?:(?P=r)|JSON\.stringify\((?P=r)\))\)",
 )
+_WAITS = r"""tools\.write_stdin\(\s*+\{(?:\s*+"?\w++"?\s*+:\s*+(?:\d++|""|'')\s*+,?)++\s*+\}\s*+\)"""
 _MAY_RUN = re.compile(r"exec_command|shell_command|write_stdin|spawn_agent|\btools\s*+\[")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 
@@ -22,7 +23,7 @@ def commands(script: str) -> list[str] | None:
         if not literal.startswith(('"', "'", "`")):
             return None
         found.append(_value(literal))
-    return None if _MAY_RUN.search(re.sub(_CALL, "", script)) else found
+    return None if _MAY_RUN.search(re.sub(f"{_CALL}|{_WAITS}", "", script)) else found
 
 
 def strings(script: str) -> str:

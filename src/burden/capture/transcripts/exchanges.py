@@ -8,6 +8,9 @@ from burden.capture.transcripts.timeline import Timeline
 from burden.capture.wire.model import Request, ToolCall, Turn
 from burden.core.events import Event
 
+_NO_SUCH_TOOL = "invalid"
+"""What OpenCode renames a call that it cannot make."""
+
 
 class Step(NamedTuple):
     prompt: str | None
@@ -26,7 +29,8 @@ def events_from_exchanges(steps: Sequence[Step], changed_after: Sequence[str] = 
         timeline.source = f"request {number}"
         for echoed, turn in _newest_results(request):
             if (call_id := _answered(echoed, waiting)) is not None:
-                timeline.result(call_id, turn.text, _is_error(request, waiting.pop(call_id), turn))
+                is_error = _is_error(request, waiting.pop(call_id), turn)
+                timeline.result(call_id, turn.text, echoed.name == _NO_SUCH_TOOL or is_error)
         timeline.changed(tuple(step.changed_before))
         timeline.say("user", step.prompt or "")
         timeline.say("assistant", reply.text)
@@ -61,18 +65,27 @@ def _newest_results(request: Request) -> Iterator[tuple[ToolCall, Turn]]:
 
 def _answered(echoed: ToolCall, waiting: dict[str, ToolCall]) -> str | None:
     """A host may tidy a call's arguments, or make up its id, but not both."""
+    if echoed.name == _NO_SUCH_TOOL and echoed.id in waiting:
+        return echoed.id
     alike = [key for key, call in waiting.items() if call.name == echoed.name and call.id in (echoed.id, "")]
     same = [key for key in alike if waiting[key].arguments == echoed.arguments]
     return next(iter(same or [key for key in alike if key == echoed.id]), None)
+
+
+def _is_mcp(tool: str) -> bool:
+    return tool.startswith("mcp__")
 
 
 def _is_error(request: Request, call: ToolCall, turn: Turn) -> bool | None:
     """An unmarked result is a success only from a host that is known to mark every failure."""
     if turn.is_error is not None:
         return turn.is_error
-    is_claude_code = request.protocol == "anthropic" and call.name[:1].isupper()
+    is_claude_code = request.protocol == "anthropic" and (call.name[:1].isupper() or _is_mcp(call.name))
     is_gemini = request.protocol == "gemini" and "run_shell_command" in request.tools
-    is_api = request.tools.keys() - {"skill"} == {"read", "write", "shell"}
+    is_api = {name for name in request.tools if not _is_mcp(name)} - {"skill"} == {"read", "write", "shell"}
     if is_api and turn.text.startswith("Error: "):
-        return None if call.name == "read" else True  # A file may start so too.
+        # A file may start so too.
+        return None if call.name == "read" and not turn.text.startswith("Error: [Errno ") else True
+    if is_api and _is_mcp(call.name):
+        return None
     return False if is_claude_code or is_gemini or is_api else None

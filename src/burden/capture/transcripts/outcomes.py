@@ -72,6 +72,8 @@ def _codex_header(tool: str, text: str) -> bool | None:
 
 def _gemini_trailer(text: str) -> bool | None:
     """Gemini writes its lines after the output, in a fixed order, and leaves out an exit code of 0."""
+    if text.startswith("Output too large. "):
+        text = text.partition("\n")[2]
     if text.startswith("<untrusted_context"):
         text = text.partition("\n")[2].removesuffix("\n</untrusted_context>")
     if not text.startswith(("Output: ", "Command: ")):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal
 
-from burden.core.matchers.model import Fact
+from burden.core.matchers.model import Fact, Matcher
 
 Globs = tuple[str, ...]
 _SHOWN = 80
@@ -44,6 +44,14 @@ class Act:
     """It, or its command line, may have changed some file."""
     claims_ready: Fact = False
     names_requirement: bool = False
+    is_several: bool = False
+    """It may stand for several steps, in any order."""
+    since: "Act | None" = None
+    """What it wrote may have been written as early as this."""
+
+    def note(self, matcher: Matcher, hit: Fact) -> None:
+        if hit is not False:
+            self.hits[id(matcher)] = self.hits.get(id(matcher)) or hit
 
     @property
     def start(self) -> tuple[int, int]:

@@ -10,7 +10,9 @@ import msgspec
 from burden.core.events import Event
 from burden.core.matchers.acts import Act, both, clipped
 from burden.core.matchers.model import Fact, Matcher
+from burden.core.matchers.output import Output, output_of
 from burden.core.matchers.places import any_of, lies_in
+from burden.core.matchers.tools import is_tool, use_of
 from burden.core.patterns import compile_pattern
 from burden.core.shell import Ran, commands_in, folder_after, is_command
 
@@ -52,13 +54,11 @@ class _Where(msgspec.Struct):
     directory: str | None = None
 
 
-def is_idle(call: Event) -> bool:
-    return (
-        call.command is None and not call.reads and not call.writes and bool(_HARMLESS.fullmatch(call.tool))
-    )
-
-
 class Calls:
+    attempts = False
+    """What failed or was refused counts, unless a matcher states an outcome."""
+    servers: Collection[str] = ()
+
     def __init__(
         self,
         matchers: Sequence[Matcher],
@@ -79,6 +79,14 @@ class Calls:
         self._sanctioned = set(map(id, sanctioned))
         self._programs = programs
         self._folder: str | None = ""
+
+    def outcome(self, matcher: Matcher) -> str:
+        return matcher.outcome or ("ran" if self.attempts else "succeeded")
+
+    def is_idle(self, call: Event) -> bool:
+        if call.command is not None or call.reads or call.writes or not _HARMLESS.fullmatch(call.tool):
+            return False
+        return all(is_tool(call.tool, each.tool) is False for each in self.matchers if each.tool)
 
     def lose_track(self) -> None:
         self._folder = None
@@ -106,11 +114,12 @@ class Calls:
                 opaque = not writes and not _HARMLESS.fullmatch(call.tool)
                 deeds.insert(0, Deed(act, writes, (ok or None) if deeds else ok, opaque))
         if deeds:
+            self._note_tools(deeds[0].act, call, result)
             deeds[-1].act.may_change = ok is not False and any(each.writes or each.opaque for each in deeds)
         return deeds
 
     def _commands(self, call: Event, ok: Fact, end: float, result: Event | None) -> list[Deed]:
-        line, output = call.command or "", result.text if result else ""
+        line, output = call.command or "", output_of(call, result)
         keeps = call.tool in _KEEPS_ITS_FOLDER
         folder = self._folder if keeps else _folder_asked_for(call)
         commands = commands_in(line, ok, folder)
@@ -122,7 +131,7 @@ class Calls:
             act.ran, act.ok = both(ran.ran, True if result else None), ran.ok
             self._note_command(act, ran, line, output, alone=len(commands) == 1)
             # The status of all but a line's last command is lost, so a complaint is the sign of failure.
-            done = (act.ran and (ran.ok or (ran.ok is None and not _COMPLAINT.search(output)))) or None
+            done = (act.ran and (ran.ok or (ran.ok is None and not _COMPLAINT.search(output.text)))) or None
             self._note_reads(act, ran.reads, done)
             program = ran.words[0].rpartition("/")[2] if ran.words else ""
             if ran.writes and not any(path in act.text for path in ran.writes):
@@ -130,42 +139,52 @@ class Calls:
             kits_own = not self._sanctioned.isdisjoint(act.commands)
             deeds.append(Deed(act, ran.writes, done, ran.may_write, kits_own, program in self._programs))
         if keeps:
-            after = (
-                "" if "\nShell cwd was reset to " in "\n" + output[-500:] else folder_after(line, ok, folder)
-            )
+            was_reset = result and "\nShell cwd was reset to " in "\n" + result.text[-500:]
+            after = "" if was_reset else folder_after(line, ok, folder)
             self._folder = after if len(after or "") < _LONGEST_PATH else None
         if deeds:
             last = deeds[-1].act
             last.line, last.line_ok, last.line_text = hash(line.strip()), ok, clipped(line)
         return deeds
 
-    def _note_command(self, act: Act, ran: Ran, line: str, output: str, *, alone: bool) -> None:
+    def _note_command(self, act: Act, ran: Ran, line: str, output: Output, *, alone: bool) -> None:
         met = [
             each for each in self.matchers if each.command and is_command(ran, self._patterns[each.command])
         ]
         act.commands = frozenset(map(id, met))
         for matcher in met:
-            hit = self._outcome(matcher, act, line, output, shows_all=alone and ">" not in line)
-            if hit is not False:
-                act.hits[id(matcher)] = hit
+            shows_all = alone and ">" not in line
+            act.note(matcher, self._met(matcher, act.ran, act.ok, line, output, shows_all=shows_all))
 
-    def _outcome(self, matcher: Matcher, act: Act, line: str, output: str, *, shows_all: bool) -> Fact:
-        failed = None if act.ok is None else not act.ok
-        ended = {"succeeded": act.ok, "failed": failed, "ran": True}[matcher.outcome or "succeeded"]
+    def _note_tools(self, act: Act, call: Event, result: Event | None) -> None:
+        for matcher in self.matchers:
+            if matcher.tool:
+                used, ok = use_of(call, result, matcher.tool, self.servers)
+                if used is not False:
+                    met = self._met(matcher, used, ok, call.text, output_of(call, result), shows_all=True)
+                    act.note(matcher, both(used, met))
+                    act.is_several |= call.tool == "exec" and call.text.count("tools") > 1
+
+    def _met(
+        self, matcher: Matcher, ran: Fact, ok: Fact, line: str, output: Output, *, shows_all: bool
+    ) -> Fact:
+        ended = {"succeeded": ok, "failed": None if ok is None else not ok, "ran": True}[
+            self.outcome(matcher)
+        ]
         if matcher.output is None or ended is False:
-            return both(act.ran, ended)
+            return both(ran, ended)
         pattern = self._patterns[matcher.output]
-        if not (found := pattern.search(output)):
-            return False if shows_all and act.ok is not None else None
+        if not (found := pattern.search(output.text)):
+            return False if shows_all and output.is_whole and ok is not None else None
         # The line may have printed the words itself.
-        return both(act.ran, ended) if found.group() in line or pattern.search(line) else True
+        return both(ran, ended) if found.group() in line or pattern.search(line) else True
 
     def _note_reads(self, act: Act, paths: tuple[str, ...], done: Fact) -> None:
         for matcher in self.matchers if paths and done is not False else ():
             if matcher.read:
-                hit = both(done, any_of(lies_in(path, (matcher.read,), self.root) for path in paths))
-                if hit is not False:
-                    act.hits[id(matcher)] = hit
+                act.note(
+                    matcher, both(done, any_of(lies_in(path, (matcher.read,), self.root) for path in paths))
+                )
 
 
 def _folder_asked_for(call: Event) -> str | None:
@@ -181,7 +200,7 @@ def _folder_asked_for(call: Event) -> str | None:
 
 
 def _folder_in_script(script: str) -> str | None:
-    """Known only where the script runs one command, and spells its folder out."""
+    """Known only where the script spells out one folder for all its commands."""
     folders: list[str] = [folder for folder in _WORKDIR_OR_STRING.findall(script) if folder]
-    is_plain = len(folders) == script.count("workdir") == script.count("exec_command") == 1
-    return folders[0] if is_plain else None
+    is_plain = len(folders) == script.count("workdir") == script.count("exec_command")
+    return folders[0] if is_plain and len(set(folders)) == 1 else None

@@ -1,7 +1,7 @@
 """Follows a matcher through the acts."""
 
 from burden.core.matchers.acts import Act, Wrote, is_over_before
-from burden.core.matchers.model import Fact, Matcher, listed
+from burden.core.matchers.model import Fact, Matcher, describe, listed
 
 
 def meets(act: Act, matcher: Matcher | None) -> Fact:
@@ -9,10 +9,10 @@ def meets(act: Act, matcher: Matcher | None) -> Fact:
         return False
     if act.kind == "gap":
         return None
-    if matcher.write:
-        wrote = act.wrote.get((matcher.write,))
-        return False if wrote is None else wrote is Wrote.SURELY or None
-    return act.hits.get(id(matcher), False)
+    hit = act.hits.get(id(matcher), False)
+    if matcher.write and (wrote := act.wrote.get((matcher.write,))):
+        return wrote is Wrote.SURELY or hit or None
+    return hit
 
 
 class _Progress:
@@ -31,13 +31,28 @@ class _Progress:
             return
         previous = None
         for part in self._parts:
-            if previous is None or self._lenient or is_over_before(previous, act):
+            if previous is None or self._lenient or is_over_before(previous, act.since or act):
                 part.see(act)
             if self._matcher.sequence:
-                if not part.found or (part.found is act and act.kind != "gap"):
+                if not part.found or (
+                    part.found is act and not (act.kind == "gap" or act.is_several or act.since)
+                ):
                     break
                 previous = part.found
         self.found = act if all(part.found for part in self._parts) else None
+
+    def doubted(self) -> Act | None:
+        """The first act that was counted without being sure."""
+        if not self._parts:
+            return None if self.found is None or meets(self.found, self._matcher) else self.found
+        return next(filter(None, (part.doubted() for part in self._parts)), None)
+
+    def shortfall(self) -> str:
+        at = next((at for at, part in enumerate(self._parts) if not part.found), None)
+        if at is None:
+            return "No event shows it."
+        after = f" after {self._parts[at - 1].found}" if at and self._matcher.sequence else ""
+        return f"No event{after} shows the agent {describe(self._parts[at]._matcher)}."
 
 
 class Watch:
@@ -57,3 +72,12 @@ class Watch:
             progress.see(act)
         self.sure = act if any(each.found for each in self._strict) else None
         self.possible = self.possible or (act if any(each.found for each in self._lenient) else None)
+
+    @property
+    def doubted(self) -> Act | None:
+        """The act that keeps what is possible from being sure."""
+        return next((each.doubted() or each.found for each in self._lenient if each.found), None)
+
+    def shortfall(self) -> str:
+        """What is missing, where nothing is even possible."""
+        return " ".join(each.shortfall() for each in self._lenient)

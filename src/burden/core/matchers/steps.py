@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from burden.core.events import Event
 from burden.core.matchers.acts import Act, Globs, Wrote, clipped
-from burden.core.matchers.calls import Calls, Deed, is_idle
+from burden.core.matchers.calls import Calls, Deed
 from burden.core.matchers.changes import from_calls, from_file_change
 
 _HELD = 2000
@@ -72,7 +72,7 @@ class Steps:
             self.tools.add(clipped(call.tool))
         if unanswered := self._waiting.pop(call.call_id, None):
             self._deeds += self._calls.deeds(unanswered, None)
-        if is_idle(call):
+        if self._calls.is_idle(call):
             self._others.append(Act("tool", call.order, call.source, clipped(call.tool), call.order))
         else:
             self._waiting[call.call_id] = call

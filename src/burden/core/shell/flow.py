@@ -32,6 +32,11 @@ class Ran(NamedTuple):
     """Files and folders that it plainly changes, likewise."""
     may_write: bool
     """It could change files that `writes` does not name."""
+    expanded: tuple[str, ...] = ()
+    """Those of its words that the shell expands."""
+    inputs: tuple[str, ...] = ()
+    """As they were typed, the files that it views or takes as input, shown or not."""
+    folder: str | None = None
 
 
 class _Place(NamedTuple):
@@ -185,10 +190,13 @@ class _Walk:
             self.script(parse(script.text, place.depth), shell, place)
         else:
             reads, writes, may_write = effects_of(words)
+            inputs = tuple(word.text for word in (*reads, *command.inputs))
             if name == "cat":
                 reads = [*reads, *command.inputs]
             shown = () if command.hides_output else reads
             self.add(words, Effects(shown, [*writes, *command.outputs], may_write), shell, place)
+            expanded = tuple(word.text for word in words if not word.literal)
+            self.found[-1] = self.found[-1]._replace(expanded=expanded, inputs=inputs, folder=shell.folder)
             if place.ran is not False and wrappers <= {"builtin", "command", "time"}:
                 run_builtin(name, words[1:], shell, place.ran)
         if "exec" in wrappers and place.ran is not False:

@@ -38,7 +38,7 @@ def is_command(ran: Ran, pattern: re.Pattern[str]) -> bool:
     if any(word.partition("=")[0] in _DOES_NOTHING and word not in pattern.pattern for word in ran.words):
         return False
     whole_words = _to_end_of_word(pattern.pattern)
-    return any(whole_words.match(spelling) for spelling in _spellings(ran.words))
+    return any(whole_words.match(spelling) for spelling in spellings(ran.words))
 
 
 @lru_cache(maxsize=256)
@@ -47,7 +47,7 @@ def _to_end_of_word(pattern: str) -> re.Pattern[str]:
     return compile_pattern(pattern if is_open else rf"(?:{pattern})(?: |\z)")
 
 
-def _spellings(words: Sequence[str]) -> Iterator[str]:
+def spellings(words: Sequence[str]) -> Iterator[str]:
     for _ in range(_MAX_RUNNERS):
         if not words:
             return
