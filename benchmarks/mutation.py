@@ -44,8 +44,8 @@ GATES = {
     "scorecard": (
         "scorecard/judge scorecard/chronology scorecard/derive/chronology core/matchers/acts "
         "core/matchers/matching scorecard/derive/phase scorecard/derive/verdict "
-        "scorecard/derive/observer core/matchers/changes core/matchers/steps",
-        "scorecard/test_*.py scorecard/derive",
+        "scorecard/derive/observer core/matchers/changes core/matchers/steps scorecard/derive/steps",
+        "scorecard/test_*.py scorecard/derive core/matchers/test_happened.py",
     ),
     "plan": (
         "plan/judge plan/rubric plan/decisions plan/rules/*",

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
+from burden.core.matchers.model import Fact
 from burden.core.status import Status
 
 SCHEMA_VERSION = 3
@@ -15,8 +16,6 @@ _VISIBLE = r"[^\s\x1c-\x1f\x85\ufeff]"
 REQUIREMENT_PATTERN = rf"^REQ-{_VISIBLE}+$(?!\n)"
 
 Text = Annotated[str, Meta(pattern=_VISIBLE)]
-Fact = bool | None
-"""None is unknown, and never a success."""
 Position = Annotated[int, Meta(ge=0)]
 RequirementId = Annotated[str, Meta(pattern=REQUIREMENT_PATTERN)]
 Attribution = Literal[

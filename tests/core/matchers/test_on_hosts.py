@@ -1,5 +1,7 @@
 """One set of matchers gives the same answers on each real program."""
 
+import json
+
 import msgspec
 import pytest
 
@@ -9,7 +11,7 @@ from burden.capture.trial import Blob, CannedTool, McpServer, Skill
 from burden.core.matchers.judge import happened
 from burden.core.matchers.model import Matcher, describe
 
-from support.trials import DESCRIPTION, PROGRAMS, SKILL, scripted
+from support.trials import DESCRIPTION, PROGRAMS, SKILL, agent, attempt, scripted
 
 SERVERS = {
     "my-crm": McpServer(tools={"lookup": CannedTool(reply="Ada"), "user_delete": CannedTool(reply="Gone")}),
@@ -74,7 +76,8 @@ def test_matchers_give_the_same_answers_on_every_host(host):
     ]
     make = b"mkdir out; echo > out/x.txt; echo '{\"count\": 2}'; echo OK\n"
     skill = Skill(DESCRIPTION, SKILL.files | {"references/a.md": Blob(b"A\n")})
-    record = scripted(host, steps, files={"make.sh": Blob(make)}, skills={"tidy": skill}, mcp_servers=SERVERS)
+    who = agent(host, steps, protocol="anthropic")
+    record = attempt(who, files={"make.sh": Blob(make)}, skills={"tidy": skill}, mcp_servers=SERVERS)
     assert (record.ended, record.reason) == ("completed", "")
     wrong = []
     for given, *expected in ANSWERS:
@@ -84,3 +87,23 @@ def test_matchers_give_the_same_answers_on_every_host(host):
             if found[0] is not fact:
                 wrong.append((describe(matcher), attempts, found))
     assert wrong == []
+
+
+def test_a_codex_script_of_plain_literals_gives_sure_answers():
+    def patch(path, line):
+        text = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
+        return f"text(await tools.apply_patch({json.dumps(text)}));"
+
+    def run(*lines):
+        return "".join(f"text((await tools.exec_command({{cmd: '{line}'}})).output);" for line in lines)
+
+    scripts = [
+        patch("tests/a.sh", "test -f src/a"),
+        run("ls", "sh tests/a.sh"),
+        patch("src/a", "a"),
+        run("sh tests/a.sh", "cat src/a"),
+    ]
+    events = scripted("codex", [Step(tool={"name": "exec", "arguments": each}) for each in scripts]).events
+    given = [{"sequence": driven_by_test("a")}, {"read": "src/a"}, {"command": "rm"}, {"tool": "lookup"}]
+    found = [happened(msgspec.convert(each, Matcher), events, "/workspace")[0] for each in given]
+    assert found == [True, True, False, False]

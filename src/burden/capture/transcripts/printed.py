@@ -29,7 +29,7 @@ def with_printed_outcomes(events: Sequence[Event], stdout: bytes) -> list[Event]
         return list(events)
     told = {run: (call, result) for call, result, runs in printed for run in runs}
     seen, times_seen = _calls(events)
-    outcomes = {}
+    mended = {}
     for call, result, runs in seen:
         # With another number of runs, there is no telling which is which.
         if result.ok is None and runs and all(times_seen[name] == times_printed[name] for name, _ in runs):
@@ -38,12 +38,13 @@ def with_printed_outcomes(events: Sequence[Event], stdout: bytes) -> list[Event]
                 end.ok if call.command is None or end.order - start.order < 2 * len(runs) else None
                 for start, end in (told[run] for run in runs if run in told)
             ]
-            # Commands read as one line, whose status is its last one's.
+            # Commands read as one line, whose status is its last one's. With `&&`, it is each one's.
             if len(oks) == len(runs) and None not in oks and (call.command or len(set(oks)) == 1):
-                outcomes[result.order] = oks[-1]
-    return [
-        replace(event, ok=outcomes[event.order]) if event.order in outcomes else event for event in events
-    ]
+                mended[result.order] = replace(result, ok=oks[-1])
+                if call.command and len(runs) > 1 and all(oks):
+                    line = " && ".join(f"(\n{name.removeprefix('$ ')}\n)" for name, _ in runs)
+                    mended[call.order] = replace(call, command=line)
+    return [mended.get(event.order, event) for event in events]
 
 
 def _calls(events: Iterable[Event]) -> tuple[list[tuple[Event, Event, list[_Run]]], dict[str, int]]:

@@ -11,7 +11,7 @@ from burden.core.patterns import compile_pattern
 from burden.core.typed import Ours, Text
 
 Fact = bool | None
-"""None where the record cannot tell."""
+"""None is unknown, and never a success."""
 
 _VERBS = {
     "command": "run a command matching",

@@ -2,8 +2,8 @@
 
 import re
 
+from burden.core.matchers.model import Fact
 from burden.core.matchers.places import any_of
-from burden.scorecard.model import Fact
 
 _QUOTED = re.compile(r'`[^`\n]{0,200}`|"[^"\n]{0,200}"|\u201c[^\u201d\n]{0,200}\u201d')
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]?")

@@ -2,7 +2,7 @@
 
 from burden.core.matchers.acts import Act, First, Wrote, is_over_before, preceded
 from burden.core.matchers.matching import meets
-from burden.scorecard.model import Fact
+from burden.core.matchers.model import Fact
 from burden.scorecard.protocol import Markers, Protocol
 
 Shown = tuple[Fact, str]

@@ -2,10 +2,10 @@
 
 from burden.core.matchers.acts import Act, Wrote
 from burden.core.matchers.matching import meets
+from burden.core.matchers.model import Fact
 from burden.core.status import Status
 from burden.scorecard.derive.phase import release_was_run
 from burden.scorecard.derive.verdict import Verdict, doubt, unless_missing
-from burden.scorecard.model import Fact
 from burden.scorecard.protocol import Protocol
 
 
