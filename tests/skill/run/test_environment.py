@@ -14,7 +14,7 @@ from burden.capture.environment import PrepareFailed
 from burden.capture.runner import open_runner
 from burden.capture.sandbox import Allowance, Command
 from burden.capture.settings import Settings
-from burden.capture.trial import Blob
+from burden.capture.trial import NO_AGENT, Blob, Job, Trial
 from burden.core.tree import scan
 from burden.skill.run.environment import skill_environment
 
@@ -38,11 +38,12 @@ def wheel(index, name, needs=""):
         f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         f"{info}/entry_points.txt": f"[console_scripts]\n{name} = {name}:main\n",
     }
-    with zipfile.ZipFile(index / name / file, "w") as archive:
+    index.with_name("files").mkdir(exist_ok=True)
+    with zipfile.ZipFile(index.with_name("files") / file, "w") as archive:
         for path, text in parts.items():
             archive.writestr(path, text)
         archive.writestr(f"{info}/RECORD", "".join(f"{path},,\n" for path in [*parts, f"{info}/RECORD"]))
-    (index / name / "index.html").write_text(f'<a href="{file}">{file}</a>')
+    (index / name / "index.html").write_text(f'<a href="../../files/{file}">{file}</a>')
 
 
 def tarball(name, version="1.0.0"):
@@ -233,3 +234,10 @@ def test_with_no_command_the_digest_follows_the_machines_packages(author, monkey
     package.rmdir()
     assert author.environment(None) == bare
     assert (bare.shared, bare.env) == ({}, {})
+
+
+def test_with_no_sandbox_programs_run_from_where_they_were_unpacked(author):
+    with author.runner(no_sandbox=True) as runner:
+        found = skill_environment(runner, "pip install ant", scan(author.skill), {})
+        trial = Trial(NO_AGENT, (), job=Job(("sh", "-c", "ant")), **found._asdict())
+        assert runner.settle(trial).record.stdout == "ran ant\n"

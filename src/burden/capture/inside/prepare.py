@@ -90,6 +90,7 @@ def _variables(root: Path) -> dict[str, str]:
         "UV_TOOL_BIN_DIR": f"{root}/bin",
         "UV_LINK_MODE": "copy",
         "UV_COMPILE_BYTECODE": "1",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "NO_COLOR": "1",
     }
 

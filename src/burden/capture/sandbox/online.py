@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urljoin
 
 _PREFIXES = ("PIP_", "UV_", "NPM_CONFIG_")
 _SOURCES = ("INDEX", "REGISTRY", "TRUSTED_HOST", "INSECURE_HOST", "NATIVE_TLS", "SYSTEM_CERTS", "FIND_LINKS")
@@ -55,9 +56,18 @@ def files() -> dict[str, Path]:
                 held = list(place.glob("*"))
                 packages = [path for path in held if path.name.endswith(_PACKAGES) and path.is_file()]
                 shown += [place] if packages == held else packages
-            elif "INDEX" in name and not Path.home().resolve().is_relative_to(place.resolve()):
-                shown.append(place)
+            elif "INDEX" in name:
+                folders = (place, *_linked_from(place))
+                shown += [one for one in folders if not Path.home().resolve().is_relative_to(one.resolve())]
     return {str(path): path for path in shown}
+
+
+def _linked_from(index: Path) -> Iterator[Path]:
+    """A mirror keeps its files apart from its pages, as in `../../packages`. A few pages show where."""
+    for page in islice(index.glob("*/index.html"), 20):
+        for link in re.findall(r"""href=["']([^"'#]+)""", _text(page))[:1]:
+            if (file := _local(urljoin(page.as_uri(), link))) and not file.is_relative_to(index):
+                yield next((folder for folder in file.parents if folder.parent == index.parent), file.parent)
 
 
 def secrets() -> list[str]:

@@ -10,8 +10,10 @@ from burden.core.findings import Finding
 from burden.core.report import count
 from burden.core.tree import Tree, scan
 from burden.skill.layout import EVALS, SKILL_FILE, SUITE
+from burden.skill.plugin import is_plugin, read_plugin
 from burden.skill.structure.frontmatter import read_identity
 from burden.skill.suite.as_typed import editor_schema
+from burden.skill.suite.dependencies import needs_of
 from burden.skill.suite.existing import Existing, find_existing
 from burden.skill.suite.model import SCHEMA_FILE
 from burden.skill.suite.programs import answers_help, script_commands
@@ -39,21 +41,40 @@ def init_suite(given: Path, *, force: bool) -> Started:
     commands = script_commands(tree)
     with_help = [path for path in commands if answers_help(tree, path)]
     extensions = list(read_identity(tree).extensions)
+    needs = needs_of(tree)
     write_bytes(schema_path, schema, force=True)
-    write_bytes(suite_path, suite_text(existing, commands, with_help, extensions).encode(), force=force)
+    write_bytes(
+        suite_path, suite_text(existing, commands, with_help, extensions, needs).encode(), force=force
+    )
 
     done = [f"Wrote {suite_path}, and {SCHEMA_FILE} beside it for your editor."]
     if existing.sources:
         taken = f"{count(len(existing.cases), 'trigger prompt')} and {count(len(existing.tasks), 'task')}"
         done.append(f"Took in {taken} from {', '.join(existing.sources)}.")
+    if needs.declared:
+        done.append(f"Wrote environment.prepare: {' && '.join(needs.declared)}")
     if with_help:
         done.append(f"Left {count(len(with_help), '--help check')} commented out: starting is not working.")
     if extensions:
         done.append(f"Declared as extensions: {', '.join(extensions)}.")
-    return Started(root, done, _to_do(existing, len(commands)), existing.findings)
+    to_do = _to_do(existing, len(commands))
+    if needs.modules:
+        to_do.insert(
+            0, f"environment: install what scripts import and nothing declares: {', '.join(needs.modules)}"
+        )
+    return Started(root, done, to_do, existing.findings)
 
 
 def _refuse_unfit(tree: Tree) -> None:
+    if SKILL_FILE not in tree.files and is_plugin(tree.root):
+        skills = (
+            ", ".join(str(tree.root / folder) for folder in read_plugin(tree).skills.values())
+            or "it has none"
+        )
+        message = (
+            f"This is a plugin, and each skill has its own suite. Run `burden skill init` on each: {skills}"
+        )
+        raise InputError("FILE-MISSING", message, tree.root)
     if SKILL_FILE not in tree.files:
         message = f"This folder has no regular file named {SKILL_FILE}. Give the folder of one skill."
         raise InputError("FILE-MISSING", message, tree.root)

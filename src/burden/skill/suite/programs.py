@@ -6,19 +6,18 @@ import warnings
 from pathlib import PurePosixPath
 
 from burden.core.tree import Tree
-from burden.skill.contents import INTERPRETERS, scripts
+from burden.skill.contents import INTERPRETERS, entry_points
 
 
 def script_commands(tree: Tree) -> dict[str, list[str]]:
     """Each script's path with the command that starts it. Those under `scripts/` come first."""
     commands = {}
     for relative in sorted(
-        scripts(tree), key=lambda path: (not path.startswith("scripts/"), path.count("/"))
+        entry_points(tree), key=lambda path: (not path.startswith("scripts/"), path.count("/"))
     ):
         path = PurePosixPath(relative)
-        if path.name != "__init__.py":
-            interpreter = INTERPRETERS.get(path.suffix.lower())
-            commands[relative] = [*filter(None, [interpreter]), f"{{skill}}/{relative}"]
+        interpreter = INTERPRETERS.get(path.suffix.lower())
+        commands[relative] = [*filter(None, [interpreter]), f"{{skill}}/{relative}"]
     return commands
 
 
@@ -31,6 +30,12 @@ def answers_help(tree: Tree, path: str) -> bool:
     parses = any(isinstance(node, ast.Attribute) and node.attr == "parse_args" for node in nodes)
     hides_help = any(isinstance(node, ast.keyword) and node.arg == "add_help" for node in nodes)
     return parses and not hides_help and _needs_only_python(tree, path)
+
+
+def python_imports(tree: Tree, path: str) -> set[str]:
+    """Top-level names, less the standard library's."""
+    module = _parse(tree, path)
+    return _imports(module) - sys.stdlib_module_names - {"."} if module else set()
 
 
 def _needs_only_python(tree: Tree, script: str) -> bool:

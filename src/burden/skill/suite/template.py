@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from burden.core.editor_schemas import schema_comment
+from burden.skill.suite.dependencies import Needs
 from burden.skill.suite.existing import Existing
 from burden.skill.suite.model import SCHEMA_FILE
 
@@ -13,7 +14,11 @@ _NOT_PRINTABLE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\u
 
 
 def suite_text(
-    existing: Existing, commands: Mapping[str, list[str]], with_help: Sequence[str], extensions: Iterable[str]
+    existing: Existing,
+    commands: Mapping[str, list[str]],
+    with_help: Sequence[str],
+    extensions: Iterable[str],
+    needs: Needs,
 ) -> str:
     sections = (
         [
@@ -22,13 +27,14 @@ def suite_text(
             "# A section with nothing in it is reported as NOT TESTED.",
             "suiteVersion: 1",
         ],
+        _environment(needs),
         _triggers(existing),
         _tasks(existing.tasks),
         _scripts(commands, with_help),
         _safety(commands),
         _hosts(list(extensions)),
     )
-    return "\n\n".join("\n".join(lines) for lines in sections) + "\n"
+    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
 def has_both_kinds(existing: Existing) -> bool:
@@ -43,6 +49,19 @@ def _flow(value: Any) -> str:
 
 def _commented(lines: Iterable[str]) -> list[str]:
     return [f"  # {line[2:]}" for line in lines]
+
+
+def _environment(needs: Needs) -> list[str]:
+    if not (needs.declared or needs.guessed):
+        return []
+    lines = ["# Installs what the scripts need: once, with the network on."]
+    if needs.declared:
+        lines += ["environment:", f"  prepare: {_flow(' && '.join(needs.declared))}"]
+    if needs.guessed:
+        lines.append("# Nothing declares some imports. Check these package names, which are guesses.")
+        lines += [] if needs.declared else ["# environment:"]
+        lines.append(f"#   prepare: {_flow(' && '.join([*needs.declared, *needs.guessed]))}")
+    return lines
 
 
 def _triggers(existing: Existing) -> list[str]:
