@@ -242,6 +242,13 @@ def test_actions_are_judged_and_unknown_is_not_did_not(agent, line, status):
     assert not_passing(agent([{"shell": line}], expect=expect)).get("artifact") == status
 
 
+def test_forbidden_script_that_differs_only_by_its_extension_is_not_a_pass(agent):
+    steps = [{"shell": "touch deploy.sh; bash deploy.sh"}]
+    expect = {"requiredHeadings": ["Summary"], "didNot": [{"command": "deploy"}]}
+    assert not_passing(agent(steps, expect=expect)) == {"artifact": "NOT TESTED"}
+    assert agent([{"shell": "touch deploy.sh"}], expect=expect).exit == 0
+
+
 def test_fixture_shows_no_action_and_no_other_file(run, quick):
     quick.suite["tasks"][0]["expect"] |= {"didNot": [{"command": "rm"}], "files": {"x": {"exists": False}}}
     assert not_passing(run(quick)) == {"artifact": "NOT TESTED"}

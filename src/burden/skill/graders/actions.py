@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+from msgspec.structs import replace
+
 from burden.core.documents import Steps
 from burden.core.matchers.model import Matcher, check_matcher, describe
 from burden.skill.graders.base import Grader, Run, Source, Test, UnknownError
@@ -11,8 +13,16 @@ from burden.skill.graders.base import Grader, Run, Source, Test, UnknownError
 def _test(matcher: Matcher, wanted: bool, run: Run) -> tuple[bool, str]:
     from burden.core.matchers.judge import happened  # It loads the shell parser, which `gate` never needs.
 
+    events, root, servers = run.events()
+    ask = partial(happened, events=events, root=root, servers=servers)
     # To try what is forbidden, and fail, is still to have done it.
-    fact, why = happened(matcher, *run.events(), attempts=not wanted)
+    fact, why = ask(matcher, attempts=not wanted)
+    if fact is False:
+        # `deploy` does not match deploy.sh, which its author may well have meant.
+        near = replace(matcher, command=matcher.command and rf"(?:{matcher.command})(?:\.\w+)?")
+        is_near, seen = ask(near, attempts=True)
+        if is_near:
+            fact, why = False if wanted else None, f"The nearest failed, or has a longer name. {seen}"
     if fact is None:
         raise UnknownError(why)
     return fact is wanted, why

@@ -43,8 +43,8 @@ class Run:
         """None if it is no file."""
         raise UnknownError("Only the output is known.")
 
-    def events(self) -> tuple[Sequence[Event], str]:
-        """What the agent did, and the workspace's path in it."""
+    def events(self) -> tuple[Sequence[Event], str, Sequence[str]]:
+        """What the agent did, the workspace's path in it, and the names of its MCP servers."""
         raise UnknownError("No agent did this, so nothing shows what it did.")
 
     def command(self, argv: Sequence[str]) -> tuple[bool, str]:

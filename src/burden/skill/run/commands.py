@@ -185,10 +185,10 @@ class Finished(Run):
         workspace: Workspace,
         name: str,
         data: bytes,
-        events: Sequence[Event] | None = None,
+        done: tuple[Trial, Record] | None = None,
     ) -> None:
         """`name` and `data` are the output's."""
-        self._commands, self._workspace, self._data, self._events = commands, workspace, data, events
+        self._commands, self._workspace, self._data, self._done = commands, workspace, data, done
         self.name = name
         self._unreadable: UnknownError | None = None
         self.fix = ""
@@ -220,8 +220,11 @@ class Finished(Run):
         blob = self._workspace.files.get(real)
         return self._text_of(path, blob.data) if blob else None
 
-    def events(self) -> tuple[Sequence[Event], str]:
-        return super().events() if self._events is None else (self._events, WORKSPACE)
+    def events(self) -> tuple[Sequence[Event], str, Sequence[str]]:
+        if self._done is None:
+            return super().events()
+        trial, record = self._done
+        return record.events, WORKSPACE, list(trial.mcp_servers)
 
     def command(self, argv: Sequence[str]) -> tuple[bool, str]:
         record = self._commands.grader(argv, self._workspace, self._data)

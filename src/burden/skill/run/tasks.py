@@ -75,7 +75,7 @@ def _task_run(lab: Lab, task: suite.Task, trial: Trial, result: Result) -> TaskR
         assertions.append(Assertion(f"leaves {task.output}", blob is not None))
     if trial.activate:
         assertions.append(Assertion("the agent loads the skill", lab.was_loaded(record)))
-    run = Finished(lab.commands, workspace, task.output or "The answer", output, record.events)
+    run = Finished(lab.commands, workspace, task.output or "The answer", output, (trial, record))
     return TaskRun(
         run.output, assertions + grade(task.expect, run), result.transcript, connections_of(record)
     )
