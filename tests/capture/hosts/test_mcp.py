@@ -24,14 +24,14 @@ def program(text):
 @pytest.mark.parametrize("host", HOSTS)
 def test_servers_and_commands_get_the_trials_environment_in_every_turn(host):
     echo = McpServer(("serve", "{files}/echo.py"), {"OWN": "${HOME}"}, {"echo.py": Blob(ECHO)})
-    expand = {"server": "echo", "tool": "expand", "arguments": {"text": "$API_TOKEN, $OWN, $TMPDIR"}}
+    expand = {"server": "echo", "tool": "expand", "arguments": {"text": "$API_TOKEN, $OWN, $TMPDIR, $HTTPS_PROXY"}}
     second = [Step(mcp=expand), Step(shell='node; echo "$API_TOKEN in a shell"')]
     script = Script(1, [ScriptRule(second, When(prompt="second")), ScriptRule([Step(skill="tidy"), FIND])])
     look_for = {
         "canned tool": "Finds a customer.",
         "slow tool": "Expands variables.",
         "canned reply": "Ada Lovelace",
-        "reply": "s3cret, ${HOME}, /tmp",
+        "reply": "s3cret, ${HOME}, /tmp, http://127.",
         "shell": "prepared node s3cret in a shell",
         "body": BODY,
     }
@@ -44,6 +44,7 @@ def test_servers_and_commands_get_the_trials_environment_in_every_turn(host):
         skills={"tidy": SKILL},
         activate="tidy",
         mcp_servers={"my-crm": CRM, "echo": echo},
+        network=("example.invalid",),
         look_for=look_for,
         watch=Allowance(write=[]),
     )

@@ -50,6 +50,7 @@ def send(line: bytes, notes: str) -> None:
 
 
 def relay(command: list[str], env: dict[str, str], notes: str) -> None:
+    import signal
     import subprocess
 
     with open(f"{notes}.log", "ab", buffering=0) as log:
@@ -58,6 +59,7 @@ def relay(command: list[str], env: dict[str, str], notes: str) -> None:
         except OSError as error:
             log.write(f"{command[0]}: {error.strerror}\n".encode())
             return
+        signal.signal(signal.SIGTERM, lambda *_: server.terminate())
         for line in server.stdout or ():
             if not line.startswith(b"{"):
                 log.write(line)
