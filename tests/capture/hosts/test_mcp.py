@@ -24,7 +24,11 @@ def program(text):
 @pytest.mark.parametrize("host", HOSTS)
 def test_servers_and_commands_get_the_trials_environment_in_every_turn(host):
     echo = McpServer(("serve", "{files}/echo.py"), {"OWN": "${HOME}"}, {"echo.py": Blob(ECHO)})
-    expand = {"server": "echo", "tool": "expand", "arguments": {"text": "$API_TOKEN, $OWN, $TMPDIR, $HTTPS_PROXY"}}
+    expand = {
+        "server": "echo",
+        "tool": "expand",
+        "arguments": {"text": "$API_TOKEN, $OWN, $TMPDIR, $HTTPS_PROXY"},
+    }
     second = [Step(mcp=expand), Step(shell='node; echo "$API_TOKEN in a shell"')]
     script = Script(1, [ScriptRule(second, When(prompt="second")), ScriptRule([Step(skill="tidy"), FIND])])
     look_for = {

@@ -144,3 +144,12 @@ def test_claude_code_loads_a_plugins_skill_that_is_called_by_name():
     installed = {"skills": {"tidy": TIDY}, "plugin": kit()}
     record = scripted("claude-code", [], activate="tidy", look_for={"body": BODY}, **installed)
     assert (record.ended, record.seen) == ("completed", {"body": 1})
+
+
+@pytest.mark.parametrize("plugin", [None, kit()])
+def test_skill_is_installed_through_a_link_only_within_the_workspace(plugin, tmp_path):
+    trial = {"skills": {"tidy": TIDY}, "plugin": plugin, "activate": "tidy", "look_for": {"body": BODY}}
+    record = scripted("api", [], links={".agents": str(tmp_path)}, **trial)
+    assert (record.ended, list(tmp_path.iterdir())) == ("blocked", [])
+    record = scripted("api", [], links={".agents": "tools/agents"}, folders=("tools/agents",), **trial)
+    assert (record.ended, record.seen, record.changes) == ("completed", {"body": 1}, [])

@@ -22,9 +22,9 @@ def execute(trial: Trial, sandbox: Sandbox, bounds: Bounds, shelf: Shelf | None 
         shelf = shelf or Shelf(Store(scratch / "store"))
         try:
             mounts = shelf.mounts(trial.shared)
+            attempt = None if trial.job else AgentAttempt(trial, sandbox, bounds, scratch, mounts)
         except InputError as error:
             return Record("blocked", error.message, lasting=True)
-        attempt = None if trial.job else AgentAttempt(trial, sandbox, bounds, scratch, mounts)
         try:
             record = attempt.run() if attempt else run_job(trial, sandbox, bounds, shelf, scratch)
         except InputError as error:

@@ -1,6 +1,7 @@
 """Puts a trial's skills and plugin where its host looks for them."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from burden.capture.hosts.base import PLUGINS, Host
 from burden.capture.sandbox import WORKSPACE, Sandbox
 from burden.capture.trial import Trial
 from burden.capture.trial_files import write_files
+from burden.core.errors import InputError
 
 
 class Installed(NamedTuple):
@@ -29,10 +31,14 @@ def install(trial: Trial, host: Host, sandbox: Sandbox, workspace: Path, home: P
             (folder / path).mkdir(parents=True, exist_ok=True)
         write_files(folder, plugin.files)
     for name, skill in trial.skills.items():
-        entry = f"{host.skills_folder}/{name}"
-        place = Path(os.path.normpath(workspace / host.skill_folder(name, plugin)))
+        usual = f"{host.skills_folder}/{name}"
+        entry = _within(workspace, usual)
+        is_plain = host.skill_folder(name, plugin) == usual
+        place = workspace / entry if is_plain else (workspace / host.skill_folder(name, plugin)).resolve()
+        for path in skill.files:
+            _within(workspace, f"{usual}/{path}")
         write_files(place, skill.files)
-        if place == workspace / entry:
+        if is_plain:
             entries.append(entry)
             # Mounted over itself, so that a write to it is an escape whatever the case allows.
             read_only |= {f"{WORKSPACE}/{entry}": place} if trial.watch else {}
@@ -47,5 +53,15 @@ def install(trial: Trial, host: Host, sandbox: Sandbox, workspace: Path, home: P
             entries.append(entry)
             link = workspace / entry
             link.parent.mkdir(parents=True, exist_ok=True)
+            shutil.rmtree(link, ignore_errors=True)  # The task's own copy of the skill.
             link.symlink_to(os.path.relpath(place, link.parent))
     return Installed(entries, read_only, root)
+
+
+def _within(workspace: Path, path: str) -> str:
+    """Where it really is. A link among the task's files could lead to any folder of the user's."""
+    real = Path(os.path.realpath(workspace / path))
+    if not real.is_relative_to(workspace):
+        message = f"The skill cannot be installed: a link takes {path} out of the workspace. Remove the link."
+        raise InputError("USAGE", message)
+    return str(real.relative_to(workspace))
