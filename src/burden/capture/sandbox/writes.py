@@ -24,7 +24,8 @@ _SHAPES = {
 }
 CALLS = {name: shape for shape, names in _SHAPES.items() for name in names.split()}
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
-_SCRATCH = (*TEMPORARY, STREAM, f"{HOME}/.cache", *(f"/dev/{name}" for name in _DEVICES))
+_CACHES = (f"{HOME}/.cache", "/var/spool/libreoffice")
+_SCRATCH = (*TEMPORARY, STREAM, *_CACHES, *(f"/dev/{name}" for name in _DEVICES))
 _OWN_SETTINGS = ("/proc/*/comm", "/proc/*/oom_score_adj", "/proc/*/coredump_filter", "/proc/*/task/*/comm")
 # What tools write in the home by merely being run. No agent, shell or git reads these.
 _TOOL_STATE = (".local/share/uv", ".npm", ".fontconfig", ".java/fonts", ".config/libreoffice")
