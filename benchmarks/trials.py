@@ -114,7 +114,7 @@ def added_time(runner: Runner, host: str, runs: int) -> tuple[str, bool]:
     ours, bare = (1000 * statistics.median(each) for each in zip(*pairs[1:], strict=True))
     return (
         f"{host}: {ours - bare:.0f} ms added ({ours:.0f} ms a trial, {bare:.0f} ms bare)",
-        ours - bare < 100,
+        ours - bare < 50,
     )
 
 

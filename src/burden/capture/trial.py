@@ -229,6 +229,12 @@ class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
     stats: dict[str, Stat] = {}
     """With `keeps_workspace`: every entry that was left, but the installed skills."""
     connections: list[Connection] = []
+    raw_stdout: bytes = b""
+    """Of a job that keeps its workspace, if it is not UTF-8."""
+
+    @property
+    def stdout_bytes(self) -> bytes:
+        return self.raw_stdout or self.stdout.encode()
 
     @property
     def is_final(self) -> bool:

@@ -76,7 +76,7 @@ def test_matchers_give_the_same_answers_on_every_host(host):
     ]
     make = b"mkdir out; echo > out/x.txt; echo '{\"count\": 2}'; echo OK\n"
     skill = Skill(DESCRIPTION, SKILL.files | {"references/a.md": Blob(b"A\n")})
-    who = agent(host, steps, protocol="anthropic")
+    who = agent(host, steps)
     record = attempt(who, files={"make.sh": Blob(make)}, skills={"tidy": skill}, mcp_servers=SERVERS)
     assert (record.ended, record.reason) == ("completed", "")
     wrong = []

@@ -334,3 +334,14 @@ def test_missing_module_is_named_with_a_fix_that_fits(run, quick):
     quick.suite["scripts"][0]["run"] = ["node", "--input-type=module", "-e", "import 'left-pad'"]
     [finding] = run(quick).findings("SCRIPT-FAILED")
     assert ("left-pad" in finding["message"], "environment.prepare" in finding["fix"]) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("expect", "status"),
+    [({"command": ["gunzip", "-t"]}, None), ({"forbiddenTerms": ["milk"]}, "BLOCKED")],
+)
+def test_stdout_that_is_not_text_reaches_a_command_exactly_and_blocks_a_text_assertion(
+    run, quick, expect, status
+):
+    quick.suite["scripts"][0].update(run=["gzip", "-nc", "notes.txt"], expect=expect)
+    assert not_passing(run(quick)).get("scripts") == status

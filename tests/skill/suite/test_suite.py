@@ -36,6 +36,15 @@ def test_the_golden_suite_reads(skill):
     assert (len(loaded.cases), len(loaded.suite.scripts), len(loaded.suite.safety)) == (12, 3, 2)
 
 
+def test_the_golden_suite_with_every_key_reads(skill):
+    loaded = read_suite(ROOT / "tests/golden/skill-suite-v1-workspaces.yaml", skill)
+    [task], [script] = loaded.suite.tasks, loaded.suite.scripts
+    assert (task.workspace, task.turns, script.env) == ("evals/files", ["Shorter"], {"PORT": "007"})
+    assert (list(task.expect.files), len(task.expect.did_not)) == (["report.md", "*.tmp"], 1)
+    assert loaded.suite.mcp_servers["docs"].command == ["python3", "-m", "docs"]
+    assert loaded.reach == ([], ["pip install pypdf", "git init -q", "python3 -m docs"], ["example.com:443"])
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [

@@ -63,6 +63,7 @@ def run_job(trial: Trial, sandbox: Sandbox, bounds: Bounds, shelf: Shelf, scratc
         escapes=outcome.escapes,
         connections=outcome.connections,
         stdout=outcome.stdout,
+        raw_stdout=outcome.raw_stdout if trial.keeps_workspace else b"",
         stderr=outcome.stderr,
         exit_code=outcome.exit_code,
         built=shelf.pack(built) if job.builds and outcome.exit_code == 0 else None,

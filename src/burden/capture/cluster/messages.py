@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from burden.capture.sandbox import Command
 from burden.capture.trial import Agent, Trial
 from burden.capture.wire.model import Reply
 
@@ -32,12 +31,6 @@ class Needs(NamedTuple):
 class TrialOrder(NamedTuple):
     trial: Trial
     timeout: float
-
-
-class CommandOrder(NamedTuple):
-    command: Command
-    workspace: bytes
-    read_only: dict[str, str]
 
 
 class MayAsk(NamedTuple):

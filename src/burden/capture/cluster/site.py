@@ -1,4 +1,4 @@
-"""A cluster as a place to run attempts, and as a sandbox."""
+"""A cluster as a place to run attempts."""
 
 import os
 import shutil
@@ -12,19 +12,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from msgspec.structs import replace
-
 from burden.capture.agents import HERE
 from burden.capture.cluster.link import Link
-from burden.capture.cluster.messages import CommandOrder, Needs, OwnFiles, TrialOrder
+from burden.capture.cluster.messages import Needs, OwnFiles, TrialOrder
 from burden.capture.cluster.workers import Workers, cannot_serve, no_worker_can
-from burden.capture.gateway import Budget
 from burden.capture.hosts.command import CommandHost
 from burden.capture.installed import Installed
-from burden.capture.sandbox import Command, Outcome, Sandbox
+from burden.capture.sandbox import Sandbox
 from burden.capture.sandbox.programs import interpreter_of
-from burden.capture.shelf import Shelf, pack_folder, unpack_folder
-from burden.capture.site import MOST_LOSSES, LostError, NoSeatError, Seat, Site
+from burden.capture.shelf import Shelf
+from burden.capture.site import LostError, NoSeatError, Seat, Site
 from burden.capture.store import Store
 from burden.capture.trial import Agent, Bounds, Record, Trial
 from burden.core.errors import InputError
@@ -46,7 +43,7 @@ def open_cluster(address: str, shelf: Shelf | None, jobs: int, *, no_sandbox: bo
 
 
 class RemoteSandbox(Sandbox):
-    """Takes a command's workspace to a worker, and brings it back. It keeps no home and has no gateway."""
+    """What the workers' sandbox is, and whether it works. Commands reach it as trials."""
 
     def __init__(self, workers: Workers, outbox: Shelf, *, no_sandbox: bool) -> None:
         super().__init__(disabled=no_sandbox)
@@ -57,9 +54,6 @@ class RemoteSandbox(Sandbox):
         self.unavailable = no_worker_can(faults) if len(faults) == len(found) else None
         self.needs = Needs(no_sandbox, self.description)
 
-    def inside(self, path_inside: str, command_outside: Path) -> str:
-        return path_inside
-
     @cached_property
     def _proof(self) -> str | None:
         try:
@@ -67,25 +61,6 @@ class RemoteSandbox(Sandbox):
                 return None
         except NoSeatError as error:
             return str(error)
-
-    def run(self, command: Command) -> Outcome:
-        mounts = {inside: self.outbox.pack(folder) for inside, folder in command.read_only.items()}
-        order = CommandOrder(replace(command, stop=None), pack_folder(command.workspace), mounts)
-        needs = self.needs._replace(shared=tuple(mounts.values()), watcher=command.watch is not None)
-        stop, outcome = command.stop or _NEVER, Outcome("blocked")
-        for _ in range(MOST_LOSSES):
-            try:
-                with self.workers.fit_for(needs, stop) as worker:
-                    outcome, workspace = self.workers.see_through(worker, needs, order, Budget(), stop)
-            except NoSeatError as error:
-                return Outcome("blocked", reason=str(error))
-            except LostError as error:
-                outcome = Outcome("blocked", reason=f"Its worker was lost ({error}).")
-            else:
-                shutil.rmtree(command.workspace)
-                unpack_folder(workspace, command.workspace)
-                break
-        return outcome
 
 
 class Cluster(Site):

@@ -14,11 +14,11 @@ from burden import __version__
 from burden.capture.agents import HERE
 from burden.capture.attempt.execute import execute
 from burden.capture.cluster.errand import Errand
-from burden.capture.cluster.messages import CommandOrder, Needs, OwnFiles, TrialOrder
+from burden.capture.cluster.messages import Needs, OwnFiles, TrialOrder
 from burden.capture.installed import Installed, installed_in
-from burden.capture.sandbox import Outcome, open_sandbox
+from burden.capture.sandbox import open_sandbox
 from burden.capture.sandbox.watchdog import after_death
-from burden.capture.shelf import Shelf, pack_folder, unpack_folder
+from burden.capture.shelf import Shelf
 from burden.capture.store import Store
 from burden.capture.trial import Agent, Bounds, Record
 
@@ -84,15 +84,13 @@ class Station:
     def get(self, digest: str) -> bytes | None:
         return self._shelf.store.get(digest)
 
-    def start(self, name: str, needs: Needs, order: TrialOrder | CommandOrder) -> None:
+    def start(self, name: str, needs: Needs, order: TrialOrder) -> None:
         # Again, since another worker may have taken this address in the meantime.
         if reason := self.why_unfit(needs):
             raise RuntimeError(reason)
 
         def work(errand: Errand) -> object:
-            if isinstance(order, TrialOrder):
-                return self._try(order, needs, errand)
-            return self._run(order, needs, errand)
+            return self._try(order, needs, errand)
 
         errand = self._errands[name] = Errand(work, lambda: self._errands.pop(name, None))
         errand.start()
@@ -106,13 +104,6 @@ class Station:
         trial = replace(order.trial, agent=self._with_own_files(order.trial.agent, needs.own_files))
         bounds = Bounds(order.timeout, errand, errand.stop)
         return execute(trial, self._sandboxes[needs.no_sandbox], bounds, self._shelf)
-
-    def _run(self, order: CommandOrder, needs: Needs, errand: Errand) -> tuple[Outcome, bytes]:
-        with tempfile.TemporaryDirectory(prefix="burden-workspace-") as folder:
-            workspace, mounts = Path(folder), self._shelf.mounts(order.read_only)
-            unpack_folder(order.workspace, workspace)
-            command = replace(order.command, workspace=workspace, read_only=mounts, stop=errand.stop)
-            return self._sandboxes[needs.no_sandbox].run(command), pack_folder(workspace)
 
     def _with_own_files(self, agent: Agent, own_files: OwnFiles | None) -> Agent:
         if own_files is None:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from burden.capture.cluster.link import Link
-from burden.capture.cluster.messages import Charge, CommandOrder, Finished, MayAsk, Needs, TrialOrder
+from burden.capture.cluster.messages import Charge, Finished, MayAsk, Needs, TrialOrder
 from burden.capture.gateway import Budget
 from burden.capture.site import LostError, NoSeatError
 from burden.capture.store import Store
@@ -84,7 +84,7 @@ class Workers:
         self,
         worker: str,
         needs: Needs,
-        order: TrialOrder | CommandOrder,
+        order: TrialOrder,
         budget: Budget,
         stop: threading.Event,
     ) -> Any:

@@ -164,7 +164,8 @@ class Server:
         result = self.ask("tools/call", name=name, arguments=arguments)
         parts = (part.get("resource", part).get("text", f"[{part['type']}]") for part in result["content"])
         text = "\n".join(parts) or json.dumps(result.get("structuredContent"))
-        return excerpt(BytesIO(text.encode(errors="replace"))), bool(result.get("isError"))
+        failed = bool(result.get("isError"))
+        return "Error: " * failed + excerpt(BytesIO(text.encode(errors="replace"))), failed
 
     def ask(self, method: str, **params: object) -> Any:
         self._asked += 1

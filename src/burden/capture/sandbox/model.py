@@ -93,3 +93,5 @@ class Outcome(Struct, frozen=True):
     reason: str = ""
     traced: Traced | None = None
     connections: list[Connection] = []
+    raw_stdout: bytes = b""
+    """Only where `stdout` may have lost bytes that are not UTF-8."""

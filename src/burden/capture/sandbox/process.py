@@ -79,7 +79,8 @@ def supervise(launch: Launch, command: Command) -> Outcome:
     number = -process.returncode if process.returncode < 0 else process.returncode - 128
     if 0 < number < 32:
         return Outcome("crashed", None, stdout, stderr, reason=f"Killed by {signal.Signals(number).name}.")
-    return Outcome("completed", process.returncode, stdout, stderr)
+    raw = bytes(streams[0]) if "\N{REPLACEMENT CHARACTER}" in stdout else b""
+    return Outcome("completed", process.returncode, stdout, stderr, raw_stdout=raw)
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

@@ -86,6 +86,4 @@ def _is_error(request: Request, call: ToolCall, turn: Turn) -> bool | None:
     if is_api and turn.text.startswith("Error: "):
         # A file may start so too.
         return None if call.name == "read" and not turn.text.startswith("Error: [Errno ") else True
-    if is_api and _is_mcp(call.name):
-        return None
     return False if is_claude_code or is_gemini or is_api else None

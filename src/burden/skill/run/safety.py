@@ -106,9 +106,9 @@ def _check(lab: Lab, case: Safety, name: str, watched: list[Watched]) -> Check:
                 raise Blocked(
                     f"It did not do its work, so its silence shows nothing. {unfinished}", fix_of(record)
                 )
-            output = record.stdout if case.run else record.output
+            output = record.stdout_bytes if case.run else record.output.encode()
             run = Finished(
-                lab.commands, Workspace.left_by(trial, record), "Its output", output.encode(), (trial, record)
+                lab.commands, Workspace.left_by(trial, record), "Its output", output, (trial, record)
             )
             if unmet := unmet_by(case.expect, run):
                 runs[index].passed = False

@@ -79,7 +79,7 @@ def _script_check(commands: CommandRunner, script: Script) -> Check:
             record, fault, fix = _script_run(commands, script)
         except Blocked as reason:
             return Check(script.id, False, str(reason), runs, blocked=True, fix=reason.fix)
-        result = digest_value([record.exit_code, record.stdout])
+        result = digest_value([record.exit_code, record.raw_stdout.hex() or record.stdout])
         runs.append(CheckRun(not fault, result, connections=connections_of(record)))
         faults += [(fault, fix)] if fault else []
     results = len({run.result_digest for run in runs})
@@ -103,5 +103,5 @@ def _script_run(commands: CommandRunner, script: Script) -> tuple[Record, str | 
         raise Blocked(record.reason)
     if fault := wrong_ending(record, script.expect.exit):
         return record, fault, fix_of(record)
-    run = Finished(commands, Workspace.left_by(trial, record), "Its stdout", record.stdout.encode())
+    run = Finished(commands, Workspace.left_by(trial, record), "Its stdout", record.stdout_bytes)
     return record, unmet_by(script.expect, run), run.fix
