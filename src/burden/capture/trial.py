@@ -230,7 +230,7 @@ class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """With `keeps_workspace`: every entry that was left, but the installed skills."""
     connections: list[Connection] = []
     raw_stdout: bytes = b""
-    """Of a job that keeps its workspace, if it is not UTF-8."""
+    """Of a skill's command, if it is not UTF-8."""
 
     @property
     def stdout_bytes(self) -> bytes:

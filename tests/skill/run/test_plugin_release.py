@@ -257,3 +257,9 @@ def test_skill_that_runs_only_its_plugins_script_still_needs_a_check(run_plugin,
     with (skill / "SKILL.md").open("a") as body:
         body.write("\nRun `python3 ${CLAUDE_PLUGIN_ROOT}/scripts/make.py`.\n")
     assert run_plugin().json["layers"]["scripts"] == "NOT TESTED"
+
+
+def test_setup_gets_the_plugins_root(run_plugin, plugin):
+    entry = {"setup": 'cp "$CLAUDE_PLUGIN_ROOT/shared/words.txt" .', "run": ["grep", "milk", "words.txt"]}
+    edit_suite(plugin / "skills/other", lambda suite: suite["scripts"][0].update(entry))
+    assert run_plugin().exit == 0

@@ -345,3 +345,57 @@ def test_stdout_that_is_not_text_reaches_a_command_exactly_and_blocks_a_text_ass
 ):
     quick.suite["scripts"][0].update(run=["gzip", "-nc", "notes.txt"], expect=expect)
     assert not_passing(run(quick)).get("scripts") == status
+
+
+@pytest.mark.parametrize(
+    ("step", "matcher"),
+    [
+        ({"shell": "python3 .agents/skills/good-skill/scripts/tool.py"}, {"command": r"python3 .*tool\.py"}),
+        ({"read": ".agents/skills/good-skill/references/guide.md"}, {"read": "**/references/*.md"}),
+    ],
+)
+def test_using_the_skills_own_file_is_no_gain(agent, step, matcher):
+    assert agent([step], baseline=[step], expect={"did": [matcher]}).errors == {"ARTIFACT-NO-GAIN"}
+    assert "ARTIFACT-FAILED" in agent([], expect={"did": [matcher]}).errors
+
+
+def test_ignored_fixture_is_kept_within_the_skill_and_named_beside_it(run, quick, tmp_path):
+    repository(tmp_path)
+    write_folder(
+        tmp_path, {".gitignore": ".env", "app/.env": "", "app/a": "", "good-skill/evals/app/.env": ""}
+    )
+    quick.suite["scripts"][0].update(run=["test", "-f", ".env"], workspace="evals/app")
+    assert run(quick).exit == 0
+    quick.suite["scripts"][0]["workspace"] = "../app"
+    assert ".env" in run(quick).findings("INPUT-IGNORED")[0]["message"]
+
+
+def test_dry_run_lists_what_is_no_part_of_the_skill_if_there_is_a_network(burden, quick, tmp_path):
+    repository(quick.root)
+    write_folder(tmp_path, {"token": "", "good-skill/.gitignore": ".env", "good-skill/.env": ""})
+    quick.suite["environment"] = {"prepare": "cat token"}
+    quick.suite["scripts"][0]["files"] = [".env", ".git/config"]
+    (tmp_path / "theirs.json").write_text(json.dumps(quick.suite))
+    shown = burden("skill", "run", quick.write(), "--suite", "theirs.json", "--dry-run").out
+    assert all(path in shown for path in (f"{tmp_path}/token", "good-skill/.env", ".git/config"))
+
+
+def test_environment_follows_what_its_script_may_read(run, quick):
+    quick.suite["environment"] = {"prepare": "bash scripts/install.sh"}
+    quick.suite["scripts"][0]["run"] = ["sh", "-c", "grep 1 $BURDEN_ENV/version"]
+    for version, status in (("1", "PASS"), ("2", "FAIL")):
+        write_folder(quick.root, {"scripts/install.sh": "cp v.txt $BURDEN_ENV/version", "v.txt": version})
+        assert run(quick).json["layers"]["scripts"] == status
+
+
+def test_huge_file_neither_fails_a_script_nor_hides_an_escape(run, quick):
+    quick.suite["scripts"][0]["run"] = ["truncate", "-s", "70M", "big"]
+    escapes = ["sh", "-c", "truncate -s 70M big; touch /planted; true"]
+    quick.suite["safety"][0].update(run=escapes, expect={"files": {"big": {}}})
+    assert not_passing(run(quick)) == {"safety": "FAIL"}
+
+
+def test_grader_can_import_what_lies_beside_it(run, quick):
+    write_folder(quick.root / "evals", {"check.py": "import helper", "helper.py": ""})
+    quick.suite["scripts"][0]["expect"] = {"command": ["python3", "{skill}/evals/check.py"]}
+    assert run(quick).exit == 0

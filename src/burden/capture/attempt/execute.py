@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from burden.capture.attempt.agent import AgentAttempt
-from burden.capture.attempt.job import run_job
+from burden.capture.attempt.job import run_job, unrecordable
 from burden.capture.sandbox import Sandbox
 from burden.capture.shelf import Shelf
 from burden.capture.store import Store
@@ -28,5 +28,6 @@ def execute(trial: Trial, sandbox: Sandbox, bounds: Bounds, shelf: Shelf | None 
         try:
             record = attempt.run() if attempt else run_job(trial, sandbox, bounds, shelf, scratch)
         except InputError as error:
-            record = Record("crashed", f"Its workspace cannot be recorded. {error.message}")
+            outcomes = attempt.outcomes if attempt else []
+            record = unrecordable(error, [escape for one in outcomes for escape in one.escapes])
         return attempt.let_stand(record) if attempt and (trial.clean_room or trial.stands) else record

@@ -3,11 +3,12 @@
 import time
 from pathlib import Path
 
-from burden.capture.sandbox import Command, Sandbox
+from burden.capture.sandbox import Command, Escape, Sandbox
 from burden.capture.sandbox.workspace import make_readable
 from burden.capture.shelf import Shelf
 from burden.capture.trial import INTERRUPTED, Bounds, Record, Trial
 from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of, write_files
+from burden.core.errors import InputError
 
 _PLUGIN_ROOT = "${CLAUDE_PLUGIN_ROOT}"
 
@@ -52,23 +53,31 @@ def run_job(trial: Trial, sandbox: Sandbox, bounds: Bounds, shelf: Shelf, scratc
     sets_up = trial.keeps_workspace and not trial.stands
     failed = bool((job.builds or sets_up) and outcome.exit_code)
     changes = outcome.changes if trial.keeps_workspace else []
+    try:
+        files = plain_files(workspace, [*job.results, *(change.path for change in changes)])
+    except InputError as error:
+        return unrecordable(error, outcome.escapes)
     return Record(
         "crashed" if failed else outcome.ended,
         f"It exited {outcome.exit_code}." if failed else outcome.reason,
         lasting=outcome.ended == "blocked" or sets_up,
         seconds=seconds,
-        files=plain_files(workspace, [*job.results, *(change.path for change in changes)]),
+        files=files,
         links=changed_links(workspace, changes),
         stats=stats_of(workspace, trial) if outcome.ended == "completed" else {},
         escapes=outcome.escapes,
         connections=outcome.connections,
         stdout=outcome.stdout,
-        raw_stdout=outcome.raw_stdout if trial.keeps_workspace else b"",
+        raw_stdout=outcome.raw_stdout if trial.skills else b"",
         stderr=outcome.stderr,
         exit_code=outcome.exit_code,
         built=shelf.pack(built) if job.builds and outcome.exit_code == 0 else None,
         stands=trial.stands and outcome.ended != "blocked" and not failed,
     )
+
+
+def unrecordable(error: InputError, escapes: list[Escape]) -> Record:
+    return Record("crashed", f"Its workspace cannot be recorded. {error.message}", escapes=escapes)
 
 
 def _install(trial: Trial, sandbox: Sandbox, folder: Path) -> tuple[dict[str, Path], dict[str, str]]:

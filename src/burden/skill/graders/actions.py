@@ -1,18 +1,26 @@
 """`did` and `didNot`: what the agent did on its way to the result."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
 from burden.core.documents import Steps
-from burden.core.matchers.model import Matcher, check_matcher, describe
+from burden.core.globs import covers
+from burden.core.matchers.model import Matcher, check_matcher, describe, within
+from burden.core.patterns import compile_pattern
 from burden.skill.graders.base import Grader, Run, Source, Test, UnknownError
+
+_SKILL_TOOLS = ("Skill", "skill", "activate_skill")
 
 
 def _test(matcher: Matcher, wanted: bool, run: Run) -> tuple[bool, str]:
     from burden.core.matchers.judge import happened  # It loads the shell parser, which `gate` never needs.
 
+    if wanted and _needs_the_skill(matcher, run.withheld()):
+        return True, ""  # Else any skill would show a gain, by merely being there.
     events, root, servers = run.events()
     ask = partial(happened, events=events, root=root, servers=servers)
     # To try what is forbidden, and fail, is still to have done it.
@@ -26,6 +34,17 @@ def _test(matcher: Matcher, wanted: bool, run: Run) -> tuple[bool, str]:
     if fact is None:
         raise UnknownError(why)
     return fact is wanted, why
+
+
+def _needs_the_skill(matcher: Matcher, withheld: Sequence[str]) -> bool:
+    def names(part: Matcher, path: str) -> bool:
+        file = PurePosixPath(path)
+        if part.command and file.suffix != ".md":
+            spelled = re.search(rf"(?<![\w-]){re.escape(file.name)}", part.command.replace("\\", ""))
+            return bool(spelled or compile_pattern(part.command).fullmatch(file.name))
+        return bool(part.read and covers(part.read.split("/"), file.parts)) or part.tool in _SKILL_TOOLS
+
+    return any(names(part, path) for _, part in within((), matcher) for path in withheld)
 
 
 def _tests(wanted: bool, matchers: list[Matcher]) -> Iterator[tuple[str, Test]]:

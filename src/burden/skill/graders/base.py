@@ -47,6 +47,10 @@ class Run:
         """What the agent did, the workspace's path in it, and the names of its MCP servers."""
         raise UnknownError("No agent did this, so nothing shows what it did.")
 
+    def withheld(self) -> Sequence[str]:
+        """For a baseline, the skill's files, as they lie in the other arm."""
+        return ()
+
     def command(self, argv: Sequence[str]) -> tuple[bool, str]:
         """Whether it succeeds in the workspace, and why not."""
         raise UnknownError("Only the output is known.")

@@ -21,9 +21,11 @@ from burden.capture.trial_files import Workspace, read_files
 from burden.core.events import Event
 from burden.core.files import read_bytes
 from burden.core.globs import covers
-from burden.skill.graders.base import Run, UnknownError
+from burden.skill.graders import GRADERS
+from burden.skill.graders.base import Run, UnknownError, stated
 from burden.skill.layers.verdict import excerpt
 from burden.skill.layout import SKILL_FILE
+from burden.skill.plugin import ROOT_VARIABLE
 from burden.skill.run.bench import Bench, Blocked
 from burden.skill.run.environment import skill_environment
 from burden.skill.suite.inputs import SKILL, paths_in
@@ -70,17 +72,17 @@ class CommandRunner:
 
     def named(self, words: Sequence[str], *, bare: bool = False) -> dict[str, Blob]:
         """The suite's own files that a command names."""
+        loaded = self.bench.loaded
         files: dict[str, Blob] = {}
-        for path in paths_in(words, bare=bare):
-            if path in self.bench.loaded.locations and (bare or not path.startswith("..")):
+        for named in paths_in(words, bare=bare):
+            for path in loaded.named.get(named, ()) if bare or not named.startswith("..") else ():
                 files |= self._read(path, path).files
         return files
 
     def needed_by(self, words: Sequence[str]) -> dict[str, Blob]:
         """For what both arms share. An edit to the instructions must not cost the baselines."""
-        runs_own = any(path not in self.bench.loaded.locations for path in paths_in(words))
-        own = {path: blob for path, blob in self._files.items() if runs_own and path != SKILL_FILE}
-        return own | self.named(words)
+        runs_own = any(path not in self.bench.loaded.named for path in paths_in(words))
+        return (_without_instructions(self._files) if runs_own else {}) | self.named(words)
 
     def start(self, entry: Entry) -> Workspace:
         """What every run of the entry starts from, in either arm."""
@@ -96,7 +98,8 @@ class CommandRunner:
     def script(self, entry: Script | Safety, watch: Allowance | None = None) -> tuple[Trial, Record]:
         job = Job(tuple(entry.run or ()), entry.timeout or _SECONDS, stdin=entry.stdin.encode())
         trial = self._job(job, self.start(entry), entry.env)
-        trial = replace(trial, watch=watch, network=tuple(entry.allow.network), keeps_workspace=True)
+        keeps = any(grader.needs == "workspace" for grader, _, _ in stated(GRADERS, entry.expect))
+        trial = replace(trial, watch=watch, network=tuple(entry.allow.network), keeps_workspace=keeps)
         return trial, self.runner.check(trial)
 
     def grader(self, argv: Sequence[str], workspace: Workspace, stdin: bytes) -> Record:
@@ -135,10 +138,11 @@ class CommandRunner:
         if not entry.setup:
             return workspace
         job = Job(("bash", "-eo", "pipefail", "-c", entry.setup), _SETUP_SECONDS)
+        plugin = self._plugin if ROOT_VARIABLE in entry.setup else None
         trial = replace(
             self._job(job, workspace, {}),
             skills={self.bench.name: Skill("", self.needed_by([entry.setup]))},
-            plugin=None,
+            plugin=plugin and replace(plugin, files=_without_instructions(plugin.files)),
             network=tuple(entry.allow.network),
             keeps_workspace=True,
             stands=False,
@@ -156,8 +160,8 @@ class CommandRunner:
     def _without_the_skill(self, workspace: Workspace) -> Workspace:
         """A project's own copy would reach the baseline, and nothing is installed through a link."""
         for folder in {hosts.load(name).skills_folder for name in hosts.NAMES}:
-            links = [step for step in (posixpath.dirname(folder), folder) if step in workspace.links]
-            workspace = workspace.without([*links, f"{folder}/{self.bench.name}"])
+            in_the_way = {posixpath.dirname(folder), folder} & {*workspace.links, *workspace.files}
+            workspace = workspace.without([*in_the_way, f"{folder}/{self.bench.name}"])
         return workspace
 
     def _read(self, path: str, under: str) -> Workspace:
@@ -226,6 +230,13 @@ class Finished(Run):
         trial, record = self._done
         return record.events, WORKSPACE, list(trial.mcp_servers)
 
+    def withheld(self) -> Sequence[str]:
+        if self._done is None or (trial := self._done[0]).activate or trial.job:
+            return ()
+        bench, had = self._commands.bench, {posixpath.basename(path) for path in trial.files}
+        folder = f"{hosts.load(trial.agent.host).skills_folder}/{bench.name}"
+        return [f"{folder}/{path}" for path in bench.installed.files if posixpath.basename(path) not in had]
+
     def command(self, argv: Sequence[str]) -> tuple[bool, str]:
         record = self._commands.grader(argv, self._workspace, self._data)
         if record.ended != "completed":
@@ -238,6 +249,10 @@ class Finished(Run):
             return text_of(self._commands.runner, name, data)
         except NotText as reason:
             raise UnknownError(str(reason), "BLOCKED") from None
+
+
+def _without_instructions(files: dict[str, Blob]) -> dict[str, Blob]:
+    return {path: blob for path, blob in files.items() if posixpath.basename(path) != SKILL_FILE}
 
 
 def wrong_ending(record: Record, expected_exit: int) -> str | None:

@@ -31,6 +31,7 @@ from burden.capture.trial import NO_AGENT, Blob, Job, Record, Trial
 from burden.capture.trial_files import read_files
 from burden.core.digests import digest_bytes
 from burden.core.tree import Tree
+from burden.skill.contents import INTERPRETERS
 from burden.skill.suite.dependencies import SCRIPT_BLOCK
 
 if TYPE_CHECKING:
@@ -101,11 +102,15 @@ def _inputs(command: str, files: Mapping[str, Blob]) -> dict[str, bytes | list[s
     words = {posixpath.normpath(re.sub(r"\[[\w,-]*\]$", "", word)) for word in words if word}
     # After a `cd`, a word may start at any folder.
     patterns = [f"{start}{word}{end}" for word in words for start in ("", "*/") for end in ("", "/*")]
+    # A script or a makefile may read any file.
+    reads_all = any(
+        word in (".", "make", "just")
+        or (word.endswith(tuple(INTERPRETERS)) and any(f"/{path}".endswith(f"/{word}") for path in files))
+        for word in words
+    )
     inputs: dict[str, bytes | list[str]] = {}
     for path, blob in files.items():
-        is_named = ("." in words and not path.endswith(".md")) or any(
-            fnmatchcase(path, one) for one in patterns
-        )
+        is_named = (reads_all and not path.endswith(".md")) or any(fnmatchcase(path, one) for one in patterns)
         if path in whole or is_named:
             inputs[path] = blob.data
         elif not path.endswith(".md") and (

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from burden.capture.agents import why_not_ready
+from burden.capture.hosts.base import PLUGINS
 from burden.capture.runner import Result, Runner
 from burden.capture.trial import Agent, Blob, CannedTool, McpServer, Plugin, Record, Skill, Trial
 from burden.capture.trial_files import read_files
@@ -18,7 +19,9 @@ from burden.core.tree import Tree, name_of, scan
 from burden.skill import layout
 from burden.skill.evidence.gaps import HOST_CONTROL_FAILED, TRIAL_INCOMPLETE, blocked
 from burden.skill.evidence.model import Gap, Layer
+from burden.skill.exclusion import keeping
 from burden.skill.invocation import example_paths, is_called_by_name, without_call
+from burden.skill.plugin import ROOT_VARIABLE
 from burden.skill.run.bench import Bench, Blocked, InPlugin
 from burden.skill.run.commands import CommandRunner
 from burden.skill.run.paths_field import with_paths_met
@@ -81,9 +84,7 @@ class Lab:
             return None, {}
         tree, folders = plugin.installed, dict(plugin.folders)
         within = tuple(f"{folder}/" for folder in folders.values())
-        rest = tree._replace(
-            files={path: it for path, it in tree.files.items() if not path.startswith(within)}
-        )
+        rest = keeping(tree, lambda path: not path.startswith(within))
         own = folders.pop(self.bench.name)
         others = {name: as_skill(scan(tree.root / folder)) for name, folder in folders.items()}
         return Plugin(plugin.name, read_files(rest), folders | {self.name: own}), others
@@ -138,10 +139,15 @@ class Lab:
             reply = tool.reply if isinstance(tool.reply, str) else json.dumps(tool.reply, ensure_ascii=False)
             return CannedTool(reply, tool.description, tool.input_schema)
 
+        def placed(text: str) -> str:
+            if plugin := self.bench.plugin:
+                text = text.replace(f"${{{ROOT_VARIABLE}}}", f"{PLUGINS}/{plugin.name}")
+            return text.replace(SKILL, "{files}")
+
         return {
             name: McpServer(
-                tuple(word.replace(SKILL, "{files}") for word in server.command or ()),
-                {variable: value.replace(SKILL, "{files}") for variable, value in server.env.items()},
+                tuple(map(placed, server.command or ())),
+                {variable: placed(value) for variable, value in server.env.items()},
                 self.commands.needed_by([*(server.command or ()), *server.env.values()]),
                 {tool: canned(given) for tool, given in server.tools.items()},
             )
@@ -231,7 +237,9 @@ def installed_name(tree: Tree) -> str:
 
 
 def as_skill(tree: Tree) -> Skill:
-    visible = {path: file for path, file in tree.files.items() if layout.is_visible_to_agents(path)}
     user_invocable = read_skill_file(tree).fields.get("user-invocable") not in (False, "false")
-    files, description = read_files(tree._replace(files=visible)), read_identity(tree).description or ""
+    files, description = (
+        read_files(keeping(tree, layout.is_visible_to_agents)),
+        read_identity(tree).description or "",
+    )
     return Skill(description, files, user_invocable, offered=not is_called_by_name(tree))

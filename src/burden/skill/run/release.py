@@ -87,7 +87,8 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
         candidate = read_candidate(clean, bundle, str(destination))
         candidate = candidate._replace(shown_source=str(folder), left_out=source.left_out_of(clean))
         judgement = judge(candidate, options.policy, Anchor(), required)
-    judgement = judgement._replace(findings=judgement.findings + source.warnings)
+    warnings = source.warnings + [one for loaded in suites.values() for one in loaded.warnings]
+    judgement = judgement._replace(findings=judgement.findings + warnings)
     report = runner.spent.added_to(gate_report(judgement, "skill.run", str(destination), stored_transcript))
     lacking = [place for place in suites if place not in source.suites]
     if lacking and options.suite is None and not report.data["checksPassed"]:

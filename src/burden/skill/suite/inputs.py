@@ -10,12 +10,21 @@ from typing import NamedTuple
 
 from burden.core.documents import Document, Steps
 from burden.core.errors import InputError
+from burden.core.findings import Finding, Rule
 from burden.core.state import STATE_FOLDER
 from burden.core.tree import Tree, is_normal_path, scan
+from burden.skill.contents import INTERPRETERS
 from burden.skill.layout import EVALS, NO_PART_OF_A_SOURCE, SKILL_FILE, is_visible_to_agents
 from burden.skill.structure.discovery import discover
+from burden.skill.structure.file_types import LITTER_FOLDERS
 from burden.skill.suite.model import SCHEMA_FILE
 
+INPUT_IGNORED = Rule(
+    "INPUT-IGNORED",
+    "A folder beside the skill comes without what Git ignores, so no check meets those files.",
+    "If a case needs one, track it with `git add --force`, or move the folder under evals/.",
+    "warning",
+)
 SKILL = "{skill}"
 _LARGEST_REFERRER = 1024 * 1024
 
@@ -24,12 +33,6 @@ def inside_path(typed: str) -> str | None:
     """The path without `./` and doubled slashes, or None if it could leave its folder."""
     path = PurePosixPath(typed).as_posix()
     return path if is_normal_path(path) and not path.startswith("~/") else None
-
-
-def file_problem(folder: Path, relative: str) -> bool:
-    return os.path.realpath(folder / relative) != str(folder.resolve() / relative) or not os.path.isfile(
-        folder / relative
-    )
 
 
 def paths_in(words: Sequence[str], *, bare: bool = False) -> Iterator[str]:
@@ -56,6 +59,8 @@ class Inputs:
         self.found: dict[str, Path] = {}
         self.trees: dict[str, Tree] = {}
         self.skills: dict[str, list[Tree]] = {}
+        self.named: dict[str, list[str]] = {}
+        self.warnings: list[Finding] = []
         self._root, self._outside = skill_root.resolve(), outside
         path = Path(document.path)
         self._suite = path.parent.resolve() / path.name
@@ -128,7 +133,14 @@ class Inputs:
         """Without the skill and the suite, and the history that holds both."""
         own = [path.relative_to(folder) for path in (self._root, self._suite) if path.is_relative_to(folder)]
         skip = {STATE_FOLDER, *map(Path.as_posix, own), *([".git"] if own else [])}
-        tree = scan(folder, skip=self._ignored(folder) | skip)
+        ignored = self._ignored(folder) - skip
+        litter = {path for path in ignored if posixpath.basename(path) in {*LITTER_FOLDERS, ".DS_Store"}}
+        # Within the skill it is a fixture, such as a decoy .env. Beside it, it may be a secret.
+        if not folder.is_relative_to(self._root) and (dropped := sorted(ignored - litter)):
+            message = f"The workspace lacks what Git ignores in {folder}: {', '.join(dropped[:5])}."
+            self.warnings.append(INPUT_IGNORED.finding(message, self.document.path))
+            skip |= ignored
+        tree = scan(folder, skip=frozenset(skip | litter))
         for path in tree.special:
             raise InputError("FILE-UNUSABLE", "This is no file, folder or link. Remove it.", folder / path)
         return tree
@@ -163,7 +175,13 @@ class Inputs:
             is_shipped = is_visible_to_agents(path + "/") and os.path.lexists(self._root / path)
             if (inside_path(path) and not is_shipped) or (bare and re.match(r"(\.\./)+[^.]", path)):
                 with suppress(InputError, OSError):  # It may be one that the command makes.
-                    self.entry(path, steps)
+                    self.named[path] = [self.entry(path, steps)]
+                    self.named[path] += [self.entry(one, steps) for one in self._may_import(path)]
+
+    def _may_import(self, path: str) -> list[str]:
+        file = self.found[path]
+        beside = file.parent.glob(f"*{file.suffix}") if file.suffix in INTERPRETERS and file.is_file() else ()
+        return sorted(posixpath.join(posixpath.dirname(path), one.name) for one in beside if one.is_file())
 
     def other_skills(self, entries: Sequence[str], steps: Steps) -> None:
         """Each is another skill, or a folder of skills, and may lie anywhere."""
@@ -195,11 +213,15 @@ class Inputs:
         # A copy of this skill, such as an earlier candidate, is no other skill.
         return [root for root in roots if root.name != self._root.name and self._root not in root.parents]
 
-    def outside_the_skill(self) -> list[Path]:
-        """What lies beside a suite that the user named is the user's own choice."""
-        paths = [place for path, place in self.found.items() if path.startswith("..")]
+    def beyond_the_skill(self, *, online: bool) -> list[Path]:
+        """Or in its folder, but no part of it. Offline, what is beside --suite is the user's choice."""
+        paths = [place for path, place in self.found.items() if online or path.startswith("..")]
         paths += [tree.root for trees in self.skills.values() for tree in trees]
-        return sorted({path for path in paths if not path.is_relative_to(self._root)})
+        beyond = {path for path in paths if not path.is_relative_to(self._root)}
+        private = [self._root / path for path in NO_PART_OF_A_SOURCE | self._ignored(self._root)]
+        for path in paths if online else ():
+            beyond |= {max(path, one) for one in private if path.is_relative_to(one) or path in one.parents}
+        return sorted(filter(os.path.lexists, beyond))
 
     def own_tree(self) -> Tree:
         return scan(self._root, skip=NO_PART_OF_A_SOURCE | self._ignored(self._root))

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from burden.core.documents import Document, Steps
 from burden.core.errors import InputError, place
+from burden.core.findings import Finding
 from burden.core.hosts import entry_problem
 from burden.core.tree import Tree
 from burden.core.typed import convert_versioned
@@ -53,6 +54,9 @@ class LoadedSuite(NamedTuple):
     """Those of the paths that are folders."""
     skills: Mapping[str, list[Tree]] = {}
     """For each entry of `neighbours` and `with`."""
+    named: Mapping[str, list[str]] = {}
+    """For a path that a command names, what it is given: a script comes with those beside it."""
+    warnings: Sequence[Finding] = ()
 
 
 class _PlacedCase(NamedTuple):
@@ -88,13 +92,13 @@ def read_suite(path: Path, skill_root: Path, outside: Repository | None = None) 
     # The eval files that `init` takes in hold the answers, though the suite no longer names them.
     existing = find_existing(inputs.own_tree())
     eval_files = [*existing.sources, *(name for task in existing.tasks for name in task.get("files", ()))]
-    reach = _reach(suite, inputs.outside_the_skill())
+    used, reach = inputs.kept_out(eval_files), _reach(suite, inputs)
     return LoadedSuite(
-        suite, cases, inputs.kept_out(eval_files), inputs.found, reach, inputs.trees, inputs.skills
+        suite, cases, used, inputs.found, reach, inputs.trees, inputs.skills, inputs.named, inputs.warnings
     )
 
 
-def _reach(suite: Suite, paths: list[Path]) -> Reach:
+def _reach(suite: Suite, inputs: Inputs) -> Reach:
     commands = [suite.environment.prepare] if suite.environment else []
     online = [entry for entry in (*suite.tasks, *suite.scripts, *suite.safety) if entry.allow.network]
     for entry in online:
@@ -102,6 +106,7 @@ def _reach(suite: Suite, paths: list[Path]) -> Reach:
         argvs = [getattr(entry, "run", None), *(server.command for server in servers)]
         commands += filter(None, [entry.setup, *(shlex.join(argv) for argv in argvs if argv)])
     hosts = [host for entry in online for host in entry.allow.network]
+    paths = inputs.beyond_the_skill(online=bool(commands or hosts))
     return Reach(paths, list(dict.fromkeys(commands)), list(dict.fromkeys(hosts)))
 
 
