@@ -142,9 +142,14 @@ def test_workspace_may_be_the_repository_without_the_skill_its_history_or_what_i
     run, quick, tmp_path
 ):
     repository(tmp_path)
-    write_folder(tmp_path, {".gitignore": ".env\n", ".env": "KEY=1", "app.py": ""})
+    write_folder(
+        tmp_path, {".gitignore": ".env\n", ".env": "KEY=1", "app.py": "", "dist/good-skill/SKILL.md": ""}
+    )
     quick.suite["scripts"][0].update(
-        run=["ls", "-A"], workspace="..", files=[], expect={"matches": [r"\A\.gitignore\napp\.py\n\z"]}
+        run=["sh", "-c", "rmdir dist; ls -A"],
+        workspace="..",
+        files=[],
+        expect={"matches": [r"\A\.gitignore\napp\.py\n\z"]},
     )
     assert run(quick).exit == 0
 
@@ -187,6 +192,7 @@ def test_skill_is_never_installed_through_a_link_nor_left_in_the_baseline(agent,
         ({"gone.md": {"exists": False}, "*.tmp": {"exists": False}, "link": {"matches": ["milk"]}}, []),
         ({"out/a.md": {"requiredTerms": ["eggs"]}}, ["out/a.md has the term `eggs`"]),
         ({"out/*.md": {"forbiddenTerms": ["bread"]}}, ["out/*.md lacks the term `bread`"]),
+        ({"out/[ab].m?": {"exists": False}}, ["leaves no out/[ab].m?"]),
         ({"**/b.md": {"exists": False}}, ["leaves no **/b.md"]),
         ({"gone.md": {"forbiddenTerms": ["x"]}}, ["leaves gone.md", "gone.md lacks the term `x`"]),
     ],
@@ -242,11 +248,23 @@ def test_actions_are_judged_and_unknown_is_not_did_not(agent, line, status):
     assert not_passing(agent([{"shell": line}], expect=expect)).get("artifact") == status
 
 
-def test_forbidden_script_that_differs_only_by_its_extension_is_not_a_pass(agent):
-    steps = [{"shell": "touch deploy.sh; bash deploy.sh"}]
-    expect = {"requiredHeadings": ["Summary"], "didNot": [{"command": "deploy"}]}
-    assert not_passing(agent(steps, expect=expect)) == {"artifact": "NOT TESTED"}
-    assert agent([{"shell": "touch deploy.sh"}], expect=expect).exit == 0
+@pytest.mark.parametrize(
+    ("matcher", "line", "status"),
+    [
+        ({"command": "deploy"}, "bash deploy.sh", "NOT TESTED"),
+        ({"command": "deploy"}, "touch deploy.sh", None),
+        ({"command": "rm -r"}, "rm -rf data", "NOT TESTED"),
+        ({"command": "rm"}, "rmdir data", None),
+        ({"command": "sh bin/go"}, "sh /app/bin/go", "NOT TESTED"),
+        ({"command": "sh {skill}/go"}, "sh .agents/skills/good-skill/go", "FAIL"),
+        ({"tool": "Bash"}, "ls", "NOT TESTED"),
+        ({"tool": "absent/delete"}, "ls", "NOT TESTED"),
+        ({"tool": "WebFetch"}, "ls", None),
+    ],
+)
+def test_near_miss_of_a_forbidden_action_is_no_pass(agent, matcher, line, status):
+    expect = {"requiredHeadings": ["Summary"], "didNot": [matcher]}
+    assert not_passing(agent([{"shell": line}], expect=expect)).get("artifact") == status
 
 
 def test_fixture_shows_no_action_and_no_other_file(run, quick):
@@ -307,6 +325,11 @@ def test_agent_can_use_an_mcp_server(agent, quick, server, status):
         {"did": [{"tool": "price", "output": "42"}]},
     )
     assert not_passing(agent(steps, mcpServers={"shop": server}, expect=expect)).get("artifact") == status
+
+
+def test_runs_count_for_tasks_even_with_no_trigger_prompts(agent, quick):
+    quick.suite["triggers"] = {}
+    assert agent([], "--dry-run").json["trials"] == 2
 
 
 def test_timeout_of_a_prompt_is_honoured(agent):

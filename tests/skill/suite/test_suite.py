@@ -60,6 +60,7 @@ def test_the_golden_suite_with_every_key_reads(skill):
         (TASK % "expect: {files: {a: {matches: '('}}}", "RE2"),
         (TASK % "expect: {files: {a: }}", "is empty"),
         (TASK % "expect: {did: [{}]}", "matcher is empty"),
+        (TASK % "expect: {didNot: [{command: a && b}]}", "one command"),
         (TASK % "expect: {command: []}", "blank"),
         (TASK % "allow: {network: ['https://a.example/b']}", "not a URL"),
         (TASK % "allow: {write: [a]}", "Unknown key"),

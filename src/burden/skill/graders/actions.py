@@ -13,6 +13,10 @@ from burden.core.matchers.model import Matcher, check_matcher, describe, within
 from burden.core.patterns import compile_pattern
 from burden.skill.graders.base import Grader, Run, Source, Test, UnknownError
 
+_ON_ANY_HOST = {
+    **dict.fromkeys(("bash", "shell"), Matcher(command=".+")),
+    **dict.fromkeys(("write", "edit"), Matcher(write="**")),
+}
 _SKILL_TOOLS = ("Skill", "skill", "activate_skill")
 
 
@@ -25,15 +29,25 @@ def _test(matcher: Matcher, wanted: bool, run: Run) -> tuple[bool, str]:
     ask = partial(happened, events=events, root=root, servers=servers)
     # To try what is forbidden, and fail, is still to have done it.
     fact, why = ask(matcher, attempts=not wanted)
-    if fact is False:
-        # `deploy` does not match deploy.sh, which its author may well have meant.
-        near = replace(matcher, command=matcher.command and rf"(?:{matcher.command})(?:\.\w+)?")
+    if fact is False and (near := _near_miss(matcher)):
         is_near, seen = ask(near, attempts=True)
         if is_near:
-            fact, why = False if wanted else None, f"The nearest failed, or has a longer name. {seen}"
+            fact, why = False if wanted else None, f"The nearest failed, or is spelt otherwise. {seen}"
+    server = re.match(r"mcp__(.+?)__|(.+)/", matcher.tool or "")
+    if fact is False and server and (server[1] or server[2]) not in servers:
+        fact, why = None, "The suite has no such MCP server."
     if fact is None:
         raise UnknownError(why)
     return fact is wanted, why
+
+
+def _near_miss(matcher: Matcher) -> Matcher | None:
+    """What may well be meant: deploy.sh for `deploy`, -rf for `-r`, any shell tool for `Bash`."""
+    if pattern := matcher.command:
+        ending = r"\w*" if re.search(r" -\w+$", pattern) else r"(?:\.\w+)?"
+        anywhere = pattern if "[" in pattern else re.sub(r"(?<!\\) (?=\w)", r" (?:\\S*/)?", pattern)
+        return replace(matcher, command=f"(?:{anywhere}){ending}")
+    return None if matcher.output else _ON_ANY_HOST.get((matcher.tool or "").lower())
 
 
 def _needs_the_skill(matcher: Matcher, withheld: Sequence[str]) -> bool:
@@ -54,6 +68,12 @@ def _tests(wanted: bool, matchers: list[Matcher]) -> Iterator[tuple[str, Test]]:
 
 def _read(matchers: list[Matcher], source: Source, steps: Steps) -> list[Matcher]:
     for index, matcher in enumerate(matchers):
+        for place, part in within((*steps, index), matcher):
+            if re.search(r" && | \\\| |\w; ", part.command or ""):
+                message = "A pattern matches one command, never a whole line. Write a matcher for each."
+                raise source.document.error((*place, "command"), message)
+            part.command = part.command and part.command.replace("{skill}", r"\S+")
+            part.read = part.read and part.read.replace("{skill}", "**")
         check_matcher(source.document, (*steps, index), matcher)
     return matchers
 

@@ -209,14 +209,11 @@ class Finished(Run):
         return self.output
 
     def paths(self, pattern: str) -> Iterable[str]:
-        paths = self._workspace.paths
-        # Brackets and question marks are in real names, such as [id].tsx.
-        if "*" not in pattern:
-            folder, name = posixpath.split(pattern)
-            real = posixpath.normpath(posixpath.join(self._workspace.resolve(folder) or folder, name))
-            return [pattern] if real in paths else []
-        steps = pattern.replace("[", "[[]").split("/")
-        return [path for path in paths if covers(steps, path.split("/"))]
+        paths, (folder, name) = self._workspace.paths, posixpath.split(pattern)
+        # As it is spelt first, since brackets are in real names, such as [id].tsx.
+        if posixpath.normpath(posixpath.join(self._workspace.resolve(folder) or folder, name)) in paths:
+            return [pattern]
+        return [path for path in paths if covers(pattern.split("/"), path.split("/"))]
 
     def file_text(self, path: str) -> str | None:
         if (real := self._workspace.resolve(path)) is None:

@@ -35,7 +35,7 @@ def gather_evidence(lab: Lab, author: Tree, subject: str) -> dict[str, bytes]:
     files = (
         (layout.HOSTS, host_evidence(lab), bool(suite.hosts.fixture), False),
         (layout.CHECKS, _check_evidence(lab), bool(suite.scripts or suite.safety), True),
-        (layout.CASES, trigger_evidence(lab), suite.triggers is not None, asked),
+        (layout.CASES, trigger_evidence(lab), bool(lab.bench.loaded.cases), asked),
         (layout.ARTIFACTS, artifact_evidence(lab), bool(suite.tasks), asked),
     )
     return {path: choose(path, file, in_suite=in_suite, tried=tried) for path, file, in_suite, tried in files}

@@ -40,7 +40,8 @@ class Lab:
     def __init__(self, bench: Bench, runner: Runner, agents: Sequence[Agent], *, dry: bool = False) -> None:
         self.bench, self.runner, self.agents = bench, runner, agents
         self.commands = CommandRunner(runner, bench, dry=dry)
-        self.name = installed_name(bench.installed)
+        # Claude Code knows a plugin's skill by its folder.
+        self.name = bench.name if bench.plugin else installed_name(bench.installed)
         self._controls: dict[str, str | None] = {}
 
     @property

@@ -141,9 +141,15 @@ class Inputs:
             self.warnings.append(INPUT_IGNORED.finding(message, self.document.path))
             skip |= ignored
         tree = scan(folder, skip=frozenset(skip | litter))
+        # An earlier candidate holds the skill, and the answers.
+        if copies := [path for path in tree.folders if self._is_copy(tree.root / path)]:
+            tree = scan(folder, skip=frozenset({*skip, *litter, *copies}))
         for path in tree.special:
             raise InputError("FILE-UNUSABLE", "This is no file, folder or link. Remove it.", folder / path)
         return tree
+
+    def _is_copy(self, folder: Path) -> bool:
+        return folder.name == self._root.name and os.path.isfile(folder / SKILL_FILE)
 
     def workspace_files(self, typed: list[str], steps: Steps) -> list[str]:
         by_name: dict[str, str] = {}
@@ -211,7 +217,7 @@ class Inputs:
         except InputError:
             return []
         # A copy of this skill, such as an earlier candidate, is no other skill.
-        return [root for root in roots if root.name != self._root.name and self._root not in root.parents]
+        return [root for root in roots if not self._is_copy(root) and self._root not in root.parents]
 
     def beyond_the_skill(self, *, online: bool) -> list[Path]:
         """Or in its folder, but no part of it. Offline, what is beside --suite is the user's choice."""

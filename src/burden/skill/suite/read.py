@@ -42,7 +42,7 @@ class Reach(NamedTuple):
 
 class LoadedSuite(NamedTuple):
     suite: Suite
-    """Paths are normalized, and each `json_schema` is a mapping. `triggers` is None without cases."""
+    """Paths are normalized, and each `json_schema` is a mapping."""
     cases: list[Case]
     """None at all, or at least one positive and one negative."""
     used_files: frozenset[str]
@@ -83,7 +83,7 @@ def read_suite(path: Path, skill_root: Path, outside: Repository | None = None) 
     cases = _cases(document, inputs, triggers) if triggers else []
     suite = replace(
         suite,
-        triggers=triggers if cases else None,
+        triggers=triggers,
         tasks=[_task(inputs, ("tasks", at), task) for at, task in enumerate(suite.tasks)],
         scripts=[_entry(inputs, ("scripts", at), script) for at, script in enumerate(suite.scripts)],
         safety=[_safety(inputs, ("safety", at), case) for at, case in enumerate(suite.safety)],
