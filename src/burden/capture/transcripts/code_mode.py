@@ -10,7 +10,7 @@ _PRINTS_STATUS = (
     rf"text\(JSON\.stringify\(await {_CALL}\)\)",
     rf"(?:const|let) (?P<r>\w++) ?= ?await {_CALL}[;\s]++text\((?:(?P=r)|JSON\.stringify\((?P=r)\))\)",
 )
-_WAITS = r"""tools\.write_stdin\(\s*+\{(?:\s*+"?\w++"?\s*+:\s*+(?:\d++|""|'')\s*+,?)++\s*+\}\s*+\)"""
+_WAITS = r"""tools\.write_stdin\(\s*+\{(?>(?:\s*+"?\w++"?\s*+:\s*+(?:\d++|""|'')\s*+,?)+)\s*+\}\s*+\)"""
 _MAY_RUN = re.compile(r"exec_command|shell_command|write_stdin|spawn_agent|\btools\s*+\[")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 

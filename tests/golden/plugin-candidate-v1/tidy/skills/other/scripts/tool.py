@@ -1,1 +1,1 @@
-print(open("notes.txt").read())
+print(open('notes.txt').read())
