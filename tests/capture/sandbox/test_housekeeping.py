@@ -11,7 +11,7 @@ TOOLS = {
     "npm": "unset npm_config_cache; npm init -y; npm ls; npx -c true",
     "git": "git init; git commit --allow-empty -m a; git gc",
     "bash": "mkdir -p ~/.config/libreoffice/4/user; : > ~/.config/libreoffice/4/.lock; "
-    "touch /var/spool/libreoffice/stamp.sys; : > /var/cache/fontconfig/a",
+    "touch /var/spool/libreoffice/stamp.sys || :; : > /var/cache/fontconfig/a",
 }
 
 
