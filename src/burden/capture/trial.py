@@ -208,6 +208,8 @@ class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
     cost: float | None = 0.0
     """In US dollars. None if any request is unpriced."""
     seconds: float = 0.0
+    waited: float = 0.0
+    """Of those seconds, how many went on the endpoint's errors, stalls and rate limits."""
     events: list[Event] = []
     changes: list[Change] = []
     files: dict[str, Blob] = {}
