@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -9,6 +10,17 @@ from burden.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# At import, so that no fixture of any scope, and no subprocess, meets a real key or endpoint.
+for _name in list(os.environ):
+    if _name.endswith(
+        ("_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN", "_BASE_URL", "_API_BASE", "_CUSTOM_HEADERS")
+    ):
+        del os.environ[_name]
+
+# A shell starts a background job with SIGINT ignored, and each subprocess would inherit that.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Result(NamedTuple):
@@ -30,13 +42,6 @@ class Result(NamedTuple):
     @property
     def errors(self):
         return {finding["code"] for finding in self.json["findings"] if finding["severity"] == "error"}
-
-
-@pytest.fixture(autouse=True)
-def _no_real_keys(monkeypatch):
-    for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN")):
-            monkeypatch.delenv(name)
 
 
 @pytest.fixture
