@@ -55,6 +55,7 @@ class Planned(NamedTuple):
     kind: str
     trials: int
     on_record: int
+    agent: Agent
 
 
 class Runner:

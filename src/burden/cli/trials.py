@@ -116,7 +116,7 @@ def plan_text(plan: Sequence["Planned"], format_name: str, reach: "Reach | None"
         ]
         data = {"dryRun": True, "trials": trials, "onRecord": on_record, "plan": rows}
         return dump(data | ({"reach": asked} if asked else {})).rstrip()
-    table = Table(("Host", "Kind", "Trials", "On record"), [tuple(map(str, one)) for one in plan])
+    table = Table(("Host", "Kind", "Trials", "On record"), [tuple(map(str, one[:4])) for one in plan])
     lines = [
         f"{count(trials, 'trial')} with a model: {on_record:,} on record, {trials - on_record:,} to run."
     ]

@@ -61,7 +61,7 @@ def run(path: Path, options: Options, *, dry: bool = False) -> Report | list[Pla
     with open_runner(options.settings, ("scorecard", first.key("")), dry=dry) as runner:
         on_record = sum(map(runner.is_on_record, trials))
         if dry:
-            return [Planned(first.agent.host, "clean room", len(trials), on_record)]
+            return [Planned(first.agent.host, "clean room", len(trials), on_record, first.agent)]
         if on_record < len(trials) and (reason := runner.sandbox.unavailable or why_not_ready(first.agent)):
             results = [Result(Record("blocked", reason), "", 0) for _ in trials]
         else:

@@ -103,10 +103,12 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
 
 def _plan(labs: Iterable[Lab]) -> list[Planned]:
     on_record: dict[tuple[str, str], list[bool]] = {}
+    agents = {}
     for lab in labs:
+        agents |= {agent.host: agent for agent in lab.agents}
         for host, kind, trials in planned_trials(lab):
             on_record.setdefault((host, kind), []).extend(map(lab.runner.is_on_record, trials))
-    return [Planned(*key, len(each), sum(each)) for key, each in on_record.items() if each]
+    return [Planned(*key, len(each), sum(each), agents[key[0]]) for key, each in on_record.items() if each]
 
 
 def _reach(suites: Iterable[LoadedSuite]) -> Reach:

@@ -126,7 +126,7 @@ def _turns(book: Book, asked: Asked, lanes: Sequence[LaneName]) -> list[Turns]:
 
 def _planned(turns: Sequence[Turns], lane: LaneName, agent: Agent) -> Planned:
     done = sum(one.dossier.lane(lane).result is not None for one in turns)
-    return Planned(agent.host, lane, done + sum(lane in one.to_run for one in turns), done)
+    return Planned(agent.host, lane, done + sum(lane in one.to_run for one in turns), done, agent)
 
 
 @contextmanager
