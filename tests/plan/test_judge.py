@@ -188,3 +188,20 @@ def test_cycle_of_ten_thousand_items_is_one_short_finding():
     (finding,) = with_chain(10_000, closed=True).findings
     assert finding.code == "DEP-CYCLE"
     assert len(finding.message) < 400
+
+
+@pytest.mark.parametrize(
+    ("command", "why"),
+    [
+        ("python3 - <<EOF || true\nassert f()\nEOF", "exits 0 whatever happens"),
+        ("trap 'exit 0' EXIT; pytest", "exits 0 whatever happens"),
+        ("pytest | grep 'passed", "cannot be read as bash"),
+        ("python3 - <<EOF\nassert f()\nEOF", None),
+        ("trap 'rm -f log' EXIT; pytest", None),
+    ],
+)
+def test_proof_counts_only_if_its_command_is_seen_to_be_able_to_fail(command, why):
+    grade = graded({"/verification/0/command": command})
+    assert [(one.code, why in one.message) for one in grade.findings] == (
+        [("PROOF-WEAK", True)] if why else []
+    )

@@ -26,6 +26,10 @@ class Command:
     """False where a substitution may be skipped."""
     is_capture: bool = False
     """It is just `x=$(...)`."""
+    source: str = ""
+    """The text of a test, a sum or an assignment, which have no words. Of a branch, its keyword."""
+    stdin: str | None = None
+    """Its here-document or here-string."""
 
 
 @dataclass(slots=True)

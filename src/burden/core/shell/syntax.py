@@ -139,6 +139,7 @@ class _Reader:
             return [part for part in children if part.type in _LISTED or part.type.endswith("_redirect")]
         self.substitute(node, command, depth)
         if node.type == "herestring_redirect":
+            command.stdin = word_of(children[-1]).text
             return []
         if any(self.starts_line(after, before.end_byte) for before, after in pairwise(children)):
             raise UnreadableError
@@ -165,7 +166,9 @@ class _Reader:
         for argument in node.children_by_field_name("argument"):
             self.substitute(argument, command, depth)
             command.words.append(word_of(argument))
-        if delimiter == start and (body := parts.get("heredoc_body")):
+        body = parts.get("heredoc_body")
+        command.stdin = text_of(body) if body else ""
+        if delimiter == start and body:
             before = len(command.substitutions)
             self.substitute(body, command, depth)
             # It also misses backquotes, and a `$(` that follows an indent.
@@ -188,7 +191,7 @@ class _Reader:
     def compound(self, node: "Node", depth: int) -> Command:
         kind, children = node.type, node.children
         if kind in _SILENT or children[0].type == "((":
-            command = Command()
+            command = Command(source=text_of(node))
             self.substitute(node, command, depth)
             value = node.child_by_field_name("value")
             if value and value.type == "string" and value.named_child_count == 1:
@@ -202,7 +205,7 @@ class _Reader:
             return Command(
                 "subshell" if kind == "subshell" else "group", bodies=[self.script(children, depth)]
             )
-        command = Command("branch", expands_all=False)
+        command = Command("branch", expands_all=False, source=children[0].type)
         parts: list[list[Node]] = [[]] if kind in ("if_statement", "while_statement") else [[], []]
         pending = children[::-1]
         while pending:

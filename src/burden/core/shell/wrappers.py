@@ -32,7 +32,7 @@ class Options(NamedTuple):
         return at
 
 
-_WRAPPERS = {
+WRAPPERS = {
     "builtin": Options(),
     "command": Options("-p"),
     "env": Options("-i - --ignore-environment", "-u --unset"),
@@ -59,7 +59,7 @@ def unwrapped(words: list[Word]) -> tuple[list[Word], set[str]]:
         if _ASSIGNMENT.match(texts[at]):
             at += 1
             continue
-        end = _WRAPPERS[name].end(texts, at + 1) if name in _WRAPPERS else None
+        end = WRAPPERS[name].end(texts, at + 1) if name in WRAPPERS else None
         if end is None or (end := end + (name == "timeout")) >= len(texts):
             break
         wrappers.add(name)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from burden.core.findings import Rule
+from burden.core.shell import endings
+from burden.plan.model import Verification
 from burden.plan.rules.links import bad_ids, dangling, one_sided
-from burden.plan.shell import cannot_fail
 from burden.plan.view import Fault, View
 from burden.plan.wording import is_missing
 
@@ -54,13 +55,7 @@ def negative_controls(view: View) -> Iterator[Fault]:
 
 def can_fail(view: View) -> Iterator[Fault]:
     for index, row in enumerate(view.plan.verification):
-        command = None if is_missing(row.command) else row.command
-        if (not command or cannot_fail(command)) and is_missing(row.rubric):
-            message = (
-                f"The command of {row.id} exits 0 whatever happens."
-                if command
-                else f"{row.id} has no command or rubric."
-            )
+        if is_missing(row.rubric) and (message := _why_no_proof(row)):
             fix = "Give a `command` whose exit status depends on the result, or a `rubric` for a person."
             yield Fault(PROOF_WEAK, f"/verification/{index}/command", message, fix)
         if is_missing(row.expected):
@@ -74,6 +69,17 @@ def limitations(view: View) -> Iterator[Fault]:
             yield Fault(
                 PROOF_LIMITS_MISSING, f"/verification/{index}/limitations", f"{row.id} states no limitations."
             )
+
+
+def _why_no_proof(row: Verification) -> str | None:
+    if not row.command or is_missing(row.command):
+        return f"{row.id} has no command or rubric."
+    fails = endings.can_fail(row.command)
+    if fails is None:
+        return (
+            f"The command of {row.id} cannot be read as bash. Mend it, or move it to a script and name that."
+        )
+    return None if fails else f"The command of {row.id} exits 0 whatever happens."
 
 
 def _unproven_work(view: View) -> Iterator[Fault]:

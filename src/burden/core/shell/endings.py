@@ -1,0 +1,293 @@
+"""Whether a line could exit with anything but 0. It is never run: every way through it is followed.
+
+`flow` answers the opposite question: given the status that a line did end with, which of its commands ran.
+"""
+
+import re
+import shlex
+from collections.abc import Iterable
+from itertools import takewhile
+from typing import NamedTuple
+
+from burden.core.shell.constants import constant_status, is_zero, may_be_constant
+from burden.core.shell.script import MAX_DEPTH, Command, Pipeline, Script, Statement, UnreadableError
+from burden.core.shell.state import Shell, set_options
+from burden.core.shell.statuses import Known
+from burden.core.shell.syntax import parse
+from burden.core.shell.words import Word
+from burden.core.shell.wrappers import SHELLS, WRAPPERS, program, unwrapped
+
+_MOST_STEPS = 20_000
+_ONE_PROGRAM = re.compile(r"(?>(?:[\w.-]*+/)*)([\w.-]++)( [^;|&\n]*+|)")
+_RUNNERS = {"uv", "poetry", "pipenv", "pdm", "hatch"}
+_CONTAINERS = {"docker", "docker-compose", "podman", "kubectl"}
+_JUMPS = {"exit", "return", "break", "continue"}
+_FOLLOWED = {*SHELLS, *WRAPPERS, *_RUNNERS, *_CONTAINERS, *_JUMPS, "eval", "coproc"}
+_ASSIGNMENT = re.compile(r"(\w+)=\"?([\w$?{}]+)\"?")
+_SETS_VARIABLES = {"let", "read", "export", "local", "declare", "typeset", "unset", "source", ".", "printf"}
+
+
+class _State(NamedTuple):
+    """A shell, on one way through the line."""
+
+    ok: bool = True
+    jump: str = ""
+    """The `exit`, `return`, `break` or `continue` that it is carrying out."""
+    errexit: bool = False
+    pipefail: bool = False
+    on_exit: str = ""
+    on_error: str = ""
+    before_trap: Known = None
+    """In a trap, a bare `exit` gives this status."""
+    functions: frozenset[tuple[str, int]] = frozenset()
+    zero: frozenset[tuple[str, bool]] = frozenset()
+    """The variables that are known to hold 0, or not to."""
+
+    def ending(self, ok: Known, jump: str = "") -> set["_State"]:
+        return {self._replace(ok=one, jump=jump) for one in (True, False) if ok in (None, one)}
+
+    def values(self) -> dict[str, bool]:
+        return {**dict(self.zero), "?": self.ok}
+
+
+class _Place(NamedTuple):
+    tested: bool = False
+    """`set -e` and an ERR trap ignore anything whose status is being tested."""
+    piped: bool = False
+    depth: int = 0
+
+
+def can_fail(line: str) -> Known:
+    """None if the line cannot be read. A program that is not known here can end either way."""
+    plain = _ONE_PROGRAM.fullmatch(line)
+    if plain and plain[1] not in _FOLLOWED and not may_be_constant(plain[1], plain[2]):
+        return True
+    try:
+        return False in _Walk().process(parse(line), _State(), _Place())
+    except (UnreadableError, RecursionError):
+        return None
+
+
+class _Walk:
+    """Each method takes one construct and the state before it, and gives every state that can follow."""
+
+    def __init__(self) -> None:
+        self.steps = 0
+        self.functions: dict[int, Script] = {}
+
+    def process(self, script: Script, state: _State, place: _Place) -> set[bool]:
+        """The statuses of a new shell, which has none of its parent's traps."""
+        statuses = set()
+        for end in self.script(script, {state._replace(on_exit="", on_error="", before_trap=None)}, place):
+            statuses |= {one.ok for one in self.trap(end.on_exit, end, place)}
+        return statuses
+
+    def trap(self, handler: str, state: _State, place: _Place) -> set[_State]:
+        if not handler:
+            return {state}
+        start = state._replace(jump="", on_error="", before_trap=state.ok)
+        ends = self.script(parse(handler), {start}, place)
+        return {end._replace(before_trap=None) if end.jump == "exit" else state for end in ends}
+
+    def script(self, script: Script, states: set[_State], place: _Place) -> set[_State]:
+        if place.depth > MAX_DEPTH:
+            raise UnreadableError
+        place = place._replace(depth=place.depth + 1)
+        for pipelines, background in script:
+            if background:
+                states = {one if one.jump else one._replace(ok=True) for one in states}
+                continue
+            for pipeline in pipelines:
+                tested = place.tested or pipeline.negated or pipeline is not pipelines[-1]
+                skips = {"&&": False, "||": True}.get(pipeline.after)
+                running = {one for one in states if not one.jump and one.ok != skips}
+                states = (states - running).union(
+                    *(self.pipeline(pipeline, one, place._replace(tested=tested)) for one in running)
+                )
+        return states
+
+    def pipeline(self, pipeline: Pipeline, state: _State, place: _Place) -> set[_State]:
+        self.steps += len(pipeline.stages)
+        if self.steps > _MOST_STEPS:
+            raise UnreadableError
+        first, *rest = pipeline.stages
+        if rest:
+            statuses = {True}
+            for stage in pipeline.stages:
+                alone = [Statement([Pipeline("", stages=[stage])], False)]
+                own = self.process(
+                    alone, state, place._replace(piped=stage is not first and stage.kind == "simple")
+                )
+                statuses = {a and b for a in statuses for b in own} if state.pipefail else own
+            ends = {state._replace(ok=ok) for ok in statuses}
+        else:
+            ends = self.command(first, state, place)
+        if pipeline.negated:
+            return {end if end.jump else end._replace(ok=not end.ok) for end in ends}
+        if place.tested or not (rest or first.kind in ("simple", "subshell")):
+            return ends
+        failed = {end for end in ends if not end.ok and not end.jump}
+        return (ends - failed) | {
+            one._replace(jump="exit") if one.errexit else one
+            for end in failed
+            for one in self.trap(end.on_error and state.on_error, end, place)
+        }
+
+    def command(self, command: Command, state: _State, place: _Place) -> set[_State]:
+        if command.kind == "group":
+            return self.script(command.bodies[0], {state}, place)
+        if command.kind == "subshell":
+            return {state._replace(ok=ok) for ok in self.process(command.bodies[0], state, place)}
+        if command.kind == "function":
+            self.functions[id(command)] = command.bodies[0]
+            functions = {**dict(state.functions), command.words[0].text: id(command)}
+            return state._replace(functions=frozenset(functions.items())).ending(True)
+        if command.kind == "branch":
+            return self.branch(command, state, place)
+        if not command.words:
+            return self.wordless(command, state, place)
+        ends = self.simple(command.words, command.stdin, state, place)
+        if any(not word.literal and re.search(r"\$\{\w++:?\?", word.text) for word in command.words):
+            ends |= state.ending(False, "exit")
+        return ends
+
+    def branch(self, command: Command, state: _State, place: _Place) -> set[_State]:
+        bodies, tested = command.bodies, place._replace(tested=True)
+        if command.source == "case":
+            return state.ending(True).union(*(self.script(body, {state}, place) for body in bodies[2:]))
+        ends: set[_State] = set()
+        waiting = {state}
+        if command.source == "if":
+            for condition, body in zip(bodies[::2], bodies[1::2], strict=False):
+                after = self.script(condition, waiting, tested)
+                waiting = {one for one in after if not one.ok and not one.jump}
+                ends |= self.script(body, after - waiting, place)
+            return ends | (
+                self.script(bodies[-1], waiting, place) if len(bodies) % 2 else _succeeding(waiting)
+            )
+        # A loop has the status of its last round, or 0 if it had none.
+        rounds, seen = {(state, True)}, set()
+        while rounds := rounds - seen:
+            start, status = rounds.pop()
+            seen.add((start, status))
+            is_counted = command.source not in ("while", "until")
+            for one in self.script(bodies[0], {start}, tested):
+                stops = one.ok == (command.source == "until")
+                if not one.jump and (is_counted or stops):
+                    ends.add(one._replace(ok=status))
+                for end in (
+                    self.script(bodies[-1], {one}, place) if one.jump or is_counted or not stops else ()
+                ):
+                    if end.jump in ("", "continue"):
+                        rounds.add((end._replace(jump=""), end.ok))
+                    else:
+                        ends.add(end._replace(jump="") if end.jump == "break" else end)
+        return ends
+
+    def wordless(self, command: Command, state: _State, place: _Place) -> set[_State]:
+        source = command.source
+        if source.startswith("["):
+            try:
+                terms = shlex.split(source)[1:-1]
+            except ValueError:
+                return state.ending(None)
+            return state.ending(constant_status("test", terms, None, False, state.values()))
+        assigned = _ASSIGNMENT.fullmatch(source)
+        zero = {name: value for name, value in state.zero if not re.search(rf"\b{name}\b", source)}
+        if assigned and (value := is_zero(assigned[2], state.values())) is not None:
+            zero[assigned[1]] = value
+        after = state._replace(zero=frozenset(zero.items()))
+        if source.startswith("(("):
+            return after.ending(True if re.fullmatch(r"[1-9][0-9]*", source.strip("() ")) else None)
+        if not command.substitutions:
+            return after.ending(True)
+        statuses = self.process(command.substitutions[-1], state._replace(errexit=False), place)
+        return {after._replace(ok=ok) for ok in statuses}
+
+    def simple(self, given: list[Word], stdin: str | None, state: _State, place: _Place) -> set[_State]:
+        if body := dict(state.functions).get(given[0].text):
+            ends = self.script(self.functions[body], {state._replace(on_error="")}, place)
+            return {
+                end._replace(jump=end.jump.replace("return", ""), on_error=end.on_error or state.on_error)
+                for end in ends
+            }
+        words, wrappers = _launched(given)
+        name, *arguments = [word.text for word in words] or [":"]
+        name = program(name)
+        if name in _JUMPS:
+            return state.ending(_jump_status(name, arguments, state), name)
+        if name == "eval":
+            return (
+                self.script(parse(" ".join(arguments)), {state}, place)
+                if any(arguments)
+                else state.ending(True)
+            )
+        if name == "set":
+            return {_with_options(arguments, state)}
+        if name == "trap":
+            return {_with_trap(arguments, state)}
+        if name in _SETS_VARIABLES or "$((" in "".join(arguments):
+            state = state._replace(zero=frozenset())
+        if name in SHELLS and (inline := _script_of(arguments, stdin)):
+            start = _with_options(inline[1], _State(functions=state.functions))
+            statuses = self.process(parse(inline[0]), start, place._replace(tested=False))
+            if "timeout" in wrappers and re.search(r"\b(?:while|until)\b", inline[0]):
+                statuses.add(False)
+            ends = {state._replace(ok=ok) for ok in statuses}
+        else:
+            ends = state.ending(constant_status(name, arguments, stdin, place.piped, state.values()))
+        return {end._replace(jump="exit", on_exit="") for end in ends} if "exec" in wrappers else ends
+
+
+def _succeeding(states: Iterable[_State]) -> set[_State]:
+    return {state._replace(ok=True) for state in states}
+
+
+def _launched(words: list[Word]) -> tuple[list[Word], set[str]]:
+    """Also looks through `uv run`, and for a shell that is started in a container."""
+    words, wrappers = unwrapped(words)
+    texts = [program(word.text) for word in words]
+    if len(texts) > 2 and texts[0] in _RUNNERS and texts[1] == "run" and not texts[2].startswith("-"):
+        return unwrapped(words[2:])[0], wrappers
+    if texts and texts[0] in _RUNNERS | _CONTAINERS:
+        return words[next((at for at, text in enumerate(texts) if text in SHELLS), 0) :], wrappers
+    return words, wrappers
+
+
+def _script_of(arguments: list[str], stdin: str | None) -> tuple[str, list[str]] | None:
+    """What a shell is given with `-c` or as a here-document, and its options."""
+    options = list(takewhile(re.compile(r"[-+][\w-]*|pipefail|errexit|nounset").fullmatch, arguments))
+    rest = arguments[len(options) :]
+    if rest and any(re.fullmatch(r"-[a-z]*c[a-z]*", option) for option in options):
+        return rest[0], options
+    return (stdin, options) if stdin is not None and (not rest or "-s" in options) else None
+
+
+def _jump_status(name: str, arguments: list[str], state: _State) -> Known:
+    if name in ("break", "continue"):
+        return True
+    if not arguments:
+        return state.ok if state.before_trap is None else state.before_trap
+    if re.fullmatch("[0-9]{1,18}", arguments[0]):
+        return int(arguments[0]) % 256 == 0
+    return is_zero(arguments[0], state.values())
+
+
+def _with_options(options: list[str], state: _State) -> _State:
+    shell = Shell(None, None, errexit=state.errexit, pipefail=state.pipefail)
+    set_options(options, shell, True)
+    jump = "" if shell.alive else "exit"  # After `set -n`, nothing runs.
+    return state._replace(ok=True, jump=jump, errexit=bool(shell.errexit), pipefail=bool(shell.pipefail))
+
+
+def _with_trap(arguments: list[str], state: _State) -> _State:
+    handler, *signals = [word for word in arguments if word != "--"] or [""]
+    named = {signal.upper() for signal in signals or [handler]}
+    handler = handler if signals and handler != "-" else ""
+    if handler and named & {"DEBUG", "RETURN"}:
+        raise UnreadableError
+    return state._replace(
+        ok=True,
+        on_exit=handler if named & {"EXIT", "0"} else state.on_exit,
+        on_error=handler if "ERR" in named else state.on_error,
+    )
