@@ -50,6 +50,9 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # In a container job, Python is not where it was built, and finds libpython only by this variable.
+        # setup-python would set it, but for the whole job.
+        export LD_LIBRARY_PATH=${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
         venv=$(mktemp -d "$RUNNER_TEMP/burden-venv.XXXXXX")
         "$PYTHON" -I -m venv --without-pip "$venv"
         # The versions that Burden is tested with. pip cannot check hashes while it installs a folder.
@@ -63,9 +66,11 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.install.outputs.python }}
+        BASE_PYTHON: ${{ steps.python.outputs.python-path }}
         BURDEN_COMMAND: ${{ inputs.command }}
         BURDEN_SARIF: ${{ inputs.sarif }}
       run: |
+        export LD_LIBRARY_PATH=${BASE_PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
         out=$(mktemp -d "$RUNNER_TEMP/burden-report.XXXXXX")
         files=(json=report.json markdown=report.md junit=report.xml)
         if [[ $BURDEN_SARIF == true ]]; then files+=(sarif=report.sarif); fi

@@ -61,7 +61,36 @@ def test_no_input_is_written_into_a_script():
     assert not [step for step in STEPS.values() if "${{" in step.get("run", "")]
 
 
+def test_documented_workflow_may_upload_from_a_private_repository():
+    page = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
+    (workflow,) = [block for block in re.findall(r"```yaml\n(.*?)```", page, re.S) if "upload-sarif" in block]
+    assert yaml.safe_load(workflow)["permissions"] == {
+        "actions": "read",
+        "contents": "read",
+        "security-events": "write",
+    }
+
+
+def moved_python(folder):
+    """Stands in for a Python that starts only if the loader is told of its `lib`, as in a container job."""
+    python = folder / "bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text(
+        f'#!/bin/sh\ncase ":$LD_LIBRARY_PATH:" in *":{folder}/lib:"*) ;; *) exit 127;; esac\n'
+        f'exec "{sys.executable}" "$@"\n'
+    )
+    python.chmod(0o755)
+    return str(python)
+
+
+def test_python_finds_its_library_when_it_judges(runner):
+    python = moved_python(runner.temp / "tool cache")
+    runner.values |= {"steps.python.outputs.python-path": python, "steps.install.outputs.python": python}
+    assert runner.judge(command="skill check 'my skills'")[1]["status"] == "PASS"
+
+
 def test_action_installs_its_own_checkout_and_passes_a_good_skill(runner):
+    runner.values["steps.python.outputs.python-path"] = moved_python(runner.temp / "tool cache")
     assert runner.step("install") == 0
     assert runner.values["steps.install.outputs.python"].startswith(str(runner.temp))
     code, outputs = runner.judge(command="skill check\n'my skills'", sarif="true")

@@ -205,3 +205,21 @@ def test_users_text_stays_text(burden, command):
         assert "@octocat" not in (element.tail or "") + ("" if element.tag == "code" else element.text or "")
     for result in got.sarif["results"]:
         assert not re.search(r"[\[\]{}]", re.sub(r"\\.|\{\{|\}\}", "", result["message"]["text"]))
+
+
+@pytest.mark.parametrize("name", ["skill gate", "cohort evaluate", "unusable input"])
+def test_sarif_result_with_no_line_still_has_a_region(burden, name):
+    results = reports(burden, *COMMANDS[name]()).sarif["results"]
+    assert min(one["locations"][0]["physicalLocation"]["region"]["startLine"] for one in results) == 1
+
+
+@pytest.mark.parametrize(("kept", "uri"), [("skills", "skills"), ("../elsewhere", "linked")])
+def test_sarif_follows_a_link_as_long_as_it_stays_in_the_checkout(burden, monkeypatch, kept, uri):
+    Path("checkout").mkdir()
+    monkeypatch.chdir("checkout")
+    write_skill(kept, body=BROKEN)
+    Path("linked").symlink_to(kept)
+    (result,) = reports(burden, "skill", "check", "linked/good-skill").sarif["results"]
+    assert (
+        result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == f"{uri}/good-skill/SKILL.md"
+    )

@@ -99,7 +99,8 @@ def _results(findings: Sequence[Finding], codes: list[str], subject: str) -> Ite
     seen: Counter[str] = Counter()
     for finding in findings:
         uri = _uri(finding.path or subject)
-        physical: dict[str, Any] = {"artifactLocation": {"uri": uri}}
+        line = finding.line if finding.path else None
+        physical = {"artifactLocation": {"uri": uri}, "region": {"startLine": line or 1}}
         location: dict[str, Any] = {"physicalLocation": physical}
         if finding.pointer:
             location["logicalLocations"] = [{"fullyQualifiedName": finding.pointer}]
@@ -108,10 +109,8 @@ def _results(findings: Sequence[Finding], codes: list[str], subject: str) -> Ite
         digest = sha256(ascii(identity).encode()).hexdigest()[:32]
         seen[digest] += 1
         fingerprints = {"burdenFinding/v1": f"{digest}:{seen[digest]}"}
-        if finding.path and finding.line:
-            physical["region"] = {"startLine": finding.line}
-        else:
-            # GitHub reads only this key. Its uploader fills it in where there is a line, and only there.
+        if not line:
+            # GitHub reads only this key. Its uploader would give all of these the hash of line 1, or none.
             fingerprints["primaryLocationLineHash"] = fingerprints["burdenFinding/v1"]
         yield {
             "ruleId": finding.code,
@@ -124,8 +123,10 @@ def _results(findings: Sequence[Finding], codes: list[str], subject: str) -> Ite
 
 
 def _uri(path: str) -> str:
-    """Relative to the working directory, for all that is inside it."""
+    """Relative to the working directory, for all that is inside it. GitHub shows no file behind a link."""
     place = Path(os.path.normpath(path))
+    if os.path.exists(path) and (real := Path(path).resolve()).is_relative_to(Path.cwd()):
+        place = real
     if place.is_absolute():
         if not place.is_relative_to(Path.cwd()):
             return place.as_uri()
