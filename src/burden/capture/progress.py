@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from contextlib import suppress
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -22,7 +23,7 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         if sys.stderr.isatty():
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            _show("\r\x1b[K")
 
     def advance(self) -> None:
         with self._lock:
@@ -31,7 +32,13 @@ class Progress:
             minutes, seconds = divmod(round((now - self._started) * (self._total / self._done - 1)), 60)
             line = f"{self._label}: {self._done} of {self._total}, about {minutes}:{seconds:02} left"
             if sys.stderr.isatty():
-                print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+                _show(f"\r\x1b[K{line}")
             elif now - self._last_line >= _SECONDS_BETWEEN_LOG_LINES:
                 self._last_line = now
-                print(line, file=sys.stderr, flush=True)
+                _show(line + "\n")
+
+
+def _show(text: str) -> None:
+    """Nobody may be reading any more, which is no reason to lose the work."""
+    with suppress(OSError):
+        print(text, end="", file=sys.stderr, flush=True)

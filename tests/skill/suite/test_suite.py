@@ -120,3 +120,52 @@ def test_init_offers_a_check_for_each_script_that_run_asks_about(skill, name, pr
     (skill / "scripts" / name).write_text("1\n")
     initialized(skill)
     assert f'run: ["{program}", "{{skill}}/scripts/{name}"' in (skill / "evals/burden.yaml").read_text()
+
+
+def expecting(skill, lines):
+    block = "".join(f"\n      {line}" for line in lines.split("\n"))
+    return read(skill, f"tasks:\n  - id: a\n    prompt: b\n    expect:{block}").suite.tasks[0].expect
+
+
+@pytest.mark.parametrize(
+    ("lines", "said"),
+    [
+        ("forbiddenTerms: error, traceback", r'\["error", "traceback"\]'),
+        ("forbiddenTerms: 404, 500", "one item"),
+        ("forbiddenTerms: |\n  error\n  traceback", "one item"),
+        ("requiredTerms: #tag", "`#tag` for a comment"),
+        ("requiredTerms:\n  - café issue #12", "`#12` for a comment"),
+        ("files:\n  a.md:\n    forbiddenTerms: a; b", "one item"),
+        ("forbiddenTerms:", "would check nothing"),
+        ("didNot: # git push", "would check nothing"),
+        ("matches: 'error|'", "cannot fail"),
+        (r"matches: '\d*'", "cannot fail"),
+        ("jsonSchema: {requird: [a]}", "Did you mean `required`"),
+        ("jsonSchema: {items: {properties: {a: {minlength: 1}}}}", "Did you mean `minLength`"),
+    ],
+)
+def test_assertion_that_is_misread_or_cannot_fail_is_refused(skill, lines, said):
+    with pytest.raises(InputError, match=said):
+        expecting(skill, lines)
+
+
+@pytest.mark.parametrize(
+    ("lines", "key", "value"),
+    [
+        ("forbiddenTerms: ['error, traceback']", "forbidden_terms", ["error, traceback"]),
+        ("requiredTerms: 1,275 # the total", "required_terms", ["1,275"]),
+        ("requiredTerms: '#tag' #quoted", "required_terms", ["#tag"]),
+        ("requiredTerms: C#", "required_terms", ["C#"]),
+        (r"matches: '\A\z'", "matches", [r"\A\z"]),
+        (r"matches: a{1,3}, b", "matches", ["a{1,3}, b"]),
+        ("jsonSchema: {minProperties: 1, title: a}", "json_schema", {"minProperties": 1, "title": "a"}),
+    ],
+)
+def test_assertion_near_a_misread_one_is_read_as_typed(skill, lines, key, value):
+    assert getattr(expecting(skill, lines), key) == value
+
+
+def test_prompt_keeps_its_commas_and_may_not_lose_its_end(skill):
+    assert read(skill, "triggers:\n  positive: Hi, you\n  negative: b").cases[0].prompt == "Hi, you"
+    with pytest.raises(InputError, match="`#12` for a comment"):
+        read(skill, "triggers:\n  positive: Fix issue #12\n  negative: b")

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from difflib import get_close_matches
 from functools import lru_cache, partial
 from typing import Any
 
-from burden.core.documents import Steps, parse_json, read_document
+from burden.core.documents import Document, Steps, parse_json, read_document
 from burden.core.errors import InputError
 from burden.core.patterns import compile_pattern, compile_schema
 from burden.core.typed import Text
@@ -15,6 +16,21 @@ from burden.skill.structure.markdown import headings
 
 # Thai, Lao, Khmer, Japanese and Chinese put no spaces between words, so any edge may end one.
 _WORD_CHARACTER = r"[^\W\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]"
+_UNALIKE = ("", "x", "7", " \x01?\n\N{SNOWMAN} Zz 9")
+_KEYWORDS = (
+    *("type", "enum", "const", "required", "properties", "additionalProperties", "patternProperties"),
+    *(
+        "items",
+        "minItems",
+        "maxItems",
+        "uniqueItems",
+        "minimum",
+        "maximum",
+        "minLength",
+        "maxLength",
+        "pattern",
+    ),
+)
 _FENCED = re.compile(r"```(?:json)?\r?\n(.*)```", re.DOTALL)
 
 
@@ -46,9 +62,12 @@ def _matches(pattern: str, run: Run) -> bool:
 def _read_patterns(patterns: list[str], source: Source, steps: Steps) -> list[str]:
     for index, pattern in enumerate(patterns):
         try:
-            compile_pattern(pattern)
+            compiled = compile_pattern(pattern)
         except InputError as error:
             raise source.document.error((*steps, index), error.message) from None
+        if all(compiled.search(text) for text in _UNALIKE):
+            message = f"`{pattern}` matches any text, even none, so it cannot fail. Make it more exact."
+            raise source.document.error((*steps, index), message)
     return patterns
 
 
@@ -68,11 +87,24 @@ def _read_schema(schema: Any, source: Source, steps: Steps) -> dict[str, Any]:
         schema = document.value
     if not isinstance(schema, dict) or not schema:
         raise document.error(steps, "Expected a JSON Schema that asks for something, such as {type: object}.")
+    _refuse_misspelt(document, steps, schema)
     try:
         compile_schema(schema)
     except InputError as error:
         raise document.error(steps, error.message) from None
     return schema
+
+
+def _refuse_misspelt(document: Document, steps: Steps, schema: Any) -> None:
+    """A validator passes over a keyword that it does not know."""
+    for key, value in schema.items() if isinstance(schema, dict) else ():
+        near = get_close_matches(key, _KEYWORDS, 1, 0.85)
+        if near and key not in _KEYWORDS and key not in ("minProperties", "maxProperties"):
+            raise document.error((*steps, key), f"`{key}` would check nothing. Did you mean `{near[0]}`?")
+        if key == "items":
+            _refuse_misspelt(document, (*steps, key), value)
+        for name, part in value.items() if key == "properties" and isinstance(value, dict) else ():
+            _refuse_misspelt(document, (*steps, key, name), part)
 
 
 ON_TEXT = (

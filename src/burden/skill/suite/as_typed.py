@@ -15,6 +15,9 @@ from burden.core.typed import schema_of
 from burden.skill.suite.model import Suite
 
 _COMMAND_KEYS = ("run", "command")
+_PROSE_KEYS = ("prompt", "positive", "negative", "turns", "unchecked")
+_SEVERAL = re.compile(r"\D[,;\n]\s*\S|[,;\n]\s*[^\d\s]|[,;] \d")  # But not 1,275.
+_HASH_WORD = re.compile(r"[ \t]+(#[^\s#]+)")
 _BARE_PLACEHOLDER = re.compile(r"(?:\[|,|-|:)\s*\{skill\}")
 
 
@@ -31,9 +34,27 @@ def read_as_typed(path: Path) -> Document:
     # The same document with every scalar as text, so that `1.10` and `007` reach a command unchanged.
     if is_yaml(path):
         spelled = yaml.load(document.text, Loader=yaml.CBaseLoader)
+        _refuse_lost_hashes(document, (), yaml.compose(document.text, Loader=yaml.CBaseLoader))
     else:
         spelled = json.loads(document.text, parse_int=str, parse_float=str)
     return document._replace(value=_settle(document, (), document.value, spelled, inspect.type_info(Suite)))
+
+
+def _refuse_lost_hashes(document: Document, steps: Steps, node: yaml.Node | None) -> None:
+    """`Fix issue #12` loses its end to a comment. One that is meant has a space after the mark."""
+    if isinstance(node, yaml.MappingNode):
+        for key, child in node.value:
+            _refuse_lost_hashes(document, (*steps, key.value), child)
+    elif isinstance(node, yaml.SequenceNode):
+        for index, child in enumerate(node.value):
+            _refuse_lost_hashes(document, (*steps, index), child)
+    elif isinstance(node, yaml.ScalarNode) and not node.style and {"expect", *_PROSE_KEYS} & {*steps}:
+        lost = _HASH_WORD.match(document.text, node.end_mark.index)
+        if lost and steps[-1] not in ("exit", "exists", "outcome"):
+            message = (
+                f"YAML takes `{lost[1]}` for a comment. Put the text in quotes, or a space after the `#`."
+            )
+            raise document.error(steps, message)
 
 
 def editor_schema() -> dict[str, Any]:
@@ -72,6 +93,10 @@ def _settle(document: Document, steps: Steps, value: Any, spelled: Any, declared
             if steps[-1] in _COMMAND_KEYS:
                 example = '[python3, "{skill}/scripts/run.py", input.csv]'
                 raise document.error(steps, f"No shell reads a command. Write it as a list: {example}.")
+            if steps[-1] not in (*_PROSE_KEYS, "matches") and _SEVERAL.search(str(spelled)):
+                items = json.dumps(re.split(r"\s*[,;\n]\s*", str(spelled).strip()), ensure_ascii=False)
+                message = f"This is read as one item. Write {items}, or put it in a list by itself."
+                raise document.error(steps, message)
             value, spelled = [value], [spelled]
         if isinstance(value, list):
             return [
@@ -101,8 +126,11 @@ def _settle_keys(
         elif key == "write":
             message = "Write `[]` to allow no writing, or remove the key to allow the whole workspace."
             raise document.error((*steps, key), message)
-        elif fields[key].required:
-            raise document.error((*steps, key), f"`{key}` is empty. Fill it in.")
+        elif fields[key].required or "expect" in steps:
+            advice = (
+                "Fill it in." if fields[key].required else "It would check nothing. Fill it in, or remove it."
+            )
+            raise document.error((*steps, key), f"`{key}` is empty. {advice}")
     return settled
 
 
