@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Callable
-from pathlib import Path
-from threading import Lock
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -33,7 +31,6 @@ if [ -n "$secrets" ] && grep -rlF -e "$secrets" "$BURDEN_ENV" >&2; then
   exit 1
 fi
 """
-_turns: dict[Path, Lock] = {}
 _intact: WeakKeyDictionary[Runner, set[str]] = WeakKeyDictionary()
 """An environment can be large, so a run reads it through once."""
 
@@ -62,7 +59,7 @@ def build_job(command: str, programs: tuple[str, ...] = (), readers: str = "the 
 def built_once(runner: Runner, inputs: bytes, build: Callable[[], str | None]) -> str | None:
     """The digest of the tar that was built from these inputs. `build` is called if there is none."""
     note = runner.store.root / "environments" / digest_bytes(inputs).removeprefix("sha256:")
-    with _turns.setdefault(note, Lock()):
+    with runner.exclusive(digest_bytes(inputs)):
         built = note.read_text() if note.is_file() else None
         if not built or not (built in _intact.setdefault(runner, set()) or runner.store.get(built)):
             if not (built := build()):

@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -73,7 +73,6 @@ class Runner:
         self.site = site or Site(sandbox, Shelf(store), settings.jobs)
         self.shelf = self.site.shelf
         self._round = round_name
-        self._settling: dict[str, threading.Lock] = {}
         self._budget = Budget(settings.max_cost, settings.max_tokens)
         self._lock = threading.Lock()
         self._running: set[threading.Event] = set()
@@ -95,17 +94,37 @@ class Runner:
     def settle(self, trial: Trial, timeout: float | None = None) -> Result:
         """The record that is kept for it, or else a new one. Any thread may call this."""
         key = self._key(trial)
+
+        def kept() -> tuple[Record | None, int]:
+            record, captures = self.store.find(key, self._round_for(trial))
+            return (
+                None if record and record.built and not self.store.get(record.built) else record
+            ), captures
+
+        record, earlier = kept()
+        if record is None:
+            with self.exclusive(key):
+                record, earlier = kept()
+                if record is None:
+                    record = self._try_until_final(trial, key, timeout)
+                    return Result(record, self._transcript(trial, record), earlier)
         with self._lock:
-            same_trial = self._settling.setdefault(key, threading.Lock())
-        with same_trial:
-            record, earlier = self.store.find(key, self._round_for(trial))
-            if record is None or (record.built and self.store.get(record.built) is None):
-                record = self._try_until_final(trial, key, timeout)
-            else:
-                earlier -= 1
-                with self._lock:
-                    self.spent.reused += trial.job is None
-        return Result(record, self._transcript(trial, record), earlier)
+            self.spent.reused += trial.job is None
+        return Result(record, self._transcript(trial, record), earlier - 1)
+
+    @contextmanager
+    def exclusive(self, digest: str) -> Iterator[None]:
+        """Among all threads and commands that use this store. After a cancel it waits no longer."""
+        from filelock import FileLock, Timeout  # Slow to load, and a run that is all on record needs none.
+
+        lock = FileLock(self.store.root / "locks" / digest.removeprefix("sha256:"))
+        while not lock.is_locked and not self._cancelled:
+            with suppress(Timeout):
+                lock.acquire(timeout=0.2)
+        try:
+            yield
+        finally:
+            lock.release()
 
     def check(self, trial: Trial) -> Record:
         """For what is free, and must really run each time. It is neither stored nor counted."""
