@@ -115,21 +115,42 @@ def fold_name(name: str) -> str:
 
 
 def read_table(path: Path, required: Columns, optional: Columns | None = None) -> Iterator[Row]:
-    """The rows under the first row that names every required column. Other columns are left out."""
+    """The rows under the first row that names every required column. Other columns are left out.
+
+    Only a title, which is one cell in a wider table, may be above that row.
+    """
     text = read_text(path)
     delimiter, header = _find_header(text, required, path)
     positions = _positions(header, {**required, **(optional or {})}, path)
     width = max(index for index, cell in enumerate(header.cells) if cell) + 1
     marks = _DecimalMarks(islice(_records(text, delimiter, path), header.number, None), delimiter, positions)
-    for record in islice(_records(text, delimiter, path), header.number, None):
-        if not any(record.cells) or record.cells == header.cells:
+    names = [fold_name(cell) for cell in header.cells[:width]]
+    # The first column may be a data frame's row numbers.
+    unnamed = [index for index in range(1, width) if not header.cells[index]]
+    for record in _records(text, delimiter, path):
+        filled = sum(map(bool, record.cells))
+        folded = [fold_name(cell) for cell in record.cells[:width]]
+        if not filled or (folded == names and not any(record.cells[width:])):
             continue
-        if any(record.cells[len(header.cells) :]) or _spills(record.cells, width, positions):
-            message = (
-                f"Row {record.number} has more cells than the header's {width}. "
+        problem = None
+        if record.number < header.number:
+            if filled == 1 < width or (record.number == 1 and _SEPARATOR_LINE.match(text)):
+                continue
+            problem = (
+                f"is above the header, which is row {header.number}, and may be data. "
+                "If the file was sorted, move the header to the top. If this is a title, remove it."
+            )
+        elif sorted(folded) == sorted(names):
+            problem = "is the header again, in another order. Give all rows one order of columns."
+        elif any(record.cells[len(header.cells) :]) or _spills(record.cells, width, positions):
+            problem = (
+                f"has more cells than the header's {width}. "
                 f"Put double quotes around a cell that holds {delimiter!r}, or name the extra column."
             )
-            raise InputError("CSV-INVALID", message, path, record.line)
+        elif stray := [index for index in unnamed if any(record.cells[index : index + 1])]:
+            problem = f"has text in column {stray[0] + 1}, which has no name. Name the column, or remove it."
+        if problem:
+            raise InputError("CSV-INVALID", f"Row {record.number} {problem}", path, record.line)
         cells = {
             name: _unguarded(record.cells[index])
             for name, index in positions.items()

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -101,6 +102,10 @@ def _entry(document: Document, steps: Steps, item: Any, line: int | None) -> Ent
     labels = {parse_boolean(str(label)) for label in values(_LABEL)}
     if None in labels or len(labels) > 1:
         raise document.error((*steps, _LABEL), f"`{_LABEL}` must be true or false.")
+    if not labels and (
+        near := get_close_matches(_LABEL, [key for key in item if item[key] is not None], 1, 0.85)
+    ):
+        raise document.error((*steps, near[0]), f"`{near[0]}` would be left out. Did you mean `{_LABEL}`?")
     names = [str(name).strip() for name in values("id")]
     return Entry(
         names[0] if names and names[0] else None,
