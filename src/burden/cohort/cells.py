@@ -1,4 +1,4 @@
-"""What the tables of units and of receipts read alike."""
+"""What the tables of units, receipts and results read alike."""
 
 import json
 import re
@@ -8,6 +8,14 @@ from pathlib import Path
 
 from burden.core.csv_table import Row, fold_name
 from burden.core.errors import InputError
+from burden.core.findings import Rule
+
+IGNORED = Rule(
+    "COLUMN-IGNORED",
+    "A column was not read, since its name is not one that the table defines.",
+    "If the column matters, rename it. For receipts, `burden schema cohort-receipt` has the names.",
+    "warning",
+)
 
 _EMPTY_LISTS = ("none", "(none)")
 

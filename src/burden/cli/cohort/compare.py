@@ -25,7 +25,7 @@ def register(commands: Commands) -> None:
         nargs="+",
         metavar="RESULTS",
         help="one table, or the baseline's results and then the candidate's: "
-        "CSV, JSON Lines, SWE-bench result files, Harbor job folders or Inspect logs",
+        "CSV, JSON Lines, SWE-bench or Terminal-Bench results, Harbor job folders or Inspect logs",
     )
     compare.add_argument("--baseline", metavar="LANE", help="the lane to compare with")
     compare.add_argument("--candidate", metavar="LANE", help="the lane in question")

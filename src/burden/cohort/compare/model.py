@@ -36,6 +36,14 @@ class Attempt(NamedTuple):
     inputs: str | None = None
     """What the harness recorded of the task, to tell whether both lanes had the same one."""
     crashed: bool = False
+    fault: str | None = None
+    """Why the harness, and not the agent, is the reason that there is no result."""
+
+    def left_out(self, fault: str | None) -> "Attempt":
+        """With a fault, nothing that was recorded measures the agent: not its time or cost either."""
+        return (
+            self._replace(success=None, time=None, cost=None, crashed=False, fault=fault) if fault else self
+        )
 
 
 class Source(NamedTuple):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from burden.cohort.compare.analysis import Analysis, analyse, by_stratum
 from burden.cohort.compare.conclusion import FEWEST_DRAWS, Conclusion, conclude
+from burden.cohort.compare.left_out import weigh_left_out
 from burden.cohort.compare.model import MEASURES, Estimate, Request, shown
 from burden.cohort.compare.read.lanes import Results, read_results
 from burden.cohort.compare.units import gather
@@ -33,6 +34,7 @@ def compare_files(request: Request) -> Report:
     whole = analyse(units.observations, **design)
     strata = {name: analyse(part, **design) for name, part in by_stratum(units.observations).items()}
     conclusion = conclude(whole, whole.leading) if whole.leading else _NOTHING
+    left_out, conclusion = weigh_left_out(results, whole, conclusion, unpaired=request.unpaired)
     data = {
         "exploratory": True,
         "paired": not request.unpaired,
@@ -42,6 +44,7 @@ def compare_files(request: Request) -> Report:
         "distinguishable": conclusion.distinguishable,
         "unitsNeeded": conclusion.units_needed,
         "conclusion": conclusion.words,
+        "leftOut": left_out._asdict(),
         "strata": {name: _figures(analysis) for name, analysis in strata.items()},
     }
 

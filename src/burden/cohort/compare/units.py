@@ -22,6 +22,12 @@ ATTEMPT_CRASHED = Rule(
     "If the harness was at fault and not the agent, run the unit again.",
     "warning",
 )
+ATTEMPT_LEFT_OUT = Rule(
+    "ATTEMPT-LEFT-OUT",
+    "An attempt never started, or its harness disowned the score. It is neither a success nor a failure.",
+    "Run the unit again.",
+    "warning",
+)
 REPEATS_UNEVEN = Rule(
     "REPEATS-UNEVEN",
     "One lane has more attempts at a unit than the other. Every attempt adds to its time and cost.",
@@ -114,7 +120,9 @@ def _mismatches(unit: Unit) -> Iterator[Finding]:
 def _gaps(attempt: Attempt, measured: list[str]) -> Iterator[Finding]:
     if attempt.crashed:
         yield ATTEMPT_CRASHED.finding(f"`{attempt.unit}` crashed, and counts as a failure.", attempt.path)
-    if missing := [name for name in measured if getattr(attempt, name) is None]:
+    if attempt.fault:
+        yield ATTEMPT_LEFT_OUT.finding(f"`{attempt.unit}` is left out: {attempt.fault}.", attempt.path)
+    elif missing := [name for name in measured if getattr(attempt, name) is None]:
         message = f"`{attempt.unit}` has no {' and no '.join(missing)}."
         yield VALUE_MISSING.finding(message, attempt.path, attempt.line)
 

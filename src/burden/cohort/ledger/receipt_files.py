@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from burden.cohort.cells import unknown_columns
+from burden.cohort.cells import IGNORED, unknown_columns
 from burden.cohort.ledger.admission import Admission, RefusedError
 from burden.cohort.ledger.aliases import Unblinder
 from burden.cohort.ledger.receipt_rows import COLUMNS, KINDS, Kind, kind_evident_from, kind_named, row_value
@@ -18,16 +18,9 @@ from burden.cohort.receipts import Receipt
 from burden.core.csv_table import Columns, fold_name, read_header, read_table
 from burden.core.digests import DIGEST_PATTERN
 from burden.core.errors import InputError
-from burden.core.findings import Finding, Rule
+from burden.core.findings import Finding
 from burden.core.json_lines import read_lines
 from burden.core.typed import explain_mismatch
-
-IGNORED = Rule(
-    "COLUMN-IGNORED",
-    "A receipt keeps only the columns that its kind defines.",
-    "If the column matters, rename it. `burden schema cohort-receipt` has the names.",
-    "warning",
-)
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")

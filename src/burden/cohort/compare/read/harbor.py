@@ -1,5 +1,6 @@
 """A Harbor job folder: a result.json for the job, and one in each trial's folder."""
 
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,16 @@ from burden.core.files import read_text
 from burden.core.typed import convert
 
 _RESULT = "result.json"
+# Harbor's names for errors. Its older results have no `reward_valid`, so there the name decides.
+_AGENTS_OWN = re.compile(
+    "(AgentTimeout|NonZeroAgentExitCode|AgentSafetyRefusal|ContentPolicyViolation"
+    "|(Context|Output)(Window|Length|Token)Exceeded)Error"
+)
+_HARNESS_FAULT = re.compile(
+    r"(Environment|AgentSetup|AgentAuth|Sandbox|Healthcheck|Cancelled|AddTestsDir|DownloadVerifier|Verifier"
+    r"|RewardFile|Api|API|UnknownApi|Network|RateLimit|InternalServer|ServiceUnavailable|Authentication"
+    r"|ModelNotFound)\w*Error"
+)
 
 
 class _Named(msgspec.Struct):
@@ -32,9 +43,15 @@ class _Verdict(msgspec.Struct):
     rewards: dict[str, float | None] | None = None
 
 
+class _Error(msgspec.Struct):
+    exception_type: str = "an error"
+
+
 class _Step(msgspec.Struct, kw_only=True):
     agent_result: _Usage | None = None
-    exception_info: Any = None
+    exception_info: _Error | None = None
+    agent_execution: Any = msgspec.UNSET
+    """Null if the agent never started."""
 
 
 class _Trial(_Step):
@@ -42,6 +59,7 @@ class _Trial(_Step):
     task_checksum: str | None = None
     agent_info: _Agent | None = None
     verifier_result: _Verdict | None = None
+    reward_valid: bool | None = None
     started_at: datetime | None = None
     finished_at: datetime | None = None
     step_results: list[_Step] | None = None
@@ -80,7 +98,8 @@ def _load(path: Path) -> Document:
 def _attempt(trial: _Trial, reward: str, path: Path) -> Attempt:
     steps = trial.step_results or []
     score = harness.checked_share(trial.rewards.get(reward), trial.task_name, path)
-    crashed = score is None and any(step.exception_info for step in (trial, *steps))
+    errors = [step.exception_info.exception_type for step in (trial, *steps) if step.exception_info]
+    crashed = bool(errors) and (score is None or trial.reward_valid is False)
     usages = [step.agent_result for step in ([trial] if trial.agent_result else steps)]
     agent = trial.agent_info
     return Attempt(
@@ -88,14 +107,23 @@ def _attempt(trial: _Trial, reward: str, path: Path) -> Attempt:
         str(path),
         lane="/".join(part.name for part in (agent, agent.model_info) if part) if agent else None,
         success=0.0 if crashed else score,
-        time=_seconds(trial.started_at, trial.finished_at),
+        time=harness.seconds_between(trial.started_at, trial.finished_at),
         cost=harness.total_of([usage.cost_usd for usage in usages if usage]),
         inputs=trial.task_checksum,
         crashed=crashed,
-    )
+    ).left_out(_fault(trial, errors))
 
 
-def _seconds(start: datetime | None, end: datetime | None) -> float | None:
-    if start is None or end is None or bool(start.tzinfo) != bool(end.tzinfo) or end < start:
+def _fault(trial: _Trial, errors: list[str]) -> str | None:
+    # Harbor calls a missing reward invalid even when the agent's own failure is the cause.
+    if errors and all(map(_AGENTS_OWN.fullmatch, errors)):
         return None
-    return (end - start).total_seconds()
+    cause = f" ({', '.join(errors)})" if errors else ""
+    steps = (trial, *(trial.step_results or ()))
+    if errors and not trial.rewards and all(step.agent_execution is None for step in steps):
+        return harness.NEVER_STARTED + cause
+    if trial.reward_valid is False:
+        return f"`reward_valid` is false{cause}"
+    if trial.reward_valid is None and any(map(_HARNESS_FAULT.fullmatch, errors)):
+        return f"the harness or the provider failed{cause}"
+    return None

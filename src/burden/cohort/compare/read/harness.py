@@ -1,9 +1,11 @@
 """What the readers of harnesses' own files share."""
 
 import json
+from collections import Counter
 from collections.abc import Collection
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -16,6 +18,8 @@ from burden.core.typed import suggest
 
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e100)]
 
+NEVER_STARTED = "the agent never started"
+
 RUN_INCOMPLETE = Rule(
     "RUN-INCOMPLETE",
     "A harness did not finish its run, and the units that it did finish may be the easy ones.",
@@ -27,8 +31,16 @@ RUN_INCOMPLETE = Rule(
 def parse_log(text: str, path: str | Path) -> Document:
     """Python's harnesses write NaN for what they did not measure."""
     limits.check_json_values(text.encode(errors="replace"), path)
+
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+            message = f"The key `{key}` is given twice. For repeats of a unit, write a list of rows."
+            raise InputError("DOCUMENT-INVALID", message, path)
+        return found
+
     try:
-        value = json.loads(text, parse_constant=lambda _: None)
+        value = json.loads(text, parse_constant=lambda _: None, object_pairs_hook=mapping)
     except (ValueError, RecursionError):
         return parse_json(text, path)  # For its message.
     if limits.is_too_deep(value):
@@ -57,6 +69,12 @@ def checked_share(score: float | None, unit: str, path: str | Path) -> float | N
         message = f"The score of `{unit}` is {score}, which is not from 0 to 1. Pick another with --success."
         raise InputError("DOCUMENT-INVALID", message, path)
     return score
+
+
+def seconds_between(start: datetime | None, end: datetime | None) -> float | None:
+    if start is None or end is None or bool(start.tzinfo) != bool(end.tzinfo) or end < start:
+        return None
+    return (end - start).total_seconds()
 
 
 def total_of(amounts: Collection[float | None]) -> float | None:

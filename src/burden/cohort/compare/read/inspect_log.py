@@ -36,9 +36,10 @@ class _Sample(msgspec.Struct):
     epoch: int = 1
     scores: dict[str, _Score] | None = None
     metadata: dict[str, Any] | None = None
-    model_usage: dict[str, _Usage] = {}
+    model_usage: dict[str, _Usage] | None = None
     total_time: harness.Amount | None = None
     error: Any = None
+    invalidation: Any = None
 
     def values(self) -> dict[str, Any]:
         """A scorer that gives several values has a name for each: `scorer.key`."""
@@ -58,15 +59,16 @@ class _Eval(msgspec.Struct):
 class _Log(msgspec.Struct):
     eval: _Eval
     status: str = "started"
+    invalidated: bool = False
     samples: list[_Sample] | None = None
 
 
 def is_inspect(value: Any) -> bool:
-    return isinstance(value, dict) and isinstance(value.get("eval"), dict)
+    return isinstance(value, dict) and isinstance(value.get("eval"), dict) and "task" in value["eval"]
 
 
 def open_archive(path: Path) -> Document:
-    """The log's header, with its samples' summaries. The transcripts are not unpacked."""
+    """The log's header, with its samples' summaries. Whole samples are read only if some are invalid."""
     # Inspect compresses with Zstandard, which the standard library reads from 3.14.
     if sys.version_info >= (3, 14):
         import zipfile
@@ -75,29 +77,33 @@ def open_archive(path: Path) -> Document:
     else:
         from backports.zstd import ZstdError, zipfile
 
-    parts = []
+    def load(archive: zipfile.ZipFile, name: str) -> Any:
+        entry = archive.getinfo(name)
+        if entry.file_size > limits.DOCUMENT_BYTES:
+            raise limits.document_too_large(path)
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD):
+            raise zipfile.BadZipFile
+        with archive.open(entry) as member:
+            # In small steps: zipfile unpacks all that it reads, and only then cuts it to size.
+            data = b"".join(iter(partial(member.read, 4096), b""))
+        return harness.parse_log(decode(data, path), path).value
+
     try:
         with open_regular(path) as stream, zipfile.ZipFile(bounded := BoundedIndex(stream, path)) as archive:
             bounded.listed()
-            for name in ("header.json", "summaries.json"):
-                entry = archive.getinfo(name)
-                if entry.file_size > limits.DOCUMENT_BYTES:
-                    raise limits.document_too_large(path)
-                if entry.compress_type not in (
-                    zipfile.ZIP_STORED,
-                    zipfile.ZIP_DEFLATED,
-                    zipfile.ZIP_ZSTANDARD,
-                ):
-                    raise zipfile.BadZipFile
-                with archive.open(entry) as member:
-                    # In small steps: zipfile unpacks all that it reads, and only then cuts it to size.
-                    data = b"".join(iter(partial(member.read, 4096), b""))
-                parts.append(harness.parse_log(decode(data, path), path).value)
+            header, samples = load(archive, "header.json"), load(archive, "summaries.json")
+            if header.get("invalidated"):
+                # A summary does not say whether its sample is one of them.
+                members = {f"samples/{one['id']}_epoch_{one['epoch']}.json": one for one in samples}
+                for name, summary in members.items():
+                    summary["invalidation"] = load(archive, name).get("invalidation")
     except (
         KeyError,
         EOFError,
         OverflowError,
         RuntimeError,
+        TypeError,
+        AttributeError,
         ValueError,
         zipfile.BadZipFile,
         zlib.error,
@@ -105,8 +111,7 @@ def open_archive(path: Path) -> Document:
     ):
         message = "This Inspect log is damaged, or its run has not ended. Copy it again once the run is over."
         raise InputError("SOURCE-INVALID", message, path) from None
-    header, samples = parts
-    return Document({**header, "samples": samples} if isinstance(header, dict) else header, str(path))
+    return Document({**header, "samples": samples}, str(path))
 
 
 def read_inspect(document: Document, request: Request) -> Source:
@@ -116,6 +121,9 @@ def read_inspect(document: Document, request: Request) -> Source:
     # A sample that was queued again is written twice, and Inspect keeps the later.
     samples = {(str(sample.id), sample.epoch): sample for sample in log.samples or ()}.values()
     scorer = harness.choose_score({name for sample in samples for name in sample.values()}, request, path)
+    # The log's flag means that some samples are invalid. If it does not say which, any may be.
+    all_invalid = log.invalidated and all(sample.invalidation is None for sample in samples)
+    metered = all(sample.model_usage for sample in samples if sample.scores and not sample.error)
     attempts = []
     for sample in samples:
         score = _share(sample.values().get(scorer or ""), str(sample.id), path)
@@ -126,16 +134,30 @@ def read_inspect(document: Document, request: Request) -> Source:
                 path,
                 success=0.0 if crashed else score,
                 time=sample.total_time,
-                cost=harness.total_of([usage.total_cost for usage in sample.model_usage.values()]),
+                cost=harness.total_of([usage.total_cost for usage in (sample.model_usage or {}).values()]),
                 stratum=_metadata(sample, request.columns.get("stratum"), path),
                 cluster=_metadata(sample, request.columns.get("cluster"), path),
                 inputs=log.eval.task,
                 crashed=crashed,
-            )
+            ).left_out("the log was invalidated" if all_invalid else _fault(sample, metered=metered))
         )
     unfinished = harness.RUN_INCOMPLETE.finding(f"The log's status is `{log.status}`.", path)
     columns = {"unit": "id", "success": scorer or "scores", "time": "total_time", "cost": "total_cost"}
     return Source(attempts, columns | request.columns, [] if log.status == "success" else [unfinished])
+
+
+def _fault(sample: _Sample, *, metered: bool) -> str | None:
+    """Where scored samples record their use of a model, an error before any use is not the agent's work."""
+    if sample.invalidation is not None:
+        return "it was invalidated"
+    error = sample.error.get("message") if isinstance(sample.error, dict) else sample.error
+    if str(error).startswith("CancelledError"):
+        return "it was cancelled"
+    return (
+        "it ended before any model answered"
+        if sample.error and metered and sample.model_usage == {}
+        else None
+    )
 
 
 def _share(value: Any, unit: str, path: str) -> float | None:

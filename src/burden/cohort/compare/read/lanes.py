@@ -9,6 +9,7 @@ from burden.cohort.compare.read.harness import parse_log
 from burden.cohort.compare.read.inspect_log import is_inspect, open_archive, read_inspect
 from burden.cohort.compare.read.swebench import is_swebench, read_swebench
 from burden.cohort.compare.read.table import read_csv, read_objects
+from burden.cohort.compare.read.terminal_bench import is_terminal_bench, read_terminal_bench
 from burden.core.documents import Document
 from burden.core.errors import InputError
 from burden.core.files import read_text
@@ -78,6 +79,8 @@ def _read_sources(request: Request) -> list[Source]:
 
 
 def _document(path: Path) -> Document | None:
+    if path.is_dir() and (path / "results.json").is_file() and not any(path.glob("*/result.json")):
+        path /= "results.json"
     suffix = "" if path.is_dir() else path.suffix.lower()
     if suffix == ".eval":
         return open_archive(path)
@@ -85,21 +88,26 @@ def _document(path: Path) -> Document | None:
 
 
 def _read(path: Path, document: Document | None, request: Request) -> Source:
-    if path.is_dir():
+    if document is None and path.is_dir():
         return read_harbor(path, request)
-    if path.suffix.lower() in (".jsonl", ".ndjson"):
+    if document is None and path.suffix.lower() in (".jsonl", ".ndjson"):
         return read_objects(list(read_lines(path)), path, request)
     if document is None:
         return read_csv(path, request)
     if is_inspect(document.value):
         return read_inspect(document, request)
+    if is_terminal_bench(document.value):
+        return read_terminal_bench(document, request)
     rows = document.value
     if isinstance(rows, dict) and rows and all(isinstance(row, dict) for row in rows.values()):
         rows = [{"unit": unit, **row} for unit, row in rows.items()]
         request = request._replace(columns={"unit": "unit"} | request.columns)
     if isinstance(rows, list):
         return read_objects(list(enumerate(rows, 1)), path, request)
-    message = "This is not a SWE-bench result, an Inspect log or a list of rows. For Harbor, give the folder."
+    message = (
+        "This is not a SWE-bench or Terminal-Bench result, an Inspect log or a list of rows. "
+        "For Harbor, give the folder."
+    )
     raise document.error((), message)
 
 

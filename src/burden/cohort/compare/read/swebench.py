@@ -14,6 +14,19 @@ from burden.core.typed import convert
 
 # The report's total makes rows that no file holds, so the size of the file does not bound them.
 _MOST_INSTANCES = 1_000_000
+_LEADERBOARD_KEYS = {
+    "resolved",
+    "no_generation",
+    "generated",
+    "no_logs",
+    "with_logs",
+    "install_fail",
+    "reset_failed",
+    "no_apply",
+    "applied",
+    "test_errored",
+    "test_timeout",
+}
 
 
 class _Results(msgspec.Struct):
@@ -22,6 +35,7 @@ class _Results(msgspec.Struct):
     unresolved_ids: list[str] = []
     empty_patch_ids: list[str] = []
     error_ids: list[str] = []
+    infra_failure_ids: list[str] = []
     incomplete_ids: list[str] = []
     no_generation: list[str] = []
     no_logs: list[str] = []
@@ -34,13 +48,19 @@ class _Results(msgspec.Struct):
         )
 
     def names_every_instance(self) -> bool:
-        if self.total_instances is None:
-            return bool(self.unresolved_ids)
-        return len(self.outcomes().keys() | self.incomplete_ids) >= self.total_instances
+        named = self.outcomes().keys() | self.incomplete_ids
+        return self.total_instances is not None and len(named) >= self.total_instances
 
 
 def is_swebench(value: Any) -> bool:
-    return isinstance(value, dict) and isinstance(value.get("resolved_ids", value.get("resolved")), list)
+    """Other harnesses list what was resolved too, and mean something else by it."""
+    if not isinstance(value, dict):
+        return False
+    if isinstance(value.get("resolved_ids"), list):
+        return "total_instances" in value
+    return isinstance(value.get("resolved"), list) and (
+        "no_generation" in value or value.keys() <= _LEADERBOARD_KEYS
+    )
 
 
 def read_swebench(documents: Sequence[Document], request: Request) -> list[Source]:
@@ -71,9 +91,16 @@ def _all_instances(runs: list[_Results], total: int | None, path: str) -> list[s
 
 
 def _source(run: _Results, instances: list[str] | None, path: str) -> Source:
+    if both := sorted(set(run.resolved_ids) & set(run.unresolved_ids)):
+        message = f"`{both[0]}` is both resolved and not. Give one run's report, or a row for each attempt."
+        raise InputError("DOCUMENT-INVALID", message, path)
+    faults = dict.fromkeys(run.infra_failure_ids, "the report lists an infrastructure failure")
     outcomes = dict.fromkeys(instances or (), 0.0) | run.outcomes()
     crashed = set(run.error_ids) - set(run.resolved_ids)
-    attempts = [Attempt(unit, path, success=won, crashed=unit in crashed) for unit, won in outcomes.items()]
+    attempts = [
+        Attempt(unit, path, success=won, crashed=unit in crashed).left_out(faults.get(unit))
+        for unit, won in outcomes.items()
+    ]
     fate = "They count as failures." if instances else "They are left out; --total counts them as failures."
     message = f"No prediction was submitted for {count(len(run.incomplete_ids), 'instance')}. {fate}"
     findings = [RUN_INCOMPLETE.finding(message, path)] if run.incomplete_ids else []

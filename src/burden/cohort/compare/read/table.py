@@ -1,13 +1,16 @@
 """Tables with a row for each attempt: CSV, or JSON objects."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from burden.cohort.cells import IGNORED
 from burden.cohort.compare.model import MEASURES, Attempt, Request, Source
 from burden.core.csv_table import Row, fold_name, parse_boolean, read_header, read_table
 from burden.core.errors import InputError
+from burden.core.findings import Finding
 from burden.core.typed import suggest
 from burden.core.written_numbers import unambiguous
 
@@ -30,6 +33,7 @@ _OBVIOUS = {
     "cluster": ("cluster",),
 }
 _CLOCK = re.compile(r"(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+_FOOTERS = ("total", "totals", "grandtotal", "average", "mean", "overall")
 _LARGEST = 1e100
 
 
@@ -44,7 +48,13 @@ def read_csv(path: Path, request: Request) -> Source:
             raise
         header = _likeliest_header(path, wanted)
     columns = _choose_columns(header, request, path)
-    return _source(read_table(path, dict.fromkeys(columns.values(), ())), columns)
+    attempts = _attempts(read_table(path, dict.fromkeys(columns.values(), ())), columns)
+    if attempts and fold_name((last := attempts[-1]).unit) in _FOOTERS:
+        message = (
+            f"The last row, `{last.unit}`, may be one that sums up the others. Remove it, or rename the unit."
+        )
+        raise InputError("CSV-INVALID", message, path, last.line)
+    return Source(attempts, columns, list(_near_misses(header, columns, path)))
 
 
 def read_objects(objects: Sequence[tuple[int, Any]], path: Path, request: Request) -> Source:
@@ -53,12 +63,26 @@ def read_objects(objects: Sequence[tuple[int, Any]], path: Path, request: Reques
         if not isinstance(value, dict):
             message = f"Row {number} is not a JSON object. Write one object for each attempt."
             raise InputError("DOCUMENT-INVALID", message, path)
-    columns = _choose_columns(list({key: None for _, value in objects for key in value}), request, path)
+    header = list({key: None for _, value in objects for key in value})
+    columns = _choose_columns(header, request, path)
     rows = (
         Row(str(path), number, number, {name: _as_cell(value.get(name)) for name in columns.values()})
         for number, value in objects
     )
-    return _source(rows, columns)
+    return Source(_attempts(rows, columns), columns, list(_near_misses(header, columns, path)))
+
+
+def _near_misses(header: list[str], columns: dict[str, str], path: Path) -> Iterator[Finding]:
+    unread = {fold_name(name): name for name in header if name not in columns.values()}
+    for role in (role for role in _OBVIOUS if role not in columns and role != "unit"):
+        near = (
+            found
+            for name in _OBVIOUS[role][0].split()
+            for found in get_close_matches(fold_name(name), unread, 1, 0.85)
+        )
+        if found := next(near, None):
+            fix = f"If it is the {role}, name it with --{role}."
+            yield IGNORED.finding(f"`{unread[found]}` was not read.", str(path), fix=fix)
 
 
 def _as_cell(value: Any) -> str:
@@ -119,8 +143,8 @@ def _obvious(role: str, header: list[str], path: Path) -> str | None:
     return None
 
 
-def _source(rows: Iterable[Row], columns: dict[str, str]) -> Source:
-    attempts = [
+def _attempts(rows: Iterable[Row], columns: dict[str, str]) -> list[Attempt]:
+    return [
         Attempt(
             _label(row, columns, "unit") or f"{row.path} row {row.number}",
             row.path,
@@ -134,7 +158,6 @@ def _source(rows: Iterable[Row], columns: dict[str, str]) -> Source:
         )
         for row in rows
     ]
-    return Source(attempts, columns)
 
 
 def _label(row: Row, columns: dict[str, str], role: str) -> str | None:

@@ -1,0 +1,75 @@
+"""The attempts whose success is unknown, and whether the conclusion hangs on them."""
+
+from typing import NamedTuple
+
+from burden.cohort.compare.analysis import Analysis, analyse
+from burden.cohort.compare.conclusion import Conclusion
+from burden.cohort.compare.model import LANES, Attempt, Difference, Lane
+from burden.cohort.compare.read.harness import RUN_INCOMPLETE
+from burden.cohort.compare.read.lanes import Results
+from burden.cohort.compare.units import gather
+from burden.core.report import count
+
+
+class LeftOut(NamedTuple):
+    baseline: int = 0
+    candidate: int = 0
+    worst: float | None = None
+    """The difference in success if every one of them had gone against the candidate."""
+    best: float | None = None
+    decisive: bool = False
+
+
+def weigh_left_out(
+    results: Results, whole: Analysis, conclusion: Conclusion, *, unpaired: bool
+) -> tuple[LeftOut, Conclusion]:
+    """A difference stands only if it would whichever way the unknown attempts had gone."""
+    lanes = [results.baseline.attempts, results.candidate.attempts]
+    if not unpaired and any(finding.code == RUN_INCOMPLETE.code for finding in results.findings):
+        lanes = [own + _unrecorded(own, other) for own, other in (lanes, lanes[::-1])]
+    if not any(attempt.fault or attempt.success is not None for lane in lanes for attempt in lane):
+        return LeftOut(), conclusion
+    old, new = (sum(attempt.success is None for attempt in lane) for lane in lanes)
+    if not old + new:
+        return LeftOut(), conclusion
+    parts = [
+        f"{lost:,} of the {role}'s {count(len(lane), 'attempt')}"
+        for role, lane, lost in zip(LANES, lanes, (old, new), strict=True)
+        if lost
+    ]
+    told = f"Left out, with no valid result: {' and '.join(parts)}."
+    if not whole.difference:
+        return LeftOut(old, new), conclusion._replace(words=f"{conclusion.words} {told}")
+    worst, best = (_supposing(lanes, scores, unpaired=unpaired) for scores in ((1.0, 0.0), (0.0, 1.0)))
+    decisive = len({(one.lower > 0, one.upper < 0) for one in (worst, whole.difference, best)}) > 1
+    if decisive:
+        told += (
+            " The conclusion hangs on them: they could put the difference anywhere from "
+            f"{worst.estimate * 100:+.3g} to {best.estimate * 100:+.3g} points. Run them again."
+        )
+        conclusion = Conclusion(False, None, "The data cannot tell the two apart on success.")
+    found = LeftOut(old, new, worst.estimate, best.estimate, decisive)
+    return found, conclusion._replace(words=f"{conclusion.words} {told}")
+
+
+def _unrecorded(own: list[Attempt], other: list[Attempt]) -> list[Attempt]:
+    """An unfinished run has no record of the units that it did not reach."""
+    reached = {attempt.unit for attempt in own}
+    return [attempt.left_out("not reached") for attempt in other if attempt.unit not in reached]
+
+
+def _supposing(lanes: list[list[Attempt]], scores: tuple[float, float], *, unpaired: bool) -> Difference:
+    baseline, candidate = (
+        Lane(
+            "",
+            [
+                one._replace(success=score if one.success is None else one.success, time=None, cost=None)
+                for one in lane
+            ],
+        )
+        for lane, score in zip(lanes, scores, strict=True)
+    )
+    units = gather(baseline, candidate, unpaired=unpaired)
+    difference = analyse(units.observations, unpaired=unpaired, repeated=units.repeated).difference
+    assert difference is not None
+    return difference
