@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from burden.capture import hosts
 from burden.capture.gateway import Endpoint, credential, why_unreachable
+from burden.capture.gateway.endpoint import InheritedEndpoint, inherited_url
 from burden.capture.scripted import Script, ScriptRule, Step, read_script
 from burden.capture.trial import Agent
 from burden.capture.wire.model import Protocol
@@ -23,6 +24,8 @@ class Choice(NamedTuple):
     model_script: Path | None = None
     protocol: Protocol = "chat"
     command: Sequence[str] = ()
+    frozen: bool = False
+    """It was preregistered, so no variable may choose its endpoint."""
 
 
 class Machine(NamedTuple):
@@ -54,9 +57,16 @@ def agent_for(name: str, choice: Choice) -> Agent:
     """Its version is empty if the program is not installed."""
     command = tuple(choice.command) if name == "command" else ()
     host = hosts.load(name, choice.protocol, command)
-    endpoint = Endpoint(choice.base_url, choice.model) if name in choice.hosts else Endpoint(None, None)
+    endpoint = _endpoint(host.protocol, choice) if name in choice.hosts else Endpoint(None, None)
     agent = Agent(name, "", host.protocol, endpoint, None, command)
     return replace(agent, version=_machines[-1].version_of(agent))
+
+
+def _endpoint(protocol: Protocol, choice: Choice) -> Endpoint:
+    is_open = choice.base_url is None and not (choice.model_script or choice.frozen)
+    if is_open and (url := _url_sources[-1](protocol)):
+        return InheritedEndpoint(url, choice.model)
+    return Endpoint(choice.base_url, choice.model)
 
 
 def scripted(agent: Agent, *steps: Step) -> Agent:
@@ -77,6 +87,16 @@ def agents_on(machine: Machine) -> Iterator[None]:
         _machines.pop()
 
 
+@contextmanager
+def endpoints_from(source: Callable[[Protocol], str | None]) -> Iterator[None]:
+    """Within it, an endpoint that nobody named is the one that `source` gives."""
+    _url_sources.append(source)
+    try:
+        yield
+    finally:
+        _url_sources.remove(source)
+
+
 def _version_here(agent: Agent) -> str:
     return hosts.version_of(hosts.load(agent.host, agent.protocol, agent.command), agent.command) or ""
 
@@ -94,3 +114,4 @@ def _why_not_ready_here(agent: Agent) -> str | None:
 
 HERE = Machine(_version_here, _why_not_ready_here)
 _machines = [HERE]
+_url_sources: list[Callable[[Protocol], str | None]] = [inherited_url]

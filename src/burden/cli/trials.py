@@ -28,7 +28,11 @@ def add_agent_options(parser: Parser) -> None:
     add = parser.add_argument_group("agent").add_argument
     add("--host", action="append", default=[], metavar="NAME", help="one that `burden hosts` lists")
     add("--model", metavar="NAME", help="default: the host's own")
-    add("--base-url", metavar="URL", help="the model's endpoint; default: the provider's")
+    add(
+        "--base-url",
+        metavar="URL",
+        help="the model's endpoint; default: $OPENAI_BASE_URL or the like, else the provider's",
+    )
     add("--model-script", type=Path, metavar="FILE", help="answer from a script: free, and always a fixture")
     add("--protocol", choices=("openai", "anthropic"), default="openai", help="for the hosts api and command")
     add("--host-command", type=shlex.split, default=[], metavar="LINE", help="for the host command")
@@ -103,20 +107,32 @@ def settings_of(arguments: Arguments) -> "Settings":
 
 def plan_text(plan: Sequence["Planned"], format_name: str, reach: "Reach | None" = None) -> str:
     """No report, since nothing was judged. `reach` is what a suite asks of the machine."""
+    from burden.capture.gateway.endpoint import shown_url
     from burden.cli.saying import said
     from burden.render.json import dump
     from burden.render.text import table_lines
 
     trials, on_record = sum(one.trials for one in plan), sum(one.on_record for one in plan)
     asked = {key: [*map(str, values)] for key, values in reach._asdict().items()} if reach else {}
+    urls = [
+        None if one.agent.script else shown_url(one.agent.protocol, one.agent.endpoint.base_url)
+        for one in plan
+    ]
     if format_name == "json":
         rows = [
-            {"host": one.host, "kind": one.kind, "trials": one.trials, "onRecord": one.on_record}
-            for one in plan
+            {
+                "host": one.host,
+                "kind": one.kind,
+                "trials": one.trials,
+                "onRecord": one.on_record,
+                "endpoint": url,
+            }
+            for one, url in zip(plan, urls, strict=True)
         ]
         data = {"dryRun": True, "trials": trials, "onRecord": on_record, "plan": rows}
         return dump(data | ({"reach": asked} if asked else {})).rstrip()
-    table = Table(("Host", "Kind", "Trials", "On record"), [tuple(map(str, one[:4])) for one in plan])
+    cells = [(*map(str, one[:4]), url or "a model script") for one, url in zip(plan, urls, strict=True)]
+    table = Table(("Host", "Kind", "Trials", "On record", "Endpoint"), cells)
     lines = [
         f"{count(trials, 'trial')} with a model: {on_record:,} on record, {trials - on_record:,} to run."
     ]

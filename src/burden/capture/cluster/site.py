@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from burden.capture.agents import HERE
+from burden.capture.agents import HERE, endpoints_from
 from burden.capture.cluster.link import Link
 from burden.capture.cluster.messages import Needs, OwnFiles, TrialOrder
 from burden.capture.cluster.workers import Workers, cannot_serve, no_worker_can
@@ -24,6 +24,7 @@ from burden.capture.shelf import Shelf
 from burden.capture.site import LostError, NoSeatError, Seat, Site
 from burden.capture.store import Store
 from burden.capture.trial import Agent, Bounds, Record, Trial
+from burden.capture.wire.model import Protocol
 from burden.core.errors import InputError
 
 _NEVER = threading.Event()
@@ -39,7 +40,9 @@ def open_cluster(address: str, shelf: Shelf | None, jobs: int, *, no_sandbox: bo
             sandbox = RemoteSandbox(workers, outbox, no_sandbox=no_sandbox)
         except NoSeatError as error:
             raise InputError("CLUSTER-UNUSABLE", str(error)) from None
-        yield Cluster(sandbox, shelf, jobs)
+        cluster = Cluster(sandbox, shelf, jobs)
+        with endpoints_from(cluster.inherited_url):
+            yield cluster
 
 
 class RemoteSandbox(Sandbox):
@@ -85,6 +88,16 @@ class Cluster(Site):
             return _commonest(_ask_all(self._workers, version_on).values())
         except NoSeatError as error:
             raise InputError("CLUSTER-UNUSABLE", str(error)) from None
+
+    def inherited_url(self, protocol: Protocol) -> str | None:
+        """That of most workers, since the keys are theirs. The others are then unfit."""
+        ask = self._workers.link.call
+        try:
+            found = _ask_all(self._workers, lambda worker: ask(worker, "inherited_url", protocol) or "-")
+        except NoSeatError as error:
+            raise InputError("CLUSTER-UNUSABLE", str(error)) from None
+        url = _commonest(found.values())
+        return None if url == "-" else url
 
     def installed(self) -> Installed:
         """What most workers have. The others are then unfit for a trial that depends on it."""

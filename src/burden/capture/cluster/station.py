@@ -15,12 +15,14 @@ from burden.capture.agents import HERE
 from burden.capture.attempt.execute import execute
 from burden.capture.cluster.errand import Errand
 from burden.capture.cluster.messages import Needs, OwnFiles, TrialOrder
+from burden.capture.gateway.endpoint import inherited_url
 from burden.capture.installed import Installed, installed_in
 from burden.capture.sandbox import open_sandbox
 from burden.capture.sandbox.watchdog import after_death
 from burden.capture.shelf import Shelf
 from burden.capture.store import Store
 from burden.capture.trial import Agent, Bounds, Record
+from burden.capture.wire.model import Protocol
 
 
 async def serve_burden(version: str, method: str, payload: bytes) -> bytes:
@@ -52,6 +54,9 @@ class Station:
 
     def version_of(self, agent: Agent, own_files: OwnFiles | None) -> str:
         return HERE.version_of(self._with_own_files(agent, own_files))
+
+    def inherited_url(self, protocol: Protocol) -> str | None:
+        return inherited_url(protocol)
 
     def installed(self, no_sandbox: bool) -> Installed:
         """Measured again for each run, since a worker outlives many."""

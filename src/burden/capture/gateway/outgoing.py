@@ -28,6 +28,8 @@ def outgoing(request: Request, body: bytes, endpoint: Endpoint) -> bytes:
         return body
     if request.stream:
         document["stream_options"] = (document.get("stream_options") or {}) | {"include_usage": True}
+    if document.get("max_tokens") is None:  # Not every server takes a null.
+        document.pop("max_tokens", None)
     # OpenAI's reasoning models refuse the older name, which is the only one that some other servers know.
     if "max_tokens" in document and is_providers_own("chat", endpoint.base_url):
         document.setdefault("max_completion_tokens", document.pop("max_tokens"))

@@ -77,7 +77,9 @@ class Chat:
             call["id"] = call.get("id") or f"call_{len(messages)}_{number}"
             call.update(type="function", function={"name": name, "arguments": json.dumps(arguments or {})})
             calls.append((call["id"], name, arguments))
-        kept = {key: message[key] for key in ("tool_calls", "reasoning_content") if message.get(key)}
+        # Servers need their own reasoning back, signatures and all, beside the calls that it led to.
+        keys = ("tool_calls", "reasoning_content", "reasoning_details")
+        kept = {key: message[key] for key in keys if message.get(key)}
         messages.append({"role": "assistant", "content": text, **kept})
         return text, calls
 

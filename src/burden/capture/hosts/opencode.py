@@ -50,7 +50,8 @@ class OpenCode(Host):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{GATEWAY_URL}/v1", "apiKey": PLACEHOLDER_KEY},
-            "models": {model: {}},
+            # It would ask a model that it does not know for 32,000 tokens, which many refuse.
+            "models": {model: {"options": {"max_tokens": None}}},
         }
         config = {
             "model": f"burden/{model}",

@@ -24,6 +24,7 @@ def agent_of(lane: Lane, name: LaneName, folder: Path) -> Agent:
         Path(lane.model_script.replace("\\", "/")) if lane.model_script else None,
         "anthropic" if lane.protocol == "anthropic" else "chat",
         lane.command,
+        frozen=True,
     )
     try:
         return chosen_agents(choice)[0]
