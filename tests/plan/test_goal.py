@@ -89,3 +89,20 @@ def test_the_revision_follows_the_words_and_not_the_line_endings():
 def test_an_unusable_goal_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(("opener", "closer"), [("<!-- old", "-->"), ("```", "```"), ("~~~~sh", "~~~~")])
+def test_comment_or_fence_left_open_is_refused_since_it_hides_the_rest(opener, closer):
+    text = "- one\n\n## Non-goals\n- two\n\n{}\nexample\n{}\n\n## Requirements\n- three\n"
+    assert work(text.format(opener, closer)) == ["one", "three"]
+    with pytest.raises(InputError, match="never closed") as raised:
+        read(text.format(opener, ""))
+    assert raised.value.line == 6
+
+
+def test_clause_that_needs_clarification_is_also_a_question():
+    goal = read("- Keep logs for [NEEDS CLARIFICATION: how long?]\n- Show what needs clarification\n")
+    assert [(one.question, one.impact) for one in goal.questions] == [
+        ("Keep logs for [NEEDS CLARIFICATION: how long?]", "material")
+    ]
+    assert len(goal.goal.clauses) == 2

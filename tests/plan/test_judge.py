@@ -195,6 +195,10 @@ def test_cycle_of_ten_thousand_items_is_one_short_finding():
     [
         ("python3 - <<EOF || true\nassert f()\nEOF", "exits 0 whatever happens"),
         ("trap 'exit 0' EXIT; pytest", "exits 0 whatever happens"),
+        ("`pytest || true`", "exits 0 whatever happens"),
+        ("$ echo ok", "exits 0 whatever happens"),
+        ("`pytest -q`", None),
+        ("$ pytest -q", None),
         ("pytest | grep 'passed", "cannot be read as bash"),
         ("python3 - <<EOF\nassert f()\nEOF", None),
         ("trap 'rm -f log' EXIT; pytest", None),
@@ -205,3 +209,11 @@ def test_proof_counts_only_if_its_command_is_seen_to_be_able_to_fail(command, wh
     assert [(one.code, why in one.message) for one in grade.findings] == (
         [("PROOF-WEAK", True)] if why else []
     )
+
+
+@pytest.mark.parametrize(
+    ("check", "codes"),
+    [("pytest || true", ["ROLLBACK-MISSING"]), ("pytest || exit 1", []), ("date column shows UTC", [])],
+)
+def test_rollback_is_not_verified_by_a_command_whose_failure_is_thrown_away(check, codes):
+    assert [one.code for one in graded({"/rollbacks/0/verification": check}).findings] == codes

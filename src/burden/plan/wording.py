@@ -56,3 +56,11 @@ def says_nothing(text: str) -> bool:
 
 def same_words(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".")
+
+
+def as_typed(command: str) -> str:
+    """Without the prompt or the Markdown backquotes that it may be shown with."""
+    command = command.strip()
+    if command.startswith("`") and "`" not in command.strip("`") and command.endswith("`"):
+        command = command.strip("`")
+    return command.removeprefix("$ ")

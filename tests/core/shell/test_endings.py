@@ -77,6 +77,7 @@ pytest || exit 256
 pytest | tee log; code=$?; exit $code
 pytest | tee log; [ $? -eq 0 ]
 code=0; pytest; exit "$code"
+code=0; out=$(pytest || code=1); exit $code
 export out=$(pytest)
 out=$(pytest || true)
 case $(a) in ok) true;; *) echo bad;; esac
@@ -240,7 +241,7 @@ BUILTINS = [
 FORMS = [
     *("{} && {}", "{} || {}", "{}; {}", "{}\n{}", "( {}; {} )", "{{ {}; }} || {{ {}; }}"),
     *("{{ {}; }} | {{ {}; }}", "if {}; then {}; fi", "if {}; then true; else {}; fi"),
-    *("if false; then :; elif {}; then {}; fi", "{{ {}; }} & :; {}", "x=$( {} ) && {}"),
+    *("if false; then :; elif {}; then {}; fi", "{{ {}; }} & {}", "x=$( {} ) && {}"),
     *("f{n}() {{ {}; }}; f{n} || {}", "{{ r=0; {}; {}; exit $r; }}", "while {}; do {}; break; done"),
     *("{{ {{ {}; }} <<E || true\nfalse\nE\n}} && {}", "{{ {}; {{ {}; }} <<E && true\nexit 0\nE\n}}"),
 ]
@@ -257,6 +258,8 @@ def disagreements(seed, count):
     """The programs `a` and `b` each stand once in a line, and bash tries every pair of their statuses."""
     rng = random.Random(seed)
     lines = [composed(rng, ["a", "b"], 1 + number % 3) for number in range(count)]
+    # Bash 5.2 itself loses a `;` after a here-document inside `$(...)`.
+    lines = [line for line in lines if not ("$(" in line and "<<" in line)]
     script = """a() { return $A; }; b() { return $B; }; export -f a b
     for line; do
       for A in 0 1; do for B in 0 1; do A=$A B=$B bash -c "$line"; printf $?; done; done; echo

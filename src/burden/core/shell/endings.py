@@ -193,7 +193,8 @@ class _Walk:
                 return state.ending(None)
             return state.ending(constant_status("test", terms, None, False, state.values()))
         assigned = _ASSIGNMENT.fullmatch(source)
-        zero = {name: value for name, value in state.zero if not re.search(rf"\b{name}\b", source)}
+        written = source.partition("=")[0] if command.is_capture else source
+        zero = {name: value for name, value in state.zero if not re.search(rf"\b{name}\b", written)}
         if assigned and (value := is_zero(assigned[2], state.values())) is not None:
             zero[assigned[1]] = value
         after = state._replace(zero=frozenset(zero.items()))

@@ -174,11 +174,12 @@ def _numbered(statements: list[_Statement], goal: Goal, path: Path) -> ReadGoal:
     for block, role, text, given_id in statements:
         if role is None:
             read.left_out.append(block)
-        elif role == "question":
-            name = given_id or f"GOAL-Q{len(read.questions) + 1}"
+            continue
+        if role == "question" or (role == "work" and "[NEEDS CLARIFICATION" in text):
+            name = (role == "question" and given_id) or f"GOAL-Q{len(read.questions) + 1}"
             read.questions.append(Question(name, text, "material", "other"))
             read.lines[f"ambiguities/{name}"] = block.line
-        else:
+        if role != "question":
             name = given_id or next(clause_ids)
             goal.clauses.append(Clause(name, text, role == "work"))
             read.lines[f"clauses/{name}"] = block.line

@@ -9,6 +9,7 @@ import pyromark
 
 from burden.core import limits
 from burden.core.limits import check_markdown
+from burden.plan.unclosed import refuse_unclosed
 
 Kind = Literal["heading", "item", "paragraph", "row", "code"]
 
@@ -34,6 +35,7 @@ def blocks_of(text: str, path: str) -> list[Block]:
     check_markdown(text, path)
     text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)
     text = _BULLET.sub(r"\1- ", text.replace("\xa0", " "))
+    refuse_unclosed(text, path, fences=True)
     reader = _Reader(text.encode(), path)
     for event, place in pyromark.events_with_range(text, options=_OPTIONS):
         reader.take(*_named(event), place["start"])

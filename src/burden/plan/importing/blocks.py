@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import pyromark
 
 from burden.core.limits import check_markdown
+from burden.plan.unclosed import refuse_unclosed
 
 Kind = Literal["heading", "item", "text", "code"]
 
@@ -40,6 +41,7 @@ class Block(NamedTuple):
 def read_blocks(text: str, file: str) -> list[Block]:
     """Read line by line, since people indent lists in ways that CommonMark takes for code."""
     check_markdown(text, file)
+    refuse_unclosed(text, file, fences=False)  # A requirement or a task in a fence gets a warning.
     lines, fenced = _visible_lines(text)
     parts: list[tuple[Block, list[str]]] = []
     is_open = False

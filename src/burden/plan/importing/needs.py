@@ -156,5 +156,5 @@ def _report_if_lost(block: Block, stated: Stated) -> None:
     elif _STORY.match(block.text) or _NUMBERED.match(block.text):
         if block.kind == "text":
             stated.unplaced(block, "is not a heading", "If it opens a requirement, start it with `### `.")
-    elif block.kind == "item" and (_SCENARIO.match(block.text) or _DEMAND.search(block.text)):
+    elif _DEMAND.search(block.text) or (block.kind == "item" and _SCENARIO.match(block.text)):
         stated.unplaced(block, "belongs to no requirement", _HOW_TO_WRITE)

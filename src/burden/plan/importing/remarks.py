@@ -3,6 +3,7 @@
 import re
 
 from burden.plan.importing.blocks import Block, under
+from burden.plan.importing.needs import NEED_ID
 from burden.plan.importing.stated import Line, Stated
 from burden.plan.wording import is_missing
 
@@ -21,6 +22,7 @@ _ABOUT_MARKS = re.compile(
     r"(?:(?:remaining|unresolved|open)\W{1,3})?NEEDS CLARIFICATION"
     r"|CLARIFICATION\W{1,3}(?:markers?|items?|tags?)\b"
 )
+_OPEN_QUESTIONS = re.compile(r"(?i)[\W\d]{0,8}(?:open|unresolved) questions?\W{0,3}")
 _TEMPLATE_QUESTION = "specific question"
 _STRUCK = re.compile(r"~~[^~]*+~~")
 
@@ -51,12 +53,18 @@ def _listed(blocks: list[Block], index: int) -> list[Block]:
 
 
 def read_questions(blocks: list[Block], stated: Stated) -> None:
-    for block in blocks:
+    for index, block in enumerate(blocks):
+        if block.kind == "heading" and _OPEN_QUESTIONS.fullmatch(block.text):
+            for row in _listed(blocks, index):
+                if _STRUCK.sub("", row.text).endswith("?") and not _MARK.search(row.text):
+                    fix = "If it is still open, write it as `[NEEDS CLARIFICATION: ...]`."
+                    stated.unplaced(row, "is a question with no mark", fix)
         text = _STRUCK.sub("", block.text)
         marks = [(mark[1] or "").strip() for mark in _MARK.finditer(text)]
         questions = [mark for mark in marks if mark and mark != _TEMPLATE_QUESTION]
         is_bare = "" in marks or (not marks and _UNFILLED_FIELD.match(text))
-        if is_bare and block.kind != "code" and not _ABOUT_MARKS.search(text):
+        is_talk = _ABOUT_MARKS.search(text) and not re.match(NEED_ID, text)
+        if is_bare and block.kind != "code" and not is_talk:
             questions.append(text)
         for question in questions:
             stated.questions.append(Line(f"Q{len(stated.questions) + 1}", question, block.place))

@@ -9,7 +9,7 @@ from burden.plan.importing.blocks import Block, Place
 
 IMPORT_UNPLACED = Rule(
     "IMPORT-UNPLACED",
-    "A line looks like a requirement, a criterion or a task, and is not in the plan.",
+    "A line looks like a requirement, a criterion, a task or an open question, and is not in the plan.",
     "If it is one, write it as the others are written, and import again with --force.",
     "warning",
 )

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from burden.core.findings import Rule
+from burden.core.shell.endings import can_fail
 from burden.plan.rules.clarification import unauthorized
 from burden.plan.rules.links import REF_ORPHAN, bad_ids, dangling
 from burden.plan.view import Fault, View
-from burden.plan.wording import is_missing, says_nothing
+from burden.plan.wording import as_typed, is_missing, says_nothing
 
 ROLLBACK_MISSING = Rule(
     "ROLLBACK-MISSING",
@@ -62,6 +63,11 @@ def specific(view: View) -> Iterator[Fault]:
                     "and what to see afterwards."
                 )
                 yield Fault(ROLLBACK_MISSING, f"/rollbacks/{index}/{key}", message, fix)
+        # This is often prose, which only an `||` tells from a command.
+        if "||" in row.verification and can_fail(as_typed(row.verification)) is False:
+            message = f"The verification of {row.id} exits 0 whatever happens."
+            fix = "Give a check that fails if the rollback did not work."
+            yield Fault(ROLLBACK_MISSING, f"/rollbacks/{index}/verification", message, fix)
 
 
 def irreversible(view: View) -> Iterator[Fault]:

@@ -7,7 +7,7 @@ from burden.core.shell import endings
 from burden.plan.model import Verification
 from burden.plan.rules.links import bad_ids, dangling, one_sided
 from burden.plan.view import Fault, View
-from burden.plan.wording import is_missing
+from burden.plan.wording import as_typed, is_missing
 
 PROOF_WEAK = Rule(
     "PROOF-WEAK",
@@ -74,7 +74,7 @@ def limitations(view: View) -> Iterator[Fault]:
 def _why_no_proof(row: Verification) -> str | None:
     if not row.command or is_missing(row.command):
         return f"{row.id} has no command or rubric."
-    fails = endings.can_fail(row.command)
+    fails = endings.can_fail(as_typed(row.command))
     if fails is None:
         return (
             f"The command of {row.id} cannot be read as bash. Mend it, or move it to a script and name that."
