@@ -17,6 +17,9 @@ def read(folder, text):
     [
         ("defect,u1,material\nkind,unit,severity\nreview,u2,\n", 1, "above the header"),
         ("Title;;\nsearch;;x\nkind;unit;note\nreview;u2;\n", 2, "above the header"),
+        ("defect, u1\nkind, unit, by, note\nx, u2\n", 1, "above the header"),
+        ("defect, u1, yes\nkind,unit,material,note\nx,u2\n", 1, "above the header"),
+        ("defect,u1\nkind,unit,by,note\nx,u2\n", 1, "above the header"),
         ("a1\nunit\nz9\n", 1, "above the header"),
         ("kind,unit\nreview,u1\nunit,kind\nu2,review\n", 3, "another order"),
         ("kind,,unit\ndefect,material,u1\n", 2, "column 2, which has no name"),
@@ -33,6 +36,7 @@ def test_what_would_be_dropped_is_refused(tmp_path, text, line, words):
     "text",
     [
         '"Defects, by unit",\n,Week 2\n\nkind,unit\nx,u1\nx,u2\n',
+        "Reviews, March\nkind,unit,by,note\nx,u1\nx,u2\n",
         "sep=;\nkind;unit\nx;u1\nx;u2\n",
         "sep=,\nunit\nu1\nu2\n",
         "kind,unit\nx,u1\n\ufeffKind,Unit,\nx,u2\n",

@@ -115,10 +115,7 @@ def fold_name(name: str) -> str:
 
 
 def read_table(path: Path, required: Columns, optional: Columns | None = None) -> Iterator[Row]:
-    """The rows under the first row that names every required column. Other columns are left out.
-
-    Only a title, which is one cell in a wider table, may be above that row.
-    """
+    """The rows under the first row that names every required column. Other columns are left out."""
     text = read_text(path)
     delimiter, header = _find_header(text, required, path)
     positions = _positions(header, {**required, **(optional or {})}, path)
@@ -134,7 +131,7 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
             continue
         problem = None
         if record.number < header.number:
-            if filled == 1 < width or (record.number == 1 and _SEPARATOR_LINE.match(text)):
+            if _is_title(record, header, width, text):
                 continue
             problem = (
                 f"is above the header, which is row {header.number}, and may be data. "
@@ -184,6 +181,16 @@ def _written(value: str | float | None) -> str:
 
 def _unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _is_title(record: _Record, header: _Record, width: int, text: str) -> bool:
+    """One cell in a wider table, or a short phrase whose commas, unlike the header's, have a space after."""
+    filled = sum(map(bool, record.cells))
+    if filled == 1 < width or (record.number == 1 and _SEPARATOR_LINE.match(text)):
+        return True
+    lines = list(islice(io.StringIO(text, newline=None), header.line))
+    is_phrase = lines[record.line - 1].strip("\ufeff \n") == ", ".join(record.cells) and ", " not in lines[-1]
+    return is_phrase and 2 * filled <= width
 
 
 def _spills(cells: list[str], width: int, positions: dict[str, int]) -> bool:
