@@ -10,6 +10,7 @@ from typing import NamedTuple
 from burden.capture.agents import Choice, chosen_agents
 from burden.capture.runner import Planned, open_runner
 from burden.capture.settings import Settings
+from burden.capture.trial import Agent
 from burden.core.errors import InputError
 from burden.core.folders import is_within, staged_folder
 from burden.core.report import Report
@@ -103,7 +104,7 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
 
 def _plan(labs: Iterable[Lab]) -> list[Planned]:
     on_record: dict[tuple[str, str], list[bool]] = {}
-    agents = {}
+    agents: dict[str, Agent] = {}
     for lab in labs:
         agents |= {agent.host: agent for agent in lab.agents}
         for host, kind, trials in planned_trials(lab):
