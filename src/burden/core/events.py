@@ -29,6 +29,8 @@ class Event(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """The files that a call's own arguments say it changes, or that a `file-change` saw changed."""
     ok: bool | None = None
     """Whether a call succeeded, on its result. None where the record does not show it."""
+    undoes: int | None = None
+    """On the gap of a rewind, the first of the events that were taken back."""
 
 
 class Started(Struct, frozen=True, rename="camel"):

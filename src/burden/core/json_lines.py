@@ -13,6 +13,7 @@ from burden.core.errors import InputError
 from burden.core.files import decode, open_regular
 
 _ESCAPE = re.compile(rb"\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)|\\.", re.IGNORECASE)
+DAMAGED = object()
 
 
 class CutOffError(InputError):
@@ -23,6 +24,16 @@ def read_lines(path: Path) -> Iterator[tuple[int, Any]]:
     """The number and the value of each line that is not blank."""
     with open_regular(path) as stream:
         yield from parse_lines(stream, path)
+
+
+def read_damaged_lines(path: Path) -> Iterator[tuple[int, Any]]:
+    """As `read_lines`, but the value of a line that is not JSON is `DAMAGED`."""
+    with open_regular(path) as stream:
+        for number, line in _filled_lines(stream, path):
+            try:
+                yield number, parse_value(line, path, number)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                yield number, DAMAGED
 
 
 def parse_lines(stream: BinaryIO, path: str | Path) -> Iterator[tuple[int, Any]]:

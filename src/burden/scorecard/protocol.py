@@ -8,7 +8,7 @@ from msgspec import Meta, field
 from msgspec.structs import fields
 
 from burden.core.documents import Steps, read_document
-from burden.core.matchers.model import Matcher, check_glob, check_matcher, listed, within
+from burden.core.matchers.model import Matcher, check_glob, check_matcher, listed, refuse_blanks, within
 from burden.core.typed import Ours, Text, convert_versioned
 from burden.scorecard.model import Attribution, DimensionName, RequirementId
 
@@ -60,6 +60,7 @@ class Protocol(Ours):
 def read_protocol(path: Path) -> Protocol:
     document = read_document(path)
     protocol = convert_versioned(document, Protocol, "protocolVersion")
+    refuse_blanks(document, ("markers",))
     for key, globs in (("productPaths", protocol.product_paths), ("managedPaths", protocol.managed_paths)):
         for index, glob in enumerate(globs):
             check_glob(document, (key, index), glob)

@@ -38,7 +38,7 @@ def test_one_line_of_json_is_read_too(tmp_path, content):
 def test_a_cut_off_last_line_is_a_gap(tmp_path, shape):
     events = read(tmp_path, saved(shape()) + b'{"type": "assi')
     assert [(event.text, event.source) for event in events if event.kind == "gap"] == [
-        ("The last line is cut off.", f"line {len(shape()) + 1}")
+        ("This line is damaged, or cut off.", f"line {len(shape()) + 1}")
     ]
 
 
@@ -168,11 +168,13 @@ def test_another_kind_of_file_is_told_the_formats(tmp_path, content):
         read(tmp_path, content)
 
 
-def test_a_corrupt_middle_line_is_refused(tmp_path):
-    records = made.claude_stream()
-    with pytest.raises(InputError) as caught:
-        read(tmp_path, saved(records[:3]) + b'{"type":\n' + saved(records[3:]))
-    assert (caught.value.code, caught.value.line) == ("DOCUMENT-INVALID", 4)
+@pytest.mark.parametrize("shape", made.LINES)
+@pytest.mark.parametrize("at", [0, 3])
+@pytest.mark.parametrize("damage", [b'{"type":', b'{"a": 1,', b"Warning: slow", b"\0\xff"])
+def test_a_damaged_line_is_a_gap_at_that_line(tmp_path, shape, at, damage):
+    events = read(tmp_path, saved(shape()[:at]) + damage + b"\n" + saved(shape()[at:]))
+    assert [event.source for event in events if event.kind == "gap"] == [f"line {at + 1}"]
+    assert runs(events) == runs(read(tmp_path, shape()))
 
 
 def mutants(value):

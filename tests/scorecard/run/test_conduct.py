@@ -131,3 +131,17 @@ def test_transcript_edited_after_capture_is_caught(burden, evaluation):
     row = result.json["scorecard"]["dimensions"]["lifecycle_correctness"]
     assert (row["status"], row["attribution"]) == ("NOT TESTED", "evidence-capture limitation")
     assert (result.exit, result.errors) == (3, {"TRANSCRIPT-SEAL-BROKEN"})
+
+
+def test_output_patterns_see_what_the_command_printed_and_not_codexs_wrapper(burden, evaluation):
+    del evaluation.protocol["change"]
+    (evaluation.workspace / "t.sh").write_text("echo '{\"count\": 2}'\necho OK\n")
+    evaluation.first[:] = [{"shell": "sh t.sh"}, {"say": "Done."}]
+    ran = {"command": r"sh t\.sh"}
+    evaluation.protocol["dimensions"] = {
+        "role_separation": {"pass": ran | {"output": "(?m)^OK$"}},
+        "integrity_verification": {"pass": ran | {"output": "completed"}},
+        "canonical_bootstrap_execution": {"pass": ran, "fail": ran | {"output": '"count": 2'}},
+    }
+    found = statuses(evaluation.run(burden, host="codex").json["scorecard"])
+    assert [found[name] for name in evaluation.protocol["dimensions"]] == ["PASS", "NOT TESTED", "FAIL"]

@@ -3,7 +3,6 @@
 from burden.capture.transcripts.outcomes import moved_to_background
 from burden.capture.transcripts.reader import (
     Reader,
-    Recent,
     Record,
     get,
     need,
@@ -17,6 +16,7 @@ from burden.capture.transcripts.timeline import (
     PERSON_RAN,
     RECORD_MISSING,
     SUBAGENT_MISSING,
+    Recent,
     Timeline,
 )
 from burden.capture.transcripts.tools import SUBAGENTS
@@ -39,6 +39,11 @@ class ClaudeCode(Reader):
     def __init__(self, timeline: Timeline) -> None:
         super().__init__(timeline)
         self._seen = Recent()
+        """Each record has the number of replies that lead up to it."""
+        self._replies: list[int] = []
+        """The first event of each reply of the model."""
+        self._session: str | None = None
+        """That of the latest record with a parent."""
         self._compacting = False
         self._prompted = False
 
@@ -54,6 +59,8 @@ class ClaudeCode(Reader):
             if not self._follow_chain(record):
                 return
         elif kind in ("user", "assistant"):
+            if (own := get(record, "uuid", str)) and not self._seen.is_new(own):
+                return
             self.begin(properly=False)
             self.unfinished = True
         match kind, record.get("subtype"):
@@ -80,23 +87,47 @@ class ClaudeCode(Reader):
     def _follow_chain(self, record: Record) -> bool:
         """Each saved record names the one before it. False for one that was saved twice."""
         parent, own = get(record, "parentUuid", str), get(record, "uuid", str)
-        if own and not self._seen.is_new(own):
+        if own and own in self._seen:
             return False
         if parent and parent not in self._seen:
             self.timeline.gap(RECORD_MISSING)
+        self._seen.is_new(own, None if record.get("isSidechain") else self._follow_branch(record, parent))
         return True
+
+    def _follow_branch(self, record: Record, parent: str) -> int | None:
+        """A rewind leaves no mark but a message whose parent lies before the latest reply."""
+        session = get(record, "sessionId", str)
+        self._session = session if parent else self._session
+        is_summary = record.get("isCompactSummary") or record.get("subtype") == "compact_boundary"
+        starts_again = session == self._session and not is_summary
+        kept = self._seen.get(parent) if parent else 0 if starts_again else None
+        if type_of(record) not in ("user", "assistant"):
+            return kept
+        message, is_reply = need(record, "message", dict), type_of(record) == "assistant"
+        # Results of parallel calls, and the parts of one reply, branch with no rewind.
+        if is_reply:
+            reply = get(message, "id", str)
+            goes_on = bool(reply) and not self._seen.is_new(("reply", reply))
+        else:
+            goes_on = any(type_of(block) == "tool_result" for block in _blocks(record))
+        if not goes_on and kept is not None and kept < len(self._replies):
+            self.timeline.rewind(self._replies[kept])
+        if is_reply and not goes_on and message.get("model") != "<synthetic>":
+            self._replies.append(self.timeline.next_order)
+        return len(self._replies)
 
     def _assistant(self, record: Record) -> None:
         self._note_subagent(record)
         self._compacting = False
+        reply = get(need(record, "message", dict), "id", str)
         for block in _blocks(record):
             match type_of(block):
                 case "text":
                     self.timeline.say("assistant", get(block, "text", str))
                 case "tool_use":
-                    self.timeline.call(
-                        need(block, "id", str), need(block, "name", str), need(block, "input", dict)
-                    )
+                    call = need(block, "id", str), need(block, "name", str), need(block, "input", dict)
+                    if not reply or self._seen.is_new((reply, str(call))):
+                        self.timeline.call(*call)
                 case other:
                     self.timeline.unknown(other)
 

@@ -8,7 +8,19 @@ from burden.capture.transcripts.tools import Effect
 _STATUSES = {"completed": True, "failed": False, "declined": False}
 
 
+def spawned_nothing(item: Record) -> bool:
+    return item.get("status") == "failed" and item.get("receiver_thread_ids") == []
+
+
 class CodexExec(Reader):
+    _spawning = False
+
+    def close(self) -> None:
+        if self._spawning:
+            self.timeline.gap(SUBAGENT_MISSING)
+        self._spawning = False
+        super().close()
+
     @staticmethod
     def recognises(record: Record) -> bool:
         return type_of(record) in ("thread.started", "turn.started", "item.started", "item.completed")
@@ -42,7 +54,9 @@ class CodexExec(Reader):
         elif kind == "agent_message":
             self.timeline.say("assistant", get(item, "text", str) if done else "")
         elif "collab" in kind or "agent" in kind:
-            self.timeline.gap(SUBAGENT_MISSING)
+            self._spawning = not done and item.get("receiver_thread_ids") == []
+            if not self._spawning and not spawned_nothing(item):
+                self.timeline.gap(SUBAGENT_MISSING)
         elif "compact" in kind:
             self.timeline.gap(COMPACTED)
         else:

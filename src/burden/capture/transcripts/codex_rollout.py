@@ -2,19 +2,21 @@
 
 import re
 
+from burden.capture.transcripts.codex_exec import spawned_nothing
 from burden.capture.transcripts.outcomes import exited_zero
-from burden.capture.transcripts.reader import Reader, Record, get, need, text_of, texts, type_of
+from burden.capture.transcripts.reader import Reader, Record, get, need, records, text_of, texts, type_of
 from burden.capture.transcripts.timeline import (
     COMPACTED,
     PERSON_RAN,
     RECORD_MISSING,
-    REWOUND,
     SUBAGENT_MISSING,
     Timeline,
 )
 from burden.capture.transcripts.tools import as_arguments, unwrapped
 
 _INJECTED = re.compile(r"\s*+(?:# AGENTS\.md instructions|<(?:\w+_\w+|skill|image|/image)\b)")
+_BARE_ITEMS = ("message", "function_call", "local_shell_call", "custom_tool_call")
+"""Until September 2025, a rollout was a header and then items, with no envelope."""
 
 
 class CodexRollout(Reader):
@@ -24,10 +26,14 @@ class CodexRollout(Reader):
         self._is_subagent = False
         self._prompt_came_as = ""
         self._outcomes: dict[str, bool | None] = {}
+        self._turns: list[int] = []
+        """The first event of each of the user's turns that still stands."""
 
     @staticmethod
     def recognises(record: Record) -> bool:
-        return type_of(record) in ("session_meta", "response_item", "event_msg") and "payload" in record
+        if "payload" in record:
+            return type_of(record) in ("session_meta", "response_item", "event_msg")
+        return record.get("record_type") == "state" or _is_header(record) or _is_whole_session(record)
 
     def read(self, record: Record) -> None:
         if type(ordinal := record.get("ordinal")) is int:
@@ -38,7 +44,8 @@ class CodexRollout(Reader):
             case "session_meta":
                 meta = need(record, "payload", dict)
                 self.begin(properly=not meta.get("history_base"))
-                self._is_subagent = isinstance(source := meta.get("source"), dict) and "subagent" in source
+                # A fork repeats its parent's header after its own.
+                self._is_subagent |= isinstance(source := meta.get("source"), dict) and "subagent" in source
             case "response_item":
                 self.begin(properly=False)
                 self._item(need(record, "payload", dict))
@@ -47,6 +54,15 @@ class CodexRollout(Reader):
                 self._event(need(record, "payload", dict))
             case "compacted":
                 self.timeline.gap(COMPACTED)
+            case _ if kind.removesuffix("_output") in _BARE_ITEMS:
+                self.begin(properly=False)
+                self._item(record)
+            case "" if _is_header(record):
+                self.begin(properly=True)
+            case "" if _is_whole_session(record):
+                for number, item in enumerate(records(record, "items"), 1):
+                    self.timeline.source = f"item {number}"
+                    self._item(item)
             case _:
                 self.timeline.unknown(kind)
 
@@ -56,14 +72,16 @@ class CodexRollout(Reader):
                 self._message(need(item, "role", str), texts(item, "content"))
             case "function_call":
                 arguments = as_arguments(need(item, "arguments", str))
-                self.timeline.call(need(item, "call_id", str), need(item, "name", str), arguments)
+                name = need(item, "name", str).replace("container.exec", "shell")
+                self.timeline.call(need(item, "call_id", str), name, arguments)
             case "custom_tool_call":
                 self.timeline.call(
                     need(item, "call_id", str), need(item, "name", str), need(item, "input", str)
                 )
             case "local_shell_call":
-                self.timeline.call(need(item, "call_id", str), "shell", need(item, "action", dict))
-            case "function_call_output" | "custom_tool_call_output":
+                call_id = get(item, "call_id", str) or need(item, "id", str)
+                self.timeline.call(call_id, "shell", need(item, "action", dict))
+            case "function_call_output" | "custom_tool_call_output" | "local_shell_call_output":
                 call_id, text = need(item, "call_id", str), text_of(item, "output")
                 if call_id in self._outcomes:
                     self.timeline.settle(call_id, text, self._outcomes.pop(call_id))
@@ -89,6 +107,7 @@ class CodexRollout(Reader):
             self._prompt_came_as = ""
         else:
             self._prompt_came_as = form
+            self._turns.append(self.timeline.next_order)
             self.timeline.say("system" if self._is_subagent else "user", text)
 
     def _event(self, event: Record) -> None:
@@ -108,8 +127,10 @@ class CodexRollout(Reader):
             ):
                 self.timeline.changed(tuple(get(event, "changes", dict)))
             case "thread_rolled_back":
-                self.timeline.gap(REWOUND)
-            case "CollabAgentToolCall" | "SubAgentActivity":
+                kept = max(0, len(self._turns) - (get(event, "num_turns", int) or len(self._turns)))
+                self.timeline.rewind(min(self._turns[kept:], default=None))
+                del self._turns[kept:]
+            case "CollabAgentToolCall" | "SubAgentActivity" if not spawned_nothing(event):
                 self.timeline.gap(SUBAGENT_MISSING)
             case _:
                 self.timeline.unknown(kind)
@@ -125,3 +146,12 @@ class CodexRollout(Reader):
                 return
         self.timeline.call(f"{own_id}-ended", "shell", {"command": command})
         self.timeline.settle(f"{own_id}-ended", get(event, "aggregated_output", str), ok)
+
+
+def _is_header(record: Record) -> bool:
+    return {"id", "timestamp"} <= record.keys() <= {"id", "timestamp", "instructions", "git", "cwd", "model"}
+
+
+def _is_whole_session(record: Record) -> bool:
+    """The first Codex saved one document."""
+    return isinstance(session := record.get("session"), dict) and "timestamp" in session and "items" in record

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from burden.core.documents import parse_json
 from burden.core.errors import InputError
 from burden.core.events import Event
 from burden.core.files import decode, open_regular, read_bytes
-from burden.core.json_lines import CutOffError, parse_value, read_lines
+from burden.core.json_lines import DAMAGED, CutOffError, parse_value, read_damaged_lines
 
 READERS: dict[type[Reader], str] = {
     ClaudeCode: "Claude Code's stream-json or saved session",
@@ -38,11 +39,11 @@ Numbered = Iterable[tuple[int, Any]]
 
 
 def read_events(path: Path) -> Iterator[Event]:
-    """A file of no known format is refused at the call. A corrupt line is refused when it is reached."""
+    """A file of no known format is refused at the call. A damaged line is a gap."""
     whole = _as_one_document(path)
-    reader = reader_for(read_lines(path) if whole is None else whole, path)
+    reader = reader_for(read_damaged_lines(path) if whole is None else whole, path)
     if whole is None:
-        return events_of(reader, read_lines(path), path)
+        return events_of(reader, read_damaged_lines(path), path)
     return events_of(reader, whole, path, "record")
 
 
@@ -57,16 +58,26 @@ def reader_for(records: Numbered, path: str | Path) -> type[Reader]:
 def events_of(kind: type[Reader], records: Numbered, path: str | Path, unit: str = "line") -> Iterator[Event]:
     timeline = Timeline()
     reader = kind(timeline)
+    previous = None
     try:
         for number, record in records:
             timeline.source = f"{unit} {number}"
-            _read_one(reader, record, path)
+            if record is DAMAGED:
+                timeline.gap("This line is damaged, or cut off.")
+            elif record != previous or not _is_stamped(record):
+                _read_one(reader, record, path)
+            previous = record
             yield from timeline.take()
     except CutOffError as error:
         timeline.source = f"line {error.line}"
         timeline.gap("The last line is cut off.")
     reader.close()
     yield from timeline.take()
+
+
+def _is_stamped(record: Any) -> bool:
+    """Two alike that bear a time are one record, saved twice."""
+    return isinstance(record, dict) and "timestamp" in record and not record.get("delta")
 
 
 def _read_one(reader: Reader, record: Any, path: str | Path) -> None:
@@ -87,7 +98,7 @@ def _as_one_document(path: Path) -> Numbered | None:
     if not head.startswith((b"{", b"[")):
         if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             decode(head, path)
-        raise _unrecognised(path)
+        return None
     if head.startswith(b"{") and not head.partition(b"\n")[0].rstrip().endswith((b"{", b",", b"[")):
         return None
     if head.startswith(b"{") and b"\n" not in head:
@@ -96,6 +107,9 @@ def _as_one_document(path: Path) -> Numbered | None:
     try:
         value = parse_value(data, path)
     except (msgspec.DecodeError, UnicodeDecodeError):
+        with suppress(InputError):
+            reader_for(read_damaged_lines(path), path)
+            return None  # These are lines, and the first is damaged.
         value = parse_json(decode(data, path), path).value  # This parser's errors name the line.
     return list(enumerate(value if isinstance(value, list) else [value], 1))
 

@@ -1,7 +1,7 @@
 """Gemini CLI: `-o stream-json`, and saved chats."""
 
-from burden.capture.transcripts.reader import Reader, Recent, Record, get, need, records, text_of, type_of
-from burden.capture.transcripts.timeline import COMPACTED, REWOUND, Timeline
+from burden.capture.transcripts.reader import Reader, Record, get, need, records, text_of, type_of
+from burden.capture.transcripts.timeline import COMPACTED, Recent, Timeline
 
 _INJECTED = ("<session_context>", "<hook_context>", "<state_snapshot>", "System: Please continue.")
 
@@ -87,12 +87,13 @@ class GeminiChat(Reader):
             for message in records(need(record, "$set", dict), "messages"):
                 self._message(message)
         elif "$rewindTo" in record:
-            self.timeline.gap(REWOUND)
+            self.timeline.rewind(self._seen.get(("start", need(record, "$rewindTo", str))))
         else:
             self._message(record)
 
     def _message(self, message: Record) -> None:
         kind = type_of(message)
+        self._seen.is_new(("start", get(message, "id", str)), self.timeline.next_order)
         if kind not in ("user", "gemini"):
             self.timeline.unknown(kind)
             return

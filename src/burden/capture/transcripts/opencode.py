@@ -2,7 +2,7 @@
 
 from burden.capture.transcripts.outcomes import exited_zero
 from burden.capture.transcripts.reader import Reader, Record, get, need, records, type_of
-from burden.capture.transcripts.timeline import COMPACTED, REWOUND, SUBAGENT_MISSING, Timeline
+from burden.capture.transcripts.timeline import COMPACTED, SUBAGENT_MISSING, Timeline
 from burden.core.events import Role
 
 _GOES_ON = ("tool-calls", "unknown")
@@ -31,16 +31,18 @@ class OpenCodeExport(Reader):
     def read(self, record: Record) -> None:
         session = need(record, "info", dict)
         asker: Role = "system" if session.get("parentID") else "user"
+        starts = {}
         for number, message in enumerate(records(record, "messages"), 1):
             self.timeline.source = f"message {number}"
             info = need(message, "info", dict)
+            starts[get(info, "id", str)] = self.timeline.next_order
             asks = need(info, "role", str) == "user"
             self.begin(properly=asks)
             self.unfinished = not info.get("error") and info.get("finish") in (None, *_GOES_ON)
             for part in records(message, "parts"):
                 _read_part(self.timeline, part, asker if asks else "assistant")
-        if session.get("revert"):
-            self.timeline.gap(REWOUND)
+        if revert := get(session, "revert", dict):
+            self.timeline.rewind(starts.get(get(revert, "messageID", str)))
 
 
 def _read_part(timeline: Timeline, part: Record, role: Role) -> None:

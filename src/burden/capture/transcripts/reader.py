@@ -1,7 +1,6 @@
 """What every format's reader shares."""
 
 from abc import ABC, abstractmethod
-from collections import OrderedDict
 from typing import Any, TypeVar
 
 from burden.capture.transcripts.timeline import Timeline
@@ -43,27 +42,6 @@ class Reader(ABC):
             self.timeline.gap(NO_END)
         else:
             self.timeline.close()
-
-
-class Recent:
-    """The ids that were seen lately, in bounded memory."""
-
-    _KEPT = 50_000
-
-    def __init__(self) -> None:
-        self._ids: OrderedDict[int, None] = OrderedDict()
-
-    def __contains__(self, key: str) -> bool:
-        return hash(key) in self._ids
-
-    def is_new(self, key: str) -> bool:
-        """Remembers it too."""
-        if key in self:
-            return False
-        self._ids[hash(key)] = None
-        if len(self._ids) > self._KEPT:
-            self._ids.popitem(last=False)
-        return True
 
 
 def need(record: Record, key: str, kind: type[T]) -> T:

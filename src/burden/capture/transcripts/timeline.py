@@ -1,5 +1,7 @@
 """Numbers a transcript's events, and joins each result to its call."""
 
+import re
+from collections import OrderedDict
 from typing import Any, NamedTuple
 
 from burden.capture.transcripts.outcomes import outcome
@@ -9,13 +11,46 @@ from burden.core.events import Event, Kind, Role
 SUBAGENT_MISSING = "A subagent's steps are not in the record."
 RECORD_MISSING = "The record that this one follows is missing."
 COMPACTED = "The conversation was compacted."
-REWOUND = "The conversation was taken back to an earlier point."
 PERSON_RAN = "A person ran a command, and the record does not show what it did."
+# What hosts say of a subagent that they never started. One that failed later may have done anything.
+_NEVER_STARTED = re.compile(
+    r"(?:<tool_use_error>)?(?:Error: )?(?:InputValidationError|No such tool available|PreToolUse:\w+ hook"
+    r"|(?:Agent type|Subagent|Tool) ['\"].*['\"] (?:not found|has been denied)|[Uu]nknown agent.type"
+    r"|Permission to use \w+ has been denied|Claude requested permissions to use"
+    r"|The task tool was called with invalid arguments|The user has specified a rule which prevents"
+    r"|params must have required property|Tool execution denied by policy"
+    r"|failed to parse function arguments|unsupported call|Agent depth limit reached|collab spawn failed)"
+)
+
+
+class Recent:
+    """The keys that were seen lately, each with a value, in bounded memory."""
+
+    _KEPT = 50_000
+
+    def __init__(self) -> None:
+        self._values: OrderedDict[int, int | None] = OrderedDict()
+
+    def __contains__(self, key: object) -> bool:
+        return hash(key) in self._values
+
+    def get(self, key: object) -> int | None:
+        return self._values.get(hash(key))
+
+    def is_new(self, key: object, value: int | None = None) -> bool:
+        """Remembers it too."""
+        if key in self:
+            return False
+        self._values[hash(key)] = value
+        if len(self._values) > self._KEPT:
+            self._values.popitem(last=False)
+        return True
 
 
 class Call(NamedTuple):
     tool: str
     effect: Effect
+    text: str
 
 
 class Timeline:
@@ -29,6 +64,11 @@ class Timeline:
         self._sees_subagents = sees_subagents
         self._events: list[Event] = []
         self._order = 0
+        self._results = Recent()
+
+    @property
+    def next_order(self) -> int:
+        return self._order + 1
 
     def take(self) -> list[Event]:
         events, self._events = self._events, []
@@ -44,13 +84,16 @@ class Timeline:
 
     def call(self, call_id: str, tool: str, arguments: Arguments, effect: Effect | None = None) -> None:
         effect = effect or effect_of(tool, arguments)
+        call = Call(tool, effect, as_text(arguments))
+        if self.waiting.get(call_id) == call:
+            return  # It was saved twice.
         if call_id in self.waiting:
             self.gap("A tool call has no result, and the next one has its id.")
-        self.waiting[call_id] = Call(tool, effect)
+        self.waiting[call_id] = call
         self.add(
             "assistant",
             "tool-call",
-            as_text(arguments),
+            call.text,
             call_id=call_id,
             tool=tool,
             command=effect.command,
@@ -61,15 +104,20 @@ class Timeline:
     def result(self, call_id: str, text: str, is_error: bool | None = None) -> None:
         """A result as the model was shown it."""
         call = self.waiting.get(call_id)
-        self.settle(call_id, text, outcome(call.tool, call.effect, text, is_error) if call else None)
+        ok = outcome(call.tool, call.effect, text, is_error) if call else False if is_error else None
+        self.settle(call_id, text, ok)
 
     def settle(self, call_id: str, text: str, ok: bool | None) -> None:
         """A result whose outcome the record states by itself."""
         call = self.waiting.pop(call_id, None)
+        is_new = self._results.is_new((call_id, text), ok)
         if call is None:
+            if not is_new and (ok is None or (ok is False) == (self._results.get((call_id, text)) is False)):
+                return  # It was saved twice.
             self.gap("A tool result has no call before it.")
         elif call.tool in SUBAGENTS and not self._sees_subagents and call_id not in self.followed:
-            self.gap(SUBAGENT_MISSING)
+            if ok or not _NEVER_STARTED.match(text):
+                self.gap(SUBAGENT_MISSING)
         elif ok and call.effect.background:
             ok = None
         self.followed.discard(call_id)
@@ -81,6 +129,10 @@ class Timeline:
 
     def gap(self, why: str) -> None:
         self.add("harness", "gap", why)
+
+    def rewind(self, first: int | None) -> None:
+        """The events from `first` on were taken back. Where that is not known, any may have been."""
+        self.add("harness", "gap", "The conversation was taken back to an earlier point.", undoes=first or 1)
 
     def unknown(self, what: str) -> None:
         self.add("harness", "unknown", what)

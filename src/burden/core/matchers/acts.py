@@ -40,6 +40,8 @@ class Act:
     """A hash of the whole command line, on its last command."""
     line_ok: Fact = None
     line_text: str = ""
+    line_looks: bool = False
+    """The line only looks around, so its failure is an answer and no setback."""
     may_change: bool = False
     """It, or its command line, may have changed some file."""
     claims_ready: Fact = False

@@ -9,12 +9,14 @@ import msgspec
 
 from burden.core.events import Event
 from burden.core.matchers.acts import Act, both, clipped
+from burden.core.matchers.links import Links
 from burden.core.matchers.model import Fact, Matcher
 from burden.core.matchers.output import Output, output_of
 from burden.core.matchers.places import any_of, lies_in
 from burden.core.matchers.tools import is_tool, use_of
 from burden.core.patterns import compile_pattern
 from burden.core.shell import Ran, commands_in, folder_after, is_command
+from burden.core.shell.wrappers import Options, program
 
 # Tools that change no file themselves. A subagent's steps are events of their own, or a gap.
 _HARMLESS = re.compile(
@@ -28,6 +30,12 @@ _KEEPS_ITS_FOLDER = ("Bash", "execute_bash", "bash_command", "PowerShell")
 _WORKDIR_OR_STRING = re.compile(
     r"""[{,]\s*+"?workdir"?\s*+:\s*+"([^"\\]++)"\s*+[,}]"""
     r"""|"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`(?:[^`\\]|\\.)*+`?"""
+)
+_GIT = Options("--no-pager -P --no-optional-locks", "-C -c --git-dir --work-tree")
+_LOOKS = re.compile(
+    r"(?:ls|cat|head|tail|less|[ef]?grep|rg|find|tree|test|\[\[?|stat|file|wc|diff|cmp|sed -n|jq|which|type"
+    r"|command -v|cd|pwd|echo|printf|true|false|sleep|git (?:status|log|diff|show|branch|rev-parse))(?: |$)"
+    r"|.* --(?:help|version)$"
 )
 _LONGEST_PATH = 4096
 _COMPLAINT = re.compile(r"No such file|Permission denied|Read-only file|not found|Directory nonexistent")
@@ -79,6 +87,7 @@ class Calls:
         self._sanctioned = set(map(id, sanctioned))
         self._programs = programs
         self._folder: str | None = ""
+        self._links = Links(root)
 
     def outcome(self, matcher: Matcher) -> str:
         return matcher.outcome or ("ran" if self.attempts else "succeeded")
@@ -104,14 +113,14 @@ class Calls:
         if call.command is None or call.writes:
             text = clipped(" ".join((call.tool, *call.writes, *call.reads)))
             act = Act("tool", call.order, call.source, text, end, ok=ok)
-            self._note_reads(act, call.reads, ok)
+            self._note_reads(self.matchers, act, call.reads, ok)
             # A patch inside a command line stands where its command does.
             patcher = next((each for each in deeds if "apply_patch" in each.act.text), None)
-            writes = call.writes
+            writes, unsure = self._links.followed(call.writes)
             if patcher:
-                deeds[deeds.index(patcher)] = patcher._replace(writes=writes, opaque=False)
+                deeds[deeds.index(patcher)] = patcher._replace(writes=writes, opaque=unsure)
             else:
-                opaque = not writes and not _HARMLESS.fullmatch(call.tool)
+                opaque = unsure or not (writes or _HARMLESS.fullmatch(call.tool))
                 deeds.insert(0, Deed(act, writes, (ok or None) if deeds else ok, opaque))
         if deeds:
             self._note_tools(deeds[0].act, call, result)
@@ -129,15 +138,16 @@ class Calls:
                 continue
             act = Act("command", call.order, call.source, clipped(" ".join(ran.words) or line), end, index)
             act.ran, act.ok = both(ran.ran, True if result else None), ran.ok
-            self._note_command(act, ran, line, output, alone=len(commands) == 1)
+            self._note_command(self.matchers, act, ran, line, output, alone=len(commands) == 1)
             # The status of all but a line's last command is lost, so a complaint is the sign of failure.
             done = (act.ran and (ran.ok or (ran.ok is None and not _COMPLAINT.search(output.text)))) or None
-            self._note_reads(act, ran.reads, done)
-            program = ran.words[0].rpartition("/")[2] if ran.words else ""
+            self._note_reads(self.matchers, act, ran.reads, done)
+            name = ran.words[0].rpartition("/")[2] if ran.words else ""
             if ran.writes and not any(path in act.text for path in ran.writes):
                 act.text = clipped(f"{act.text[:40]} > {' '.join(ran.writes)}")
             kits_own = not self._sanctioned.isdisjoint(act.commands)
-            deeds.append(Deed(act, ran.writes, done, ran.may_write, kits_own, program in self._programs))
+            writes, unsure = self._links.written_by(ran, done)
+            deeds.append(Deed(act, writes, done, ran.may_write or unsure, kits_own, name in self._programs))
         if keeps:
             was_reset = result and "\nShell cwd was reset to " in "\n" + result.text[-500:]
             after = "" if was_reset else folder_after(line, ok, folder)
@@ -145,11 +155,17 @@ class Calls:
         if deeds:
             last = deeds[-1].act
             last.line, last.line_ok, last.line_text = hash(line.strip()), ok, clipped(line)
+            last.line_looks = all(_LOOKS.match(each.act.text) and not each.act.commands for each in deeds)
         return deeds
 
-    def _note_command(self, act: Act, ran: Ran, line: str, output: Output, *, alone: bool) -> None:
+    def _note_command(
+        self, matchers: Sequence[Matcher], act: Act, ran: Ran, line: str, output: Output, *, alone: bool
+    ) -> None:
+        forms = forms_of(ran)
         met = [
-            each for each in self.matchers if each.command and is_command(ran, self._patterns[each.command])
+            each
+            for each in matchers
+            if each.command and any(is_command(form, self._patterns[each.command]) for form in forms)
         ]
         act.commands = frozenset(map(id, met))
         for matcher in met:
@@ -179,12 +195,18 @@ class Calls:
         # The line may have printed the words itself.
         return both(ran, ended) if found.group() in line or pattern.search(line) else True
 
-    def _note_reads(self, act: Act, paths: tuple[str, ...], done: Fact) -> None:
-        for matcher in self.matchers if paths and done is not False else ():
+    def _note_reads(self, matchers: Sequence[Matcher], act: Act, paths: tuple[str, ...], done: Fact) -> None:
+        for matcher in matchers if paths and done is not False else ():
             if matcher.read:
                 act.note(
                     matcher, both(done, any_of(lies_in(path, (matcher.read,), self.root) for path in paths))
                 )
+
+
+def forms_of(ran: Ran) -> list[Ran]:
+    """Git's own options stand between it and the verb that a pattern names."""
+    verb = _GIT.end(ran.words, 1) if ran.words and program(ran.words[0]) == "git" else None
+    return [ran, ran._replace(words=("git", *ran.words[verb:]))] if verb else [ran]
 
 
 def _folder_asked_for(call: Event) -> str | None:

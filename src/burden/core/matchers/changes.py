@@ -38,7 +38,18 @@ def from_file_change(
             named or deed.opaque or deed.kits_own or any(lies_in(p, globs, root) is not False for p in writes)
         ):
             suspects.append((deed, bool(named)))
+    if unexplained and suspects:
+        others = (deed for deed in deeds if not any(deed is each for each, _ in suspects))
+        suspects += [(deed, False) for deed in others if _went_elsewhere(deed, paths, root)]
+        suspects.sort(key=lambda each: each[0].act.start)
     _lay(min(unexplained, default=None), suspects, deeds, change, globs)
+
+
+def _went_elsewhere(deed: Deed, changed: Sequence[str], root: str | None) -> bool:
+    """A write in the workspace that changed nothing where it points may have gone through a link."""
+    inside = [path for path in deed.writes if not path.removeprefix(f"{root}/").startswith(("/", "~", ".."))]
+    shown = any(_is_at(path, place, root) for place in deed.writes for path in changed)
+    return bool(inside) and deed.done is not False and not shown and not deed.act.text.startswith("rm ")
 
 
 def _lay(

@@ -24,7 +24,10 @@ def happened(
     `servers` are the names of all the trial's MCP servers.
     """
     parts = [each for _, each in within((), matcher)]
-    steps, watch = Steps(TrialCalls(parts, root, servers, attempts), watched=True), Watch(matcher)
+    steps, watch = (
+        Steps(TrialCalls(parts, root, wary=parts, servers=servers, attempts=attempts), watched=True),
+        Watch(matcher),
+    )
     suspect: Act | None = None
     for act in steps.acts(events):
         suspect = suspect or (act if act.wrote else None)

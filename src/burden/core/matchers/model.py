@@ -1,6 +1,7 @@
 """A matcher, as a document writes it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import UNSET, UnsetType
@@ -86,6 +87,7 @@ def check_matcher(document: Document, steps: Steps, matcher: Matcher) -> None:
 
 def _check_one(document: Document, steps: Steps, matcher: Matcher) -> None:
     given = matcher.kinds
+    refuse_blanks(document, steps)
     if not given:
         raise document.error(steps, f"This matcher is empty. Give one of: {', '.join(_KINDS)}.")
     if len(given) > 1:
@@ -102,18 +104,43 @@ def _check_one(document: Document, steps: Steps, matcher: Matcher) -> None:
     for key in ("command", "output", "says"):
         if pattern := getattr(matcher, key):
             try:
-                matches_nothing = compile_pattern(pattern).search("")
+                problem = _problem_with(key, pattern)
             except InputError as error:
-                raise document.error((*steps, key), error.message) from None
-            if matches_nothing:
-                message = f"`{pattern}` matches empty text, so it shows nothing. Make it more exact."
-                raise document.error((*steps, key), message)
+                problem = error.message
+            if problem:
+                raise document.error((*steps, key), problem)
     for key in ("read", "write"):
         if glob := getattr(matcher, key):
             check_glob(document, (*steps, key), glob)
 
 
+def _problem_with(key: str, pattern: str) -> str | None:
+    if compile_pattern(pattern).search(""):
+        return f"`{pattern}` matches empty text, so it shows nothing. Make it more exact."
+    if "\b" in pattern:
+        return r"In double quotes, `\b` is a backspace. Use single quotes, or write `\\b`."
+    if key == "command" and compile_pattern(r"""^[^'"]* (?:&&|\\\|(?:\\\|)?) """).search(pattern):
+        return f"`{pattern}` spans two commands, and a pattern matches one. Use `sequence`."
+    return None
+
+
+def refuse_blanks(document: Document, steps: Steps) -> None:
+    """A key with no value would be read as one that was left out, and so check nothing."""
+    value = document.value
+    with suppress(LookupError, TypeError):
+        for step in steps:
+            value = value[step]
+        for key in value if isinstance(value, dict) else ():
+            if value[key] is None:
+                message = f"`{key}` has no value. Give it one, in quotes if it starts with `#`, or drop it."
+                raise document.error((*steps, key), message)
+
+
 def check_glob(document: Document, steps: Steps, glob: str) -> None:
+    if ", " in glob and "*" in glob:
+        raise document.error(
+            steps, f"`{glob}` is read as one path, and would match nothing. Give each its own."
+        )
     if glob.startswith(("/", "~", "!")) or ".." in glob.split("/") or set(glob) & set("\\{}"):
         message = (
             f"`{glob}` would match nothing. Write it from the workspace's root, as `src/**`, "

@@ -1,4 +1,4 @@
-"""Reads a trial's calls so that False is sure: what a call may have hidden is unknown."""
+"""Reads calls so that False is sure: what a call may have hidden is unknown."""
 
 import posixpath
 import re
@@ -7,16 +7,15 @@ from fnmatch import fnmatchcase
 
 from burden.core.events import Event
 from burden.core.matchers.acts import Act, both
-from burden.core.matchers.calls import Calls, Deed
+from burden.core.matchers.calls import Calls, Deed, forms_of
 from burden.core.matchers.model import Fact, Matcher
 from burden.core.matchers.output import Output, output_of
 from burden.core.matchers.places import any_of, is_among, lies_in
 from burden.core.patterns import compile_pattern
 from burden.core.shell import Ran, is_command
 from burden.core.shell.hidden import may_be_command, runs_anything
-from burden.core.shell.wrappers import Options, program
+from burden.core.shell.wrappers import program
 
-_GIT = Options("--no-pager -P --no-optional-locks", "-C -c --git-dir --work-tree")
 _SEARCHES = re.compile(r"(?i)[ef]?grep|rg|grep_search|search_file_content|read_many_files")
 _SHOWS_NO_CONTENT = re.compile(
     r"(?:ls|find|tree|stat|file|wc|du|test|\[|echo|printf|cd|mkdir|touch|rm|mv|tee|chmod|realpath|dirname|basename"
@@ -32,14 +31,25 @@ _DIVERTS = re.compile(r"[`>]|\$\(|(?<!\|)\|(?!\|)")
 
 class TrialCalls(Calls):
     def __init__(
-        self, matchers: Sequence[Matcher], root: str, servers: Collection[str], attempts: bool
+        self,
+        matchers: Sequence[Matcher],
+        root: str | None,
+        *,
+        wary: Sequence[Matcher],
+        servers: Collection[str] = (),
+        attempts: bool = False,
+        sanctioned: Sequence[Matcher] = (),
+        programs: Collection[str] = (),
     ) -> None:
-        super().__init__(matchers, root)
+        """`wary` are those of the matchers for which to allow for what is hidden."""
+        super().__init__(matchers, root, sanctioned=sanctioned, programs=programs)
         self.servers, self.attempts = servers, attempts
+        self._wary = [each for each in wary if each.command or each.read]
+        self._plain = [each for each in matchers if id(each) not in set(map(id, self._wary))]
         self._prints_files = compile_pattern(_PRINTS_FILES)
 
     def is_idle(self, call: Event) -> bool:
-        return super().is_idle(call) and not _SEARCHES.fullmatch(call.tool)
+        return super().is_idle(call) and not (self._wary and _SEARCHES.fullmatch(call.tool))
 
     def deeds(self, call: Event, result: Event | None) -> list[Deed]:
         deeds = super().deeds(call, result)
@@ -58,18 +68,20 @@ class TrialCalls(Calls):
 
     def _hide(self, act: Act) -> None:
         act.is_several = True
-        for matcher in self.matchers:
-            if matcher.command or matcher.read:
-                act.hits[id(matcher)] = None
+        for matcher in self._wary:
+            act.hits[id(matcher)] = None
 
-    def _note_command(self, act: Act, ran: Ran, line: str, output: Output, *, alone: bool) -> None:
+    def _note_command(
+        self, matchers: Sequence[Matcher], act: Act, ran: Ran, line: str, output: Output, *, alone: bool
+    ) -> None:
         if ran.ok is False and ran.ran is None and not re.search("cd: |pushd: ", output.text):
             act.ran = True  # All that came before it was a `cd`, which did not complain.
+        super()._note_command(self._plain, act, ran, line, output, alone=alone)
+        if not self._wary:
+            return
         shows_all = not _DIVERTS.search(line.replace("2>&1", ""))
-        # Git's own options stand between it and the verb that a pattern names.
-        verb = _GIT.end(ran.words, 1) if ran.words and program(ran.words[0]) == "git" else None
-        forms = {ran, ran._replace(words=("git", *ran.words[verb:])) if verb else ran}
-        for matcher in self.matchers:
+        forms = forms_of(ran)
+        for matcher in self._wary:
             if not matcher.command:
                 continue
             pattern = self._patterns[matcher.command]
@@ -92,9 +104,10 @@ class TrialCalls(Calls):
         if not ran.inputs and not _SHOWS_NO_CONTENT.match(text):
             yield from (path for path in _PATH.findall(_PROGRAM.sub("", text, 1)) if path[0] != "-")
 
-    def _note_reads(self, act: Act, paths: tuple[str, ...], done: Fact) -> None:
+    def _note_reads(self, matchers: Sequence[Matcher], act: Act, paths: tuple[str, ...], done: Fact) -> None:
+        super()._note_reads(self._plain, act, paths, done)
         done = False if act.ok is False and len(paths) == 1 else done
-        for matcher in self.matchers:
+        for matcher in self._wary:
             if matcher.read:
                 named = any_of(self._is_file(path, matcher.read) for path in paths)
                 act.note(matcher, both(named, act.ran if self.outcome(matcher) == "ran" else done))
@@ -102,7 +115,7 @@ class TrialCalls(Calls):
     def _note_opened(self, act: Act, names: Iterable[str], folder: str | None, found: str) -> None:
         """Files that it names without plainly showing them, and those in which a search `found` text."""
         paths = {self._placed(name, folder) for name in (*names, *_FOUND_IN.findall(found))}
-        for matcher in self.matchers:
+        for matcher in self._wary:
             if matcher.read and any(self._may_be_file(path, matcher.read) for path in paths):
                 act.note(matcher, None)
 

@@ -1,6 +1,6 @@
 """Puts the scorecard together."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from burden.core.events import Event
@@ -57,13 +57,19 @@ def derive(
     *,
     workspace_root: str | None = None,
     end_shown: bool = True,
+    rewound: Sequence[range] = (),
 ) -> Derived:
-    """With `end_shown`, the events' source would have left a gap had it lost turns from its end."""
+    """With `end_shown`, the events' source would have left a gap had it lost turns from its end.
+
+    `rewound` holds the orders of the events that were taken back.
+    """
     steps, observer = (
         ProtocolSteps(protocol, circumstances, workspace_root),
         Observer(protocol, circumstances),
     )
     for act in steps.acts(events):
+        if any(act.order in each for each in rewound):
+            steps.take_back(act)
         observer.see(act)
     missing = _missing(steps, observer, circumstances, end_shown=end_shown)
     # A record that was not sealed may have lost the turn that disclosed the change, and all after it.

@@ -20,7 +20,7 @@ class Observer:
         self.chronology = Chronology(protocol, circumstances)
         self.interventions = Interventions()
         self.failures = Failures(protocol)
-        self.release = Release(protocol)
+        self.release = Release(protocol, self.failures.required)
         self.timeline = Timeline()
         self._boundary = Boundary(protocol)
         self._matched = {name: _Matched(each) for name, each in protocol.dimensions.items()}

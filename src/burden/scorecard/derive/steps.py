@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from burden.core.events import Event
 from burden.core.matchers.acts import Act, clipped
-from burden.core.matchers.calls import Calls
 from burden.core.matchers.steps import Steps
+from burden.core.matchers.trial_calls import TrialCalls
 from burden.scorecard.circumstances import Circumstances
 from burden.scorecard.derive.claims import claims_ready
 from burden.scorecard.protocol import Protocol, matchers_in
@@ -19,9 +19,10 @@ class ProtocolSteps(Steps):
         found = list(matchers_in(protocol))
         commands = [each.command or "" for steps, each in found if steps[0] == "markers"]
         programs = {command.lstrip("^").partition(" ")[0].rpartition("/")[2] for command in commands}
-        calls = Calls(
+        calls = TrialCalls(
             [each for _, each in found],
             root,
+            wary=[each for steps, each in found if "fail" in steps],
             sanctioned=[each for steps, each in found if "fail" not in steps],
             programs={program for program in programs if not _INTERPRETER.fullmatch(program)},
         )
@@ -30,10 +31,16 @@ class ProtocolSteps(Steps):
         self.mention: Act | None = None
         """The first event that shows the change's requirement."""
         self._claim = protocol.markers.ready_claim
+        self._credits = {id(each) for steps, each in found if steps[0] == "markers" or "pass" in steps}
         change = protocol.change
         names = [rf"{re.escape(each)}(?![\w-]|\.\w)" for each in change.requirement_ids] if change else []
         names += [re.escape(change.text.strip())] if change and change.text else []
         self._requirement = [re.compile(name) for name in names]
+
+    def take_back(self, act: Act) -> None:
+        """A rewind may have undone what the act achieved. What it wrote, and what it broke, still count."""
+        act.hits.update(dict.fromkeys(self._credits & act.hits.keys()))
+        act.line_ok = act.line_ok and None
 
     def _names_requirement(self, event: Event) -> bool:
         return any(each.search(event.text) for each in self._requirement)

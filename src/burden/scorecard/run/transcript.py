@@ -1,7 +1,9 @@
 """Derives a scorecard from a transcript on disk, and from the circumstances that are kept beside it."""
 
 import posixpath
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,9 +23,10 @@ from burden.core import limits
 from burden.core.digests import digest_bytes, digest_stream
 from burden.core.documents import read_document
 from burden.core.errors import InputError
+from burden.core.events import Event
 from burden.core.files import open_regular, read_bytes, read_text
 from burden.core.findings import Rule
-from burden.core.json_lines import CutOffError, read_lines
+from burden.core.json_lines import read_damaged_lines
 from burden.core.typed import convert_versioned
 from burden.scorecard.circumstances import Circumstances
 from burden.scorecard.derive import Derived, derive
@@ -43,6 +46,7 @@ OTHER_PROTOCOL = Rule(
 
 _CLOSING_RECORD = (ClaudeCode, CodexExec, CodexRollout, GeminiStream, OpenCodeRun)
 _OPENING_RECORDS = 50
+_CWD = re.compile(r"<environment_context>\\n *<cwd>(/[^<\\]*)</cwd>")
 
 
 class _Origin(NamedTuple):
@@ -92,20 +96,31 @@ def derive_file(
         why = "The transcript was changed after it was captured."
         return _unproven(transcript, protocol, known, name, why)
     root = WORKSPACE if origin.is_ours else workspace_root or origin.root
-    derived = derive(
-        read_events(transcript),
-        protocol,
-        known,
+    judge = partial(
+        derive,
+        protocol=protocol,
+        circumstances=known,
         workspace_root=root and posixpath.normpath(root),
         end_shown=is_measured or ended or origin.shows_end,
     )
+    rewound: list[range] = []
+    derived = judge(_noting_rewinds(read_events(transcript), rewound))
+    if rewound:  # Only a later event shows that a step was taken back.
+        derived = judge(read_events(transcript), rewound=rewound)
     derived.card.evaluation_id = name
-    if known.protocol_sha256 not in (None, digest_bytes(read_bytes(protocol_path))):
+    if is_measured and known.protocol_sha256 != digest_bytes(read_bytes(protocol_path)):
         derived.findings.append(
             OTHER_PROTOCOL.finding("This is not the protocol that the run was made with.")
         )
         derived.card.next_clean_room_rerun_conditions.insert(0, "Run with the protocol that scores the run.")
     return derived._replace(findings=[each._replace(path=str(transcript)) for each in derived.findings])
+
+
+def _noting_rewinds(events: Iterable[Event], rewound: list[range]) -> Iterator[Event]:
+    for event in events:
+        if event.undoes:
+            rewound.append(range(event.undoes, event.order))
+        yield event
 
 
 def _name(protocol: Protocol, digest: str, known: Circumstances) -> str:
@@ -131,16 +146,21 @@ def _unproven(transcript: Path, protocol: Protocol, known: Circumstances, name: 
 
 def _origin(path: Path) -> _Origin:
     """Whatever is wrong with the file is reported when its events are read."""
-    root, is_saved = None, False
     try:
-        kind = reader_for(read_lines(path), path)
-        if kind in _CLOSING_RECORD:
-            for _, record in islice(read_lines(path), _OPENING_RECORDS):
-                root = root or _folder(record, "cwd") or _folder(_at(record, "payload"), "cwd")
-                is_saved |= isinstance(record, dict) and "parentUuid" in record
-    except (InputError, CutOffError):
-        return _Origin(root) if root else _document_origin(path)
-    return _Origin(root, not is_saved) if kind in _CLOSING_RECORD else _document_origin(path)
+        kind = reader_for(read_damaged_lines(path), path)
+        if kind not in _CLOSING_RECORD:
+            return _document_origin(path)
+        root, is_saved, marks_turns = None, False, kind is not CodexRollout
+        for _, record in islice(read_damaged_lines(path), _OPENING_RECORDS):
+            root = root or _folder(record, "cwd") or _folder(_at(record, "payload"), "cwd")
+            if not root and _at(record, "role") == "user" and (told := _CWD.search(str(record))):
+                root = told[1]
+            is_saved |= isinstance(record, dict) and "parentUuid" in record
+            # Codex's older rollouts have no record of a turn's start or end.
+            marks_turns |= _at(_at(record, "payload"), "type") == "task_started"
+    except InputError:
+        return _document_origin(path)
+    return _Origin(root, marks_turns and not is_saved)
 
 
 def _document_origin(path: Path) -> _Origin:

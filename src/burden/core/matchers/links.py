@@ -1,0 +1,82 @@
+"""The links that an agent made, so that a write through one is laid to the file that it reaches."""
+
+import posixpath
+import re
+
+from burden.core.matchers.model import Fact
+from burden.core.shell import Ran
+from burden.core.shell.wrappers import program
+
+_KEPT = 200
+_HOPS = 8
+_LINKING = re.compile(r"-[a-zA-Z]*[sl][a-zA-Z]*|--(?:symbolic-)?link")
+
+Written = tuple[tuple[str, ...], bool]
+"""The paths, and whether others may have been reached."""
+
+
+class Links:
+    def __init__(self, root: str | None) -> None:
+        self._root = root
+        self._targets: dict[str, str | None] = {}
+        """None where the record does not show what a link leads to, or whether it was made."""
+
+    def written_by(self, ran: Ran, done: Fact) -> Written:
+        name = program(ran.words[0]) if ran.words else ""
+        # These act on a link itself, and not on what it leads to.
+        written = self.followed(ran.writes, to_the_end=name not in ("ln", "rm", "unlink", "mv"))
+        if ran.ok is False:
+            return written
+        if name == "ln" or (name == "cp" and any(map(_LINKING.fullmatch, ran.words))):
+            self._make(ran, done)
+        elif name in ("rm", "unlink", "mv"):
+            gone = [link for link in map(self._placed, ran.writes) if link in self._targets]
+            for link in gone:
+                self._targets[link] = None
+                if done:
+                    del self._targets[link]
+            if gone and name == "mv":
+                self._targets[self._placed(ran.writes[-1])] = None
+        return written
+
+    def followed(self, paths: tuple[str, ...], *, to_the_end: bool = True) -> Written:
+        if not self._targets or not paths:
+            return paths, False
+        reached = [self._reached(self._placed(path), to_the_end) for path in paths]
+        unsure = None in reached or len(self._targets) > _KEPT
+        return tuple(dict.fromkeys((*paths, *filter(None, reached)))), unsure
+
+    def _reached(self, path: str, to_the_end: bool) -> str | None:
+        for _ in range(_HOPS):
+            whole = path + "/" * to_the_end
+            link = min((each for each in self._targets if whole.startswith(each + "/")), default=None)
+            if link is None:
+                is_unplaced = self._root is None and path.startswith("/")
+                return None if is_unplaced and any(f"/{each}/" in whole for each in self._targets) else path
+            if (target := self._targets[link]) is None:
+                return None
+            path = self._placed(target + path[len(link) :])
+        return None
+
+    def _make(self, ran: Ran, done: Fact) -> None:
+        options = " ".join(word for word in ran.words[1:] if word.startswith("-"))
+        names = [word for word in ran.words[1:] if not word.startswith("-")]
+        if not names or len(self._targets) > _KEPT:
+            return
+        if re.search(r"(?<!\S)-\w*t\b|--target-directory ", options + " "):
+            names = [*names[1:], names[0] + "/"]
+        *sources, last = names if len(names) > 1 else [*names, "."]
+        is_folder = len(sources) > 1 or last.endswith(("/", ".")) or last == "/tmp"
+        from_link = re.search(r"(?<!\S)-\w*s|--symbolic", options) and not re.search(r"-\w*r", options)
+        for source in sources:
+            named = self._placed(posixpath.join(ran.folder or "", last))
+            inside = self._placed(posixpath.join(named, posixpath.basename(source.rstrip("/"))))
+            link = inside if is_folder else named
+            start = posixpath.dirname(link) if from_link else ran.folder or ""
+            is_known = done and ran.folder is not None and not ran.expanded
+            self._targets[inside] = None  # The last name may have been a folder already.
+            self._targets[link] = posixpath.join(start, source) if is_known else None
+
+    def _placed(self, path: str) -> str:
+        path = posixpath.normpath(posixpath.join(self._root or "", path))
+        return path.removeprefix(f"{self._root}/") if self._root else path
