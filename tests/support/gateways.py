@@ -44,11 +44,16 @@ class Session:
 
 @contextmanager
 def gateway(*answers, protocol="anthropic", budget=None, base_url="{}", **hooks):
-    """The endpoint gives the answers in turn, and repeats the last."""
+    """The endpoint gives the answers in turn, and repeats the last. A function is called for its answer."""
     queue = list(answers or [REPLY])
     session = Session(protocol, budget)
     hooks = Hooks(lambda _: None, session.exchanges.append, session.failures.append)._replace(**hooks)
-    with endpoint(lambda _: queue.pop(0) if len(queue) > 1 else queue[0]) as server:
+
+    def answer(_):
+        due = queue.pop(0) if len(queue) > 1 else queue[0]
+        return due() if callable(due) else due
+
+    with endpoint(answer) as server:
         session.requests = server.requests
         target = base_url and Endpoint(base_url.format(server.url))
         with open_gateway(protocol, target, session.budget, hooks, session.stop) as session.socket:

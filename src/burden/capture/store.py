@@ -17,6 +17,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from burden.capture import clock
+from burden.capture.answers import why_record_unanswered
 from burden.capture.trial import Record
 from burden.capture.wire.model import Usage
 from burden.core.digests import digest_bytes
@@ -54,10 +55,13 @@ class Store:
     def find(self, key: str, round_name: str = "") -> Found:
         """With a round's name, only what was captured in it may be used."""
         final = [attempt for attempt in self.attempts(key) if attempt.state == "final"]
+        captures = len(final)
         for attempt in reversed(final):
             if round_name in ("", attempt.round) and (record := self.record_of(attempt)):
-                return Found(record, len(final))
-        return Found(None, len(final))
+                if record.is_final:
+                    return Found(record, captures)
+                captures -= 1
+        return Found(None, captures)
 
     def attempts(self, key: str) -> Iterator[Attempt]:
         for number in count(1):
@@ -89,7 +93,13 @@ class Store:
 
     def record_of(self, attempt: Attempt) -> Record | None:
         data = self.get(attempt.record or "")
-        return msgspec.json.decode(data, type=Record) if data else None
+        record = msgspec.json.decode(data, type=Record) if data else None
+        # An earlier Burden took any reply for an answer.
+        if record and record.ended == "completed" and (fault := why_record_unanswered(record)):
+            has_acted = any(event.role == "assistant" and event.text.strip() for event in record.events)
+            stands = record.stands and has_acted
+            return msgspec.structs.replace(record, ended="blocked", reason=fault, stands=stands)
+        return record
 
     def put(self, data: bytes) -> str:
         digest = digest_bytes(data)

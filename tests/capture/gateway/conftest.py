@@ -1,6 +1,6 @@
 import pytest
 
-from burden.capture.gateway import upstream
+from burden.capture.gateway import relay
 from burden.capture.gateway.credentials import VARIABLES
 
 
@@ -9,4 +9,4 @@ def _no_keys_and_no_guessed_waits(monkeypatch):
     for names in VARIABLES.values():
         for name in names:
             monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(upstream, "UNGUIDED_WAIT", 0)
+    monkeypatch.setattr(relay, "UNGUIDED_WAIT", 0)

@@ -87,14 +87,6 @@ def test_what_is_let_through_is_never_a_whole_reply(protocol):
         wire.parse_reply(protocol, early, stream=True)
 
 
-def test_parallel_requests_are_hooked_one_at_a_time():
-    order = []
-    hooks = {"before": lambda _: order.append("before"), "after": lambda _: order.append("after")}
-    with gateway(**hooks) as g, ThreadPoolExecutor(4) as pool:
-        list(pool.map(g.ask, [True] * 8))
-    assert order == ["before", "after"] * 8
-
-
 @pytest.mark.parametrize(
     "call",
     ["POST /v1/messages/count_tokens", "POST /v1/responses", "HEAD /", "GET /v1/models", "GET /v1/messages"],

@@ -1,19 +1,18 @@
 import gzip
 import ssl
 import sys
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
+import threading
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
+from burden.capture import wire
 from burden.capture.gateway import upstream
 from burden.capture.gateway.refusals import GatewayError
+from burden.capture.wire.model import Request
 
 from support import endpoints
-from support.gateways import REPLY, gateway
+from support.certificates import server_certificate
+from support.gateways import KEY, PATHS, REPLY, gateway
 
 
 @pytest.fixture(autouse=True)
@@ -24,19 +23,9 @@ def _clients_read_the_environment_again():
 
 
 @pytest.fixture
-def certificate(tmp_path, monkeypatch):
+def certificate(request, tmp_path, monkeypatch):
     """Self-signed. The simulated endpoint serves TLS with it."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=test"), timedelta(days=1)
-    signed = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    path = tmp_path / "endpoint.pem"
-    path.write_bytes(signed.public_bytes(pem) + secret)
+    path = server_certificate(tmp_path, **getattr(request, "param", {}))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(path)
     start = endpoints._Server.__init__
@@ -52,19 +41,50 @@ def certificate(tmp_path, monkeypatch):
 
 def test_private_certificate_is_trusted_once_it_is_named(certificate, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     with gateway() as g:
-        g.ask()
+        g.ask(stream=False)
+    assert [exchange.reply for exchange in g.exchanges] == [REPLY]
+    assert KEY in str(g.requests[0].headers)
+
+
+@pytest.mark.parametrize("protocol", PATHS)
+def test_stream_over_tls_arrives_as_it_is_sent(certificate, monkeypatch, protocol):
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    seen = threading.Event()
+
+    def pieces():
+        yield b'data: {"type": "early"}\n\n'
+        if seen.wait(20):
+            yield wire.write_reply(Request(protocol, "m", True, {}, ()), REPLY)[1]
+
+    with gateway(endpoints.Chunks(pieces()), protocol=protocol) as g, g.streaming() as answer:
+        for _ in answer.iter_lines():
+            seen.set()
     assert [exchange.reply for exchange in g.exchanges] == [REPLY]
 
 
-@pytest.mark.usefixtures("certificate")
-def test_unknown_certificate_is_sent_nothing():
+@pytest.mark.parametrize(
+    ("certificate", "trusted", "cause", "fix"),
+    [
+        ({}, False, "self-signed", "SSL_CERT_FILE"),
+        ({"address": "127.0.0.2"}, True, "mismatch", "host name that the certificate is for"),
+        ({"days": -1}, True, "expired", "renewed"),
+    ],
+    indirect=["certificate"],
+)
+def test_refused_certificate_names_cause_and_fix_and_gets_no_key(
+    certificate, monkeypatch, trusted, cause, fix
+):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    if trusted:
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     with gateway() as g:
         g.ask()
     [failure] = g.failures
-    assert "CERTIFICATE_VERIFY_FAILED" in failure.reason
-    assert "SSL_CERT_FILE" in failure.reason
-    assert g.requests == []
+    assert cause in failure.reason.replace("self signed", "self-signed")
+    assert fix in failure.reason
+    assert (failure.lasting, g.requests) == (True, [])
 
 
 @pytest.mark.parametrize(

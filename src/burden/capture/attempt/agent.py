@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from burden.capture import hosts
+from burden.capture import answers, hosts
 from burden.capture.attempt import follow_up
 from burden.capture.attempt.exposure import search
 from burden.capture.attempt.install import install
@@ -15,6 +15,8 @@ from burden.capture.attempt.room import measure_room
 from burden.capture.attempt.servers import Servers
 from burden.capture.causes import cause_of
 from burden.capture.gateway import credential, open_gateway
+from burden.capture.gateway.model import Failure
+from burden.capture.gateway.waits import Waits
 from burden.capture.hosts.base import Host, Prompt
 from burden.capture.sandbox import HOME, WORKSPACE, Command, Outcome, Sandbox, programs
 from burden.capture.sandbox.model import Change, Ending
@@ -26,6 +28,9 @@ from burden.capture.trial import INTERRUPTED, Bounds, Disclosure, FollowUp, Reco
 from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of
 from burden.capture.wire.model import Request, Usage
 from burden.core.events import Event
+
+STALL_SHARE = 0.25
+"""Of the timeout. A silence so long is a stall, and a turn that lost so much did not have its time."""
 
 
 class AgentAttempt:
@@ -42,6 +47,7 @@ class AgentAttempt:
         self.servers = Servers(trial.mcp_servers, sandbox, scratch)
         self.observer = Observer(trial, self.host, self.workspace, self.inside, bounds.stop, self.servers)
         self.outcomes: list[Outcome] = []
+        self.waits = Waits(bounds.timeout * STALL_SHARE)
         self.started = time.monotonic()
 
     def run(self) -> Record:
@@ -62,7 +68,8 @@ class AgentAttempt:
 
     def let_stand(self, record: Record) -> Record:
         is_clean_room = self.trial.clean_room
-        if not self._requests and (is_clean_room or not record.changes):
+        has_acted = any(not answers.is_empty(step.exchange.reply) for step in self.observer.steps)
+        if not has_acted and (is_clean_room or not record.changes):
             return record
         room = measure_room(self.sandbox, self.command.programs, self._requests) if is_clean_room else None
         events = record.events or self._events()
@@ -73,12 +80,25 @@ class AgentAttempt:
         endpoint = None if agent.script else agent.endpoint
         self.observer.begin_turn(text)
         self.servers.begin_turn()
+        began = time.monotonic()
         with open_gateway(
-            agent.protocol, endpoint, bounds.budget, self.observer.hooks, bounds.stop
+            agent.protocol, endpoint, bounds.budget, self.observer.hooks, bounds.stop, self.waits
         ) as socket:
             self.command = self._command(text, socket, continues=bool(self.outcomes))
             self.outcomes.append(self.sandbox.run(self.command))
-        return self._ending(self.outcomes[-1])
+        ended, reason = self._ending(self.outcomes[-1])
+        if ended != "blocked" and (fault := self._endpoint_fault(ended, self.waits.seconds(began))):
+            self.observer.failure = Failure(fault)
+            return "blocked", fault
+        return ended, reason
+
+    def _endpoint_fault(self, ended: Ending, waited: float) -> str | None:
+        if ended != "completed" and waited >= self.waits.stall:
+            return (
+                f"The endpoint stalled or was busy for {waited:.0f} s of {self.bounds.timeout:g} s. "
+                "Run again later, with fewer --jobs, or with a longer --timeout."
+            )
+        return self.observer.why_unanswered()
 
     def _prepare(self, plan: FollowUp, *, may_go_on: bool) -> tuple[Disclosure, str]:
         """The next prompt if it is due, where it could be seen already, and why it could not be made."""
@@ -208,6 +228,7 @@ class AgentAttempt:
             usage=total_usage(one.reply.usage or Usage() for one in exchanges),
             cost=0.0 if self.trial.agent.script else total_cost(one.cost for one in exchanges),
             seconds=round(time.monotonic() - self.started, 3),
+            waited=round(self.waits.seconds(), 3),
             events=events,
             changes=[Change(as_text(change.path), change.kind) for change in changes],
             files=plain_files(self.workspace, (change.path for change in changes)),

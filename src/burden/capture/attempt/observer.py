@@ -4,6 +4,7 @@ import html
 import threading
 from pathlib import Path
 
+from burden.capture import answers
 from burden.capture.actions import Action, UseSkill
 from burden.capture.attempt.servers import Servers
 from burden.capture.gateway.model import Exchange, Failure, Hooks
@@ -36,6 +37,8 @@ class Observer:
         self._changed: list[str] = []
         self._prompt = ""
         self._turn_began = 0
+        self._rejected: dict[str, str] = {}
+        """By conversation, an error that the host was handed and has not got past."""
 
     def begin_turn(self, prompt: str) -> None:
         self._prompt, self._turn_began = prompt, len(self.steps)
@@ -49,6 +52,17 @@ class Observer:
     def changes(self) -> list[Change]:
         """From the start to the last `take_changes`."""
         return compare(self._first, self._files)
+
+    def why_unanswered(self) -> str | None:
+        """What the endpoint did that keeps this turn from showing anything about the agent."""
+        skill = self._trial.stop_on
+        if skill in self.picked or self._trial.agent.script:
+            return None
+        steps = self.steps[self._turn_began :]
+        calls = ((call, step.exchange.request) for step in steps for call in step.exchange.reply.calls)
+        if skill and any(answers.may_have_meant(skill, call, request) for call, request in calls):
+            return answers.MALFORMED
+        return next(iter(self._rejected.values()), None) or answers.why_unanswered(steps)
 
     def take_changes(self) -> list[str]:
         self._note_changes()
@@ -64,10 +78,6 @@ class Observer:
             return _SIDE_REPLY
         if self.last_reply is None and (problem := self._servers.problem()):
             raise GatewayError(problem, lasting=True)
-        if missing := self._trial.look_for.keys() - self.seen.keys():
-            shown = _plain(request.text)
-            found = (label for label in sorted(missing) if _plain(self._trial.look_for[label]) in shown)
-            self.seen |= dict.fromkeys(found, len(self.steps) + 1)
         if (script := self._trial.agent.script) is None:
             return None
         return answer(script, request, self._prompt, lambda action: self._call_for(action, request))
@@ -83,6 +93,13 @@ class Observer:
         prompt = self._prompt if self.last_reply is None else None
         # The host has not had this reply yet, so all that changed so far came before it.
         self.steps.append(Step(prompt, self.take_changes(), exchange))
+        self._rejected.pop(answers.conversation_of(exchange.request), None)
+        if self.is_settled:  # It was under way by then. It is paid for, but comes too late to be a pick.
+            return
+        if missing := self._trial.look_for.keys() - self.seen.keys():
+            shown = _plain(exchange.request.text)
+            found = (label for label in sorted(missing) if _plain(self._trial.look_for[label]) in shown)
+            self.seen |= dict.fromkeys(found, len(self.steps))
         reply = exchange.reply
         # Asked for each skill, since one shell command can read several.
         names, plugin = self._trial.skills, self._trial.plugin
@@ -99,14 +116,18 @@ class Observer:
     def _settles(self, reply: Reply) -> bool:
         if self._trial.stop_on in self.picked:
             return True
+        if self.failure or reply.cut_short or answers.is_empty(reply):
+            return False
+        turns = sum(not answers.is_empty(step.exchange.reply) for step in self.steps)
         # A later plain answer may be a subagent's, after which the agent goes on.
-        answered_at_once = len(self.steps) == 1 and bool(reply.text.strip()) and not reply.calls
-        out_of_turns = len(self.steps) >= self._trial.max_turns and bool(reply.calls or reply.text.strip())
-        return (answered_at_once or out_of_turns) and not reply.cut_short
+        return (len(self.steps) == 1 and not reply.calls) or turns >= self._trial.max_turns
 
     def _failed(self, failure: Failure) -> None:
-        self.failure = self.failure or failure
-        self._stop.set()
+        if failure.request is None:
+            self.failure = self.failure or failure
+            self._stop.set()
+        else:
+            self._rejected[answers.conversation_of(failure.request)] = failure.reason
 
 
 def _plain(text: str) -> str:

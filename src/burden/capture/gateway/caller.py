@@ -1,10 +1,11 @@
 """The host's side of one HTTP request."""
 
+import threading
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
-from socket import socket
+from socket import MSG_DONTWAIT, MSG_PEEK, socket
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ import msgspec
 from burden.capture.gateway.refusals import GatewayError
 from burden.core.limits import DOCUMENT_BYTES, MIB
 
+KEEP_ALIVE_SECONDS = 20.0
 _LINE_BYTES = 1024
 # Only these pass, so neither a placeholder key nor a header that reroutes a request can.
 _FORWARDED = (
@@ -36,6 +38,7 @@ class Caller(BaseHTTPRequestHandler):
         self.content_type = "application/json"
         self._serve = serve
         self._streaming = False
+        self._writing = threading.Lock()
         super().__init__(connection, ("", 0), None)  # type: ignore[arg-type]
 
     def do_POST(self) -> None:
@@ -66,11 +69,42 @@ class Caller(BaseHTTPRequestHandler):
 
     def stream(self, data: bytes) -> None:
         # A host that hung up does not stop the reply from being read and paid for.
-        with suppress(OSError):
+        with self._writing, suppress(OSError):
             if not self._streaming:
                 self._streaming = True
                 self._start(200, "Transfer-Encoding", "chunked")
             self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
+
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        """Sends blank lines, which mean nothing between events or before JSON."""
+        done = threading.Event()
+
+        def send_blanks() -> None:
+            while not done.wait(KEEP_ALIVE_SECONDS):
+                self.stream(b"\n\n")
+
+        thread = threading.Thread(target=send_blanks, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+    def has_hung_up(self) -> bool:
+        try:
+            return not self.connection.recv(1, MSG_PEEK | MSG_DONTWAIT)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+
+    def pass_on(self, status: int, error: bytes) -> None:
+        """An error of the endpoint's. A stream that has begun takes no status, and is left unfinished."""
+        if status == 200:
+            self.complete(error)
+        elif not self._streaming:
+            self.content_type = "application/json"
+            self._send(status, error)
 
     def complete(self, data: bytes) -> None:
         if not self._streaming:

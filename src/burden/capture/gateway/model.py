@@ -23,10 +23,12 @@ class Failure(Struct, frozen=True):
     reason: str
     lasting: bool = False
     """No retry and no other trial can help: a refused key, an unknown model, a spent budget."""
+    request: Request | None = None
+    """Set if the host is handed the endpoint's own error. It may mend this request, and the trial go on."""
 
 
 class Hooks(NamedTuple):
-    """Called for one request at a time, and in order."""
+    """One runs at a time, though requests are served side by side."""
 
     before: Callable[[Request], Reply | None]
     """May answer in the endpoint's place, for free."""

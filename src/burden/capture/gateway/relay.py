@@ -1,8 +1,10 @@
-"""One trial's model requests: hooked, forwarded, metered and recorded, one at a time."""
+"""One trial's model requests: hooked, forwarded, metered and recorded."""
 
 import threading
+import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from itertools import count
 from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
@@ -14,12 +16,21 @@ from burden.capture.gateway.credentials import why_unreachable
 from burden.capture.gateway.endpoint import Endpoint, upstream_url
 from burden.capture.gateway.model import Exchange, Failure, Hooks
 from burden.capture.gateway.outgoing import outgoing
-from burden.capture.gateway.refusals import BusyError, GatewayError
-from burden.capture.gateway.streams import Holdback, as_if_ended, events
+from burden.capture.gateway.refusals import BusyError, GatewayError, RejectedError, refusal_in_reply
+from burden.capture.gateway.streams import Holdback, as_if_ended, error_in, events, is_idle, is_opening
+from burden.capture.gateway.waits import Waits
 from burden.capture.wire.model import Protocol, Reply, Request
 
 if TYPE_CHECKING:
     from burden.capture.gateway.upstream import Upstream
+
+RETRIES = 3
+UNGUIDED_WAIT = 0.5
+MOST_AT_ONCE = 10
+"""As many subagents as Claude Code runs. It bounds how far one trial can overshoot a budget."""
+MOST_REJECTIONS = 6
+"""In a row. A host drops one capability for each."""
+_OPENING_SECONDS = 5
 
 _Given = TypeVar("_Given")
 _Result = TypeVar("_Result")
@@ -37,6 +48,7 @@ class Relay:
         budget: Budget,
         hooks: Hooks,
         stop: threading.Event,
+        waits: Waits,
     ) -> None:
         self.unreported: Exception | None = None
         """What `hooks.failed` itself raised."""
@@ -45,14 +57,16 @@ class Relay:
         self._budget = budget
         self._hooks = hooks
         self._stop = stop
-        self._turn = threading.Lock()
+        self._waits = waits
+        self._rejections = 0
+        self._seats = threading.Semaphore(MOST_AT_ONCE)
         self._hooking = threading.Lock()
         self._closed = False
         self._upstream: Upstream | None = None
         if endpoint is not None:
             from burden.capture.gateway import upstream
 
-            self._upstream = upstream.Upstream(protocol, endpoint, stop)
+            self._upstream = upstream.Upstream(protocol, endpoint)
 
     def close(self) -> None:
         """No hook runs after this returns."""
@@ -65,14 +79,13 @@ class Relay:
         if caller.command != "POST" or wire.protocol_of(caller.path) != self._protocol:
             caller.not_found()
             return
-        # Read before taking the turn, so that a stalled sender holds nobody up.
+        # Read before taking a seat, so that a stalled sender holds nobody up.
         try:
             body = caller.read_body()
         except GatewayError as error:
-            with self._turn:
-                self._fail(caller, error.failure)
+            self._fail(caller, error.failure)
             return
-        with self._turn:
+        with self._seats:
             try:
                 self._exchange(caller, body)
             except _OverError:
@@ -88,14 +101,57 @@ class Relay:
         request = wire.parse_request(self._protocol, caller.path, body)
         reply = self._hook(self._hooks.before, request)
         if reply is None:
-            caller.complete(self._forward(caller, request, body))
+            self._forward(caller, request, body)
         else:
             caller.content_type, answer = wire.write_reply(request, reply)
             self._hook(self._hooks.after, Exchange(request, reply, 0.0))
             caller.complete(answer)
 
-    def _forward(self, caller: Caller, request: Request, body: bytes) -> bytes:
+    def _forward(self, caller: Caller, request: Request, body: bytes) -> None:
+        caller.content_type = "text/event-stream" if request.stream else "application/json"
+        try:
+            # Gemini CLI sends a request again if it has had no headers for 60 s.
+            with caller.kept_alive() if self._protocol == "gemini" else nullcontext():
+                rest = self._ask_patiently(caller, request, body)
+        except RejectedError as error:
+            self._rejections += 1
+            if self._rejections > MOST_REJECTIONS:
+                raise
+            self._hook(self._hooks.failed, Failure(error.failure.reason, request=request))
+            caller.pass_on(error.status, error.body)
+        else:
+            self._rejections = 0
+            caller.complete(rest)
+
+    def _ask_patiently(self, caller: Caller, request: Request, body: bytes) -> bytes:
         """Returns the end of the reply, which the host has not had yet."""
+        retries = count()
+        while True:
+            began, sent, held = time.monotonic(), bytearray(), bytearray()
+            try:
+                self._ask(caller, request, body, sent, held)
+                return bytes(held)
+            except BusyError as busy:
+                retry = next(retries)
+                self._check_running()
+                # The runner retries whole trials too, so a guess at the wait is made only once.
+                if retry >= (1 if busy.wait is None else RETRIES):
+                    self._waits.lose(began)
+                    raise
+                self._wait_out(caller, began, UNGUIDED_WAIT if busy.wait is None else busy.wait)
+                if sent:  # A second reply cannot follow the start of the first, so the host must ask.
+                    raise RejectedError(busy.failure.reason, 200, error_in(bytes(held))) from None
+
+    def _wait_out(self, caller: Caller, began: float, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until and not (self._closed or self._stop.is_set()):
+            time.sleep(0.02)
+        self._waits.lose(began)
+        if caller.has_hung_up():  # Nobody would read the reply, and the host has asked again by now.
+            raise _OverError
+
+    def _ask(self, caller: Caller, request: Request, body: bytes, sent: bytearray, held: bytearray) -> None:
+        """Once. Fills `sent` with what the host has had of the reply, and `held` with the rest."""
         self._check_running()
         if self._endpoint is None or self._upstream is None:
             raise GatewayError("Nothing answered a model request, and there is no endpoint.", lasting=True)
@@ -103,32 +159,35 @@ class Relay:
             raise GatewayError(reason, lasting=True)
         url = upstream_url(self._protocol, self._endpoint.base_url, caller.path)
         body = outgoing(request, body, self._endpoint)
-        caller.content_type = "text/event-stream" if request.stream else "application/json"
-        sent, held = bytearray(), bytearray()
         holdback = Holdback(self._protocol)
+        # An overload mostly follows the opening at once. Until the host has that, it is free to ask again.
+        opens_by = time.monotonic() + _OPENING_SECONDS
         try:
-            with self._upstream.post(url, caller.forwarded_headers(), body) as chunks:
+            with (
+                self._waits.listening() as heard,
+                self._upstream.post(url, caller.forwarded_headers(), body) as chunks,
+            ):
                 for event in map(self._upstream.scrub, events(chunks)):
-                    if request.stream and holdback.lets_through(event):
-                        sent += event
-                        caller.stream(event)
-                    else:
-                        held += event
-        except BusyError:
-            self._check_running()
-            raise
-        except GatewayError:
+                    if not is_idle(event):
+                        heard()
+                    held += event
+                    may_wait = not sent and is_opening(event) and time.monotonic() < opens_by
+                    if request.stream and holdback.lets_through(event) and not may_wait:
+                        caller.stream(bytes(held))
+                        sent += held
+                        held.clear()
+            reply = wire.parse_reply(self._protocol, bytes(sent + held), stream=request.stream)
+        except (GatewayError, wire.BrokenReplyError) as error:
             self._charge_broken(url, bytes(sent + held))
-            raise
-        self._record(request, url, bytes(sent + held))
-        return bytes(held)
-
-    def _record(self, request: Request, url: str, body: bytes) -> None:
-        try:
-            reply = wire.parse_reply(self._protocol, body, stream=request.stream)
-        except wire.BrokenReplyError as error:
-            self._charge_broken(url, body)
+            reported = error_in(bytes(held)).decode(errors="replace")
+            if refused := refusal_in_reply(url.partition("?")[0], reported):
+                raise refused from None
+            if isinstance(error, GatewayError):
+                raise
             raise GatewayError(f"{str(error).rstrip('.')}. Run again, or check --base-url.") from None
+        self._record(request, url, reply)
+
+    def _record(self, request: Request, url: str, reply: Reply) -> None:
         # A key that came in pieces is whole only now.
         reply = msgspec.json.decode(self._scrub(msgspec.json.encode(reply)), type=Reply)
         cost = price(reply, url)

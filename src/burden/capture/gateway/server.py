@@ -15,6 +15,7 @@ from burden.capture.gateway.caller import Caller
 from burden.capture.gateway.endpoint import Endpoint
 from burden.capture.gateway.model import Hooks
 from burden.capture.gateway.relay import Relay
+from burden.capture.gateway.waits import Waits
 from burden.capture.wire.model import Protocol
 
 # A socket's whole path must fit in 108 bytes, or 104 on macOS.
@@ -25,10 +26,15 @@ _GRACE = 1.0
 
 @contextmanager
 def open_gateway(
-    protocol: Protocol, endpoint: Endpoint | None, budget: Budget, hooks: Hooks, stop: threading.Event
+    protocol: Protocol,
+    endpoint: Endpoint | None,
+    budget: Budget,
+    hooks: Hooks,
+    stop: threading.Event,
+    waits: Waits | None = None,
 ) -> Iterator[Path]:
     """With no endpoint, `hooks.before` must answer everything. After `stop`, no new request is served."""
-    relay = Relay(protocol, endpoint, budget, hooks, stop)
+    relay = Relay(protocol, endpoint, budget, hooks, stop, waits or Waits())
     parent = None if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_PARENT else "/tmp"
     with tempfile.TemporaryDirectory(prefix="burden-", dir=parent) as folder:
         path = Path(folder, "gateway.sock")

@@ -24,6 +24,10 @@ _REPLY_ENDS = re.compile(
     rb'|"blockReason"'
 )
 _ERROR = re.compile(rb'"error":\s*[{"]|"type":\s*"error"')
+_IDLE = re.compile(rb'\A\s*(:[^\n]*\s*)*\Z|"type":\s*"(ping|keepalive)"')
+_OPENING = re.compile(
+    rb'"(message_start|response\.(created|in_progress))"|"role":\s*"assistant",\s*"content":\s*""'
+)
 # Responses reports its usage only in the event that ends it.
 _ENDINGS: dict[Protocol, bytes] = {
     "anthropic": b'data: {"type":"message_delta","delta":{"stop_reason":"max_tokens"}}\n\n'
@@ -51,6 +55,21 @@ def events(chunks: Iterable[bytes]) -> Iterator[bytes]:
 def as_if_ended(protocol: Protocol, body: bytes) -> bytes:
     """A broken stream, mended only so that the usage which it did report can be read."""
     return b"".join(event for event in events([body]) if _is_sound(event)) + _ENDINGS[protocol]
+
+
+def is_idle(event: bytes) -> bool:
+    """It only keeps the connection open."""
+    return _IDLE.search(event) is not None
+
+
+def is_opening(event: bytes) -> bool:
+    """It comes before the model has said anything."""
+    return is_idle(event) or _OPENING.search(event) is not None
+
+
+def error_in(body: bytes) -> bytes:
+    """The last event that reports one, if any."""
+    return next(filter(_ERROR.search, reversed([*events([body])])), b"")
 
 
 def _is_sound(event: bytes) -> bool:

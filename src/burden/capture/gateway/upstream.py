@@ -1,8 +1,8 @@
 """Asking the real endpoint."""
 
 import socket
+import ssl
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
@@ -16,12 +16,15 @@ from burden.capture.gateway.refusals import BusyError, GatewayError, refusal
 from burden.capture.wire.model import Protocol
 from burden.core.limits import DOCUMENT_BYTES, MIB
 
-RETRIES = 3
-UNGUIDED_WAIT = 0.5
 # The trial's own timeout bounds a slow model.
 _TIMEOUT = httpx.Timeout(None, connect=10)
 # A connection of its own for each request is what lets a gateway cut it.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+# By OpenSSL's X509_V_ERR codes.
+_CERTIFICATE_FIXES = {
+    **dict.fromkeys((9, 10), "Check this machine's clock, or have the certificate renewed."),
+    **dict.fromkeys((62, 64), "Give --base-url a host name that the certificate is for."),
+}
 
 
 @cache
@@ -41,24 +44,23 @@ def _client(*, direct: bool) -> httpx.Client:
 
 
 class Upstream:
-    """One request at a time."""
-
-    def __init__(self, protocol: Protocol, endpoint: Endpoint, stop: threading.Event) -> None:
+    def __init__(self, protocol: Protocol, endpoint: Endpoint) -> None:
         self._key = credential(protocol, endpoint.base_url)
         self._variable = self._key.variable if self._key else VARIABLES[protocol][0]
-        self._stop = stop
         self._closed = threading.Event()
         self._lock = threading.Lock()
-        self._socket: socket.socket | None = None
+        self._sockets: dict[int, socket.socket] = {}
+        """By the thread that asks."""
 
     def scrub(self, data: bytes) -> bytes:
         return self._key.scrub(data.decode("latin-1")).encode("latin-1") if self._key else data
 
     def close(self) -> None:
         self._closed.set()
-        with self._lock, suppress(OSError):
-            if self._socket:
-                self._socket.shutdown(socket.SHUT_RDWR)
+        with self._lock:
+            for connection in self._sockets.values():
+                with suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)
 
     @contextmanager
     def post(self, url: str, headers: dict[str, str], body: bytes) -> Iterator[Iterator[bytes]]:
@@ -71,28 +73,18 @@ class Upstream:
             extensions={"timeout": _TIMEOUT.as_dict(), "trace": self._trace},
         )
         try:
-            with closing(self._send_patiently(request)) as response:
+            with closing(self._send(request)) as response:
                 yield _chunks(response)
         finally:
             self._watch(None)
-
-    def _send_patiently(self, request: httpx.Request) -> httpx.Response:
-        for retry in range(RETRIES):
-            try:
-                return self._send(request)
-            except BusyError as busy:
-                # The runner retries whole trials too, so a guess at the wait is made only once.
-                if busy.wait is None and retry:
-                    raise
-                if not self._sleep(UNGUIDED_WAIT if busy.wait is None else busy.wait):
-                    raise
-        return self._send(request)
 
     def _send(self, request: httpx.Request) -> httpx.Response:
         where = str(request.url.copy_with(query=None))
         try:
             response = _client(direct=is_loopback(where)).send(request, stream=True)
         except httpx.TransportError as error:
+            if problem := _certificate_problem(error):
+                raise GatewayError(f"{where} was sent nothing: {problem}", lasting=True) from None
             raise BusyError(
                 f"{where} cannot be reached: {_cause(error)}. Check --base-url, that the server is up, "
                 "and HTTPS_PROXY and SSL_CERT_FILE if your network needs them."
@@ -105,15 +97,6 @@ class Upstream:
         text = self.scrub(body).decode(errors="replace")
         raise refusal(where, response.status_code, response.headers, text, self._variable)
 
-    def _sleep(self, seconds: float) -> bool:
-        """False if the trial ended first."""
-        until = time.monotonic() + seconds
-        while not (self._stop.is_set() or self._closed.is_set()):
-            if time.monotonic() >= until:
-                return True
-            self._closed.wait(0.05)
-        return False
-
     def _trace(self, event: str, info: dict[str, Any]) -> None:
         if event.endswith("connect_tcp.complete"):
             # A duplicate, because TLS takes the original over.
@@ -123,9 +106,23 @@ class Upstream:
 
     def _watch(self, connection: socket.socket | None) -> None:
         with self._lock:
-            if self._socket:
-                self._socket.close()
-            self._socket = connection
+            if earlier := self._sockets.pop(threading.get_ident(), None):
+                earlier.close()
+            if connection:
+                self._sockets[threading.get_ident()] = connection
+
+
+def _certificate_problem(error: BaseException | None) -> str | None:
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    if error is None:
+        return None
+    fix = _CERTIFICATE_FIXES.get(
+        error.verify_code, "Set SSL_CERT_FILE to a PEM file of the authority that signed it."
+    )
+    return (
+        f"its certificate was refused (CERTIFICATE_VERIFY_FAILED: {error.verify_message.rstrip('.')}). {fix}"
+    )
 
 
 def _chunks(response: httpx.Response) -> Iterator[bytes]:

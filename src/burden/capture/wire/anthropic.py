@@ -40,6 +40,7 @@ def read_whole(body: Json) -> Reply:
         cut_short=reason not in _FINISHED,
         tier=text(usage, "speed"),
         cached_for_an_hour=_sum([child(one, "cache_creation") for one in bills], "ephemeral_1h_input_tokens"),
+        withheld=reason if reason == "refusal" else "",
     )
 
 

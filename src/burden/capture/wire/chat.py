@@ -45,7 +45,8 @@ def read_whole(body: Json) -> Reply:
         raise ValueError("it has no `message`.")
     usage = _USAGE.read(child(body, "usage"))
     model, tier = text(body, "model"), text(body, "service_tier")
-    return Reply(_said(message), _calls(message), usage, model, reason in _CUT_SHORT, tier)
+    withheld = reason if reason == "content_filter" else ""
+    return Reply(_said(message), _calls(message), usage, model, reason in _CUT_SHORT, tier, withheld=withheld)
 
 
 def read_stream(events: list[Json]) -> Reply:

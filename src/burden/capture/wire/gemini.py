@@ -61,6 +61,7 @@ def read_stream(events: list[Json]) -> Reply:
         model=next(filter(None, (text(event, "modelVersion") for event in reversed(events))), ""),
         cut_short=endings != {"STOP"},
         tier=next(filter(None, (text(bill, "serviceTier") for bill in bills)), ""),
+        withheld=min(endings - {"STOP", "MAX_TOKENS"}, default=""),
     )
 
 

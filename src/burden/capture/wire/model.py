@@ -61,3 +61,5 @@ class Reply(Struct, frozen=True):
     """The class of service that it was billed at, such as `flex` or `fast`."""
     cached_for_an_hour: int = 0
     """The part of `usage.cache_written` that has the higher price."""
+    withheld: str = ""
+    """Why the endpoint kept the answer back, in its own word, such as `content_filter`."""

@@ -45,7 +45,10 @@ def read_whole(body: Json) -> Reply:
     # With `end_turn` false, the words are a remark on the way, and Codex asks again.
     cut_short = status == "incomplete" or (body.get("end_turn") is False and not calls)
     usage = _USAGE.read(child(body, "usage"))
-    return Reply(said, calls, usage, text(body, "model"), cut_short, text(body, "service_tier"))
+    reason = text(child(body, "incomplete_details"), "reason")
+    withheld = reason if reason == "content_filter" else ""
+    model, tier = text(body, "model"), text(body, "service_tier")
+    return Reply(said, calls, usage, model, cut_short, tier, withheld=withheld)
 
 
 def read_stream(events: list[Json]) -> Reply:
