@@ -115,7 +115,7 @@ class Upstream:
 def _certificate_problem(error: BaseException | None) -> str | None:
     while error and not isinstance(error, ssl.SSLCertVerificationError):
         error = error.__cause__ or error.__context__
-    if error is None:
+    if not isinstance(error, ssl.SSLCertVerificationError):
         return None
     fix = _CERTIFICATE_FIXES.get(
         error.verify_code, "Set SSL_CERT_FILE to a PEM file of the authority that signed it."
