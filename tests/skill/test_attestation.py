@@ -3,13 +3,14 @@ import json
 from pathlib import Path
 
 import pytest
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, rsa
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, padding, rsa
 
 from burden.core.digests import digest_bytes
+from burden.core.documents import Document
 from burden.core.errors import InputError
 from burden.core.status import Status
-from burden.core.trust import PASSPHRASE_VARIABLE, read_private_key, seal
+from burden.core.trust import PASSPHRASE_VARIABLE, read_private_key, seal, unseal
 from burden.skill.attestation import PAYLOAD_TYPE, attestation_bytes, judge_anchor, read_anchor
 
 GOLDEN = Path(__file__).parents[1] / "golden"
@@ -197,3 +198,18 @@ def test_other_kinds_of_key_are_refused(make):
         read_private_key(PRIVATE)
     with pytest.raises(InputError, match="not accepted"):
         judge(SIGNED, key=PUBLIC)
+
+
+@pytest.mark.parametrize("kind", ["rsa", "p384"])
+def test_one_signature_is_of_cosigns_default_kind_and_either_alone_verifies(kind):
+    sha256 = hashes.SHA256()
+    if kind == "rsa":
+        key = rsa.generate_private_key(65537, 2048)
+        schemes = [(padding.PKCS1v15(), sha256), (padding.PSS(padding.MGF1(sha256), 32), sha256)]
+    else:
+        key = ec.generate_private_key(ec.SECP384R1())
+        schemes = [(ec.ECDSA(sha256),), (ec.ECDSA(hashes.SHA384()),)]
+    envelope = seal("t", b"hi", key)
+    for signature, scheme in zip(envelope["signatures"], schemes, strict=True):
+        key.public_key().verify(base64.b64decode(signature["sig"]), b"DSSEv1 1 t 2 hi", *scheme)
+        assert unseal(Document(envelope | {"signatures": [signature]}, "a"), "t", key.public_key()) == b"hi"

@@ -9,7 +9,7 @@ from burden.skill.layout import MANIFEST
 
 from support.releases import write_release
 
-GOLDEN = Path(__file__).parents[1] / "golden/manifest.json"
+GOLDEN = Path(__file__).parents[1] / "golden/manifest-run-bits.json"
 DIGEST = digest_bytes(b"")
 
 

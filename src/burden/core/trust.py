@@ -7,6 +7,7 @@ that anyone can write, and is never read.
 import base64
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -72,13 +73,14 @@ def read_private_key(path: Path) -> PrivateKey:
 
 def seal(payload_type: str, payload: bytes, key: PrivateKey) -> dict[str, Any]:
     public = key.public_key()
-    signature = key.sign(_signed_bytes(payload_type, payload), *_scheme(public))
+    signatures = [key.sign(_signed_bytes(payload_type, payload), *scheme) for scheme in _schemes(public)]
     der = public.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
     return {
         "payload": base64.b64encode(payload).decode(),
         "payloadType": payload_type,
         "signatures": [
             {"keyid": hashlib.sha256(der).hexdigest(), "sig": base64.b64encode(signature).decode()}
+            for signature in signatures
         ],
     }
 
@@ -111,20 +113,26 @@ def _base64(text: str, document: Document) -> bytes:
 
 
 def _verifies(key: PublicKey, signature: bytes, signed: bytes) -> bool:
-    try:
-        key.verify(signature, signed, *_scheme(key))
-    except InvalidSignature:
-        return False
-    return True
+    for scheme in _schemes(key):
+        with suppress(InvalidSignature):
+            key.verify(signature, signed, *scheme)
+            return True
+    return False
 
 
-def _scheme(key: PublicKey) -> tuple[Any, ...]:
-    """The key alone picks the algorithm, so an envelope cannot ask for a weaker one."""
+def _schemes(key: PublicKey) -> list[tuple[Any, ...]]:
+    """The key alone picks them, so an envelope cannot ask for a weaker one.
+
+    Each signs. The first is cosign's default, and the last is all that Burden 0.1.0 verifies.
+    """
+    sha256 = hashes.SHA256()
     if isinstance(key, ec.EllipticCurvePublicKey):
-        return (ec.ECDSA(_CURVE_HASHES[key.curve.name]),)
+        own = _CURVE_HASHES[key.curve.name]
+        return [(ec.ECDSA(one),) for one in ([own] if own.name == sha256.name else [sha256, own])]
     if isinstance(key, rsa.RSAPublicKey):
-        return padding.PSS(padding.MGF1(hashes.SHA256()), padding.PSS.DIGEST_LENGTH), hashes.SHA256()
-    return ()
+        pss = padding.PSS(padding.MGF1(sha256), padding.PSS.DIGEST_LENGTH)
+        return [(padding.PKCS1v15(), sha256), (pss, sha256)]
+    return [()]
 
 
 def _is_strong(key: PublicKey) -> bool:

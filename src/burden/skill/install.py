@@ -1,14 +1,16 @@
 """`skill install`: unpack beside the destination, verify that copy, and only then move it into place."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from burden.core.errors import InputError
 from burden.core.folders import is_within, scratch_folder, swap_in
 from burden.core.report import Report
-from burden.core.tree import scan
+from burden.core.tree import Tree, scan
 from burden.skill.bundle import is_whole_plugin
 from burden.skill.layout import MANIFEST
+from burden.skill.manifest import parse_manifest, run_bits, with_listed_bits
 from burden.skill.structure.preflight import preflight
 from burden.skill.unpack import copy_tree, refuse_collisions, unzip
 from burden.skill.verify import (
@@ -39,8 +41,9 @@ def install(
         if tree:
             refuse_collisions(tree.files, tree.root)
             copy_tree(tree, staged)
-        else:
-            unzip(source, staged)
+        has_modes = run_bits(tree) is not None if tree else unzip(source, staged)
+        if not has_modes or run_bits(scan(staged)) is None:
+            _set_listed_bits(scan(staged), str(source))
         verified = _verify_without_litter(staged, pin, str(source))
         if not verified.intact:
             return _not_installed(verified, source)
@@ -59,6 +62,18 @@ def install(
     manifest = "the pinned manifest" if pin else f"its own manifest, {verified.digests[MANIFEST]}"
     headline = f"Installed {name} at {destination}. It matches {manifest}."
     return verified.report("skill.install", headline, name=name, destination=str(destination))
+
+
+def _set_listed_bits(staged: Tree, shown: str) -> None:
+    """For a source that cannot carry run bits, such as a zip made on Windows."""
+    if MANIFEST not in staged.files:
+        return
+    for path, file in with_listed_bits(staged, parse_manifest(staged.read(MANIFEST), shown)).files.items():
+        if file != staged.files[path]:
+            mode = (staged.root / path).stat().st_mode & 0o666
+            # A destination that keeps no modes may refuse them. The check that follows says so.
+            with suppress(OSError):
+                (staged.root / path).chmod(mode | (mode & 0o444) >> 2 if file.executable else mode)
 
 
 def _verify_without_litter(staged: Path, pin: str | None, shown: str) -> Verified:

@@ -11,6 +11,7 @@ from burden.core.tree import Tree
 from burden.skill import layout
 from burden.skill.attestation import Anchor, judge_anchor
 from burden.skill.bundle import ROOT, Bundle, beneath, joined, subtree
+from burden.skill.evidence.agents import agents_of, mixed_agents, untested_agents
 from burden.skill.evidence.digests import MODES, evidence_root, is_captured, subject_digest
 from burden.skill.evidence.gaps import LAYER_UNTESTED
 from burden.skill.evidence.integrity import EVIDENCE_STALE, judge_integrity
@@ -21,7 +22,7 @@ from burden.skill.layers.checks import judge_safety, judge_scripts
 from burden.skill.layers.portability import judge_portability
 from burden.skill.layers.triggering import judge_stability, judge_triggering
 from burden.skill.layers.verdict import Verdict, status_of
-from burden.skill.manifest import judge_installed_tree, shown_path
+from burden.skill.manifest import judge_installed_tree, run_bits, shown_path, with_listed_bits
 from burden.skill.plugin import MANIFESTS, PluginFiles
 from burden.skill.policy import Policy
 from burden.skill.readiness import Level, Readiness, of_all, wrong_kind_of_evidence
@@ -78,15 +79,26 @@ def judge(candidate: Candidate, policy: Policy, anchor: Anchor, required: Level)
     anchor_status, anchor_findings = judge_anchor(anchor, root)
     if required != "production" and anchor_status is not Status.FAIL:
         anchor_findings = []
-    installed = _installed_tree(candidate)
+    manifest = next(iter(candidate.evidence.values())).values[layout.MANIFEST]
+    installed = _installed_tree(candidate, manifest)
+    if run_bits(candidate.tree) is None:
+        candidate = candidate._replace(tree=with_listed_bits(candidate.tree, manifest))
+    bits = run_bits(candidate.tree)
+    executable = bits and [*filter(bundle.is_visible_to_agents, bits)]
+    mixed = list(mixed_agents(candidate.evidence))
     shared = under(candidate.shown_source, judge_shared_files(candidate.tree, bundle, policy))
 
     def judge_skill(name: str, folder: str) -> Judgement:
         evidence = candidate.evidence[folder]
-        integrity = list(judge_integrity(evidence, subject_digest(candidate.digests, bundle, folder)))
+        integrity = list(
+            judge_integrity(evidence, subject_digest(candidate.digests, bundle, folder), executable)
+        )
+        integrity += [finding for place, finding in mixed if place == folder]
         stale = {finding.path for finding in integrity if finding.code == EVIDENCE_STALE.code}
         layers = {
-            layer: _unproven(verdict) if SOURCES.get(layer) in stale else verdict
+            layer: _unproven(verdict)
+            if SOURCES.get(layer) in stale
+            else _on_required_agents(layer, verdict, evidence, policy)
             for layer, verdict in _judge_layers(candidate, name, policy, shared, installed).items()
         }
         readiness = Readiness(
@@ -173,9 +185,29 @@ def _judge_layers(
     }
 
 
-def _installed_tree(candidate: Candidate) -> Verdict:
-    manifest = next(iter(candidate.evidence.values())).values[layout.MANIFEST]
-    result = judge_installed_tree(manifest, candidate.digests, candidate.shown)
+def rests_on_agents(layer: Layer, evidence: Evidence) -> bool:
+    """Safety cases may all be commands."""
+    if layer == "safety":
+        has_transcript = any(
+            run.transcript_digest for one in evidence.checks.safety_checks for run in one.runs
+        )
+        return has_transcript or bool(agents_of(evidence.values[layout.CHECKS]))
+    return layer in ("triggering", "stability", "artifact")
+
+
+def _on_required_agents(layer: Layer, verdict: Verdict, evidence: Evidence, policy: Policy) -> Verdict:
+    if not rests_on_agents(layer, evidence):
+        return verdict
+    path = SOURCES[layer]
+    if not (findings := list(untested_agents(path, evidence.values[path], policy.required_agents))):
+        return verdict
+    # Triggering has said it for the same trials.
+    findings = verdict.findings + findings * (layer != "stability")
+    return verdict._replace(status=worst([verdict.status, Status.NOT_TESTED]), findings=findings)
+
+
+def _installed_tree(candidate: Candidate, manifest: object) -> Verdict:
+    result = judge_installed_tree(manifest, candidate.tree, candidate.digests, candidate.shown)
     lists = {"missing": result.missing, "unexpected": result.unexpected, "mismatched": result.mismatched}
     summary = ", ".join(f"{len(paths)} {kind}" for kind, paths in lists.items() if paths)
     if result.status is Status.PASS:

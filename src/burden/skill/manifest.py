@@ -1,4 +1,4 @@
-"""The manifest: a digest for every file of a bundle but itself."""
+"""The manifest: a digest for every file of a bundle but itself, and which of them can be run."""
 
 import os
 import re
@@ -27,12 +27,20 @@ MANIFEST_MISMATCH = Rule(
     "A file is missing, unexpected or changed, so this is not the bundle that was released.",
     "Get a clean copy. If the change is your own, build the candidate again with `burden skill run`.",
 )
+RUN_BITS_UNCHECKED = Rule(
+    "RUN-BITS-UNCHECKED",
+    "Some file systems keep no run bits, so the manifest's cannot be compared with the files'.",
+    "Use `burden skill install` or `pack`, which take the run bits from the manifest.",
+    "warning",
+)
 
 
 class Manifest(Theirs):
     manifest_version: Literal[1]
     algorithm: Literal["sha256"]
     files: dict[str, str]
+    executable: list[str] | None = None
+    """Burden's: the files that have the run bit. Without this key, run bits are not checked."""
 
 
 class InstalledTree(NamedTuple):
@@ -43,9 +51,28 @@ class InstalledTree(NamedTuple):
     mismatched: list[str]
 
 
-def build_manifest(digests: Mapping[str, str]) -> dict[str, Any]:
-    files = {path: digests[path] for path in sorted(digests) if path != MANIFEST}
-    return {"manifestVersion": 1, "algorithm": "sha256", "files": files}
+def run_bits(tree: Tree) -> list[str] | None:
+    """None on a file system that keeps none: Windows, or a mount such as FAT, where every file has one."""
+    paths = [path for path, file in tree.files.items() if file.executable]
+    return None if os.name == "nt" or len(paths) == len(tree.files) else paths
+
+
+def with_listed_bits(tree: Tree, manifest_value: object) -> Tree:
+    """The tree with the manifest's run bits in place of its own, if the manifest has any to give."""
+    listed = manifest_value.get("executable") if isinstance(manifest_value, dict) else None
+    if not isinstance(listed, list):
+        return tree
+    runnable = set(map(str, listed))
+    return tree._replace(
+        files={path: file._replace(executable=path in runnable) for path, file in tree.files.items()}
+    )
+
+
+def build_manifest(tree: Tree) -> dict[str, Any]:
+    files = {path: digest for path, digest in tree.digests().items() if path != MANIFEST}
+    bits = run_bits(tree)
+    executable = {} if bits is None else {"executable": [path for path in bits if path != MANIFEST]}
+    return {"manifestVersion": 1, "algorithm": "sha256", "files": files, **executable}
 
 
 def write_manifest(root: Path) -> str:
@@ -59,7 +86,7 @@ def write_manifest(root: Path) -> str:
             message = "A manifest cannot list a name with a backslash, a drive or invalid UTF-8. Rename it."
             raise InputError("FILE-UNUSABLE", message, root / path)
     refuse_clashes(tree, {MANIFEST: MANIFEST})
-    content = json_bytes(_earlier_keys(tree) | build_manifest(tree.digests()))
+    content = json_bytes(_earlier_keys(tree) | build_manifest(tree))
     write_bytes(root / MANIFEST, content, force=True)
     return digest_bytes(content)
 
@@ -69,7 +96,9 @@ def parse_manifest(content: bytes, shown: str) -> object:
     return parse_json(decode(content, path), path).value
 
 
-def judge_installed_tree(manifest_value: object, digests: Mapping[str, str], shown: str) -> InstalledTree:
+def judge_installed_tree(
+    manifest_value: object, tree: Tree, digests: Mapping[str, str], shown: str
+) -> InstalledTree:
     invalid = [
         MANIFEST_INVALID.finding(message, shown_path(shown, MANIFEST), pointer=pointer)
         for pointer, message in _format_faults(manifest_value)
@@ -80,16 +109,28 @@ def judge_installed_tree(manifest_value: object, digests: Mapping[str, str], sho
     missing = sorted(listed.keys() - digests.keys())
     unexpected = sorted(digests.keys() - listed.keys() - {MANIFEST})
     mismatched = sorted(path for path in listed.keys() & digests.keys() if listed[path] != digests[path])
+    bits, promised = run_bits(tree), manifest_value.get("executable")
+    flipped = set() if bits is None or promised is None else {*bits} ^ {*promised}
+    flipped = (flipped & listed.keys() & digests.keys()) - {*mismatched}
     findings = [
         MANIFEST_MISMATCH.finding(message, shown_path(shown, path))
         for paths, message in (
             (mismatched, "This file has changed since the manifest was written."),
+            (sorted(flipped - {*(bits or ())}), "This file has lost the run bit that the manifest gives it."),
+            (
+                sorted(flipped & {*(bits or ())}),
+                "This file has a run bit that the manifest does not give it.",
+            ),
             (missing, "The manifest lists this file, and it is missing."),
             (unexpected, "This file is not in the manifest."),
         )
         for path in paths
     ]
-    return InstalledTree(pass_if(not findings), findings, missing, unexpected, mismatched)
+    status = pass_if(not findings)
+    if bits is None and promised is not None:
+        message = "These files do not show their own run bits, so those were not compared."
+        findings.append(RUN_BITS_UNCHECKED.finding(message, shown_path(shown, MANIFEST)))
+    return InstalledTree(status, findings, missing, unexpected, sorted({*mismatched, *flipped}))
 
 
 def shown_path(shown: str, path: str) -> str:
@@ -108,6 +149,9 @@ def _format_faults(value: object) -> Iterator[tuple[str, str]]:
         yield "/manifestVersion", "`manifestVersion` must be the number 1."
     if value.get("algorithm") != "sha256":
         yield "/algorithm", "`algorithm` must be `sha256`."
+    executable = value.get("executable", [])
+    if not isinstance(executable, list) or not all(isinstance(path, str) for path in executable):
+        yield "/executable", "`executable` must be a list of paths."
     files = value.get("files")
     if not isinstance(files, dict):
         yield "/files", "`files` must map each path to its digest."

@@ -7,6 +7,11 @@ Profile = Literal["spec", "release"]
 Level = Literal["error", "warning", "note", "off"]
 
 
+class RequiredAgent(NamedTuple):
+    host: str
+    model: str
+
+
 class Policy(NamedTuple):
     max_body_lines: int = 500
     max_file_bytes: int = 5_000_000
@@ -19,6 +24,7 @@ class Policy(NamedTuple):
     minimum_repeat_rate: float = 0.6
     vouched_extensions: Mapping[str, tuple[str, ...]] = {}
     """By host: extensions that count as supported although no probe shows them."""
+    required_agents: tuple[RequiredAgent, ...] = ()
     allows_prepare: bool = True
     allows_outside_paths: bool = True
     allowed_hosts: tuple[str, ...] = ("*",)

@@ -10,7 +10,7 @@ from burden.core.documents import Document, read_document
 from burden.core.errors import InputError
 from burden.core.hosts import entry_problem
 from burden.core.typed import Ours, Positive, Rate, Text, convert_versioned, suggest
-from burden.skill.policy import Level, Policy
+from burden.skill.policy import Level, Policy, RequiredAgent
 from burden.skill.structure.profiles import SPEC_LEVELS
 
 _DEFAULT = Policy()
@@ -39,6 +39,13 @@ class SuiteLimits(Ours):
     network: tuple[Text, ...] | None = None
 
 
+class AgentPattern(Ours):
+    """A host and its main model, on which the evidence must have been captured. `*` matches any text."""
+
+    host: Text = "*"
+    model: Text = "*"
+
+
 class PolicyFile(Ours):
     """What a registry or a team asks of a skill. It lies outside the bundle."""
 
@@ -48,6 +55,7 @@ class PolicyFile(Ours):
     ignore: tuple[Text, ...] = ()
     floors: Floors = msgspec.field(default_factory=Floors)
     vouched_extensions: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
+    required_agents: tuple[AgentPattern, ...] = ()
     suite: SuiteLimits = msgspec.field(default_factory=SuiteLimits)
     schema: str | None = msgspec.field(default=None, name="$schema")
 
@@ -75,6 +83,7 @@ def read_policy(path: Path | None, bundle: Path | None) -> Policy:
         minimum_recall=file.floors.recall,
         minimum_repeat_rate=file.floors.repeat_rate,
         vouched_extensions=file.vouched_extensions,
+        required_agents=tuple(RequiredAgent(one.host, one.model) for one in file.required_agents),
         allows_prepare=network is None if prepare is None else prepare,
         allows_outside_paths=file.suite.outside_paths,
         allowed_hosts=_DEFAULT.allowed_hosts if network is None else network,

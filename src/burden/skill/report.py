@@ -4,14 +4,16 @@ from collections.abc import Iterable, Sequence
 from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 from msgspec.structs import replace
 
 from burden.core.findings import by_severity
 from burden.core.report import Figures, Report, Table
 from burden.core.status import Status
+from burden.skill.evidence.agents import Agent, agents_of
 from burden.skill.evidence.digests import MODES
 from burden.skill.evidence.model import Layer
-from burden.skill.judge import SOURCES, Judgement
+from burden.skill.judge import SOURCES, Judgement, rests_on_agents
 from burden.skill.layers.triggering import judge_stability, judge_triggering, observe
 from burden.skill.manifest import shown_path
 from burden.skill.policy import Policy
@@ -23,7 +25,11 @@ if TYPE_CHECKING:
 
 def gate_report(judgement: Judgement, gate: str, bundle: str, store: "Transcripts | None" = None) -> Report:
     layers = _layer_table(judgement)
-    tables = [layers, *(table for verdict in judgement.layers.values() for table in verdict.tables)]
+    tables = [
+        layers,
+        *_agent_tables(judgement),
+        *(table for verdict in judgement.layers.values() for table in verdict.tables),
+    ]
     data = {"name": judgement.name, "bundle": bundle, **_keys(judgement)}
     if judgement.skills:
         tables += _skill_tables(judgement) if judgement.evidence_root else []
@@ -51,6 +57,12 @@ def _keys(judgement: Judgement) -> dict[str, Any]:
         "layers": {layer: verdict.status for layer, verdict in judgement.layers.items()},
         "evidenceRoot": judgement.evidence_root,
     }
+    data["agents"] = [
+        {"layer": layer, **msgspec.to_builtins(agent), **({"skill": skill.name} if judgement.skills else {})}
+        for skill in judgement.skills.values() or [judgement]
+        for layer, agents in _agents(skill).items()
+        for agent in agents
+    ]
     for path, labels in MODES.items():
         label = labels.captured if path in judgement.readiness.captured else labels.fixture
         data[labels.key] = label if judgement.evidence_root else None
@@ -86,6 +98,27 @@ def _layer_table(judgement: Judgement) -> Table:
         for layer, verdict in judgement.layers.items()
     ]
     return Table(("Layer", "Status", "Evidence", "Result"), rows)
+
+
+def _agents(skill: Judgement) -> dict[Layer, list[Agent]]:
+    if (evidence := skill.evidence) is None:
+        return {}
+    return {
+        layer: agents_of(evidence.values[path])
+        for layer, path in SOURCES.items()
+        if rests_on_agents(layer, evidence)
+    }
+
+
+def _agent_tables(judgement: Judgement) -> list[Table]:
+    """For a plugin, each row that any of its skills has."""
+    rows = []
+    for skill in judgement.skills.values() or [judgement]:
+        for layer, agents in _agents(skill).items():
+            rows += [(layer, f"{one.host} {one.version or ''}".strip(), one.shown_models) for one in agents]
+            if not agents and SOURCES[layer] in skill.readiness.captured:
+                rows.append((layer, "not recorded", "not recorded"))
+    return [Table(("Layer", "Host", "Model"), [*dict.fromkeys(rows)])] if rows else []
 
 
 def _skill_tables(plugin: Judgement) -> list[Table]:

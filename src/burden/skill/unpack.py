@@ -30,8 +30,8 @@ def copy_tree(tree: Tree, target: Path) -> None:
             _write(stream, target / path, executable=file.executable)
 
 
-def unzip(source: Path, target: Path) -> None:
-    """Every entry is judged before the first is written."""
+def unzip(source: Path, target: Path) -> bool:
+    """Whether the archive holds Unix modes. Every entry is judged before the first is written."""
     with open_regular(source) as stream:
         bounded = BoundedIndex(stream, source)
         try:
@@ -44,6 +44,7 @@ def unzip(source: Path, target: Path) -> None:
                         size = _write(content, target / path, executable=executable)
                     if size != entry.file_size:
                         raise _refusal(f"`{path}` is not the size that its header claims.", source)
+                return any(entry.external_attr >> 16 for entry in archive.infolist())
         except UnicodeDecodeError:
             raise _refusal("A file name in this archive is not UTF-8.", source) from None
         except _DAMAGE as error:

@@ -71,7 +71,7 @@ def verify_tree(tree: Tree, pin: str | None, shown: str) -> Verified:
         finding = MANIFEST_MISMATCH.finding(message, shown_path(shown, MANIFEST), fix=fix)
         return Verified(InstalledTree(Status.FAIL, [finding], [], [], [MANIFEST]), {MANIFEST: digest})
     digests = tree.digests() | {MANIFEST: digest}
-    return Verified(judge_installed_tree(parse_manifest(content, shown), digests, shown), digests)
+    return Verified(judge_installed_tree(parse_manifest(content, shown), tree, digests, shown), digests)
 
 
 def required_in(tree: Tree) -> tuple[str, ...]:

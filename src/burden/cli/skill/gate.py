@@ -24,17 +24,13 @@ def register(commands: Commands) -> None:
     add_agent_options(run)
     add_trial_options(run)
     _add_level(run, "local with a model, else checks")
-    _add_policy(run)
+    add_policy(run)
 
     gate = add_judging_command(commands, "gate", _gate, "Judge a candidate. Runs and writes nothing.")
     gate.add_argument("bundle", type=Path, metavar="BUNDLE", help="the candidate's folder")
     _add_level(gate, "production")
-    _add_policy(gate)
-    gate.add_argument("--attestation", type=Path, metavar="FILE", help="from `burden skill attest`")
-    gate.add_argument("--trusted-attestation-sha256", metavar="DIGEST", help="the digest that it must have")
-    gate.add_argument(
-        "--trusted-key", type=Path, metavar="PUBLIC.pem", help="the key that must have signed it"
-    )
+    add_policy(gate)
+    add_anchor(gate)
 
     attest = add_command(
         commands, "attest", _attest, "Vouch for a candidate, and print the attestation's digest."
@@ -42,8 +38,16 @@ def register(commands: Commands) -> None:
     attest.add_argument("bundle", type=Path, metavar="BUNDLE", help="a candidate at level `local`")
     attest.add_argument("-o", "--output", type=Path, metavar="FILE", required=True, help="outside the bundle")
     attest.add_argument("--key", type=Path, metavar="KEY", help="sign with this PEM private key")
-    _add_policy(attest)
+    add_policy(attest)
     add_force(attest)
+
+
+def add_anchor(parser: Parser) -> None:
+    parser.add_argument("--attestation", type=Path, metavar="FILE", help="from `burden skill attest`")
+    parser.add_argument("--trusted-attestation-sha256", metavar="DIGEST", help="the digest that it must have")
+    parser.add_argument(
+        "--trusted-key", type=Path, metavar="PUBLIC.pem", help="the key that must have signed it"
+    )
 
 
 def _add_level(parser: Parser, default: str) -> None:
@@ -54,7 +58,7 @@ def _add_level(parser: Parser, default: str) -> None:
     )
 
 
-def _add_policy(parser: Parser) -> None:
+def add_policy(parser: Parser) -> None:
     parser.add_argument(
         "--policy", type=Path, metavar="FILE", help="limits, severities, floors, and what a suite may ask"
     )

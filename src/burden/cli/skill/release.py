@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, Parser, add_command, add_force, add_judging_command
+from burden.cli.skill.gate import add_anchor, add_policy
 from burden.core.errors import InputError
 from burden.core.report import Report
 from burden.skill.layout import MANIFEST, SKILL_FILE
@@ -29,6 +30,10 @@ def register(commands: Commands) -> None:
     pack.add_argument(
         "--json", dest="format", action="store_const", const="json", default="text", help="report as JSON"
     )
+    add_policy(pack)
+    add_anchor(pack)
+    pack.add_argument("--allow-secrets", action="store_true", help="pack keys and .env files too")
+    pack.add_argument("--allow-failed", action="store_true", help="pack a candidate that fails its gate")
     add_force(pack)
 
     install = add_judging_command(commands, "install", _install, "Verify a bundle, then install it.")
@@ -68,9 +73,22 @@ def _verify(arguments: Arguments) -> Report:
 
 
 def _pack(arguments: Arguments) -> Report:
+    from burden.skill.attestation import read_anchor
     from burden.skill.pack import pack
+    from burden.skill.policy_file import read_policy
 
-    return pack(arguments.bundle, arguments.output, force=arguments.force)
+    bundle = arguments.bundle
+    return pack(
+        bundle,
+        arguments.output,
+        read_policy(arguments.policy, bundle),
+        read_anchor(
+            arguments.attestation, arguments.trusted_attestation_sha256, arguments.trusted_key, bundle
+        ),
+        force=arguments.force,
+        allow_secrets=arguments.allow_secrets,
+        allow_failed=arguments.allow_failed,
+    )
 
 
 def _install(arguments: Arguments) -> Report:

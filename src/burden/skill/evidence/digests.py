@@ -27,6 +27,11 @@ _COVERED_KEYS = {
     layout.CHECKS: ("checksDigest", ("scriptChecks", "safetyChecks")),
     layout.HOSTS: ("matrixDigest", ("requirements", "minimumNativeHosts", "hosts")),
 }
+_CAPTURE_KEYS = (
+    *(labels.key for labels in MODES.values()),
+    *("minimumPrecision", "minimumRecall", "minimumRepeatRate", "contract", "contracts"),
+    *("gaps", "untestedScripts", "notProbed"),
+)
 _ROOT_KEYS = ("cases", "artifacts", "evidence", "hosts", "manifest")
 
 
@@ -48,6 +53,25 @@ def content_digests(path: str, value: Mapping[str, Any]) -> dict[str, str]:
     if value.get("tasks") is not None:
         digests["tasksDigest"] = digest_value(value["tasks"])
     return digests
+
+
+def capture_digest(path: str, value: Mapping[str, Any]) -> str:
+    """Over all that a verdict rests on and the format's own digests leave out. Others may still add keys."""
+    provenance = value["provenance"]
+    circumstances = (
+        *("source", "subjectDigest", "suiteDigest", "executable"),
+        *("hosts", "earlierCaptures", "sandbox", "environment"),
+    )
+    return digest_value(
+        {key: value[key] for key in _CAPTURE_KEYS if key in value}
+        | {"provenance": {key: provenance[key] for key in circumstances if key in provenance}}
+        | content_digests(path, value)
+    )
+
+
+def provenance_of(value: Mapping[str, Any]) -> dict[str, Any]:
+    provenance = value.get("provenance")
+    return provenance if isinstance(provenance, dict) else {}
 
 
 def subject_digest(file_digests: Mapping[str, str], bundle: Bundle, folder: str = ROOT) -> str:

@@ -1,12 +1,14 @@
 """Does each captured file still say what was captured, about this very skill?"""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from burden.core.findings import Finding, Rule
 from burden.core.report import count
 from burden.skill import layout
-from burden.skill.evidence.digests import MODES, content_digests, is_captured
+from burden.skill.evidence.agents import agents_of
+from burden.skill.evidence.digests import MODES, capture_digest, content_digests, is_captured, provenance_of
 from burden.skill.evidence.model import Artifacts
 from burden.skill.evidence.read import Evidence
 
@@ -20,6 +22,12 @@ EVIDENCE_STALE = Rule(
     "The skill changed after this evidence was captured, so the evidence is about another skill.",
     "Capture it again with `burden skill run`. Rebuilding the manifest does not help.",
 )
+EVIDENCE_SUPERSEDED = Rule(
+    "EVIDENCE-SUPERSEDED",
+    "The suite now asks for more than the evidence that the skill holds was captured for.",
+    "Capture it again with `burden skill run --host NAME`, then replace or remove the skill's copy.",
+    "warning",
+)
 CAPTURE_REPEATED = Rule(
     "CAPTURE-REPEATED",
     "The same trials were captured before. Rolling again until the result is green proves little.",
@@ -28,19 +36,26 @@ CAPTURE_REPEATED = Rule(
 )
 
 
-def judge_integrity(evidence: Evidence, subject: str) -> Iterator[Finding]:
-    for path in MODES:
+def judge_integrity(evidence: Evidence, subject: str, executable: list[str] | None) -> Iterator[Finding]:
+    """`executable` is None where the skill's run bits cannot be known."""
+    for path, file in zip(MODES, evidence[:4], strict=True):
         value = evidence.values[path]
-        provenance = value.get("provenance")
-        provenance = provenance if isinstance(provenance, dict) else {}
+        provenance = provenance_of(value)
         if provenance.get("subjectDigest", subject) != subject:
             message = "The skill's files are not those that this evidence was captured on."
             yield EVIDENCE_STALE.finding(message, path, pointer="/provenance/subjectDigest")
+        elif executable is not None and provenance.get("executable", executable) not in (None, executable):
+            message = "The skill's run bits are not those that this evidence was captured with."
+            yield EVIDENCE_STALE.finding(message, path, pointer="/provenance/executable")
+        if file.supersedes:
+            yield EVIDENCE_SUPERSEDED.finding(
+                f"The evidence that the skill holds is not used: {file.supersedes}", path
+            )
         if type(earlier := provenance.get("earlierCaptures")) is int and earlier > 0:
             message = f"This replaces {count(earlier, 'earlier capture')} of the same trials."
             yield CAPTURE_REPEATED.finding(message, path, pointer="/provenance/earlierCaptures")
         if is_captured(path, value):
-            yield from _provenance_invalid(path, value, provenance)
+            yield from list(_provenance_invalid(path, value, provenance)) or _edited(path, value, provenance)
     yield from _pair_not_from_tasks(evidence.artifacts)
 
 
@@ -55,6 +70,25 @@ def _provenance_invalid(path: str, value: dict[str, Any], provenance: dict[str, 
             yield PROVENANCE_INVALID.finding(f"`{key}` {problem}.", path, pointer=f"/provenance/{key}")
     if path == layout.ARTIFACTS and "tasksDigest" in provenance and "tasksDigest" not in digests:
         yield PROVENANCE_INVALID.finding("The captured `tasks` were removed.", path, pointer="/tasks")
+
+
+def _edited(path: str, value: dict[str, Any], provenance: dict[str, Any]) -> Iterator[Finding]:
+    """Burden's own capture owes the digests that it was written with. Other tools' never had them."""
+    is_ours = "captureVersion" in value or re.match(r"burden \d", provenance["source"])
+    owed = ["subjectDigest"] + ["captureDigest"] * ("executable" in provenance)
+    if missing := [key for key in owed if is_ours and key not in provenance]:
+        message = f"Burden captured this evidence, and its `{missing[0]}` is missing."
+        yield PROVENANCE_INVALID.finding(message, path, pointer=f"/provenance/{missing[0]}")
+    elif (
+        is_ours
+        and "captureDigest" in provenance
+        and provenance["captureDigest"] != capture_digest(path, value)
+    ):
+        message = "`captureDigest` does not match: a threshold, gap, host or other key was changed."
+        yield PROVENANCE_INVALID.finding(message, path, pointer="/provenance/captureDigest")
+    if any(agent.is_scripted for agent in agents_of(value)):
+        message = "A scripted model gave this evidence, and it is labelled as captured."
+        yield PROVENANCE_INVALID.finding(message, path, pointer=f"/{MODES[path].key}")
 
 
 def _pair_not_from_tasks(artifacts: Artifacts) -> Iterator[Finding]:

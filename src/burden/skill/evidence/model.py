@@ -35,6 +35,8 @@ class EvidenceFile(Theirs, kw_only=True, omit_defaults=True):
     """Burden's: the version of its additions."""
     gaps: list[Gap] = []
     """Burden's."""
+    supersedes: str = ""
+    """Burden's: why this stands in the place of evidence that the skill holds."""
 
 
 class Case(Theirs, omit_defaults=True):

@@ -31,18 +31,35 @@ def parse_evidence(documents: Mapping[str, Document]) -> Evidence:
     )
 
 
+def parse_held(path: str, document: Document) -> EvidenceFile:
+    parsers = {
+        layout.CASES: _cases,
+        layout.ARTIFACTS: _artifacts,
+        layout.CHECKS: _checks,
+        layout.HOSTS: _hosts,
+    }
+    return parsers[path](document)
+
+
 def parse_file(data: bytes, path: str) -> Document:
     return parse_json(decode(data, path), path)
 
 
-def _typed(document: Document, kind: type[F]) -> F:
+def _typed(document: Document, kind: type[F], *layers: Layer) -> F:
     if isinstance(document.value, dict) and "captureVersion" in document.value:
-        return convert_versioned(document, kind, "captureVersion", CAPTURE_VERSION)
-    return convert(document, kind)
+        file = convert_versioned(document, kind, "captureVersion", CAPTURE_VERSION)
+    else:
+        file = convert(document, kind)
+    for index, gap in enumerate(file.gaps):
+        # No layer would report it, and yet it would excuse what is missing from this one.
+        if gap.layer not in layers:
+            message = f"This file holds no evidence for `{gap.layer}`. Name {' or '.join(layers)}."
+            raise document.error(("gaps", index, "layer"), message)
+    return file
 
 
 def _cases(document: Document) -> Cases:
-    cases = _typed(document, Cases)
+    cases = _typed(document, Cases, "triggering")
     _require_unique(document, "cases", [case.id for case in cases.cases])
     _require_some(document, cases, "cases", "triggering")
     for host in dict.fromkeys(case.observed_on for case in cases.cases):
@@ -58,7 +75,7 @@ def _cases(document: Document) -> Cases:
 
 
 def _artifacts(document: Document) -> Artifacts:
-    artifacts = _typed(document, Artifacts)
+    artifacts = _typed(document, Artifacts, "artifact")
     if artifacts.tasks is not None:
         _require_unique(document, "tasks", [task.id for task in artifacts.tasks])
         _require_some(document, artifacts, "tasks", "artifact")
@@ -66,7 +83,7 @@ def _artifacts(document: Document) -> Artifacts:
 
 
 def _checks(document: Document) -> Checks:
-    checks = _typed(document, Checks)
+    checks = _typed(document, Checks, "scripts", "safety")
     _require_unique(document, "scriptChecks", [check.id for check in checks.script_checks])
     _require_unique(document, "safetyChecks", [check.id for check in checks.safety_checks])
     _require_some(document, checks, "scriptChecks", "scripts")
@@ -75,7 +92,7 @@ def _checks(document: Document) -> Checks:
 
 
 def _hosts(document: Document) -> Hosts:
-    hosts = _typed(document, Hosts)
+    hosts = _typed(document, Hosts, "portability")
     _require_unique(document, "hosts", [host.name.strip().casefold() for host in hosts.hosts])
     _require_some(document, hosts, "hosts", "portability")
     return hosts

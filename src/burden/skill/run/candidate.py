@@ -9,12 +9,11 @@ import msgspec
 from burden import __version__
 from burden.core.documents import json_bytes
 from burden.core.files import write_bytes
-from burden.core.tree import Tree, scan
+from burden.core.tree import scan
 from burden.skill import layout
-from burden.skill.evidence.digests import MODES, content_digests, is_captured
+from burden.skill.evidence.digests import MODES, capture_digest, content_digests, is_captured
 from burden.skill.evidence.model import CAPTURE_VERSION, EvidenceFile
-from burden.skill.evidence.read import parse_file
-from burden.skill.manifest import build_manifest, shown_path
+from burden.skill.manifest import build_manifest
 from burden.skill.verify import is_untouched
 
 
@@ -25,18 +24,14 @@ def sealed(path: str, file: EvidenceFile, circumstances: Mapping[str, Any]) -> d
     if is_captured(path, value):
         source = {"source": f"burden {__version__}", **circumstances, **(file.provenance or {})}
         value["provenance"] = source | content_digests(path, value)
+        value["provenance"]["captureDigest"] = capture_digest(path, value)
     return value
-
-
-def holds_captured(author: Tree, path: str) -> bool:
-    value = parse_file(author.read(path), shown_path(str(author.root), path)).value
-    return isinstance(value, dict) and is_captured(path, value)
 
 
 def write_evidence(candidate: Path, contents: Mapping[str, bytes]) -> None:
     for path, content in contents.items():
         write_bytes(candidate / path, content, force=False)
-    manifest = build_manifest(scan(candidate).digests())
+    manifest = build_manifest(scan(candidate))
     write_bytes(candidate / layout.MANIFEST, json_bytes(manifest), force=False)
 
 

@@ -8,7 +8,10 @@ from burden.core.tree import Tree
 from burden.skill import layout
 from burden.skill.evidence.digests import is_captured
 from burden.skill.evidence.model import Checks, EvidenceFile
-from burden.skill.run.candidate import holds_captured, sealed
+from burden.skill.evidence.read import parse_file
+from burden.skill.manifest import run_bits, shown_path
+from burden.skill.run.candidate import sealed
+from burden.skill.run.held import shortfalls, suite_digest
 from burden.skill.run.hosts import host_evidence
 from burden.skill.run.lab import Circumstances, Lab
 from burden.skill.run.safety import safety_checks, safety_trials
@@ -20,15 +23,25 @@ from burden.skill.run.triggers import trigger_evidence, trigger_trials
 def gather_evidence(lab: Lab, author: Tree, subject: str) -> dict[str, bytes]:
     """For each file: new capture, else captured evidence that the skill holds, else a fixture."""
     suite = lab.bench.loaded.suite
-    circumstances = {"subjectDigest": subject, "sandbox": lab.bench.sandbox.description}
+    circumstances = {
+        "subjectDigest": subject,
+        "executable": run_bits((lab.bench.plugin or lab.bench).installed),
+        "sandbox": lab.bench.sandbox.description,
+    }
 
     def choose(path: str, file: EvidenceFile, *, in_suite: bool, tried: bool) -> bytes:
         used = lab.commands.used_environment
-        value = sealed(path, file, circumstances | ({"environment": used.digest} if used else {}))
+        more = {"environment": used and used.digest, "suiteDigest": suite_digest(lab, path)}
+        value = sealed(path, file, circumstances | {key: digest for key, digest in more.items() if digest})
         is_new = (in_suite and tried) or (path == layout.HOSTS and is_captured(path, value))
-        if path in author.files and not is_new and (not in_suite or holds_captured(author, path)):
-            return author.read(path)
-        return json_bytes(value)
+        if path not in author.files or is_new:
+            return json_bytes(value)
+        content = author.read(path)
+        held = parse_file(content, shown_path(str(author.root), path))
+        if in_suite and not (isinstance(held.value, dict) and is_captured(path, held.value)):
+            return json_bytes(value)
+        reason = next(shortfalls(lab, path, held), None)
+        return json_bytes(value | {"supersedes": reason}) if reason else content
 
     # What is free comes first, so that a fault in it is met before anything is paid for.
     asked = bool(lab.agents)

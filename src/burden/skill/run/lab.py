@@ -202,6 +202,7 @@ class Circumstances:
         host = self._hosts.setdefault(
             agent.host, {"host": agent.host, "version": agent.version, "models": []}
         )
+        host["model"] = agent.endpoint.model or ""
         host["models"] = sorted({*host["models"], *result.record.answered_by})
         self._earlier = max(self._earlier, result.earlier)
 

@@ -61,7 +61,7 @@ def _done_by(lab: Lab, agent: Agent, circumstances: Circumstances) -> list[Task]
         except Blocked as reason:
             return reason.gap("artifact", task.id)
         done.append(
-            Task(labelled(task.id, agent, lab), _contract(task), graded[:runs], graded[runs:], agent.host)
+            Task(labelled(task.id, agent, lab), contract_of(task), graded[:runs], graded[runs:], agent.host)
         )
     return done
 
@@ -81,7 +81,7 @@ def _task_run(lab: Lab, task: suite.Task, trial: Trial, result: Result) -> TaskR
     )
 
 
-def _contract(task: suite.Task) -> TaskContract:
+def contract_of(task: suite.Task) -> TaskContract:
     return msgspec.convert(msgspec.to_builtins(task.expect), TaskContract)
 
 
@@ -98,7 +98,7 @@ def _rehearsed(lab: Lab) -> Artifacts:
         except Blocked as reason:
             gaps.append(reason.gap("artifact", task.id))
         else:
-            tasks.append(Task(task.id, _contract(task), [with_skill], [baseline]))
+            tasks.append(Task(task.id, contract_of(task), [with_skill], [baseline]))
     return _file(lab.bench, tasks, gaps)
 
 

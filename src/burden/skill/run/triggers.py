@@ -23,7 +23,7 @@ def settings_of(lab: Lab) -> Triggers:
 
 
 def trigger_trials(lab: Lab, agent: Agent) -> list[Trial]:
-    firsts = [routing_trial(lab, agent, case.prompt, called=case.called) for case in _cases(lab)]
+    firsts = [routing_trial(lab, agent, case.prompt, called=case.called) for case in suite_cases(lab)]
     return [replace(trial, repeat=run) for trial in firsts for run in range(settings_of(lab).runs)]
 
 
@@ -46,7 +46,7 @@ def routing_trial(lab: Lab, agent: Agent, prompt: str, *, called: bool = False) 
     return with_paths_met(trial, lab.name, tree)
 
 
-def _cases(lab: Lab) -> list[Case]:
+def suite_cases(lab: Lab) -> list[Case]:
     """For a skill called by name, each positive prompt comes twice: with the call, and without it."""
     written = [Case(*case) for case in lab.bench.loaded.cases]
     if not is_called_by_name(lab.bench.installed):
@@ -71,7 +71,7 @@ def trigger_evidence(lab: Lab) -> Cases:
     if settings_of(lab).fixture is None:
         fix = "Pass --host, or add `fixture: {terms: [...], threshold: N}` under `triggers:` to rehearse."
         return _file(lab, [], [untested("triggering", "There is no model to route the prompts.", fix)])
-    cases = _cases(lab)
+    cases = suite_cases(lab)
     if any(case.called for case in cases):
         # The router stands for a model that is not offered the skill, so it has only the call to go by.
         calls = [without_call(case.prompt, lab.name) != case.prompt for case in cases]
@@ -95,7 +95,7 @@ def _observe_on(lab: Lab, agent: Agent, circumstances: Circumstances) -> list[Ca
         return gap
     results = lab.runner.run(trials, f"trigger trials on {agent.host}")
     cases, reasons, by_name = [], [], is_called_by_name(lab.bench.installed)
-    for case in _cases(lab):
+    for case in suite_cases(lab):
         predictions, misses, transcripts = [], [], []
         for result in islice(results, settings_of(lab).runs):
             record = result.record

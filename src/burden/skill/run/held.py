@@ -1,0 +1,117 @@
+"""Does evidence that a skill holds still answer all that its suite asks?"""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from burden.core.digests import digest_stream
+from burden.core.documents import Document
+from burden.core.files import open_regular
+from burden.skill import layout
+from burden.skill.evidence.digests import digest_value, provenance_of
+from burden.skill.evidence.model import Artifacts, Cases, Hosts
+from burden.skill.evidence.read import parse_held
+from burden.skill.layers.artifact import score_all
+from burden.skill.layers.verdict import excerpt
+from burden.skill.run.lab import Lab
+from burden.skill.run.tasks import contract_of
+from burden.skill.run.triggers import settings_of, suite_cases
+
+
+def suite_digest(lab: Lab, path: str) -> str | None:
+    """Of what shapes this file's trials and cannot be read back from it, with the files that it names."""
+    loaded, suite, triggers = lab.bench.loaded, lab.bench.loaded.suite, settings_of(lab)
+    if path == layout.CASES and loaded.cases:
+        asked: list[Any] = [triggers.neighbours, triggers.max_turns]
+    elif path == layout.ARTIFACTS and suite.tasks:
+        tasks = {task.id: replace(task, fixture=None, timeout=None) for task in suite.tasks}
+        asked = [tasks, suite.with_, suite.environment]
+    else:
+        return None
+    settings = _without_blanks(msgspec.to_builtins([*asked, suite.mcp_servers]))
+    text = json.dumps(settings, ensure_ascii=False)
+    named = {name for name in (*loaded.locations, *loaded.skills) if name in text}
+    named |= {beside for name in named for beside in loaded.named.get(name, ())}
+    return digest_value([settings, {name: _contents(lab, name) for name in named}])
+
+
+def shortfalls(lab: Lab, path: str, document: Document) -> Iterator[str]:
+    held = parse_held(path, document)
+    if isinstance(held, Cases) and lab.bench.loaded.cases:
+        yield from _of_cases(lab, held)
+    elif isinstance(held, Artifacts):
+        yield from _of_tasks(lab, held)
+    elif isinstance(held, Hosts):
+        yield from _of_hosts(lab, held)
+    now = suite_digest(lab, path)
+    if now and provenance_of(document.value).get("suiteDigest", now) != now:
+        yield "the suite, or a file that it uses, has changed since."
+
+
+def _of_cases(lab: Lab, held: Cases) -> Iterator[str]:
+    tried = {(case.prompt, case.expected) for case in held.cases}
+    for case in suite_cases(lab):
+        if (case.prompt, case.expected) not in tried:
+            yield f'it lacks the prompt "{excerpt(case.prompt)}".'
+    for key in ("runs", "minimum_precision", "minimum_recall", "minimum_repeat_rate"):
+        if getattr(held, key) < (asked := getattr(settings_of(lab), key)):
+            yield f"its {key.replace('_', ' ')} is {getattr(held, key)}, and the suite asks for {asked}."
+
+
+def _of_tasks(lab: Lab, held: Artifacts) -> Iterator[str]:
+    done = [scored.task for scored in score_all(held)]
+    if held.tasks is None and len(lab.bench.loaded.suite.tasks) > 1:
+        yield "it has one pair of outputs, and the suite has several tasks."
+    for task in lab.bench.loaded.suite.tasks:
+        same = [
+            one for one in done if held.tasks is None or one.id in (task.id, f"{one.observed_on}/{task.id}")
+        ]
+        if not same:
+            yield f"it lacks the task `{task.id}`."
+        elif any(one.contract != contract_of(task) for one in same) or (task.unchecked and not held.gaps):
+            yield f"the task `{task.id}` now has other assertions."
+        elif held.tasks and any(len(one.with_skill) < settings_of(lab).runs for one in same):
+            yield f"the task `{task.id}` now has more runs."
+
+
+def _of_hosts(lab: Lab, held: Hosts) -> Iterator[str]:
+    suite = lab.bench.loaded.suite
+    if held.minimum_native_hosts < suite.hosts.minimum_native:
+        yield f"the suite now asks for {suite.hosts.minimum_native} native hosts."
+    for name in suite.hosts.extensions:
+        if name not in held.requirements.runtime_extensions:
+            yield f"it lacks the extension `{name}`."
+    known = {host.name for host in held.hosts} | {one.host for one in held.not_probed}
+    for name in suite.hosts.targets if held.host_mode == "captured-capabilities" else ():
+        if name not in known:
+            yield f"it lacks the host `{name}`."
+    for section, heading in msgspec.to_builtins(suite.contracts).items():
+        if heading and held.contracts.get(section) != heading:
+            yield f"the suite now names another heading for the {section} contract."
+
+
+def _contents(lab: Lab, name: str) -> object:
+    loaded = lab.bench.loaded
+    if name in loaded.skills:
+        return [
+            {path: digest for path, digest in tree.digests().items() if layout.is_visible_to_agents(path)}
+            for tree in loaded.skills[name]
+        ]
+    if name in loaded.trees:
+        # The evidence itself may have been copied into such a folder since.
+        digests = loaded.trees[name].digests()
+        return {path: digest for path, digest in digests.items() if not path.endswith(layout.EVIDENCE_FILES)}
+    if name not in loaded.locations or not loaded.locations[name].is_file():
+        return None
+    with open_regular(loaded.locations[name]) as stream:
+        return digest_stream(stream)
+
+
+def _without_blanks(value: Any) -> Any:
+    """So that a key which suites gain later, and this one does not set, leaves the digest as it is."""
+    if isinstance(value, dict):
+        return {key: _without_blanks(one) for key, one in value.items() if one not in (None, [], (), {})}
+    return [*map(_without_blanks, value)] if isinstance(value, list | tuple) else value
