@@ -166,7 +166,7 @@ class _Walk:
                 self.script(bodies[-1], waiting, place) if len(bodies) % 2 else _succeeding(waiting)
             )
         # A loop has the status of its last round, or 0 if it had none.
-        rounds, seen = {(state, True)}, set()
+        rounds, seen = {(state, True)}, set[tuple[_State, bool]]()
         while rounds := rounds - seen:
             start, status = rounds.pop()
             seen.add((start, status))
