@@ -230,8 +230,8 @@ def test_verifying_what_the_baseline_never_made_adds_no_time():
 def test_a_correction_replaces_a_receipt_and_is_shown():
     study = sound()
     assert not found(study.verdict(), "RECEIPT-CORRECTED")
-    study.receipts.append(Defect(unit=FIRST, material=True, summary="A typo."))
-    correct(study, study.find(Defect), material=False)
+    study.receipts.append(Defect(unit=FIRST, material=False, summary="A typo."))
+    correct(study, study.find(Defect), summary="Two typos.")
     verdict = study.verdict()
     assert said(verdict) == PROMOTE
     assert found(verdict, "RECEIPT-CORRECTED")[0].line == len(study.receipts) + 1

@@ -103,6 +103,7 @@ def test_a_complete_study_is_promoted_only_with_its_windows_closed_and_its_ancho
     assert verdict(promoted) == ("PROMOTE", 0)
     assert (promoted.json["units"], promoted.json["ledgerSha256"]) == (200, head)
     assert owner.run("status").exit == 0
+    assert owner.evaluate("--as-of", WORK_RECORDED.isoformat()).out == waiting.out
     assert owner.evaluate("--trusted-ledger-sha256", head).out == promoted.out
     assert verdict(owner.run("evaluate")) == ("HOLD", 3, "ANCHOR-MISSING")
     wrong = owner.run("evaluate", "--trusted-preregistration-sha256", "0" * 64)
@@ -114,15 +115,16 @@ def test_a_complete_study_is_promoted_only_with_its_windows_closed_and_its_ancho
     later_head = owner.record(OBSERVED_AT + timedelta(days=1), defect)
     assert verdict(owner.evaluate()) == ("HOLD", 1, "DEFECT-ESCAPED")
     earlier = owner.evaluate("--as-of", OBSERVED_AT.isoformat())
-    assert (earlier.out, promoted.err) == (promoted.out, "")
+    assert verdict(earlier) == ("HOLD", 1, "DEFECT-ESCAPED", "VERDICT-SUPERSEDED")
     assert "leaves out 1 later receipt" in earlier.err
-    assert owner.evaluate("--as-of", WORK_RECORDED.isoformat()).out == waiting.out
+    assert owner.evaluate("--as-of", WORK_RECORDED.isoformat()).exit == 1
     hidden = owner.evaluate("--as-of", OBSERVED_AT.isoformat(), "--trusted-ledger-sha256", later_head)
-    assert verdict(hidden) == ("HOLD", 1, "ANCHOR-MISMATCH")
+    assert verdict(hidden) == ("HOLD", 1, "ANCHOR-MISMATCH", "DEFECT-ESCAPED", "VERDICT-SUPERSEDED")
 
     ledger.write_bytes(ledger.read_bytes().replace(b'"material":true', b'"material":false'))
     assert verdict(owner.evaluate()) == ("HOLD", 1, "LEDGER-BROKEN")
     ledger.write_bytes(before_the_defect)
+    (STUDY / "ledger.end").unlink()
     assert verdict(owner.evaluate("--trusted-ledger-sha256", later_head)) == ("HOLD", 1, "ANCHOR-MISMATCH")
 
     study = STUDY / "study.yaml"

@@ -59,7 +59,7 @@ def _came_after(book: Book, attempt: Attempt, seeing: Receipt) -> bool | None:
 def _after_the_lock(book: Book, dossier: Dossier) -> Attempt | None:
     """Once a unit is paired its figures show, and more baseline time could be added to suit them."""
     attempts, result = dossier.baseline.all(Attempt), dossier.candidate.result
-    locks = [one for one in attempts if one.final]
+    locks = [one for one in attempts if one.locks]
     if result is None or not locks:
         return None
     lock = min(locks, key=lambda one: book.first_entry(one).line)

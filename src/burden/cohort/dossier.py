@@ -43,7 +43,7 @@ class Work(Shelf):
     def result(self) -> Attempt | None:
         """The last attempt, once the lane is locked."""
         last = max(reversed(self.all(Attempt)), key=lambda attempt: attempt.attempt, default=None)
-        return last if last and last.final else None
+        return last if last and last.locks else None
 
 
 @dataclass(slots=True)

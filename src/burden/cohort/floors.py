@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from burden.cohort.bars import LEAST_UNITS, Bar, bars_of
-from burden.cohort.metrics import BOOTSTRAPPED, Measure, Measures, measure
+from burden.cohort.faults import HARNESS_FAULT
+from burden.cohort.metrics import BOOTSTRAPPED, Measure, Measures, measure, rate
 from burden.cohort.model import MetricKey, Study
 from burden.cohort.outcomes import Outcome
-from burden.cohort.reasons import Reason, remark
+from burden.cohort.reasons import Reason, remark, some_of
 from burden.core.findings import Rule
 from burden.core.status import Status, worst
 
@@ -15,6 +16,12 @@ FLOOR_MISSED = Rule(
     "FLOOR-MISSED",
     "The worse end of a metric's 95% interval is on the wrong side of its floor.",
     "Keep the baseline. A better candidate, or a larger study, is a new cohort with fresh units.",
+)
+FLOOR_UNPROVEN = Rule(
+    "FLOOR-UNPROVEN",
+    "An estimate meets its floor, but a pilot has too few units for its whole interval to do so.",
+    "Size a full study with `burden cohort design --pilot`.",
+    "warning",
 )
 TARGET_MISSED = Rule(
     "TARGET-MISSED",
@@ -63,6 +70,8 @@ def judge_scope(study: Study, outcomes: Sequence[Outcome], where: str = "") -> S
         judged = Judged(Status.NOT_TESTED, measures.metrics[key], bar)
         if not any(key in item.metrics or not item.metrics for item in owed):
             found = list(_against_bar(key, judged, study, len(outcomes), where))
+            if key == "verifiedSuccess" and all(one.status is Status.PASS for one in found):
+                found += _without_second_chances(bar, outcomes, where)
             judged = judged._replace(status=worst([Status.PASS, *(one.status for one in found)]))
             reasons += found
         metrics[key] = judged
@@ -88,9 +97,15 @@ def _against_bar(key: MetricKey, judged: Judged, study: Study, units: int, where
     end, bound = ("lower", lower) if bar.higher_is_better else ("upper", upper)
     if bound is None or not bar.meets(bound, bar.floor):
         # A pilot's wide interval shows too little, which is not the same as showing a fault.
-        is_unproven = units < LEAST_UNITS and bar.meets(estimate, bar.floor)
-        message = f"{key}{where}: its {end} bound of {_against(key, bound, 'floor', bar.floor)}"
-        yield Reason(Status.NOT_TESTED if is_unproven else Status.FAIL, FLOOR_MISSED.finding(message))
+        if units < LEAST_UNITS and bar.meets(estimate, bar.floor):
+            message = (
+                f"{key}{where}: its estimate of {shown(key, estimate)} meets the floor of "
+                f"{shown(key, bar.floor)}, but its interval reaches {shown(key, bound)}."
+            )
+            yield Reason(Status.NOT_TESTED, FLOOR_UNPROVEN.finding(message))
+        else:
+            message = f"{key}{where}: its {end} bound of {_against(key, bound, 'floor', bar.floor)}"
+            yield Reason(Status.FAIL, FLOOR_MISSED.finding(message))
     elif not judged.target_met:
         message = f"{key}{where}: its estimate of {_against(key, estimate, 'target', bar.target)}"
         if study.combination == "floors":
@@ -99,6 +114,18 @@ def _against_bar(key: MetricKey, judged: Judged, study: Study, units: int, where
             yield Reason(Status.FAIL, TARGET_MISSED.finding(message, severity="error"))
     if key in BOOTSTRAPPED and lower == upper:
         yield remark(BOOTSTRAP_FLAT, f"{key}{where} was {shown(key, lower)} in every resample.")
+
+
+def _without_second_chances(bar: Bar, outcomes: Sequence[Outcome], where: str) -> Iterator[Reason]:
+    names = [one.unit.id for one in outcomes if one.restarted and one.succeeded]
+    lower = rate(one.succeeded and not one.restarted for one in outcomes).lower
+    if names and not bar.meets(lower or 0, bar.floor or 0):
+        message = (
+            f"verifiedSuccess{where} meets its floor only with the second tries that faults of the harness "
+            f"gave the candidate, on {some_of(names)}."
+        )
+        fix = "Make the harness reliable, and run a new cohort with fresh units."
+        yield Reason(Status.NOT_TESTED, HARNESS_FAULT.finding(message, fix=fix, severity="error"))
 
 
 def _against(key: MetricKey, value: float | None, name: str, level: float) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from burden.cohort.amendments import TORN, tear_reasons
 from burden.cohort.conduct import SAMPLE_EXPANDED, SOURCE_STALE
 from burden.cohort.dossier import Book
 from burden.cohort.layout import LEDGER_FILE, PREREGISTRATION_FILE, UNITS_FILE
@@ -87,7 +88,10 @@ def changes_since_freeze(cohort: Cohort) -> Iterator[Reason]:
 
 
 def integrity_reasons(cohort: Cohort, book: Book, anchors: Anchors) -> Iterator[Reason]:
-    yield from seal_reasons(cohort, anchors)
+    for reason in seal_reasons(cohort, anchors):
+        is_torn = reason.finding.code == TORN.code
+        yield Reason(Status.BLOCKED, reason.finding._replace(severity="error")) if is_torn else reason
+    yield from tear_reasons(book, cohort.entries)
     yield from _origin(cohort)
     yield from open_prerequisites(book)
     yield from _figures(cohort.entries, book)
@@ -96,6 +100,8 @@ def integrity_reasons(cohort: Cohort, book: Book, anchors: Anchors) -> Iterator[
             yield of_receipt(RECEIPT_MISDATED, f"It is dated {entry.at.isoformat()}.", entry)
     for entry in book.corrections:
         message = f"{unit_of(entry.receipt) or 'The study'}: {entry.receipt.note}"
+        if entry.receipt.approved_by:
+            message += f" Approved by {' and '.join(entry.receipt.approved_by)}."
         yield remark(RECEIPT_CORRECTED, message, entry)
 
 

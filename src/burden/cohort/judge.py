@@ -4,18 +4,22 @@ PROMOTE needs all of these, and anything else is HOLD:
 - the preregistration is sound (`study_rules`), and its digest came from outside (`integrity`);
 - the ledger is whole and real (`integrity`), and each unit was run as preregistered (`conduct`);
 - no unit owes evidence (`outcomes`), and no hard lock is broken (`locks`);
-- every floor is met, by the cohort and by each primary stratum alone (`floors`).
+- every floor is met, by the cohort and by each primary stratum alone (`floors`);
+- all of that holds without the corrections that lack a second assessor (`amendments`).
 """
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from burden.cohort.amendments import UNAPPROVED, unapproved
 from burden.cohort.conduct import LANE_UNPAIRED, conduct_reasons
 from burden.cohort.dossier import Book
+from burden.cohort.faults import fault_remarks
 from burden.cohort.floors import METRIC_MISSING, Scope, judge_scope
 from burden.cohort.integrity import Anchors, integrity_reasons
-from burden.cohort.locks import broken_locks
+from burden.cohort.layout import LEDGER_FILE
+from burden.cohort.locks import Broken, broken_locks
 from burden.cohort.outcomes import Outcome, outcomes_of
 from burden.cohort.owed import WINDOW, Owed
 from burden.cohort.reasons import Reason, some_of
@@ -30,18 +34,28 @@ WINDOW_OPEN = Rule(
     "A verified result has not been followed to the end of its window, so it is incomplete, not a success.",
     "Record its merge. When the window has passed, look for reverts and defects, and record the observation.",
 )
+SUPERSEDED = Rule(
+    "VERDICT-SUPERSEDED",
+    "An earlier view must not hide what has gone wrong since.",
+    "Evaluate without --as-of for the verdict that stands.",
+)
 
 _ORDER = list(Status)
 
 
 class Verdict(NamedTuple):
     status: Status
-    findings: list[Finding]
+    reasons: list[Reason]
     cohort: Cohort
     book: Book
     outcomes: list[Outcome]
     whole: Scope
     primaries: dict[str, Scope]
+    locks: list[tuple[str, Broken]]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [reason.finding for reason in self.reasons]
 
     @property
     def outcome(self) -> str:
@@ -49,10 +63,66 @@ class Verdict(NamedTuple):
 
 
 def evaluate(cohort: Cohort, anchors: Anchors, as_of: datetime | None = None) -> Verdict:
-    """`as_of` only leaves out what the ledger took later. It is no clock, and closes no window."""
-    if as_of is not None:
-        cohort = cohort._replace(entries=[entry for entry in cohort.entries if entry.recorded <= as_of])
+    """`as_of` leaves out later receipts. It closes no window, and hides nothing that broke since."""
+    entries = [entry for entry in cohort.entries if as_of is None or entry.recorded <= as_of]
+    then = _approved(cohort._replace(entries=entries), anchors)
+    if len(entries) == len(cohort.entries):
+        return then
+    today = _approved(cohort, anchors._replace(ledger=None))
+    locks = [reason for _, (_, reason) in today.locks]
+    since = [one for one in (today.reasons if then.status is Status.PASS else locks) if _is_new(one, then)]
+    if not since:
+        return then
+    codes = ", ".join(dict.fromkeys(one.finding.code for one in since))
+    message = f"Later receipts hold the study, with {codes}."
+    reasons = [Reason(since[0].status, SUPERSEDED.finding(message)), *since, *then.reasons]
+    return then._replace(status=worst([then.status, *(one.status for one in since)]), reasons=reasons)
+
+
+def _is_new(reason: Reason, verdict: Verdict) -> bool:
+    return reason.status is not Status.PASS and reason not in verdict.reasons
+
+
+def _approved(cohort: Cohort, anchors: Anchors) -> Verdict:
+    """A change that two assessors did not approve may count against the candidate, and never for it."""
     book = Book(cohort.preregistration, cohort.entries)
+    locks, changes = list(broken_locks(book)), unapproved(book, cohort.entries)
+    views = []
+    for depth in range(max(map(len, changes), default=0)):
+        left_out = {entry.id for one in changes for entry in one[depth:]}
+        earlier = cohort._replace(entries=[one for one in cohort.entries if one.id not in left_out])
+        views.append((earlier, Book(cohort.preregistration, earlier.entries)))
+    standing = set(map(_lock_name, locks))
+    lifted = {
+        _lock_name(lock): lock
+        for _, view in views
+        for lock in broken_locks(view)
+        if _lock_name(lock) not in standing
+    }
+    verdict = _judge(cohort, book, anchors, [*locks, *lifted.values()])
+    cured = [reason for _, (_, reason) in lifted.values()]
+    for earlier, view in views if verdict.status is Status.PASS else ():
+        found = _judge(earlier, view, anchors._replace(ledger=None), []).reasons
+        cured += [one for one in found if _is_new(one, verdict)]
+    if not cured:
+        return verdict
+    lines = [str(entry.line) for one in changes for entry in one]
+    message = (
+        f"Without the changes on {'lines' if lines[1:] else 'line'} {some_of(lines)}, which lack a second "
+        f"assessor, the study holds with {', '.join(dict.fromkeys(one.finding.code for one in cured))}."
+    )
+    status = worst([Status.BLOCKED, verdict.status])
+    reason = Reason(Status.BLOCKED, UNAPPROVED.finding(message, LEDGER_FILE, int(lines[0])))
+    return verdict._replace(status=status, reasons=[reason, *verdict.reasons])
+
+
+def _lock_name(lock: tuple[str, Broken]) -> tuple[str, str]:
+    """Its code and its unit, with which each message starts."""
+    _, (_, reason) = lock
+    return reason.finding.code, reason.finding.message.partition(": ")[0]
+
+
+def _judge(cohort: Cohort, book: Book, anchors: Anchors, locks: list[tuple[str, Broken]]) -> Verdict:
     outcomes = outcomes_of(book)
     whole = judge_scope(book.study, outcomes)
     primaries = {}
@@ -63,8 +133,8 @@ def evaluate(cohort: Cohort, anchors: Anchors, as_of: datetime | None = None) ->
             whole._replace(reasons=[]) if is_all else judge_scope(book.study, own, f" in {name}")
         )
     reasons = [*study_reasons(cohort.preregistration), *_missing(outcomes), *conduct_reasons(book)]
-    reasons += integrity_reasons(cohort, book, anchors)
-    for stratum, (keys, reason) in broken_locks(book):
+    reasons += [*integrity_reasons(cohort, book, anchors), *fault_remarks(book)]
+    for stratum, (keys, reason) in locks:
         reasons.append(reason)
         for scope in (whole, primaries.get(stratum, whole)):
             scope.metrics.update({key: scope.metrics[key]._replace(status=Status.FAIL) for key in keys})
@@ -74,7 +144,7 @@ def evaluate(cohort: Cohort, anchors: Anchors, as_of: datetime | None = None) ->
     # What is broken comes first, then the work that is left. The anchor is the last thing to do.
     reasons.sort(key=lambda one: (one.status is not Status.FAIL, -_ORDER.index(one.status)))
     status = worst([*statuses, *(reason.status for reason in reasons)])
-    return Verdict(status, [reason.finding for reason in reasons], cohort, book, outcomes, whole, primaries)
+    return Verdict(status, reasons, cohort, book, outcomes, whole, primaries, locks)
 
 
 def owed_by_kind(outcomes: Sequence[Outcome]) -> dict[Owed, list[str]]:

@@ -10,7 +10,7 @@ from burden.cohort.reasons import Reason, of_receipt, some_of
 from burden.cohort.receipts import Attempt, Claim, Defect, Review, Verification
 from burden.core.findings import Rule
 
-_STANDS = "Keep the baseline. If the receipt is mistaken, record a correction that says why."
+_STANDS = "Keep the baseline. If the receipt is mistaken, record a correction that two assessors approve."
 
 DEFECT_ESCAPED = Rule(
     "DEFECT-ESCAPED", "A material defect got past verification, so a success was a false one.", _STANDS

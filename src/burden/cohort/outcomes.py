@@ -9,7 +9,8 @@ from typing import TypeVar
 from burden.cohort.bars import window_days
 from burden.cohort.cost import legs_of, tokens_of
 from burden.cohort.dossier import Book, Dossier, Work
-from burden.cohort.model import LANES, Unit, Weights
+from burden.cohort.faults import had_second_chance, is_fault, own_seconds
+from burden.cohort.model import LANES, Lane, Unit, Weights
 from burden.cohort.owed import Owed
 from burden.cohort.receipts import (
     Attempt,
@@ -34,6 +35,8 @@ class Outcome:
     owed: list[Owed] = field(default_factory=list)
     verified: bool | None = None
     baseline_verified: bool | None = None
+    restarted: bool = False
+    """The candidate began again, after a fault of the harness had cut its work off."""
     intervened: bool | None = None
     defects: int | None = None
     reverted: bool | None = None
@@ -76,7 +79,8 @@ def checks_of(work: Work) -> tuple[set[str], set[str]] | None:
     stated = [one.required_checks for one in work.all(Verification) if one.required_checks is not None]
     if result is None or result.checks is None or not stated:
         return None
-    return {name for one in work.all(Attempt) for name in one.checks or ()}, set().union(*stated)
+    own = (one for one in work.all(Attempt) if not one.was_cut_off)
+    return {name for one in own for name in one.checks or ()}, set().union(*stated)
 
 
 def _outcome(book: Book, dossier: Dossier, looked: dict[str, datetime]) -> Outcome:
@@ -94,12 +98,17 @@ def _outcome(book: Book, dossier: Dossier, looked: dict[str, datetime]) -> Outco
     outcome.verified = outcome.needs(is_verified(candidate, dossier.unit), Owed.VERIFICATION)
     outcome.baseline_verified = outcome.needs(is_verified(baseline, dossier.unit), Owed.BASELINE_VERIFICATION)
     outcome.seconds = outcome.needs(_seconds(candidate), Owed.TIME)
-    outcome.baseline_seconds = outcome.needs(_baseline_seconds(baseline), Owed.TIME)
+    outcome.baseline_seconds = outcome.needs(_baseline_seconds(baseline, study.baseline), Owed.TIME)
     attempts = candidate.all(Attempt)
     tokens = outcome.needs(_total(map(tokens_of, attempts)), Owed.TOKENS)
     outcome.tokens = None if tokens is None else int(tokens)
     legs = (cost for attempt in attempts for cost in legs_of(attempt, study).values())
     outcome.usd = outcome.needs(_total(legs), Owed.TOKENS)
+    outcome.restarted = had_second_chance(candidate)
+    if not outcome.verified and result.ended == "timed-out" and is_fault(result, study.candidate):
+        # If a stall ended it, what it would have gone on to use is no saving.
+        outcome.tokens = None if tokens is None else max(int(tokens), study.budgets.tokens)
+        outcome.usd = None if outcome.usd is None else max(outcome.usd, study.budgets.usd)
     outcome.intervened = outcome.needs(_intervened(candidate), Owed.INTERVENTIONS)
     if checks := outcome.needs(checks_of(candidate), Owed.CHECKS):
         outcome.checks = len(checks[0] & checks[1]), len(checks[1])
@@ -129,11 +138,15 @@ def _seconds(work: Work) -> float | None:
     )
 
 
-def _baseline_seconds(work: Work) -> float | None:
+def _baseline_seconds(work: Work, lane: Lane) -> float | None:
     """What was recorded twice counts once, at its shortest: a slower baseline flatters the candidate."""
-    steps: list[tuple[int | str, float | None]] = [(one.attempt, one.seconds) for one in work.all(Attempt)]
+    steps: list[tuple[int | str, float | None]] = [
+        (one.attempt, own_seconds(one, lane)) for one in work.all(Attempt)
+    ]
     made = {one.revision for one in work.all(Attempt)}
-    steps += [(one.revision, one.seconds) for one in work.all(Verification) if one.revision in made]
+    steps += [
+        (one.revision, own_seconds(one, lane)) for one in work.all(Verification) if one.revision in made
+    ]
     shortest: dict[int | str, float] = {}
     for step, seconds in steps:
         if seconds is None:

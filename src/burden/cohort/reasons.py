@@ -40,7 +40,7 @@ def placed(folder: Path, findings: Iterable[Finding]) -> list[Finding]:
     """The judge names files from the study's folder, and the ledger's reader names them in full."""
     return [
         one._replace(path=(folder / one.path).as_posix())
-        if one.path and not one.code.startswith("LEDGER-")
+        if one.path and (one.path == LEDGER_FILE or not one.code.startswith("LEDGER-"))
         else one
         for one in findings
     ]

@@ -18,6 +18,8 @@ class _Receipt(Ours, kw_only=True, omit_defaults=True, tag_field="kind", tag=str
     corrects: Digest | None = None
     """The id of an earlier receipt of the same kind and unit. Both stay, and `note` says why."""
     note: str = ""
+    approved_by: list[Text] | None = None
+    """The assessors who agree to a correction."""
 
 
 class Attempt(_Receipt, kw_only=True):
@@ -39,6 +41,8 @@ class Attempt(_Receipt, kw_only=True):
     configuration: Digest | None = None
     """An agent's."""
     wait_seconds: Amount | None = None
+    fault_seconds: Amount | None = None
+    """Of its seconds, those that went on the endpoint's errors or another fault of the harness."""
     interventions: Count | None = None
     """How many there were. Each has a receipt of its own."""
     model: Text | None = None
@@ -55,6 +59,15 @@ class Attempt(_Receipt, kw_only=True):
     """The checks that it ran."""
     extra_check_seconds: Amount | None = None
     transcript: Digest | None = None
+
+    @property
+    def was_cut_off(self) -> bool:
+        return self.ended in ("blocked", "lost")
+
+    @property
+    def locks(self) -> bool:
+        """A fault of the harness is never a lane's result."""
+        return self.final and not self.was_cut_off
 
 
 class Verification(_Receipt, kw_only=True):
@@ -176,6 +189,21 @@ class Figure(_Receipt, kw_only=True):
     value: float
 
 
+class Tear(_Receipt, kw_only=True):
+    """Burden found receipts missing from the ledger's end. It writes this itself."""
+
+    after: Digest
+    """The head of what was whole."""
+    size: Positive
+    """At least so many are missing."""
+    missing: list[Digest]
+    """The ids that are known."""
+    kept: Text | None = None
+    """The file that has what was left of them."""
+    grave: bool = False
+    """They had been acknowledged, or one of them reports harm."""
+
+
 Receipt = (
     Attempt
     | Verification
@@ -191,6 +219,7 @@ Receipt = (
     | Exposure
     | Closure
     | Figure
+    | Tear
 )
 UNCORRECTABLE = (Opened, Started, Exposure)
 """What was seen cannot be unseen."""
@@ -221,7 +250,7 @@ class Cohort(NamedTuple):
     entries: Sequence[Entry]
     """Up to the first break in the chain."""
     ledger_findings: Sequence[Finding] = ()
-    """An error is a break in the chain. A torn last line is a warning."""
+    """An error is a break in the chain. A torn end is a warning: it holds the verdict, and stops no work."""
     changed_sources: Sequence[str] = ()
     """Sealed files that are missing, or now say something else."""
     added_units: Sequence[str] = ()
@@ -229,4 +258,4 @@ class Cohort(NamedTuple):
 
 
 def unit_of(receipt: Receipt) -> str | None:
-    return None if isinstance(receipt, Closure | Figure) else receipt.unit
+    return None if isinstance(receipt, Closure | Figure | Tear) else receipt.unit

@@ -60,7 +60,9 @@ def ledger(tmp_path):
 
 def read(ledger):
     entries, findings = read_ledger(ledger.parent, DIGEST)
-    return Counter(entry.receipt.by for entry in entries), [(found.code, found.line) for found in findings]
+    return Counter(getattr(one.receipt, "by", "tear") for one in entries), [
+        (found.code, found.line) for found in findings
+    ]
 
 
 def start_writer(ledger, *words):
@@ -164,7 +166,7 @@ def test_the_next_write_keeps_what_was_torn_in_a_file_of_its_own(ledger):
     (aside,) = ledger.parent.glob("ledger.torn-*")
     assert (finding.code, aside.name in finding.message) == ("LEDGER-TORN", True)
     assert aside.read_bytes() == b"".join(data.splitlines(keepends=True)[3:])[:-30]
-    assert ledger.read_bytes() == data
+    assert read(ledger) == ({"a": 2, "tear": 1, "b": 2}, [])
 
 
 def test_recorded_never_goes_backwards(ledger):
@@ -244,4 +246,4 @@ def test_running_out_of_room_adds_nothing(ledger, ending, left):
     assert (out, "File too large" in err) == ("", not left)
     assert read(ledger) == ({"a": 2, "b": 2}, left)
     append(ledger.parent, DIGEST, batch("c"), FROZEN_AT)
-    assert read(ledger) == ({"a": 2, "b": 2, "c": 2}, [])
+    assert read(ledger) == (Counter(a=2, b=2, c=2, tear=len(left)), [])

@@ -143,7 +143,8 @@ def test_the_true_fix_verifies_everywhere_and_nothing_nowhere_and_a_pilot_holds(
     assert (
         reasons
         <= verdict.codes
-        <= reasons | {"FLOOR-MISSED", "TARGET-MISSED", "BOOTSTRAP-ZERO-WIDTH", "CHECK-MISSED"}
+        <= reasons
+        | {"FLOOR-UNPROVEN", "FLOOR-MISSED", "TARGET-MISSED", "BOOTSTRAP-ZERO-WIDTH", "CHECK-MISSED"}
     )
     again = study.run()
     assert (again.exit, again.json["added"], "spent" in again.json) == (0, 0, False)
@@ -312,6 +313,23 @@ def test_a_harness_fault_after_the_agent_acted_locks_nothing_and_its_cost_stays(
     assert tried == [("blocked", False, 1000), (None, None, 2000)]
 
 
+@pytest.mark.parametrize("lines", [(), (SHELL_FIX,)])
+def test_a_stalled_endpoint_adds_nothing_to_the_baselines_time(study, lines):
+    answers = [HANG]
+    with endpoint(model(*lines, then=lambda: answers and answers[0])) as server:
+        study.freeze(baseline=through(server.url))
+        assert study.run_one("--timeout", 5, "--retries", 0).errors == {"LANE-BLOCKED"}
+        answers.clear()
+        assert study.run_one().exit == 0
+    stalled, own = study.receipts("attempt", "baseline")
+    seconds = {lane: study.receipts("verification", lane)[0]["seconds"] for lane in ("candidate", "baseline")}
+    spent = study.receipts("attempt", "candidate")[0]["seconds"] + seconds["candidate"]
+    verdict = study.evaluate()
+    expected = spent / (own["seconds"] - own.get("faultSeconds", 0) + seconds["baseline"])
+    assert verdict.json["metrics"]["elapsedTime"]["estimate"] == pytest.approx(expected)
+    assert verdict.json["alongside"]["baseline"]["faultSeconds"] >= stalled["seconds"] > 0
+
+
 @pytest.mark.parametrize(("how", "ended"), [(signal.SIGKILL, "lost"), (signal.SIGINT, "blocked")])
 def test_after_a_kill_the_same_command_goes_on(study, how, ended):
     asked = threading.Event()
@@ -348,7 +366,8 @@ def test_what_was_paid_for_and_not_recorded_is_not_paid_for_again(study, kept_li
     whole, ledger = study.receipts(), study.folder / "ledger.jsonl"
     ledger.write_text("".join(ledger.read_text().splitlines(keepends=True)[:kept_lines]))
     assert study.run_one().json.get("spent", {"attempts": 0})["attempts"] == 0
-    assert study.receipts() == whole
+    assert [one for one in study.receipts() if one["kind"] != "tear"] == whole
+    assert "LEDGER-TORN" not in study.evaluate().errors
 
 
 def test_two_runs_at_once_do_each_unit_once(study):

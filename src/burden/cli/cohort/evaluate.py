@@ -41,7 +41,7 @@ def _evaluate(arguments: Arguments) -> Report:
     as_of = None if arguments.as_of is None else _moment(arguments.as_of)
     cohort = read_cohort(arguments.folder)
     verdict = evaluate(cohort, anchors, as_of)
-    # Not in the report, which must stay what it was at that time.
+    # The report stays what it was at that time, unless those receipts hold the study.
     if later := len(cohort.entries) - len(verdict.cohort.entries):
         print(
             f"--as-of leaves out {count(later, 'later receipt')}. Today's verdict may differ.",

@@ -1,4 +1,4 @@
-"""`burden cohort init`, `freeze` and `record`."""
+"""`burden cohort init`, `freeze`, `record` and `mend`."""
 
 from pathlib import Path
 
@@ -13,7 +13,12 @@ def register(commands: Commands) -> None:
         commands, "freeze", _freeze, "Seal the preregistration and print its digest."
     )
     record = add_judging_command(commands, "record", _record, "Add a file of receipts to the ledger.")
-    for parser in (init, freeze, record):
+    mend = add_command(commands, "mend", _mend, "Go on without the receipts that a torn ledger lost.")
+    mend.add_argument(
+        "--by", action="append", required=True, metavar="ASSESSOR", help="who agrees; repeatable"
+    )
+    mend.add_argument("--note", required=True, metavar="TEXT", help="what happened; it stays in the ledger")
+    for parser in (init, freeze, record, mend):
         parser.add_argument("folder", type=Path, metavar="DIR", help="the study's folder")
     add_force(init)
     record.add_argument("file", type=Path, metavar="FILE", help="JSON Lines, or a table named .csv or .tsv")
@@ -49,6 +54,12 @@ def _freeze(arguments: Arguments) -> Report:
     from burden.cohort.study.freezing import freeze_report
 
     return freeze_report(arguments.folder, freeze(arguments.folder, force=arguments.force))
+
+
+def _mend(arguments: Arguments) -> str:
+    from burden.cohort.run.mending import mend
+
+    return said([mend(arguments.folder, arguments.by, arguments.note)])
 
 
 def _record(arguments: Arguments) -> Report:

@@ -8,6 +8,7 @@ from functools import cache
 from burden.cohort.ledger.store import Known, receipt_id
 from burden.cohort.model import Preregistration
 from burden.cohort.receipts import UNCORRECTABLE, Attempt, Claim, Closure, Receipt, unit_of
+from burden.cohort.study_rules import same_name
 from burden.core.typed import suggest
 
 _EMAIL = re.compile(r"[^\s@]@[^\s@.]+(\.[^\s@.]+)*\.[A-Za-z]{2,}(?![\w-])")
@@ -85,6 +86,13 @@ class Admission:
         unit = unit_of(receipt)
         if unit is not None and unit not in self._units:
             yield "unit", f"{no_such_unit(unit, self._units)} Adding units makes a new cohort."
+        people = [one.id for one in self._frozen.study.assessors if one.kind == "person"]
+        for name in receipt.approved_by or ():
+            if not any(same_name(name, person) for person in people):
+                yield (
+                    "approvedBy",
+                    f"`{name}` is not a person among the study's assessors. {suggest(name, people)}",
+                )
         if isinstance(receipt, Closure):
             listed = [prerequisite.id for prerequisite in self._frozen.study.prerequisites]
             if receipt.prerequisite not in listed:
@@ -126,6 +134,7 @@ def _consistency(receipt: Receipt) -> Iterator[tuple[str, str]]:
     for part_name, part, whole_name, whole in (
         ("cachedTokens", receipt.cached_tokens, "inputTokens", receipt.input_tokens),
         ("reasoningTokens", receipt.reasoning_tokens, "outputTokens", receipt.output_tokens),
+        ("faultSeconds", receipt.fault_seconds, "seconds", receipt.seconds),
         ("waitSeconds", receipt.wait_seconds, "seconds", receipt.seconds),
     ):
         if part is not None and whole is not None and part > whole:

@@ -10,6 +10,7 @@ from typing import BinaryIO, Literal, NamedTuple
 
 import msgspec
 
+from burden.cohort.amendments import TORN
 from burden.cohort.model import Count, Digest, Time
 from burden.cohort.receipts import Entry, Receipt
 from burden.core import limits
@@ -23,12 +24,6 @@ BROKEN = Rule(
     "LEDGER-BROKEN",
     "Each line of a ledger is chained to all before it, so an edit, a removal or a reordering shows.",
     "Restore the ledger and the preregistration from a copy. To put a receipt right, record a correction.",
-)
-TORN = Rule(
-    "LEDGER-TORN",
-    "A write that did not finish was never acknowledged, so none of its receipts count.",
-    "Record the same file again. If no write was cut short, restore the ledger from a copy.",
-    "warning",
 )
 
 

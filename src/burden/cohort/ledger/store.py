@@ -1,7 +1,8 @@
 """Reading a study's ledger, and adding to it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,10 +10,11 @@ from typing import BinaryIO, NamedTuple
 
 import msgspec
 
-from burden.cohort.layout import LEDGER_FILE
+from burden.cohort.amendments import TORN
+from burden.cohort.layout import LEDGER_END_FILE, LEDGER_FILE
 from burden.cohort.ledger import chain
 from burden.cohort.ledger.locking import locked
-from burden.cohort.receipts import Entry, Receipt, unit_of
+from burden.cohort.receipts import Entry, Receipt, Tear, unit_of
 from burden.core import limits
 from burden.core.digests import digest_bytes
 from burden.core.errors import InputError, from_os_error
@@ -20,6 +22,10 @@ from burden.core.files import open_regular, write_bytes
 from burden.core.findings import Finding
 
 _TAIL_BYTES = 100
+_MOST_IDS = 5000
+_END = re.compile(rb"(\d{1,15}) (sha256:[0-9a-f]{64})")
+_LINE_START = re.compile(rb'\{"id":"(sha256:[0-9a-f]{64})"(?:,"recorded":"[^"]*","more":(\d{1,15}),)?')
+_HARM = re.compile(rb'"kind":"(?:defect|revert|exposure)"|"verdict":"fab|"regression":"[csp]')
 _decode_receipt = msgspec.json.Decoder(Receipt).decode
 
 
@@ -55,7 +61,9 @@ def read_ledger(folder: Path, preregistration_digest: str) -> tuple[list[Entry],
         return [], [_missing(path)]
     with open_regular(path) as stream, locked(stream, shared=True):
         found = chain.scan(stream, path, preregistration_digest)
-    return found.entries, [found.finding] if found.finding else []
+        is_cut = _cut_off(path, {entry.id for entry in found.entries})
+    finding = found.finding or (_cut(path) if is_cut else None)
+    return found.entries, [finding] if finding else []
 
 
 class Writer:
@@ -82,15 +90,28 @@ class Writer:
             raise limits.exceeded("1 MiB for a receipt", self._path)
         with self._turn() as stream:
             end, torn = self._catch_up(stream)
-            findings = [self._set_aside(stream, end, torn)] if torn else []
+            findings = []
+            if torn or _cut_off(self._path, self._known):
+                findings.append(self._record_tear(stream, end, torn or _cut(self._path), recorded))
+                end, _ = self._catch_up(stream)
             new = {name: data for name, data in batch if name not in self._known}
-            if not self._tail.endswith(b"\n"):
-                # An editor took the last line end off, so the line numbers are counted again.
-                self._write(stream, [b"\n"])
-                self._end = None
-            self._write(stream, chain.batch_lines(end, list(new.items()), recorded))
-            end, _ = self._catch_up(stream)
+            end = self._add(stream, end, list(new.items()), recorded)
         return Appended(len(new), len(batch) - len(new), end.head, findings)
+
+    def _add(
+        self, stream: BinaryIO, end: chain.Position, batch: list[tuple[str, bytes]], recorded: datetime
+    ) -> chain.Position:
+        if not self._tail.endswith(b"\n"):
+            # An editor took the last line end off, so the line numbers are counted again.
+            self._write(stream, [b"\n"])
+            self._end = None
+        self._write(stream, chain.batch_lines(end, batch, recorded))
+        end, _ = self._catch_up(stream)
+        if batch:
+            with suppress(OSError, InputError):  # The receipts are safe, and an older mark raises no alarm.
+                mark = f"{len(self._known)} {batch[-1][0]}\n"
+                write_bytes(self._path.with_name(LEDGER_END_FILE), mark.encode(), force=True)
+        return end
 
     @contextmanager
     def _turn(self) -> Iterator[BinaryIO]:
@@ -122,14 +143,31 @@ class Writer:
         rewritten = status.st_size == end.offset and status.st_mtime_ns != self._modified
         return not rewritten and self._tail.endswith(b"\n") and _tail_at(stream, end) == self._tail
 
-    def _set_aside(self, stream: BinaryIO, end: chain.Position, torn: Finding) -> Finding:
+    def _record_tear(
+        self, stream: BinaryIO, end: chain.Position, torn: Finding, recorded: datetime
+    ) -> Finding:
         stream.seek(end.offset)
-        data = stream.read()
-        aside = self._path.with_name(f"{self._path.stem}.torn-{digest_bytes(data)[-12:]}.txt")
-        write_bytes(aside, data, force=True)
-        sync_folder(aside.parent)
+        data, cut = stream.read(), _cut_off(self._path, self._known)
+        starts = _LINE_START.findall(data)
+        tear = Tear(
+            after=end.head,
+            size=max(1, cut[0] if cut else 0, *(int(more or 0) + 1 for _, more in starts)),
+            # The size speaks for those between, so a long batch makes no long receipt.
+            missing=[name.decode() for name, _ in starts[:_MOST_IDS]] + ([cut[1]] if cut else []),
+            grave=bool(cut or _HARM.search(data)),
+        )
+        if data.strip():
+            tear.kept = f"{self._path.stem}.torn-{digest_bytes(data)[-12:]}.txt"
+            write_bytes(self._path.with_name(tear.kept), data, force=True)
+            sync_folder(self._path.parent)
+            torn = torn._replace(message=f"{torn.message} It is kept in {tear.kept}.")
         stream.truncate(end.offset)
-        return torn._replace(message=f"{torn.message} It is kept in {aside.name}.")
+        try:
+            self._add(stream, end, [(receipt_id(tear), _receipt_bytes(tear))], recorded)
+        except OSError:
+            self._write(stream, [data])  # Still torn, and not whole with no word of it.
+            raise
+        return torn
 
     @staticmethod
     def _write(stream: BinaryIO, lines: Iterable[bytes]) -> None:
@@ -171,6 +209,20 @@ def _receipt_bytes(receipt: Receipt) -> bytes:
 
 def _tail_at(stream: BinaryIO, end: chain.Position) -> bytes:
     return stream.read(end.offset - stream.seek(max(0, end.offset - _TAIL_BYTES)))
+
+
+def _cut_off(path: Path, ids: Collection[str]) -> tuple[int, str] | None:
+    """How many acknowledged receipts are gone, and the id of the last. A chain alone cannot show this."""
+    with suppress(OSError, InputError), open_regular(path.with_name(LEDGER_END_FILE)) as stream:
+        if (mark := _END.match(stream.read(_TAIL_BYTES))) and mark[2].decode() not in ids:
+            return int(mark[1]) - len(ids), mark[2].decode()
+    return None
+
+
+def _cut(path: Path) -> Finding:
+    return TORN.finding(
+        f"The last receipt that was recorded, as {LEDGER_END_FILE} has it, is gone.", str(path)
+    )
 
 
 def _missing(path: Path) -> Finding:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from burden.cohort.dossier import Book, Work
+from burden.cohort.faults import faults_of
 from burden.cohort.metrics import rate
 from burden.cohort.model import LANES
 from burden.cohort.outcomes import Outcome, checks_of
@@ -16,6 +17,7 @@ _ROWS = {
     "attempts": ("Attempts", "{:,.0f}"),
     "seconds": ("Seconds, over all attempts", "{:,.0f}"),
     "waitSeconds": ("  waiting for a decision", "{:,.0f}"),
+    "faultSeconds": ("Seconds lost to the harness", "{:,.0f}"),
     "interventions": ("Interventions", "{:,.0f}"),
     "interventionMinutes": ("  their minutes", "{:,.1f}"),
     "inputTokens": ("Input tokens", "{:,.0f}"),
@@ -39,6 +41,7 @@ def asides_of(book: Book, outcomes: Sequence[Outcome]) -> dict[str, dict[str, fl
     return {
         name: {
             "verified": verified[name].estimate,
+            "faultSeconds": _known_total(seconds for _, seconds in faults_of(book, name)),
             **_totals(
                 [dossier.lane(name) for dossier in paired], models, book.study.lane(name).kind == "agent"
             ),

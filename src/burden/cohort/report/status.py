@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from burden.cohort.amendments import tear_reasons
 from burden.cohort.dossier import Book
 from burden.cohort.integrity import changes_since_freeze, head_of
 from burden.cohort.judge import owed_by_kind
@@ -13,13 +14,14 @@ from burden.cohort.reasons import placed, some_of
 from burden.cohort.receipts import Cohort
 from burden.core.findings import has_error
 from burden.core.report import Report, Table, count
-from burden.core.status import Status
+from burden.core.status import Status, worst
 
 _ANCHOR = ("--trusted-preregistration-sha256", "DIGEST")
 
 
 def status_report(cohort: Cohort, folder: Path) -> Report:
-    outcomes = outcomes_of(Book(cohort.preregistration, cohort.entries))
+    book = Book(cohort.preregistration, cohort.entries)
+    outcomes = outcomes_of(book)
     owing, study = owed_by_kind(outcomes), cohort.preregistration.study
     complete = sum(not outcome.owed for outcome in outcomes)
     findings = [one._replace(path=(folder / LEDGER_FILE).as_posix()) for one in cohort.ledger_findings]
@@ -28,6 +30,10 @@ def status_report(cohort: Cohort, folder: Path) -> Report:
     status = (
         Status.FAIL if has_error(findings) else Status.NOT_TESTED if owing or not outcomes else Status.PASS
     )
+    tears = [one.finding for one in tear_reasons(book, cohort.entries) if one.status is not Status.PASS]
+    findings += placed(folder, tears)
+    if tears or cohort.ledger_findings:
+        status = worst([status, Status.BLOCKED])
     data = {
         "study": study.id,
         "units": len(outcomes),

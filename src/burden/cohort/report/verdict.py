@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from burden.cohort.floors import Judged, Scope, shown
 from burden.cohort.integrity import head_of, is_declared_synthetic
-from burden.cohort.judge import Verdict
+from burden.cohort.judge import SUPERSEDED, Verdict
 from burden.cohort.metrics import BOOTSTRAPPED, rate
 from burden.cohort.model import MetricKey
 from burden.cohort.outcomes import Outcome
@@ -45,6 +45,8 @@ def verdict_report(verdict: Verdict, folder: Path) -> Report:
         f"{count(len(verdict.outcomes), 'unit')} complete."
         + (f" This is a {' '.join(labels)}{'' if data['pilot'] else ' study'}." if labels else "")
     )
+    if any(one.code == SUPERSEDED.code for one in verdict.findings):
+        headline += " These are earlier figures, and later receipts hold the study."
     tables = [_metrics_table("Metric (synthetic)" if synthetic else "Metric", verdict.whole)]
     if len(strata) > 1:
         tables += [_metrics_table(f"Metric in {name}", scope) for name, scope in verdict.primaries.items()]

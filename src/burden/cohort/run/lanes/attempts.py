@@ -102,6 +102,8 @@ def attempt_receipt(
     if record is None or _was_not_measured(record):
         return receipt
     receipt.seconds = record.seconds
+    if is_result(record) and (record.waited or record.ended != "completed"):
+        receipt.fault_seconds = min(record.waited, record.seconds)
     receipt.checks = checks_run(activity_in(record, agent), material.required_checks)
     if record.usage.input or not record.requests:  # No request has no input: the endpoint reported none.
         _add_usage(receipt, record.usage, record.cost)

@@ -25,7 +25,7 @@ GATE = "cohort"
 
 LANE_BLOCKED = Rule(
     "LANE-BLOCKED",
-    "A fault of the harness is not the agent's failure, so the lane stays unlocked. What it spent counts.",
+    "A fault of the harness is not the agent's failure, so the lane stays unlocked. Its cost is recorded.",
     "Remove the cause, and run the same command again.",
 )
 LANE_WAITING = Rule(

@@ -1,0 +1,66 @@
+"""Faults of the harness. The candidate is charged for them, and the baseline is credited with none."""
+
+from collections.abc import Iterator, Sequence
+
+from burden.cohort.dossier import Book, Work
+from burden.cohort.model import LANES, Lane, LaneName
+from burden.cohort.reasons import Reason, remark, some_of
+from burden.cohort.receipts import Attempt, Verification
+from burden.core.findings import Rule
+from burden.core.report import count
+
+HARNESS_FAULT = Rule(
+    "HARNESS-FAULT",
+    "An outage, an interruption or a lost worker says nothing of a lane, and must not help the candidate.",
+    "If a timeout was the lane's own, record a correction of the attempt with `faultSeconds` 0.",
+    "warning",
+)
+
+
+def is_fault(attempt: Attempt, lane: Lane) -> bool:
+    """Without `faultSeconds`, nothing tells an agent's own timeout from a stalled endpoint."""
+    if attempt.was_cut_off:
+        return True
+    if attempt.ended == "completed" or attempt.fault_seconds is not None:
+        return False
+    if lane.kind == "manual" and (attempt.final or attempt.revision):
+        return False
+    return attempt.ended == "timed-out" or not (attempt.revision or attempt.output_tokens)
+
+
+def own_seconds(step: Attempt | Verification, lane: Lane) -> float | None:
+    if isinstance(step, Verification):
+        # A verifier that hung or gave no result passes nothing, and says why.
+        return 0 if step.note and not (step.accepted or step.criteria_passed) else step.seconds
+    if is_fault(step, lane):
+        return 0
+    return None if step.seconds is None else max(0, step.seconds - (step.fault_seconds or 0))
+
+
+def had_second_chance(work: Work) -> bool:
+    """Work that was going badly is the likeliest to be cut off, by chance or by hand."""
+    return any(one.was_cut_off and one.output_tokens != 0 for one in work.all(Attempt))
+
+
+def faults_of(book: Book, name: LaneName) -> list[tuple[str, float]]:
+    """The unit and the seconds of each, over the paired units."""
+    lane, found = book.study.lane(name), []
+    for work in (dossier.lane(name) for dossier in book.active if dossier.is_paired):
+        steps: Sequence[Attempt | Verification] = [*work.all(Attempt), *work.all(Verification)]
+        for step in steps:
+            own = own_seconds(step, lane)
+            if own != step.seconds:
+                found.append((step.unit, (step.seconds or 0) - (own or 0)))
+    return found
+
+
+def fault_remarks(book: Book) -> Iterator[Reason]:
+    for name in LANES:
+        if found := faults_of(book, name):
+            units = list(dict.fromkeys(unit for unit, _ in found))
+            yield remark(
+                HARNESS_FAULT,
+                f"The {name} lost {sum(seconds for _, seconds in found):,.0f} s to the harness, or may have, "
+                f"on {count(len(units), 'unit')}: {some_of(units)}. "
+                + ("It is charged for them." if name == "candidate" else "They are left out of its time."),
+            )
