@@ -108,9 +108,11 @@ class Writer:
         self._write(stream, chain.batch_lines(end, batch, recorded))
         end, _ = self._catch_up(stream)
         if batch:
-            with suppress(OSError, InputError):  # The receipts are safe, and an older mark raises no alarm.
-                mark = f"{len(self._known)} {batch[-1][0]}\n"
-                write_bytes(self._path.with_name(LEDGER_END_FILE), mark.encode(), force=True)
+            path = self._path.with_name(LEDGER_END_FILE)
+            with suppress(OSError):  # The receipts are safe, and an older mark, or none, raises no alarm.
+                path.unlink(missing_ok=True)
+                with path.open("xb") as mark:
+                    mark.write(f"{len(self._known)} {batch[-1][0]}\n".encode())
         return end
 
     @contextmanager
