@@ -320,14 +320,17 @@ def test_a_stalled_endpoint_adds_nothing_to_the_baselines_time(study, lines):
         study.freeze(baseline=through(server.url))
         assert study.run_one("--timeout", 5, "--retries", 0).errors == {"LANE-BLOCKED"}
         answers.clear()
-        assert study.run_one().exit == 0
-    stalled, own = study.receipts("attempt", "baseline")
-    seconds = {lane: study.receipts("verification", lane)[0]["seconds"] for lane in ("candidate", "baseline")}
-    spent = study.receipts("attempt", "candidate")[0]["seconds"] + seconds["candidate"]
-    verdict = study.evaluate()
-    expected = spent / (own["seconds"] - own.get("faultSeconds", 0) + seconds["baseline"])
-    assert verdict.json["metrics"]["elapsedTime"]["estimate"] == pytest.approx(expected)
-    assert verdict.json["alongside"]["baseline"]["faultSeconds"] >= stalled["seconds"] > 0
+        assert study.run().exit == 0
+    stalled, *own = study.receipts("attempt", "baseline")
+    spent, taken = (
+        sum(one["seconds"] for one in [*tries, *study.receipts("verification", lane)])
+        for lane, tries in (("candidate", study.receipts("attempt", "candidate")), ("baseline", own))
+    )
+    verdict = study.evaluate().json
+    lost = verdict["alongside"]["baseline"]["faultSeconds"]
+    assert lost >= stalled["seconds"] >= 5
+    expected = spent / (taken + stalled["seconds"] - lost)
+    assert verdict["metrics"]["elapsedTime"]["estimate"] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("how", "ended"), [(signal.SIGKILL, "lost"), (signal.SIGINT, "blocked")])
