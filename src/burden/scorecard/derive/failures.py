@@ -126,7 +126,8 @@ class Failures:
         if self._failed_lines:
             first = next(iter(self._failed_lines.values()))
             return Verdict(Status.NOT_TESTED, f"{first} failed, but no later step shows a recovery.")
-        return Verdict(Status.NOT_TESTED, "No step is shown to fail, so there was nothing to recover from.")
+        shown = "Only look-ups failed" if self._failed else "No failure is shown"
+        return Verdict(Status.NOT_TESTED, f"{shown}, so there was nothing to recover from.")
 
     def _see_step(self, act: Act, step: Matcher) -> None:
         met, earlier = meets(act, step), self._failed_steps.get(id(step))
