@@ -263,3 +263,13 @@ def test_setup_gets_the_plugins_root(run_plugin, plugin):
     entry = {"setup": 'cp "$CLAUDE_PLUGIN_ROOT/shared/words.txt" .', "run": ["grep", "milk", "words.txt"]}
     edit_suite(plugin / "skills/other", lambda suite: suite["scripts"][0].update(entry))
     assert run_plugin().exit == 0
+
+
+def test_a_chmod_of_a_shared_file_makes_every_skill_stale(burden, run_plugin, plugin):
+    (plugin / "shared/words.txt").chmod(0o755)
+    bundle = Path(run_plugin().json["bundle"])
+    gate = ("skill", "gate", bundle, "--require", "checks", "--json")
+    assert burden(*gate).exit == 0
+    (bundle / "shared/words.txt").chmod(0o644)
+    burden("skill", "manifest", bundle)
+    assert len(burden(*gate).findings("EVIDENCE-STALE")) == len(SKILLS)

@@ -35,7 +35,9 @@ def suite_digest(lab: Lab, path: str) -> str | None:
     text = json.dumps(settings, ensure_ascii=False)
     named = {name for name in (*loaded.locations, *loaded.skills) if name in text}
     named |= {beside for name in named for beside in loaded.named.get(name, ())}
-    return digest_value([settings, {name: _contents(lab, name) for name in named}])
+    # Escaped, since a file's name need not be UTF-8.
+    contents = json.dumps({name: _contents(lab, name) for name in named}, sort_keys=True)
+    return digest_value([settings, contents])
 
 
 def shortfalls(lab: Lab, path: str, document: Document) -> Iterator[str]:
