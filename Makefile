@@ -20,6 +20,7 @@ lint: .venv/.installed
 	.venv/bin/lint-imports
 
 setup: .venv/.installed .tools/python/.installed .tools/sandbox/.installed .tools/hosts/.installed $(BROWSER_NEEDED)
+setup: .tools/compilers/.installed .tools/vitest/.installed
 
 docs: .venv/.installed
 	.venv/bin/python tools/rule_reference.py > docs/rules.md
@@ -42,6 +43,11 @@ lock:
 .tools/hosts/.installed: tools/hosts/package-lock.json | .tools/node/.installed
 	mkdir -p .tools/hosts && cp tools/hosts/package*.json .tools/hosts
 	cd .tools/hosts && npm ci --silent --ignore-scripts=false
+	@touch $@
+
+.tools/vitest/.installed: tools/vitest/package-lock.json | .tools/node/.installed
+	mkdir -p .tools/vitest && cp tools/vitest/package*.json .tools/vitest
+	cd .tools/vitest && npm ci --silent
 	@touch $@
 
 .tools/browser/.installed: tools/install_browser.py | .venv/.installed

@@ -11,6 +11,7 @@ PROGRAMS = {
     "sandbox": ["bubblewrap >=0.11", "strace >=6"],
     "node": ["nodejs 22.*", "ripgrep"],
     "python": ["python 3.13.* *_cp313"],
+    "compilers": ["go-nocgo 1.25.*", "rust 1.90.*"],
     "llama": ["llama.cpp * cpu*"],
 }
 
