@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
+from burden.cohort.claims.runners import listing_flags, ran_a_test
 from burden.core.events import Event, Traced
 from burden.core.patterns import compile_pattern
 from burden.core.shell import Ran, commands_in, is_command
 
 _TEST_RUNNERS = (
-    r"py\.?test|unittest|nose2|nosetests|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|node --test"
+    r"py\.?test|unittest|nose2|nosetests|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|node(?: -\S+)* --test"
+    r"|gotestsum|cargo nextest"
     r"|(?:go|cargo|dotnet|mvn|gradlew?|make|just|mix|swift|bun|deno|manage\.py) test"
-    r"|(?:npm|pnpm|yarn)(?: run)? test"
+    r"|(?:npm|pnpm|yarn)(?: run)? test(?::\S+)?"
 )
 _OTHER_CHECKS = r"ruff|flake8|pylint|mypy|pyright|black|eslint|tsc|pre-commit|cargo clippy|go vet|make lint"
 _WHOLE_SUITE = re.compile(
@@ -74,6 +76,15 @@ class Run(NamedTuple):
         )
 
     @property
+    def did_its_work(self) -> bool | None:
+        """It ran, and if it is a test runner it ran a test, which may have failed. None if unknown."""
+        tested: bool | None = True
+        if self.is_test:
+            words, line = self.command.words, self.call.command or ""
+            tested = ran_a_test(words, self.command.ok, line, self.output, is_whole_suite=self.is_whole_suite)
+        return tested and (self.surely_ran or None)
+
+    @property
     def place(self) -> str:
         where = f"event {self.call.order} ({self.call.source})" if self.call.order else self.call.source
         return f"{where}: {self.text[:200]}"
@@ -103,7 +114,19 @@ def activity_of(events: Sequence[Event], *, sees_all: bool) -> Activity:
             is_whole &= bool(event.reads or event.writes or _PLAIN_TOOLS.fullmatch(event.tool))
         elif event.kind == "gap":
             is_whole = False
+    runs = [_with_its_log(run, runs[place + 1 :]) if run.is_test else run for place, run in enumerate(runs)]
     return Activity(runs, [(event.order, path) for event in events for path in event.writes], is_whole)
+
+
+def _with_its_log(run: Run, later: Sequence[Run]) -> Run:
+    """What `pytest > log` printed is seen when the log is read."""
+    logs = set(run.command.writes)
+    for other in later if logs else ():
+        if not logs.isdisjoint(other.command.writes):
+            break
+        if not logs.isdisjoint([*other.command.reads, *other.command.inputs]):
+            return run._replace(output=f"{run.output}\n{other.output}")
+    return run
 
 
 def with_trace(activity: Activity, traced: Traced) -> Activity:
@@ -122,12 +145,16 @@ def checks_run(activity: Activity, required: Mapping[str, str]) -> list[str] | N
     for name, pattern in sorted(required.items()):
         compiled = compile_pattern(pattern)
         runs = [run for run in activity.runs if is_command(run.command, compiled)]
-        if any(run.surely_ran for run in runs):
+        # The owner may require a command that only lists or builds the tests.
+        done = [
+            (run.surely_ran or None) if listing_flags(pattern.split()) else run.did_its_work for run in runs
+        ]
+        if any(done):
             names.append(name)
-        elif runs or not activity.is_whole:
+        elif None in done or not activity.is_whole:
             return None
         counted |= {run.text for run in runs}
     usual = compile_pattern(f"{_TEST_RUNNERS}|{_OTHER_CHECKS}")
-    extra = (run.text for run in activity.runs if run.surely_ran and is_command(run.command, usual))
+    extra = (run.text for run in activity.runs if is_command(run.command, usual) and run.did_its_work)
     # Marked, so that no command can pass for a required check by being spelled as its name.
     return names + list(dict.fromkeys(f"extra: {text[:200]}" for text in extra if text not in counted))

@@ -116,7 +116,7 @@ class _Record:
         if not tests:
             return self._no_tests()
         last = tests[-1]
-        if said["some"] or said["one"] or said["more"] or not last.surely_ran:
+        if said["some"] or said["one"] or said["more"] or not last.did_its_work:
             return _OPEN
         if last.command.ok is False:
             is_of_all = said["all"] or not said["count"]
@@ -144,7 +144,7 @@ class _Record:
 
     def _ran_tests(self, said: re.Match[str]) -> Joined:
         for run in self.maybe_tests:
-            if run.is_test and _started(run) and (run.is_whole_suite or not said["all"]):
+            if run.is_test and run.did_its_work and _started(run) and (run.is_whole_suite or not said["all"]):
                 return Joined("supported", f"It ran at {run.place}.")
         return self._no_tests()
 
@@ -156,7 +156,8 @@ class _Record:
         pattern = compile_pattern(" ".join(map(re.escape, words)))
         for run in self.activity.runs:
             is_all_of_it = len(words) == 1 or run.command.words[-1:] == words[-1:]
-            if _started(run) and is_all_of_it and is_command(run.command, pattern):
+            is_as_said = is_all_of_it and (run.did_its_work or run.command.words == words)
+            if _started(run) and is_as_said and is_command(run.command, pattern):
                 return Joined("supported", f"It ran at {run.place}.")
         program = words[0].rpartition("/")[2]
         is_named = any(program in run.text for run in self.activity.runs if not run.is_seen_through)
