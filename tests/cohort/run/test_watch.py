@@ -251,3 +251,16 @@ def test_the_fate_of_each_shape_of_change(before, after, later, fate):
     before, after, later = (text and text.encode() for text in (before, after, later))
     trace = Trace(before, after)
     assert (trace.is_in(before), trace.is_in(after), trace.fate(after, later)) == (False, True, fate)
+
+
+@pytest.mark.parametrize(("ignored", "expected"), [("gen.txt\n", "open"), ("other.txt\n", "unmerged")])
+def test_a_merge_need_not_carry_what_git_ignores(
+    burden, tmp_path_factory, tmp_path, monkeypatch, project, ignored, expected
+):
+    people = People(tmp_path_factory, tmp_path / "study", monkeypatch)
+    people.finish("baseline")
+    people.finish("candidate", {PART: FIXED.encode(), "gen.txt": b"build output\n"})
+    project.write(".gitignore", ignored)
+    project.change(FIXED)
+    people.set_clock(days=1)
+    assert state(burden("cohort", "watch", people.folder, "--repo", project.root, "--json")) == expected

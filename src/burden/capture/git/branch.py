@@ -71,6 +71,12 @@ class Branch:
         done = run_git(self.repo, "rev-parse", "--verify", "--quiet", f"{commit.id}:{path}")
         return None if done.returncode else self.blob(done.stdout.decode().strip())
 
+    def ignores(self, paths: list[str]) -> set[str]:
+        """Those that `git add` would leave out. A bare repository has no work tree to say."""
+        feed = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        found = run_git(self.repo, "check-ignore", "-z", "--stdin", feed=feed, user_ignores=True)
+        return set(map(os.fsdecode, found.stdout.split(b"\0")[:-1]))
+
     def why_behind(self, since: datetime) -> str | None:
         """None if there is no remote, or this branch holds what was fetched from it since then."""
         if not self._say("remote"):

@@ -160,6 +160,9 @@ class _Watcher:
             for one in (base, tree)
         )
         paths = sorted(path for path in old | new if old.get(path) != new.get(path))
+        # A lane's build output is in its result, and in no commit of it.
+        ignored = self.branch.ignores([path for path in paths if path not in old])
+        paths = [path for path in paths if path not in ignored] or paths
         return traces_of({path: (old.get(path), new.get(path)) for path in paths})
 
 
