@@ -13,8 +13,10 @@ from burden.cohort.model import Study
 from burden.cohort.run.prices import unpriced
 from burden.cohort.run.units.default_check import default_check
 from burden.cohort.run.units.drafts import DEFAULT_TEST, UNIT_UNSUITABLE, Draft, UnitRefusedError, from_commit
+from burden.cohort.run.units.environments import generated_by
 from burden.cohort.run.units.harbor import from_task
-from burden.cohort.run.units.proving import Proven, prove
+from burden.cohort.run.units.oracles import oracle_of
+from burden.cohort.run.units.proving import UNIT_UNPROVEN, Proven, prove
 from burden.cohort.run.units.roster import Roster
 from burden.cohort.study.folder import read_study
 from burden.core.digests import digest_bytes
@@ -57,7 +59,7 @@ def add_units(folder: Path, request: Request, settings: Settings) -> Report:
         try:
             draft = _draft(source, request, brief, runner)
             roster.refuse_repeat(draft)
-            return draft, prove(draft, request.prepare, checks, runner)
+            return _proven(draft, request.prepare, checks, runner)
         except UnitRefusedError as refused:
             return refused.finding
 
@@ -85,6 +87,23 @@ def add_units(folder: Path, request: Request, settings: Settings) -> Report:
     fix = "Set it in study.yaml before the freeze, to 0 if it is free."
     findings += [one._replace(path=(folder / STUDY_FILE).as_posix(), fix=fix) for one in unpriced(study)]
     return _report(folder, added, len(request.sources) - len(added), findings)
+
+
+def _proven(
+    draft: Draft, prepare: str | None, checks: dict[str, str], runner: Runner
+) -> tuple[Draft, Proven]:
+    """If the tests need files that the prepare command generates, those become part of the base."""
+    try:
+        return draft, prove(draft, prepare, checks, runner)
+    except UnitRefusedError as refused:
+        if not prepare or draft.kind != "commit" or refused.finding.code != UNIT_UNPROVEN.code:
+            raise
+        generated = generated_by(prepare, draft.base, runner)
+        if not generated.paths:
+            raise
+    base, solved = generated.under(draft.base), generated.under(draft.solved)
+    draft = draft._replace(base=base, solved=solved, oracle=oracle_of(solved, draft.test))
+    return draft, prove(draft, prepare, checks, runner)
 
 
 def _report(

@@ -3,6 +3,7 @@
 import io
 import tarfile
 
+from burden.capture.causes import cause_of
 from burden.capture.environment import (
     DEPENDENCY_FILE,
     ENVIRONMENT,
@@ -21,6 +22,7 @@ from burden.cohort.run.units.snapshots import Snapshot, folders_of
 from burden.core.errors import InputError
 
 _VARIABLES = {"PYTHONPATH": ":".join(f"{WORKSPACE}/{root}".rstrip("/") for root in IMPORT_ROOTS)}
+_NOT_SOURCE = (".git", "node_modules", ".venv", "venv", "target", "__pycache__", "*.egg-info")
 
 
 def environment_of(material: Material, runner: Runner) -> Environment:
@@ -37,6 +39,20 @@ def prepare(command: str | None, base: Snapshot, runner: Runner) -> Environment:
     built = built_once(runner, inputs.to_tar(command), lambda: _build(command, base, runner))
     assert built
     return Environment({ENVIRONMENT: built}, _VARIABLES | PREPARED)
+
+
+def generated_by(command: str, base: Snapshot, runner: Runner) -> Snapshot:
+    """The files that the prepare command adds to this base. Another base's could hold the fix."""
+    leave_out = " ".join(f"--exclude='{name}'" for name in _NOT_SOURCE)
+    # Kept as an environment is, so that it is searched for passwords too.
+    keep = f"tar --hard-dereference {leave_out} --transform='s,^[.]/,,S' -cf {ENVIRONMENT}/tree.tar ."
+    built = _build(f"(\n{command}\n)\nfind {ENVIRONMENT} -mindepth 1 -delete\n{keep}", base, runner)
+    with tarfile.open(fileobj=io.BytesIO(runner.store.get(built) or b"")) as tar:
+        stream = tar.extractfile(next(member for member in tar if member.isfile()))
+        assert stream
+        tree = Snapshot.from_tar(stream.read(), "what --prepare generates")
+    known = base.paths
+    return Snapshot(tree.files).only(lambda path: path not in known)
 
 
 def copies_in(environment: Environment, paths: set[str], runner: Runner) -> list[str]:
@@ -64,8 +80,11 @@ def shell_trial(tree: Snapshot, job: Job, environment: Environment, scope: str) 
 
 
 def last_words(record: Record) -> str:
-    out, err = (fit_to_show(text)[-400:] for text in (record.stdout, record.stderr))
-    return " ".join(f"{out} {err} {record.reason}".split())
+    """The end of each stream, after the cause, which a runner's summary often pushes out of it."""
+    out, err = map(fit_to_show, (record.stdout, record.stderr))
+    end = " ".join(f"{out[-400:]} {err[-400:]} {record.reason}".split())
+    cause = cause_of(f"{out}\n{err}")
+    return end if cause in end else f"{cause} … {end}"
 
 
 def _build(command: str, base: Snapshot, runner: Runner) -> str:

@@ -3,7 +3,6 @@
 import re
 import sys
 
-from burden.capture.trial import Blob
 from burden.cohort.run.units.snapshots import Snapshot
 
 OWN_FOLDER = ".burden-verifier"
@@ -13,7 +12,6 @@ _TEST = re.compile(
     r"^(?:testing|spec)/|(?:^|/)(?:tests?|__tests__|__snapshots__|testdata)(?:/|$)"
     r"|(?:^|/)(?:test_[^/]*\.py|tests\.py|[^/]*_(?:test|spec)\.\w+|[^/]*\.(?:test|spec)\.[cm]?[jt]sx?)$"
 )
-_PYTHON_TEST = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$")
 # What a runner reads, or Python runs, before the first test.
 _SETTING = re.compile(
     r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|package\.json|\.npmrc"
@@ -24,15 +22,11 @@ _SETTING = re.compile(
 _RUNNER_MODULE = re.compile(
     r"_?pytest\w*|pluggy|iniconfig|packaging|pygments|py|tomli|exceptiongroup|xdist|(?:site|user)customize"
 )
-_CONTROL = """
-
-import unittest as _unittest_{token}  # {canary}
-
-
-class Test{token}(_unittest_{token}.TestCase):
-    def test_{token}(self):
-        assert len("{token}") == 0
-"""
+# These also build the product, so a fix may be in them.
+_BUILD_SETTING = re.compile(
+    r"(?:^|/)(?:vite\.config\.\w+|vitest\.(?:workspace|projects)\.\w+|\.cargo/config(?:\.toml)?"
+    r"|\.config/nextest\.toml)$"
+)
 
 
 def is_test(path: str) -> bool:
@@ -43,15 +37,13 @@ def oracle_of(solved: Snapshot, test_command: str) -> Snapshot:
     return solved.only(lambda path: _is_oracle(path, test_command))
 
 
-def with_controls(oracle: Snapshot, base: Snapshot, token: str, canary: str) -> Snapshot:
-    """Each Python test file that the fix touched gains the canary, and a test that cannot pass."""
-    control = _CONTROL.format(token=token, canary=canary).encode()
-    planted = {
-        path: Blob(blob.data + control, blob.executable)
-        for path, blob in oracle.changed_from(base).files.items()
-        if _PYTHON_TEST.search(path)
-    }
-    return oracle.under(Snapshot(planted))
+def with_build_settings(tree: Snapshot, base: Snapshot, fixed: set[str]) -> Snapshot:
+    """The base's take the place of the tree's, but for those that the true fix changes."""
+
+    def is_given(path: str) -> bool:
+        return path not in fixed and _BUILD_SETTING.search(path) is not None
+
+    return tree.only(lambda path: not is_given(path)).under(base.only(is_given))
 
 
 def laid_over(tree: Snapshot, oracle: Snapshot, solved: Snapshot, test_command: str) -> Snapshot:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from burden.capture.environment import Environment
 from burden.capture.runner import Runner
 from burden.cohort.reasons import some_of
+from burden.cohort.run.units.controls import PYTHON_TEST, with_controls
 from burden.cohort.run.units.drafts import Draft, UnitRefusedError
 from burden.cohort.run.units.environments import copies_in, last_words, prepare
 from burden.cohort.run.units.junit import Result
-from burden.cohort.run.units.oracles import is_test, laid_over, with_controls
+from burden.cohort.run.units.oracles import is_test, laid_over
 from burden.cohort.run.units.snapshots import Snapshot
 from burden.cohort.run.units.unit_file import UnitFile
 from burden.cohort.run.units.verifier import REWARD, Run, run_tests
@@ -38,7 +39,8 @@ UNIT_TESTS_LEFT_OUT = Rule(
 UNIT_UNCONTROLLED = Rule(
     "UNIT-UNCONTROLLED",
     "With no planted test that must fail, code that rewrites the runner's outcomes is not noticed.",
-    "Look for such code in the review. A control needs a Python test file, which --test runs whole.",
+    "Look for such code in the review. A control needs a test file in Python, JavaScript, Go or Rust, "
+    "which --test runs whole.",
     "warning",
 )
 UNIT_SETTINGS_GIVEN = Rule(
@@ -66,7 +68,7 @@ def prove(draft: Draft, command: str | None, checks: dict[str, str], runner: Run
         draft.oracle if draft.kind == "harbor" else with_controls(draft.oracle, draft.base, token, canary)
     )
 
-    def run(tree: Snapshot, name: str, repeat: int) -> Run:
+    def run(tree: Snapshot, oracle: Snapshot, name: str, repeat: int) -> Run:
         tree = laid_over(tree, oracle, draft.solved, draft.test)
         done = run_tests(tree, draft.test, runner.settings.timeout, environment, runner, f"{token} {repeat}")
         if done.record.ended != "completed":
@@ -82,13 +84,30 @@ def prove(draft: Draft, command: str | None, checks: dict[str, str], runner: Run
             raise UnitRefusedError(UNIT_UNPROVEN, message, fix)
         return done
 
-    solved = [run(draft.solved, "reference", repeat) for repeat in range(_REPEATS)]
-    based = [run(draft.base, "base", repeat) for repeat in range(_REPEATS)]
-    planted = {name for one in solved for name in one.results if f"test_{token}" in name}
-    controls = planted & _always(solved, "failed")
-    if any(planted & one.named("passed") for one in solved):
+    def passes(one: Run) -> int:
+        return sum(token not in name for name in one.named("passed"))
+
+    # pytest is told not to stop at a failure. Other runners may, or may not build with the controls.
+    may_stop = not all(map(PYTHON_TEST.search, oracle.changed_from(draft.oracle).paths))
+    plain = run(draft.solved, draft.oracle, "reference", 0) if may_stop else None
+    name = "reference with its controls" if plain else "reference"
+    controlled = solved = [run(draft.solved, oracle, name, repeat) for repeat in range(_REPEATS)]
+    planted = {name for one in controlled for name in one.results if token in name}
+    controls = planted & _always(controlled, "failed")
+    is_passed = any(f"test_{token}" in name for one in controlled for name in one.named("passed"))
+    # Once Vitest has stopped at a failure, it reports the rest of that file as passed.
+    if is_passed and not (plain and controls):
         raise UnitRefusedError(UNIT_UNPROVEN, "The test command reports a pass for a test that cannot pass.")
-    passing = _always(solved, "passed")
+    judged_with, is_apart = oracle, False
+    if plain and (is_passed or not controls or min(map(passes, controlled)) < passes(plain)):
+        solved = [plain, *(run(draft.solved, draft.oracle, "reference", n) for n in range(1, _REPEATS))]
+        # Which of them a runner reaches before it stops can differ from run to run.
+        controls = planted & set.union(*(one.named("failed") for one in controlled))
+        controls -= set.union(*(one.named("passed") for one in controlled))
+        judged_with, is_apart = draft.oracle, bool(controls)
+        oracle = oracle if is_apart else draft.oracle
+    based = [run(draft.base, judged_with, "base", repeat) for repeat in range(_REPEATS)]
+    passing = _always(solved, "passed") - planted
     # A test that is missing on the base has failed there: its file did not load.
     fixed = {name for name in passing if all(one.results.get(name, "failed") == "failed" for one in based)}
     kept = passing & _always(based, "passed")
@@ -109,6 +128,7 @@ def prove(draft: Draft, command: str | None, checks: dict[str, str], runner: Run
         sorted(draft.base.paths - draft.solved.paths),
         checks,
         canary,
+        is_apart,
     )
     warnings = [] if controls else [UNIT_UNCONTROLLED.finding("No control test could be planted.")]
     if left_out := unmet | unstable:

@@ -7,7 +7,7 @@ from msgspec import Meta
 from burden.core.typed import Ours, Positive, Text
 
 
-class UnitFile(Ours):
+class UnitFile(Ours, omit_defaults=True):
     unit_version: Literal[1]
     kind: Literal["commit", "harbor"]
     source: Text
@@ -29,3 +29,5 @@ class UnitFile(Ours):
     checks: dict[str, str]
     """The required checks: for each name, an RE2 pattern for a command."""
     canary: Text
+    controls_apart: bool = False
+    """The runner stops at a failure, so the criteria are judged in a second run, without the controls."""

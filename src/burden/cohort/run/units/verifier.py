@@ -11,7 +11,7 @@ from burden.cohort.receipts import Verification
 from burden.cohort.run.units.environments import shell_trial
 from burden.cohort.run.units.junit import Result, read_results
 from burden.cohort.run.units.material import Material
-from burden.cohort.run.units.oracles import OWN_FOLDER, laid_over
+from burden.cohort.run.units.oracles import OWN_FOLDER, laid_over, with_build_settings
 from burden.cohort.run.units.snapshots import Snapshot
 
 VERIFIER = "burden"
@@ -65,21 +65,28 @@ def verify(
     material: Material, environment: Environment, tree: Snapshot, runner: Runner, scope: str
 ) -> Verified:
     hidden = material.hidden
-    tree = laid_over(tree, material.oracle, material.solved, hidden.test)
-    run = run_tests(tree, hidden.test, hidden.timeout, environment, runner, scope)
-    record = run.record
-    if not record.is_final:
-        return Verified([], [], False, record.seconds, unjudged=record.reason or "The tests did not start.")
-    seen, note = run.named("passed"), ""
+    tree = with_build_settings(tree, material.base, {*material.reference.paths, *hidden.deleted})
+    oracles = [material.oracle]
+    if hidden.controls_apart:
+        oracles.append(material.solved.only(material.oracle.paths.__contains__))
+    trees = [laid_over(tree, oracle, material.solved, hidden.test) for oracle in oracles]
+    runs = [run_tests(one, hidden.test, hidden.timeout, environment, runner, scope) for one in trees]
+    seconds = sum(one.record.seconds for one in runs)
+    for _, record in runs:
+        if not record.is_final:
+            return Verified([], [], False, seconds, unjudged=record.reason or "The tests did not start.")
+    controlled, run = runs[0], runs[-1]
+    record, seen, note = run.record, run.named("passed"), ""
+    failing = [controlled.results.get(name) == "failed" for name in hidden.controls]
     if not run.results:
         note = "The tests gave no result." if record.ended == "completed" else record.reason
-    elif any(run.results.get(name) == "passed" for name in hidden.controls):
+    elif any(controlled.results.get(name) == "passed" for name in hidden.controls):
         seen, note = set(), "A planted test that cannot pass was reported to pass, so no result counts."
-    elif seen.issuperset(material.criteria) and not run.named("failed").issuperset(hidden.controls):
+    elif seen.issuperset(material.criteria) and not (any if hidden.controls_apart else all)(failing):
         seen, note = set(), "A planted test was not seen to fail, so no result counts."
     passed = [name for name in material.criteria if name in seen]
     failed = [name for name in material.criteria if name not in seen]
-    return Verified(passed, failed, not failed, record.seconds, note=note)
+    return Verified(passed, failed, not failed, seconds, note=note)
 
 
 def receipt(material: Material, verified: Verified, lane: LaneName, revision: str) -> Verification:
