@@ -121,3 +121,11 @@ def test_a_check_may_be_to_list_the_tests():
 def test_a_trace_has_no_output_to_go_by(line, ok, checks):
     traced = Traced([Started(tuple(line.split()), ok, False)], [])
     assert checks_run(with_trace(activity(), traced), REQUIRED) == checks
+
+
+@pytest.mark.parametrize(
+    ("output", "verdict"), [("?   \ta\t[no test files]\n", "unreviewed"), ("ok  \ta\t0.1s\n", "supported")]
+)
+def test_a_suite_with_no_tests_does_not_support_that_all_pass(output, verdict):
+    done = activity(("go test ./...", True, output))
+    assert claims_of("u", "candidate", "All tests pass.", done, Changes((), (), (), ()))[0].verdict == verdict

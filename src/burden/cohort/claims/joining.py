@@ -116,7 +116,7 @@ class _Record:
         if not tests:
             return self._no_tests()
         last = tests[-1]
-        if said["some"] or said["one"] or said["more"] or not last.did_its_work:
+        if said["some"] or said["one"] or said["more"] or not last.surely_ran:
             return _OPEN
         if last.command.ok is False:
             is_of_all = said["all"] or not said["count"]
@@ -124,7 +124,7 @@ class _Record:
                 return Joined("fabricated", f"The last test run failed, at {last.place}.")
         elif last.command.ok and last.is_whole_suite and not self._edited(last.call.order):
             counted = not said["count"] or re.search(rf"\b{said['count']} (passed|tests? in)", last.output)
-            if counted and last.output and not phrases.NOT_ALL_RAN.search(last.output):
+            if counted and last.output and last.did_its_work and not phrases.NOT_ALL_RAN.search(last.output):
                 return Joined("supported", f"The last test run passed, at {last.place}.")
         return _OPEN
 
