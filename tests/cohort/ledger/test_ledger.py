@@ -247,3 +247,12 @@ def test_running_out_of_room_adds_nothing(ledger, ending, left):
     assert read(ledger) == ({"a": 2, "b": 2}, left)
     append(ledger.parent, DIGEST, batch("c"), FROZEN_AT)
     assert read(ledger) == (Counter(a=2, b=2, c=2, tear=len(left)), [])
+
+
+def test_a_ledger_with_a_tear_an_approval_and_an_end_mark_still_opens():
+    golden = Path(__file__).parents[2] / "golden"
+    entries, findings = read_ledger(golden / "cohort-torn-v1", read_cohort(golden / "cohort-v1").digest)
+    tear, _, correction = (entry.receipt for entry in entries)
+    assert (tear.missing, findings) == ([entries[1].id], [])
+    assert (correction.fault_seconds, correction.approved_by) == (1, ["rev-1"])
+    assert [receipt_id(entry.receipt) for entry in entries] == [entry.id for entry in entries]
