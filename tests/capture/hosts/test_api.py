@@ -74,7 +74,9 @@ def test_each_of_several_calls_in_a_reply_is_answered(protocol):
 )
 def test_mistaken_call_is_explained_to_the_model_and_the_run_goes_on(protocol, call, hint):
     record, _ = converse(Reply(calls=(call,)), DONE, protocol=protocol)
-    assert (record.ended, record.output, record.picked, record.changes) == ("completed", "Done.", [], [])
+    # Arguments that do not parse may be the endpoint's doing, so such a run is no result.
+    ended = "blocked" if protocol == "chat" and isinstance(call.arguments, str) else "completed"
+    assert (record.ended, record.output, record.picked, record.changes) == (ended, "Done.", [], [])
     ((text, ok),) = results(record)
     assert hint in text
     assert ok is not True

@@ -199,7 +199,7 @@ class Relay:
     def _charge_broken(self, url: str, body: bytes) -> None:
         with suppress(wire.BrokenReplyError):
             reply = wire.parse_reply(self._protocol, as_if_ended(self._protocol, body), stream=True)
-            if reply.usage:
+            if reply.usage and reply.usage.input:
                 self._budget.spend(reply, price(reply, url))
 
     def _fail(self, caller: Caller, failure: Failure) -> None:
