@@ -194,18 +194,18 @@ class Finished(Run):
         """`name` and `data` are the output's."""
         self._commands, self._workspace, self._data, self._done = commands, workspace, data, done
         self.name = name
-        self._unreadable: UnknownError | None = None
+        self.unreadable: UnknownError | None = None
         self.fix = ""
         """One that fits a grader's failure."""
         try:
             super().__init__(self._text_of(name, data))
         except UnknownError as reason:
             super().__init__("")
-            self._unreadable = reason
+            self.unreadable = reason
 
     def text(self) -> str:
-        if self._unreadable:
-            raise self._unreadable
+        if self.unreadable:
+            raise self.unreadable
         return self.output
 
     def paths(self, pattern: str) -> Iterable[str]:

@@ -76,6 +76,8 @@ def _task_run(lab: Lab, task: suite.Task, trial: Trial, result: Result) -> TaskR
     if trial.activate:
         assertions.append(Assertion("the agent loads the skill", lab.was_loaded(record)))
     run = Finished(lab.commands, workspace, task.output or "The answer", output, (trial, record))
+    if not task.output and not output.strip():
+        run.unreadable = UnknownError("Its last reply was empty, which may be the endpoint's fault.")
     return TaskRun(
         run.output, assertions + grade(task.expect, run), result.transcript, connections_of(record)
     )
