@@ -7,8 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from burden.capture.actions import Shell
+
 from support.candidates import not_passing
+from support.endpoints import endpoint
 from support.folders import write_folder
+from support.models import does, says
 from support.skills import write_skill
 
 ANSWER = {"say": "# Summary\nDone."}
@@ -422,3 +426,13 @@ def test_grader_can_import_what_lies_beside_it(run, quick):
     write_folder(quick.root / "evals", {"check.py": "import helper", "helper.py": ""})
     quick.suite["scripts"][0]["expect"] = {"command": ["python3", "{skill}/evals/check.py"]}
     assert run(quick).exit == 0
+
+
+def test_baseline_that_ends_in_silence_after_its_work_has_not_failed(on_api, quick, model):
+    def silent(request):
+        if "Tidy notes.txt" not in request.text or "scripts/tool.py" in request.text:
+            return model(request)
+        return says("") if "call_" in repr(request.turns) else does("api", Shell("touch x"), request)
+
+    with endpoint(silent) as server:
+        assert not_passing(on_api(quick, server)) == {"artifact": "NOT TESTED"}

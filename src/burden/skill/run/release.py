@@ -84,7 +84,8 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
         with staged_folder(destination) as staged:
             copy_tree(own, staged)
             write_evidence(staged, evidence)
-        clean = _copy(scan(destination), Path(scratch, "installed", bundle.name))
+            # Not from the destination, which another run may be replacing.
+            clean = _copy(scan(staged), Path(scratch, "installed", bundle.name))
         candidate = read_candidate(clean, bundle, str(destination))
         candidate = candidate._replace(shown_source=str(folder), left_out=source.left_out_of(clean))
         judgement = judge(candidate, options.policy, Anchor(), required)
