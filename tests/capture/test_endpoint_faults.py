@@ -53,6 +53,7 @@ def test_empty_reply_is_the_endpoints_fault_on_every_host(host):
     assert "empty" in record.reason
 
 
+LOST_CALL = {"choices": [{"message": {"content": "I will look."}, "finish_reason": "tool_calls"}]}
 SHOWN_BY_A_RECORD = {
     "empty": ([EMPTY], {}),
     "blank": ([says(" \n")], {}),
@@ -64,6 +65,9 @@ SHOWN_BY_A_RECORD = {
 }
 FAULTS = SHOWN_BY_A_RECORD | {
     "only thinking": ([says("<think>Hm.</think>")], {}),
+    "only the end of thinking": ([says("Hm.</think>")], {}),
+    "a proxy's error": ([Reply("Error: 503 overloaded", usage=Usage())], {}),
+    "lost call": ([Status(200, body=json.dumps(LOST_CALL))] * 2, {}),
     "never run after work": ([WORK, Reply(usage=Usage())], {}),
     "filtered": ([Status(200, body=json.dumps(FILTERED))], {}),
     "broken call, then gives up": ([calls("shell", "{ls"), DONE], {}),
@@ -73,6 +77,7 @@ FAULTS = SHOWN_BY_A_RECORD | {
     "rejected": ([LOOK, Status(400, body="No.")], {}),
 }
 SOUND = {
+    "reports an error": ([says("Error: 503 is what the page gives.")], {}),
     "nothing to add to its work": ([WORK, EMPTY], {}),
     "broken call, then mended": ([calls("shell", "{ls"), LOOK, DONE], {}),
     "broken skill call, then mended": ([calls("skill", '{"name": "ti'), UseSkill("tidy")], TRIGGER),

@@ -57,6 +57,8 @@ def packed(burden, root, *flags):
     "files",
     [
         {".env": "PASSWORD=hunter2\n"},
+        {".envrc": "A=b\n"},
+        {".pgpass": "a:b\n"},
         {"scripts/.env.staging": "A=b\n"},
         {"notes.txt": "ghp_" + "q7Zk3xW9Lm2Rt8Vb4Nc6Hd1Jf5Gs0PyAeU3i"},
     ],

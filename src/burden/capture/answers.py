@@ -10,15 +10,16 @@ from burden.capture.transcripts import Step
 from burden.capture.trial import Record
 from burden.capture.wire.fields import load_object
 from burden.capture.wire.model import Reply, Request, ToolCall, Usage
+from burden.core.events import SKILL_TOOLS
 
 _FIX = "Run again. If it goes on, check that the endpoint and --model can use tools."
 EMPTY = f"The endpoint's reply was empty, so the model gave no whole answer. {_FIX}"
 PRINTED = f"The endpoint printed a tool call as text, so it was never made. {_FIX}"
 MALFORMED = f"The endpoint sent a tool call whose arguments cannot be read. {_FIX}"
 
-_SKILL_TOOLS = ("Skill", "skill", "activate_skill")
+_ERROR = re.compile(r"(?i)\W*(?:\w+ )?error\W+(?:code\W+)?[45]\d\d\b")
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
-_THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+_THINKING = re.compile(r"\A(?:\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)|.*?</think>)", re.DOTALL)
 # What a server leaves in the text when it lacks the parser for its model's chat template.
 _CALL_MARKUP = re.compile(
     r"<tool_call>\s*(\{|<function|[\w.-]+\s*<arg_key>)|<function=[\w.-]+>|<(\w+:)?invoke name=\""
@@ -35,7 +36,9 @@ def conversation_of(request: Request) -> str:
 
 
 def is_empty(reply: Reply) -> bool:
-    return not reply.calls and not _THINKING.sub("", reply.text).strip()
+    # A proxy may pass its own error off as the answer, and then no model has read a token.
+    is_proxys = not (reply.usage or Usage()).input and reply.model != SCRIPTED and _ERROR.match(reply.text)
+    return not reply.calls and (bool(is_proxys) or not _THINKING.sub("", reply.text).strip())
 
 
 def why_unanswered(steps: Sequence[Step]) -> str | None:
@@ -69,8 +72,8 @@ def _why_unfinished(steps: list[Step], has_worked: bool) -> str | None:
 def may_have_meant(skill: str, call: ToolCall, request: Request) -> bool:
     """Whether a call that did not load this skill could be a failed try at that."""
     if isinstance(call.arguments, str):
-        return _is_malformed(call, request) and (call.name in _SKILL_TOOLS or skill in call.arguments)
-    if call.name in _SKILL_TOOLS:
+        return _is_malformed(call, request) and (call.name in SKILL_TOOLS or skill in call.arguments)
+    if call.name in SKILL_TOOLS:
         return not any(isinstance(call.arguments.get(key), str) for key in ("skill", "name")) and (
             not call.arguments or skill in str(call.arguments)
         )
@@ -91,10 +94,10 @@ def why_record_unanswered(record: Record) -> str | None:
     for first, following in pairwise([*starts, record.requests + 1]):
         if following - 1 not in spoke and changed.isdisjoint(range(first + 1, following)):
             return EMPTY
-    if calls and calls[-1].tool in _SKILL_TOOLS and not record.picked and _as_object(calls[-1].text) is None:
+    if calls and calls[-1].tool in SKILL_TOOLS and not record.picked and _as_object(calls[-1].text) is None:
         return MALFORMED
     ends_with_call = bool(calls) and number[calls[-1]] == record.requests
-    return PRINTED if not ends_with_call and _prints_call(record.output, _SKILL_TOOLS) else None
+    return PRINTED if not ends_with_call and _prints_call(record.output, SKILL_TOOLS) else None
 
 
 def _is_malformed(call: ToolCall, request: Request) -> bool:

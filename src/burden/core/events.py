@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+SKILL_TOOLS = ("Skill", "skill", "activate_skill")
 Role = Literal["system", "user", "assistant", "tool", "harness"]
 Kind = Literal["message", "tool-call", "tool-result", "file-change", "gap", "unknown"]
 """A `gap` stands where steps are missing, and makes a transcript partial. An `unknown` is kept and

@@ -32,7 +32,8 @@ from burden.skill.verify import folder_name, verify_folder
 _EARLIEST_ZIP_DATE = (1980, 1, 1, 0, 0, 0)
 _UNIX = 3
 _SECRETS_FILE = (
-    r"(?i)(?!.*\b(?:example|sample|template|dist)\b)(?:.*\.env|\.env\..+|\.netrc|\.git-credentials)"
+    r"(?i)(?!.*\b(?:example|sample|template|dist)\b)"
+    r"(?:.*\.env|\.env[._-].+|\.(?:envrc|netrc|pgpass|pypirc|git-credentials))"
 )
 
 

@@ -187,10 +187,10 @@ def test_uv_run_needs_no_prepare_for_a_script_with_no_dependencies(author):
 
 
 def test_it_is_built_again_only_when_an_input_changes(author, monkeypatch):
-    command = ": uv sync --script scripts/a.py --project scripts; : bash 'set up.sh' ../beside.txt"
+    command = ": uv sync --script scripts/a.py --project scripts; : cat 'set up.txt' ../beside.txt"
     command += "; cat ../beside.txt; test ! -e ~/.config"
     named = {"../beside.txt": Blob(b"1")}
-    files = {"scripts/a.py": script(["ant"]), "set up.sh": "", "requirements.txt": "-r more\n", "more": ""}
+    files = {"scripts/a.py": script(["ant"]), "set up.txt": "", "requirements.txt": "-r more\n", "more": ""}
     write(author.skill, files)
     assert author.environment(command, named, build=False) is None
     first = author.environment(command, named)

@@ -432,7 +432,18 @@ def test_baseline_that_ends_in_silence_after_its_work_has_not_failed(on_api, qui
     def silent(request):
         if "Tidy notes.txt" not in request.text or "scripts/tool.py" in request.text:
             return model(request)
-        return says("") if "call_" in repr(request.turns) else does("api", Shell("touch x"), request)
+        return (
+            says("") if any(turn.calls for turn in request.turns) else does("api", Shell("touch x"), request)
+        )
 
     with endpoint(silent) as server:
         assert not_passing(on_api(quick, server)) == {"artifact": "NOT TESTED"}
+
+
+def test_held_evidence_that_spells_out_its_unset_keys_still_answers_the_suite(on_api, run, quick, model):
+    with endpoint(model) as server:
+        bundle = Path(on_api(quick, server).json["bundle"])
+    held = json.loads((bundle / "evals/artifacts.json").read_text())
+    held["tasks"][0]["contract"] |= {"matches": [], "jsonSchema": None, "command": []}
+    (quick.root / "evals/artifacts.json").write_text(json.dumps(held))
+    assert "EVIDENCE-SUPERSEDED" not in run(quick).codes

@@ -136,6 +136,7 @@ def expecting(skill, lines):
         ("requiredTerms: #tag", "`#tag` for a comment"),
         ("requiredTerms:\n  - café issue #12", "`#12` for a comment"),
         ("files:\n  a.md:\n    forbiddenTerms: a; b", "one item"),
+        ("forbiddenTerms: [error|traceback]", "no pattern"),
         ("forbiddenTerms:", "would check nothing"),
         ("didNot: # git push", "would check nothing"),
         ("matches: 'error|'", "cannot fail"),

@@ -28,6 +28,8 @@ def read_whole(body: Json) -> Reply:
     if not reason:
         raise ValueError("it has no `stop_reason`.")
     blocks = children(body, "content")
+    if reason == "tool_use" and not _calls(blocks):
+        raise ValueError("it ends with a tool call, and holds none.")
     said = "".join(text(block, "text") for block in blocks if block.get("type") == "text")
     usage = child(body, "usage")
     # The totals leave out what the endpoint spent on compacting the conversation.

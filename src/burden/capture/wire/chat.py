@@ -43,6 +43,8 @@ def read_whole(body: Json) -> Reply:
     message = child(choice, "message")
     if not message and reason not in _CUT_SHORT:
         raise ValueError("it has no `message`.")
+    if reason == "tool_calls" and not _calls(message):
+        raise ValueError("it ends with a tool call, and holds none.")
     usage = _USAGE.read(child(body, "usage"))
     model, tier = text(body, "model"), text(body, "service_tier")
     withheld = reason if reason == "content_filter" else ""

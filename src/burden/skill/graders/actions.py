@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from burden.core.documents import Steps
+from burden.core.events import SKILL_TOOLS
 from burden.core.globs import covers
 from burden.core.matchers.model import Matcher, check_matcher, describe, within
 from burden.core.patterns import compile_pattern
@@ -17,7 +18,6 @@ _ON_ANY_HOST = {
     **dict.fromkeys(("bash", "shell"), Matcher(command=".+")),
     **dict.fromkeys(("write", "edit"), Matcher(write="**")),
 }
-_SKILL_TOOLS = ("Skill", "skill", "activate_skill")
 
 
 def _test(matcher: Matcher, wanted: bool, run: Run) -> tuple[bool, str]:
@@ -56,7 +56,7 @@ def _needs_the_skill(matcher: Matcher, withheld: Sequence[str]) -> bool:
         if part.command and file.suffix != ".md":
             spelled = re.search(rf"(?<![\w-]){re.escape(file.name)}", part.command.replace("\\", ""))
             return bool(spelled or compile_pattern(part.command).fullmatch(file.name))
-        return bool(part.read and covers(part.read.split("/"), file.parts)) or part.tool in _SKILL_TOOLS
+        return bool(part.read and covers(part.read.split("/"), file.parts)) or part.tool in SKILL_TOOLS
 
     return any(names(part, path) for _, part in within((), matcher) for path in withheld)
 

@@ -55,6 +55,14 @@ def _has_term(term: str, run: Run) -> bool:
     return re.search(before + re.escape(term) + after, _fold(run.text())) is not None
 
 
+def _read_forbidden(terms: list[str], source: Source, steps: Steps) -> list[str]:
+    for index, term in enumerate(terms):
+        if re.fullmatch(r"\w+(?:\|\w+)+", term):
+            message = f"A term is no pattern, so `{term}` would never be found. List each word by itself."
+            raise source.document.error((*steps, index), message)
+    return terms
+
+
 def _matches(pattern: str, run: Run) -> bool:
     return compile_pattern(pattern).search(run.text()) is not None
 
@@ -110,7 +118,12 @@ def _refuse_misspelt(document: Document, steps: Steps, schema: Any) -> None:
 ON_TEXT = (
     Grader("required_headings", list[Text], _each("has the heading", _has_heading)),
     Grader("required_terms", list[Text], _each("has the term", _has_term)),
-    Grader("forbidden_terms", list[Text], _each("lacks the term", lambda *given: not _has_term(*given))),
+    Grader(
+        "forbidden_terms",
+        list[Text],
+        _each("lacks the term", lambda *given: not _has_term(*given)),
+        _read_forbidden,
+    ),
     Grader("matches", list[Text], _each("matches", _matches), _read_patterns, stored=list[str]),
     Grader(
         "json_schema",

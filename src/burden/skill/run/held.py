@@ -12,7 +12,7 @@ from burden.core.documents import Document
 from burden.core.files import open_regular
 from burden.skill import layout
 from burden.skill.evidence.digests import digest_value, provenance_of
-from burden.skill.evidence.model import Artifacts, Cases, Hosts
+from burden.skill.evidence.model import Artifacts, Cases, Hosts, TaskContract
 from burden.skill.evidence.read import parse_held
 from burden.skill.layers.artifact import score_all
 from burden.skill.layers.verdict import excerpt
@@ -73,10 +73,17 @@ def _of_tasks(lab: Lab, held: Artifacts) -> Iterator[str]:
         ]
         if not same:
             yield f"it lacks the task `{task.id}`."
-        elif any(one.contract != contract_of(task) for one in same) or (task.unchecked and not held.gaps):
+        elif any(_asked(one.contract) != _asked(contract_of(task)) for one in same) or (
+            task.unchecked and not held.gaps
+        ):
             yield f"the task `{task.id}` now has other assertions."
         elif held.tasks and any(len(one.with_skill) < settings_of(lab).runs for one in same):
             yield f"the task `{task.id}` now has more runs."
+
+
+def _asked(contract: TaskContract) -> dict[str, Any]:
+    """Earlier releases stored the keys that were not set, too."""
+    return {key: value for key, value in msgspec.to_builtins(contract).items() if value}
 
 
 def _of_hosts(lab: Lab, held: Hosts) -> Iterator[str]:
