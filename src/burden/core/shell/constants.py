@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Mapping, Sequence
 
+from burden.core.shell.matching import spellings
 from burden.core.shell.statuses import Known
 
 # Each program, and the arguments with which it exits 0. A step that only prepares, as `cd` does, is taken to
@@ -18,8 +19,25 @@ _SUCCEEDS = {
     "rm": r"-[a-z]*f.*",
     "find": r"(?!.* \+(?: |\Z))(?:\.(?: .*)?|.* -exec(?:dir)? .*)",
     "git": r"(?:status|diff)(?!.* --(?:exit-code|quiet|check))(?: .*)?",
-    "pytest": r"(?:.* )?--(?:collect-only|co|version|help)(?: .*)?",
 }
+# A test runner that is told not to run its tests, or not to report them.
+_RUNS_NO_TEST = re.compile(
+    r"(?:pytest (?:.* )?--(?:collect-only|co|version|help)"
+    r"|cargo test (?:.* )?--(?:no-run|list)"
+    r"|(?:jest|npm|pnpm|yarn) (?:.* )?--listTests"
+    r"|go test (?:.* )?-list(?:=\S*)?"
+    r"|make (?:[^ ']++ )*(?:-n|--dry-run|--just-print)"
+    r"|mvnw? (?=(?:.* )?test(?: |\Z))(?:.* )?-D(?:skipTests|maven\.test\.skip)(?:=true)?"
+    r"|mvnw? (?:.* )?-Dmaven\.test\.failure\.ignore(?:=true)?)(?: |\Z)"
+)
+# Installs, and starting and stopping services.
+_PREPARES = re.compile(
+    r"(?:(?:npm|pnpm|yarn|bun) (?:ci|install|i)|yarn\Z|playwright install|uv (?:sync|venv|pip install)|venv"
+    r"|(?:pip[\d.]*|poetry|pipenv|pdm|bundle|composer|apt|apt-get|brew) install|apt(?:-get)? update"
+    r"|go mod download|cargo fetch|dotnet restore|deactivate|p?kill(?! -0)"
+    r"|(?:docker|podman)(?:[ -]compose(?: -\S++(?: [^-]\S*+)?)*)?"
+    r" (?:down|stop|rm|pull|logs|up(?: .*)? (?:-d|--detach)))(?: |\Z)"
+)
 # At the end of a pipeline these hide the status of what came before, unless told to check something.
 _FILTERS = {
     **dict.fromkeys(("cat", "tee", "head", "tail", "wc", "uniq", "less", "more", "tr", "cut"), "(?!)"),
@@ -41,7 +59,17 @@ def may_be_constant(name: str, arguments: str) -> bool:
     """A quick look, so that most commands need no parsing."""
     if name == "pytest" or _INTERPRETER.fullmatch(name):
         return bool(re.search(r"-[ce]|--[vh]|<", arguments))
-    return name in _SUCCEEDS or name in ("false", "test") or "--exit-zero" in arguments
+    if name in _SUCCEEDS or name in ("false", "test") or "--exit-zero" in arguments:
+        return True
+    return "-" in arguments and runs_no_test([name, *arguments.split()])
+
+
+def runs_no_test(words: Sequence[str]) -> bool:
+    return any(map(_RUNS_NO_TEST.match, spellings(words)))
+
+
+def prepares(words: Sequence[str]) -> bool:
+    return any(map(_PREPARES.match, spellings(words)))
 
 
 def constant_status(
@@ -59,8 +87,6 @@ def constant_status(
         return (is_piped and not re.search(_FILTERS[name], text)) or None
     if not _INTERPRETER.fullmatch(name):
         return None
-    if text.startswith("-m pytest "):
-        return constant_status("pytest", arguments[2:], stdin, is_piped, zero)
     script = text[3:] if text.startswith(("-c ", "-e ")) else stdin if text in ("", "-") else None
     if script is None:
         return None

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from itertools import takewhile
 from typing import NamedTuple
 
-from burden.core.shell.constants import constant_status, is_zero, may_be_constant
+from burden.core.shell.constants import constant_status, is_zero, may_be_constant, prepares, runs_no_test
+from burden.core.shell.matching import RUNNERS, after_runner
 from burden.core.shell.script import MAX_DEPTH, Command, Pipeline, Script, Statement, UnreadableError
 from burden.core.shell.state import Shell, set_options
 from burden.core.shell.statuses import Known
@@ -19,10 +20,10 @@ from burden.core.shell.wrappers import SHELLS, WRAPPERS, program, unwrapped
 
 _MOST_STEPS = 20_000
 _ONE_PROGRAM = re.compile(r"(?>(?:[\w.-]*+/)*)([\w.-]++)( [^;|&\n]*+|)")
-_RUNNERS = {"uv", "poetry", "pipenv", "pdm", "hatch"}
+_LAUNCHERS = {name.removesuffix(" run") for name in RUNNERS if name.endswith(" run")}
 _CONTAINERS = {"docker", "docker-compose", "podman", "kubectl"}
 _JUMPS = {"exit", "return", "break", "continue"}
-_FOLLOWED = {*SHELLS, *WRAPPERS, *_RUNNERS, *_CONTAINERS, *_JUMPS, "eval", "coproc"}
+_FOLLOWED = {*SHELLS, *WRAPPERS, *_LAUNCHERS, *_CONTAINERS, *_JUMPS, "eval", "coproc"}
 _ASSIGNMENT = re.compile(r"(\w+)=\"?([\w$?{}]+)\"?")
 _SETS_VARIABLES = {"let", "read", "export", "local", "declare", "typeset", "unset", "source", ".", "printf"}
 
@@ -63,7 +64,11 @@ def can_fail(line: str) -> Known:
     if plain and plain[1] not in _FOLLOWED and not may_be_constant(plain[1], plain[2]):
         return True
     try:
-        return False in _Walk().process(parse(line), _State(), _Place())
+        script, walk = parse(line), _Walk(prepared=True)
+        if False in walk.process(script, _State(), _Place()):
+            return True
+        # With no other check in the line, that an install works is what it sets out to show.
+        return not walk.has_check and False in _Walk(prepared=None).process(script, _State(), _Place())
     except (UnreadableError, RecursionError):
         return None
 
@@ -71,7 +76,10 @@ def can_fail(line: str) -> Known:
 class _Walk:
     """Each method takes one construct and the state before it, and gives every state that can follow."""
 
-    def __init__(self) -> None:
+    def __init__(self, prepared: Known) -> None:
+        self.prepared = prepared
+        """How an install or a teardown is taken to end."""
+        self.has_check = False
         self.steps = 0
         self.functions: dict[int, Script] = {}
 
@@ -235,8 +243,12 @@ class _Walk:
             if "timeout" in wrappers and re.search(r"\b(?:while|until)\b", inline[0]):
                 statuses.add(False)
             ends = {state._replace(ok=ok) for ok in statuses}
+        elif prepares([name, *arguments]):
+            ends = state.ending(self.prepared)
         else:
-            ends = state.ending(constant_status(name, arguments, stdin, place.piped, state.values()))
+            status = constant_status(name, arguments, stdin, place.piped, state.values())
+            self.has_check |= status is None
+            ends = state.ending(runs_no_test([name, *arguments]) or status)
         return {end._replace(jump="exit", on_exit="") for end in ends} if "exec" in wrappers else ends
 
 
@@ -248,9 +260,9 @@ def _launched(words: list[Word]) -> tuple[list[Word], set[str]]:
     """Also looks through `uv run`, and for a shell that is started in a container."""
     words, wrappers = unwrapped(words)
     texts = [program(word.text) for word in words]
-    if len(texts) > 2 and texts[0] in _RUNNERS and texts[1] == "run" and not texts[2].startswith("-"):
-        return unwrapped(words[2:])[0], wrappers
-    if texts and texts[0] in _RUNNERS | _CONTAINERS:
+    if texts and texts[0] in _LAUNCHERS and (rest := after_runner([word.text for word in words])):
+        return unwrapped(words[-len(rest) :])[0], wrappers
+    if texts and texts[0] in _LAUNCHERS | _CONTAINERS:
         return words[next((at for at, text in enumerate(texts) if text in SHELLS), 0) :], wrappers
     return words, wrappers
 

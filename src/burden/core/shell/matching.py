@@ -19,7 +19,7 @@ _UV = Options(
     "-q --quiet --frozen --locked --no-sync --no-project --offline --isolated --script -m --module",
     "--with --from --python -p --project --directory --extra --group --package",
 )
-_RUNNERS = {
+RUNNERS = {
     **dict.fromkeys(SHELLS, Options("-e -u -x -l -eu -ex -eux", "-o -euo -eo")),
     **dict.fromkeys(("source", ".", "node", "ruby", "perl", "tsx", "bundle exec"), Options()),
     **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "pipx run"), Options()),
@@ -58,13 +58,13 @@ def spellings(words: Sequence[str]) -> Iterator[str]:
         for start in range(max(1, len(folders) - _MAX_FOLDERS), len(folders)):
             if not _SPACE.search(tail := "/".join(folders[start:])):
                 yield tail + arguments
-        words = _after_runner(words)
+        words = after_runner(words)
 
 
-def _after_runner(words: Sequence[str]) -> Sequence[str]:
+def after_runner(words: Sequence[str]) -> Sequence[str]:
     name = program(words[0])
     name = "python" if _PYTHON.fullmatch(name) else name
     for length, runner in ((2, " ".join([name, *words[1:2]])), (1, name)):
-        if runner in _RUNNERS and (end := _RUNNERS[runner].end(words, length)) is not None:
+        if runner in RUNNERS and (end := RUNNERS[runner].end(words, length)) is not None:
             return words[end:]
     return ()
