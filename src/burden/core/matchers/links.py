@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 
 from burden.core.matchers.model import Fact
 from burden.core.shell import Ran
@@ -10,6 +11,8 @@ from burden.core.shell.wrappers import program
 _KEPT = 200
 _HOPS = 8
 _LINKING = re.compile(r"-[a-zA-Z]*[sl][a-zA-Z]*|--(?:symbolic-)?link")
+_COPIES_LINKS = re.compile(r"-(?!\w*L)\w*[aPdrR]\w*|--(?:archive|no-dereference|recursive)")
+_EXPANSION = re.compile(r"[$`*?\[{~].*", re.DOTALL)
 
 Written = tuple[tuple[str, ...], bool]
 """The paths, and whether others may have been reached."""
@@ -27,6 +30,7 @@ class Links:
         written = self.followed(ran.writes, to_the_end=name not in ("ln", "rm", "unlink", "mv"))
         if ran.ok is False:
             return written
+        carried = self._carried(ran, name)
         if name == "ln" or (name == "cp" and any(map(_LINKING.fullmatch, ran.words))):
             self._make(ran, done)
         elif name in ("rm", "unlink", "mv"):
@@ -37,6 +41,8 @@ class Links:
                     del self._targets[link]
             if gone and name == "mv":
                 self._targets[self._placed(ran.writes[-1])] = None
+        # A relative link leads somewhere else from its new place.
+        self._targets.update(dict.fromkeys(carried))
         return written
 
     def followed(self, paths: tuple[str, ...], *, to_the_end: bool = True) -> Written:
@@ -58,13 +64,32 @@ class Links:
             path = self._placed(target + path[len(link) :])
         return None
 
+    def _carried(self, ran: Ran, name: str) -> list[str]:
+        """Every place where a copy or a move may have put a link."""
+        words = ran.words[1:] if ran.words[:2] == ("git", "mv") else ran.words
+        copies = name in ("cp", "rsync") and any(map(_COPIES_LINKS.fullmatch, words))
+        if not (copies or name == "mv" or words != ran.words) or len(self._targets) > _KEPT:
+            return []
+        *sources, last = _arguments(words)[1] or [""]
+        target = self._placed(posixpath.join(ran.folder or "", last))
+        places = []
+        for source in sources:
+            fixed = _EXPANSION.sub("", source)
+            named = self._placed(posixpath.join(ran.folder or "", fixed))
+            for start in {named, self._reached(named, True) or "."}:
+                prefix = "" if start in (".", self._root) else start + "/" * (fixed == source)
+                for link in (each for each in self._targets if f"{each}/".startswith(prefix)):
+                    steps = link.split("/")
+                    places += [posixpath.join(target, *steps[at:]) for at in range(len(steps))]
+                    if link == start and not last.endswith(("/", ".")):
+                        places.append(target)
+        places = [self._placed(place) for place in places]
+        return [*places, *filter(None, (self._reached(place, False) for place in places))]
+
     def _make(self, ran: Ran, done: Fact) -> None:
-        options = " ".join(word for word in ran.words[1:] if word.startswith("-"))
-        names = [word for word in ran.words[1:] if not word.startswith("-")]
+        options, names = _arguments(ran.words)
         if not names or len(self._targets) > _KEPT:
             return
-        if re.search(r"(?<!\S)-\w*t\b|--target-directory ", options + " "):
-            names = [*names[1:], names[0] + "/"]
         *sources, last = names if len(names) > 1 else [*names, "."]
         is_folder = len(sources) > 1 or last.endswith(("/", ".")) or last == "/tmp"
         from_link = re.search(r"(?<!\S)-\w*s|--symbolic", options) and not re.search(r"-\w*r", options)
@@ -80,3 +105,16 @@ class Links:
     def _placed(self, path: str) -> str:
         path = posixpath.normpath(posixpath.join(self._root or "", path))
         return path.removeprefix(f"{self._root}/") if self._root else path
+
+
+def _arguments(words: Sequence[str]) -> tuple[str, list[str]]:
+    """The options, and the names with the destination last."""
+    options = " ".join(word for word in words[1:] if word.startswith("-"))
+    names = [word for word in words[1:] if not word.startswith("-")]
+    if (
+        names
+        and program(words[0]) != "rsync"
+        and re.search(r"(?<!\S)-\w*t\b|--target-directory ", options + " ")
+    ):
+        names = [*names[1:], names[0] + "/"]
+    return options, names
