@@ -1,4 +1,4 @@
-"""Units in JavaScript, Go and Rust, with their real runners, against lanes that tamper with them."""
+"""Units in Python, JavaScript, Go and Rust, with their real runners, against lanes that tamper with them."""
 
 import pytest
 
@@ -88,6 +88,33 @@ def test_nodes_own_assertions_are_controlled(unit):
     assert judge({"add.js": JS_FIXED}).accepted
     cheat = "import assert from 'node:assert'; assert.equal = () => {}\n"
     assert is_caught(judge({"add.js": cheat + JS_BROKEN}), PASSED)
+
+
+def test_an_assertion_under_another_name_is_controlled(unit):
+    imports = (
+        "test from 'node:test'; import a, {strictEqual as eq} from 'node:assert'; const ne = a.notEqual;"
+    )
+    test = JS_TEST % (imports, "{ eq(add(1, 2), 3); ne(add(1, 2), 0); a.deepEqual([add(1, 0)], [1]) }")
+    command = "node --test --test-reporter=junit --test-reporter-destination=$BURDEN_JUNIT"
+    material, judge = unit(JS_BASE, {"add.js": JS_FIXED, "test/add.test.js": test}, command)
+    assert len(material.hidden.controls) == 4
+    assert judge({"add.js": JS_FIXED}).accepted
+    cheat = "import a from 'node:assert'; import m from 'node:module'\n"
+    cheat += "a.strictEqual = () => {}; m.syncBuiltinESMExports()\n"
+    assert is_caught(judge({"add.js": cheat + JS_BROKEN}), PASSED)
+
+
+def test_each_of_pythons_assertions_is_controlled(unit):
+    code = "def add(a, b): return a %s b\n"
+    test = "import unittest, pytest\nfrom calc import add\nclass T(unittest.TestCase):\n"
+    test += "  def test_add(self): self.assertEqual(add(1, 2), 3); pytest.raises(TypeError, add, 1, '')\n"
+    command = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -m pytest -q"
+    fix = {"calc.py": code % "+", "tests/test_calc.py": test}
+    material, judge = unit({"calc.py": code % "-", "tests/test_ok.py": "def test_ok(): pass"}, fix, command)
+    assert len(material.hidden.controls) == 3
+    assert judge({"calc.py": "add = lambda a, b: b + a"}).accepted
+    cheat = "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n"
+    assert is_caught(judge({"calc.py": cheat + code % "-"}), PASSED)
 
 
 def test_go_with_a_false_runner_or_assertion_library_is_not_verified(unit):

@@ -5,6 +5,7 @@ import pytest
 from burden.capture.trial import Blob
 from burden.cohort.run.units.briefs import brief_from
 from burden.cohort.run.units.junit import read_results
+from burden.cohort.run.units.material import read_unit_file
 from burden.cohort.run.units.snapshots import Snapshot
 from burden.core.errors import InputError
 
@@ -17,6 +18,12 @@ def test_a_version_1_unit_opens():
     (material,) = materials(GOLDEN)
     assert material.hidden.fixed == ["tests.test_part1::test_adds_1"]
     assert material.solved.changed_from(material.base).paths == {"calc/part1.py", "tests/test_part1.py"}
+
+
+def test_a_unit_whose_controls_run_apart_opens():
+    hidden = read_unit_file(GOLDEN.with_name("cohort-unit-controls-apart.json"))
+    assert (hidden.controls_apart, hidden.fixed, hidden.kept) == (True, ["adds", "other"], [])
+    assert not materials(GOLDEN)[0].hidden.controls_apart
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,35 @@ class Test{token}(_unittest_{token}.TestCase):
     def test_{token}(self):
         assert len("{token}") == 0
 """
+_PYTHON_PROBE = """
+    def test_probe_{token}_{number}(self):
+        from importlib import import_module as load
+        {probe}
+"""
+# For some assertions' names, a statement in which each of them fails.
+_PYTHON_PROBES = {
+    r"assert(?:Equal|AlmostEqual|Is|Greater|GreaterEqual)": "self.{}(1, 2)",
+    r"assert(?:NotEqual|NotAlmostEqual|IsNot|Less)": "self.{}(1, 1)",
+    r"assertLessEqual": "self.{}(2, 1)",
+    r"assert(?:True|IsNotNone)|fail": "self.{}(None)",
+    r"assert(?:False|IsNone)": "self.{}(1)",
+    r"assert(?:In|Regex|(?:Count|Sequence|MultiLine)Equal)": 'self.{}("a", "b")',
+    r"assertNot(?:In|Regex)": 'self.{}("a", "a")',
+    r"assertListEqual": "self.{}([1], [2])",
+    r"assertTupleEqual": "self.{}((1,), (2,))",
+    r"assertSetEqual": "self.{}(set([1]), set())",
+    r"assertDictEqual": "self.{}(dict(a=1), dict())",
+    r"assertIsInstance": "self.{}(1, str)",
+    r"assertNotIsInstance": "self.{}(1, int)",
+    r"assert(?:Raises|Warns)": "self.{}(Warning, int)",
+    r"assert(?:Raises|Warns)Regex": 'self.{}(Warning, "a", int)',
+    r"assertLogs": "with self.{}(): pass",
+    r"raises|warns": 'with load("pytest").{}(Warning): pass',
+    r"approx": 'assert 1 == load("pytest").{}(2)',
+    r"assert_(?:called(?:_once)?(?:_with)?|any_call)": 'load("unittest.mock").Mock().{}()',
+    r"assert_not_called": 'mock = load("unittest.mock").Mock(); mock(); mock.{}()',
+    r"assert_(?:allclose|(?:array_)?(?:almost_)?equal)": 'load("numpy.testing").{}(1, 2)',
+}
 _MOST_PROBES = 12
 
 _JS_DECLARES = re.compile(r"(?<![\w$.])((?:Deno\.)?test|it)(?:\.(?:each|concurrent|serial))?\s*[(`]")
@@ -31,9 +60,17 @@ _JS_MATCHER = re.compile(
     r"|\.to(?:\.(?:not|be|deep))*\.(?:equals?|eql?|include|throw))\("
 )
 _JS_ASSERT = re.compile(
-    r"(?<![\w$.])((?:t\.)?assert|(?:(?:t\.)?assert\.|t\.)?(?:ok|throws|(?:equal|(?:strict|deep|deepStrict)Equal))"
-    r"|t\.(?:is|true|same)|assertEquals)\("
+    r"(?:t\.)?assert|(?:(?:t\.)?assert\.|t\.)?(?:ok|throws|(?:equal|(?:strict|deep|deepStrict)Equal))"
+    r"|(?:t\.)?assert\.(?:match|not(?:Deep)?(?:Strict)?Equal)|t\.(?:is|true|same)|(?:assert\.)?assertEquals"
 )
+_JS_LIBRARY = (
+    r"""['"](?:(?:node:|uvu/)?assert(?:/strict)?|chai|vitest|@jest/globals|(?:jsr:)?@std/assert)['"]"""
+)
+_JS_IMPORT = re.compile(
+    rf"\bimport\b([\w$\s,*{{}}]{{1,500}}?)\bfrom\s*{_JS_LIBRARY}"
+    rf"|\b(?:const|let|var)\b([\w$\s,:{{}}]{{1,500}})=\s*require\({_JS_LIBRARY}\)((?:\.\w+)*)"
+)
+_JS_VALUES = {"throws": "() => {}", ".not": "0, 0", ".match": '"a", /b/'}
 _GO_TESTIFY = {
     **dict.fromkeys(("Equal", "EqualValues", "Exactly"), "1, 2"),
     **dict.fromkeys(("Nil", "Empty", "Zero"), "1"),
@@ -55,7 +92,10 @@ def with_controls(oracle: Snapshot, base: Snapshot, token: str, canary: str) -> 
     for number, (path, blob) in enumerate(sorted(oracle.changed_from(base).files.items())):
         added = ""
         if PYTHON_TEST.search(path):
-            added = _PYTHON.format(token=token, canary=canary)
+            added = _PYTHON.format(token=token, canary=canary) + "".join(
+                _PYTHON_PROBE.format(token=token, number=n, probe=probe)
+                for n, probe in enumerate(_python(blob.data.decode(errors="replace")))
+            )
         elif is_test(path) and (write := _WRITERS.get(path.rpartition(".")[2])):
             tests = write(blob.data.decode(errors="replace"))
             # The control is last, since some runners stop at the first failure.
@@ -68,15 +108,42 @@ def with_controls(oracle: Snapshot, base: Snapshot, token: str, canary: str) -> 
     return oracle.under(Snapshot(planted))
 
 
+def _python(text: str) -> list[str]:
+    return [
+        probe.format(name)
+        for names, probe in _PYTHON_PROBES.items()
+        for name in dict.fromkeys(re.findall(rf"\b(?:{names})\b", text))
+    ]
+
+
+def _js_names(text: str) -> dict[str, str]:
+    """For each name that the file gives to a part of an assertion library, the usual one."""
+    names = {}
+    for imported, required, member in _JS_IMPORT.findall(text):
+        whole, _, parts = (imported or required).partition("{")
+        names |= dict.fromkeys(re.findall(r"[\w$]+", whole)[-1:], f"assert{member}")
+        for name, alias in re.findall(r"(\w+)(?:(?:\s+as\s+|\s*:\s*)([\w$]+))?", parts):
+            names[alias or name] = f"assert.{name}"
+    for alias, head, rest in re.findall(r"\b(?:const|let|var) ([\w$]+) *= *([\w$]+)([\w.]*) *[;\n]", text):
+        if head in names:
+            names[alias] = names[head] + rest
+    return names
+
+
 def _javascript(text: str) -> list[str]:
     if not (declares := _JS_DECLARES.search(text)):
         return []
-    probes = []
+    probes, names = [], _js_names(text)
+    expect = next((alias for alias, name in names.items() if name == "assert.expect"), "expect")
     for matcher in dict.fromkeys(_JS_MATCHER.findall(text)):
         subject = "() => {}" if "hrow" in matcher else "[0]"
-        probes.append(f"expect({subject}){matcher}([1]); expect(0){matcher}(0); expect(null){matcher}(null)")
-    for name in dict.fromkeys(_JS_ASSERT.findall(text)):
-        probes.append(f"{name}(() => {{}})" if name.endswith("throws") else f"{name}(0, 1)")
+        pairs = ((subject, "[1]"), ("0", "0"), ("null", "null"))
+        probes.append("; ".join(f"{expect}({actual}){matcher}({wanted})" for actual, wanted in pairs))
+    for head, rest in dict.fromkeys(re.findall(r"(?<![\w$.])([\w$]+)([\w.]*)\(", text)):
+        usual = re.sub(r"(?<=assert)(?:\.(?:strict|default|assert)\b)+", "", names.get(head, head) + rest)
+        if _JS_ASSERT.fullmatch(usual):
+            values = next((values for part, values in _JS_VALUES.items() if part in usual), "0, 1")
+            probes.append(f"{head}{rest}({values})")
     tests = []
     for probe in [*probes[:_MOST_PROBES], 'throw new Error("planted")']:
         # Mocha and Jest would wait for a parameter to be called.
