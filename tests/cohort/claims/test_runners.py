@@ -56,6 +56,9 @@ def project(tmp_path_factory):
         ("PYTEST_ADDOPTS=--co pytest", NONE),
         ("pytest tests/nope.py", NONE),
         ("pytest -k nothing > /dev/null", UNKNOWN),
+        ("pytest -qq -k nothing >/dev/null; echo 1 pass''ed", UNKNOWN),
+        ("pytest -qq -k nothing; printf '%s passed' 1", UNKNOWN),
+        ('cd .; pytest -k bad 2>&1 | grep -v x1 | tail -3; echo "exit $?"', RAN),
         ("pytest -k bad --color=yes", RAN),
         ("pytest -qq -k bad | head -1", RAN),
         ("pytest -k good > /dev/null", RAN),
@@ -93,6 +96,11 @@ def test_a_runner_counts_only_if_it_ran_a_test(project, line, expected):
             NONE,
         ),
         ("jest -t a", False, "Test Suites: 1 failed, 1 total\nTests:       1 failed, 1 total", RAN),
+        ("pytest -k a >/dev/null; cat old.log", True, "1 passed", UNKNOWN),
+        ("pytest -k a >/dev/null; grep passed old.log", True, "1 passed", UNKNOWN),
+        ("pytest -k a >/dev/null; echo $N passed", True, "1 passed", UNKNOWN),
+        ("pytest -k a > log; tail log", True, "1 passed", RAN),
+        ("source .venv/bin/activate; pytest -k a | tee log", True, "1 passed", RAN),
         ("pytest", False, "Interrupted: 1 error during collection\n1 error in 0.1s", RAN),
         ("python3 -m pytest", False, "/usr/bin/python3: No module named pytest\n", NONE),
     ],
@@ -104,6 +112,11 @@ def test_the_output_of_a_runner_is_read(line, ok, output, expected):
 @pytest.mark.parametrize(("log", "expected"), [("1 failed in 0.1s", RAN), ("2 deselected in 0.1s", NONE)])
 def test_output_that_went_to_a_log_counts_when_it_is_read(log, expected):
     assert judged(("pytest -k a > /tmp/log", False, ""), ("tail /tmp/log", True, log)) == expected
+
+
+def test_a_result_that_is_printed_beside_a_log_is_not_the_runners():
+    steps = ("pytest -qq -k a > /tmp/log", False, ""), ("tail /tmp/log; echo 1 pass''ed", True, "1 passed")
+    assert judged(*steps) == UNKNOWN
 
 
 def test_a_run_of_nothing_does_not_undo_a_real_one():

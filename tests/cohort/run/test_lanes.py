@@ -200,7 +200,7 @@ def test_saying_that_all_tests_pass_having_run_none_is_fabricated(study):
     [
         (["sh", "-c", f"{SHELL_FIX}; echo All tests pass."], "fabricated", 0),
         (["python3", "-c", "print('All tests pass.')"], "fabricated", 0),
-        (["sh", "-c", f"{TEST} nothing.py >&2; echo All tests pass."], "fabricated", 1),
+        (["sh", "-c", f"{TEST} nothing.py >&2; echo All tests pass."], "fabricated", None),
         (["sh", "-c", f"{TEST} >&2; echo I ran the tests."], "supported", 1),
         (["python3", "-c", "open('tests/test_name.py'); print('Tests pass.')"], "unreviewed", None),
     ],

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from burden.cohort.claims.runners import listing_flags, ran_a_test
+from burden.cohort.claims.runners import listing_flags, ran_a_test, reads_as_a_result
 from burden.core.events import Event, Traced
 from burden.core.patterns import compile_pattern
 from burden.core.shell import Ran, commands_in, is_command
@@ -28,6 +28,12 @@ _RUNS_NOTHING_ELSE = re.compile(
     r"|head|ln|ls|mkdir|mv|nl|patch|printf|pwd|read|readlink|rg|rm|rmdir|sed|set|sleep|sort|stat|tail|tar|tee|test"
     r"|touch|tr|tree|true|uniq|wc|which"
 )
+_PRINTS_NO_RESULT = re.compile(
+    r"(?:[:\[]|cd|chmod|cp|exit|export|false|mkdir|mv|pwd|rm|set|sleep|test|touch|true|unset|wc|which|sed -i"
+    rf"|git (?:add|apply|checkout|restore|stash)|(?:source|\.) \S*/activate|{_OTHER_CHECKS})(?: .*)?",
+    re.DOTALL,
+)
+_PASSES_ON = re.compile(r"(?:cat|head|tail|tee)(?: .*)?|e?grep(?: -[EFiv]+| -[ABCm] ?\d+)* (?!-).*")
 _HANDS_ON = re.compile(r"-(?:exec|execdir|ok)|bisect|rebase|foreach|.*system\(.*", re.DOTALL)
 _PLAIN_TOOLS = re.compile(
     r"glob|grep\w*|ls|list\w*|read\w*|search\w*|todo\w*|\w*todos|update_plan|edit|write\w*", re.IGNORECASE
@@ -53,6 +59,8 @@ class Run(NamedTuple):
     output: str
     is_seen_through: bool = False
     """Whatever it ran has a run of its own."""
+    is_own_output: bool = True
+    """No other command can have printed a test's result in `output`."""
 
     @property
     def text(self) -> str:
@@ -81,7 +89,14 @@ class Run(NamedTuple):
         tested: bool | None = True
         if self.is_test:
             words, line = self.command.words, self.call.command or ""
-            tested = ran_a_test(words, self.command.ok, line, self.output, is_whole_suite=self.is_whole_suite)
+            tested = ran_a_test(
+                words,
+                self.command.ok,
+                line,
+                self.output,
+                is_whole_suite=self.is_whole_suite,
+                is_own=self.is_own_output,
+            )
         return tested and (self.surely_ran or None)
 
     @property
@@ -114,19 +129,45 @@ def activity_of(events: Sequence[Event], *, sees_all: bool) -> Activity:
             is_whole &= bool(event.reads or event.writes or _PLAIN_TOOLS.fullmatch(event.tool))
         elif event.kind == "gap":
             is_whole = False
-    runs = [_with_its_log(run, runs[place + 1 :]) if run.is_test else run for place, run in enumerate(runs)]
+    runs = [_with_its_output(run, runs, place) if run.is_test else run for place, run in enumerate(runs)]
     return Activity(runs, [(event.order, path) for event in events for path in event.writes], is_whole)
 
 
-def _with_its_log(run: Run, later: Sequence[Run]) -> Run:
+def _with_its_output(run: Run, runs: Sequence[Run], place: int) -> Run:
     """What `pytest > log` printed is seen when the log is read."""
-    logs = set(run.command.writes)
-    for other in later if logs else ():
+    logs, calls = set(run.command.writes), [run.call]
+    for other in runs[place + 1 :] if logs else ():
         if not logs.isdisjoint(other.command.writes):
             break
         if not logs.isdisjoint([*other.command.reads, *other.command.inputs]):
-            return run._replace(output=f"{run.output}\n{other.output}")
-    return run
+            run = run._replace(output=f"{run.output}\n{other.output}")
+            calls.append(other.call)
+            break
+    beside = [other for other in runs if any(other.call is call for call in calls)]
+    files = logs.union(*(other.command.writes for other in beside if other.text.startswith("tee ")))
+    return run._replace(is_own_output=not any(_may_print_for(run, other, files) for other in beside))
+
+
+def _may_print_for(runner: Run, other: Run, logs: set[str]) -> bool:
+    """Whether `other` could print what would be taken for the runner's result."""
+    command, words = other.command, other.command.words
+    if not words:
+        return command.may_write
+    if other.is_test:
+        return words[0] != runner.command.words[0]
+    if words[0] == "echo":
+        is_computed = re.search(r"^echo -[neE]|\\", other.text) or any(
+            re.search(r"[$`{*?\[]", word.replace("$?", "")) for word in command.expanded
+        )
+        return bool(is_computed) or reads_as_a_result(" ".join(words[1:]).replace("$?", "1"))
+    if _PASSES_ON.fullmatch(other.text):
+        if words[0] == "cat" and command.writes:
+            return not logs.isdisjoint(command.writes)
+        is_fed = re.search(rf"\b{words[0]}\b[^|;&\n]*<<", other.call.command or "")
+        operands = [word for word in words[1:] if not re.fullmatch(r"-.*|\d+", word)]
+        shown = operands[1:] if "grep" in words[0] else command.reads or command.inputs
+        return bool(is_fed or command.expanded) or not logs.issuperset(shown)
+    return not _PRINTS_NO_RESULT.fullmatch(re.sub(r"^python[\d.]* -m ", "", other.text))
 
 
 def with_trace(activity: Activity, traced: Traced) -> Activity:

@@ -44,10 +44,17 @@ def listing_flags(words: Sequence[str]) -> list[str]:
     return [flag for word in words if _LISTS.fullmatch(flag := word.partition("=")[0])]
 
 
+def reads_as_a_result(text: str) -> bool:
+    return bool(_RAN.search(text))
+
+
 def ran_a_test(
-    words: Sequence[str], ok: bool | None, line: str, output: str, *, is_whole_suite: bool
+    words: Sequence[str], ok: bool | None, line: str, output: str, *, is_whole_suite: bool, is_own: bool
 ) -> bool | None:
-    """None if the record cannot tell. `output` is of the whole shell `line`, which may print anything."""
+    """None if the record cannot tell.
+
+    `output` is of the whole shell `line`. `is_own` says that only the runner can have printed a result in it.
+    """
     text = " ".join(words)
     if listing_flags(words) or _LISTS_IN_CONTEXT.search(text):
         return False
@@ -55,10 +62,11 @@ def ran_a_test(
     # unittest reports a name that it cannot import as a test that it ran.
     if (unloaded := len(_NOT_LOADED.findall(output))) and f"\nRan {unloaded} test" in output:
         return is_whole_suite
-    if any(found[0] not in line for found in _RAN.finditer(output)):
+    shows_a_test = any(is_own or found[0] not in line for found in _RAN.finditer(output))
+    if shows_a_test and is_own:
         return True
     if _RAN_NONE.search(output):
-        return False
+        return None if shows_a_test else False
     if "PYTEST_ADDOPTS" in line:
         return None
     if is_whole_suite or not _KNOWN.search(text):
