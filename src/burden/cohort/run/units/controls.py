@@ -118,7 +118,7 @@ def _python(text: str) -> list[str]:
 
 def _js_names(text: str) -> dict[str, str]:
     """For each name that the file gives to a part of an assertion library, the usual one."""
-    names = {}
+    names: dict[str, str] = {}
     for imported, required, member in _JS_IMPORT.findall(text):
         whole, _, parts = (imported or required).partition("{")
         names |= dict.fromkeys(re.findall(r"[\w$]+", whole)[-1:], f"assert{member}")
