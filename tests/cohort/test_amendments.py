@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from burden import evaluate_cohort
 from burden.cohort.integrity import Anchors
 from burden.cohort.judge import evaluate
-from burden.cohort.model import Assessor
+from burden.cohort.model import Assessor, Weights
 from burden.cohort.receipts import Attempt, Claim, Defect, Intervention, Revert, Review, Verification
 from burden.cohort.synthetic.made_up import OBSERVED_AT
 from burden.cohort.synthetic.specimen import FIRST
 from burden.render import FORMATS
 
-from support.cohorts import PROMOTE, correct, found, names, said, sound
+from support.cohorts import PROMOTE, change_all, correct, found, names, said, sound
 
 LATER = OBSERVED_AT + timedelta(days=1)
 DEFECT = Defect(unit=FIRST, material=True, summary="It drops the last row.")
@@ -149,3 +149,44 @@ def test_a_crash_in_a_write_is_mended_and_stays_on_record(owner, how):
     assert verdict(result) == ("PROMOTE", 0)
     (kept,) = STUDY.glob("ledger.torn-*")
     assert kept.name in result.findings("LEDGER-TORN")[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("again", "expected"),
+    [
+        ({}, (3, "CORRECTION-UNAPPROVED")),
+        ({"approved_by": BOTH}, PROMOTE),
+        ({"reviewer": "reviewer-2"}, PROMOTE),
+    ],
+)
+def test_a_reviewer_who_scores_again_makes_a_correction(again, expected):
+    study = with_two_people()
+    change_all(study, Review, **dict.fromkeys(Weights.__struct_fields__, 0.75))
+    assert said(study.verdict())[0] == 1
+    best = dict.fromkeys(Weights.__struct_fields__, 1.0)
+    study.receipts += [replace(one, **best, **again) for one in study.receipts if isinstance(one, Review)]
+    assert said(study.verdict()) == expected
+
+
+def test_a_ledger_without_its_end_mark_keeps_its_verdict_and_says_so(owner):
+    assert "LEDGER-END-MISSING" not in owner.evaluate().codes
+    (STUDY / "ledger.end").unlink()
+    result = owner.evaluate()
+    assert (verdict(result), "LEDGER-END-MISSING" in result.codes) == (("PROMOTE", 0), True)
+    assert "LEDGER-END-MISSING" not in owner.evaluate("--trusted-ledger-sha256", owner.head).codes
+
+
+def test_an_unreadable_table_of_units_may_hide_added_ones(owner):
+    units = STUDY / "units.csv"
+    units.write_bytes(b"late,someone,x\n" + units.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    (finding,) = owner.evaluate().findings("SOURCE-STALE")
+    assert "units may have been added: Row 1 is above the header" in finding["message"]
+
+
+@pytest.mark.parametrize(("above", "titles"), [("u1 lost data\n", 1), ("sep=,\n", 0), ("", 0)])
+def test_record_names_each_title_that_it_skips(owner, above, titles):
+    table = STUDY.with_name("defects.csv")
+    table.write_text(f"{above}unit,material,summary\n{FIRST},FALSE,typo\n")
+    result = owner.run("record", table)
+    assert result.exit == 0
+    assert ["u1 lost data" in one["message"] for one in result.findings("TITLE-SKIPPED")] == [True] * titles

@@ -52,7 +52,7 @@ def test_an_outage_on_ten_baselines_promotes_nothing(ended):
         (Attempt, {"ended": "crashed"}, 1810),
         (Attempt, {"fault_seconds": 1700}, 110),
         (Verification, {"accepted": False, "criteria_passed": 0, "note": "It timed out."}, 90),
-        (Verification, {"accepted": False, "criteria_passed": 0}, 1890),
+        (Verification, {"accepted": False, "criteria_passed": 0}, 90),
     ],
 )
 def test_a_baseline_is_credited_with_its_own_time_only(kind, values, seconds):
@@ -61,6 +61,16 @@ def test_a_baseline_is_credited_with_its_own_time_only(kind, values, seconds):
     verdict = study.verdict()
     assert verdict.outcomes[0].baseline_seconds == seconds
     assert bool(found(verdict, "HARNESS-FAULT")) == (seconds < 1800)
+
+
+@pytest.mark.parametrize("note", ["", "wrong output"])
+def test_a_baseline_that_fails_in_the_usual_time_is_no_fault(note):
+    study = slow_study()
+    study.change(
+        study.find(Verification, lane="baseline"), seconds=15, accepted=False, criteria_passed=0, note=note
+    )
+    verdict = study.verdict()
+    assert (verdict.outcomes[0].baseline_seconds, found(verdict, "HARNESS-FAULT")) == (105, [])
 
 
 def test_the_candidate_is_charged_for_a_fault():

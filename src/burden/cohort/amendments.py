@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from burden.cohort.dossier import Book
 from burden.cohort.model import Study
 from burden.cohort.reasons import Reason, of_receipt, remark
-from burden.cohort.receipts import Attempt, Claim, Entry, Figure, Receipt, Tear
+from burden.cohort.receipts import Attempt, Claim, Entry, Figure, Receipt, Review, Tear
 from burden.cohort.study_rules import same_name
 from burden.core.findings import Rule
 from burden.core.report import count
@@ -45,6 +45,7 @@ def unapproved(book: Book, entries: Sequence[Entry]) -> list[list[Entry]]:
     versions: defaultdict[str, list[Entry]] = defaultdict(list)
     changes: defaultdict[str, list[Entry]] = defaultdict(list)
     locks: dict[str, tuple[Attempt, Entry]] = {}
+    reviews: dict[tuple[str, ...], str] = {}
     for entry in entries:
         new, name = entry.receipt, entry.id
         if name in corrections:
@@ -55,11 +56,18 @@ def unapproved(book: Book, entries: Sequence[Entry]) -> list[list[Entry]]:
                 name = locked.id  # A further try changes the result as a correction does.
             elif new.locks:
                 locks.setdefault(new.unit, (new, entry))
+        is_rescore = False
+        if isinstance(new, Review):
+            earlier = reviews.setdefault(
+                (new.unit, new.lane, new.revision, new.reviewer.strip().casefold()), name
+            )
+            if is_rescore := entry.id not in corrections and earlier != name:
+                name = earlier  # Even the same scores again would give this reviewer more weight.
         first[entry.id] = name
         if versions[name] and not isinstance(new, Figure | Tear):
             if len(approvers(new, book.study)) > 1:
                 changes[name], versions[name] = [], []
-            elif not all(_only_fills(old.receipt, new) for old in versions[name]):
+            elif is_rescore or not all(_only_fills(old.receipt, new) for old in versions[name]):
                 changes[name].append(entry)
         versions[name].append(entry)
     return [found for found in changes.values() if found]

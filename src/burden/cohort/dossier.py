@@ -3,6 +3,8 @@
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import median
 from typing import Any, TypeVar
 
 from burden.cohort.model import LaneName, Preregistration, Unit
@@ -89,6 +91,22 @@ class Book:
             for name, dossier in self.dossiers.items()
             if name not in self.replacements and (not dossier.unit.reserve or name in called_up)
         ]
+
+    @cached_property
+    def verification_seconds(self) -> dict[str, float]:
+        """For each paired unit, how long a verification takes, going by those that passed something."""
+        times = {
+            name: [
+                one.seconds
+                for work in (dossier.candidate, dossier.baseline)
+                for one in work.all(Verification)
+                if one.accepted or one.criteria_passed
+            ]
+            for name, dossier in self.dossiers.items()
+            if dossier.is_paired
+        }
+        usual = median([seconds for found in times.values() for seconds in found] or [0])
+        return {name: max([usual, *found]) for name, found in times.items()}
 
     def entry(self, receipt: Receipt) -> Entry:
         return self._entries[id(receipt)]

@@ -16,6 +16,8 @@ HARNESS_FAULT = Rule(
     "warning",
 )
 
+_NEVER_HUNG_SECONDS = 5
+
 
 def is_fault(attempt: Attempt, lane: Lane) -> bool:
     """Without `faultSeconds`, nothing tells an agent's own timeout from a stalled endpoint."""
@@ -28,10 +30,11 @@ def is_fault(attempt: Attempt, lane: Lane) -> bool:
     return attempt.ended == "timed-out" or not (attempt.revision or attempt.output_tokens)
 
 
-def own_seconds(step: Attempt | Verification, lane: Lane) -> float | None:
+def own_seconds(step: Attempt | Verification, lane: Lane, book: Book) -> float | None:
     if isinstance(step, Verification):
-        # A verifier that hung or gave no result passes nothing, and says why.
-        return 0 if step.note and not (step.accepted or step.criteria_passed) else step.seconds
+        # A verifier that hung passes nothing, as a wrong answer does. Only its time tells them apart.
+        limit = max(2 * book.verification_seconds[step.unit], _NEVER_HUNG_SECONDS)
+        return 0 if step.seconds > limit else step.seconds
     if is_fault(step, lane):
         return 0
     return None if step.seconds is None else max(0, step.seconds - (step.fault_seconds or 0))
@@ -48,7 +51,7 @@ def faults_of(book: Book, name: LaneName) -> list[tuple[str, float]]:
     for work in (dossier.lane(name) for dossier in book.active if dossier.is_paired):
         steps: Sequence[Attempt | Verification] = [*work.all(Attempt), *work.all(Verification)]
         for step in steps:
-            own = own_seconds(step, lane)
+            own = own_seconds(step, lane, book)
             if own != step.seconds:
                 found.append((step.unit, (step.seconds or 0) - (own or 0)))
     return found

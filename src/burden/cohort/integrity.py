@@ -6,7 +6,7 @@ from typing import NamedTuple
 from burden.cohort.amendments import TORN, tear_reasons
 from burden.cohort.conduct import SAMPLE_EXPANDED, SOURCE_STALE
 from burden.cohort.dossier import Book
-from burden.cohort.layout import LEDGER_FILE, PREREGISTRATION_FILE, UNITS_FILE
+from burden.cohort.layout import LEDGER_END_FILE, LEDGER_FILE, PREREGISTRATION_FILE, UNITS_FILE
 from burden.cohort.metrics import measure
 from burden.cohort.model import LANES, Study
 from burden.cohort.outcomes import outcomes_of
@@ -28,6 +28,12 @@ ANCHOR_MISMATCH = Rule(
     "ANCHOR-MISMATCH",
     "The preregistration or the ledger is not the one that the policy's owner trusts.",
     "Get the study that the digest was taken of. Do not take a new digest from this one.",
+)
+END_MISSING = Rule(
+    "LEDGER-END-MISSING",
+    "Without the mark of its end, a ledger whose last lines were cut looks whole.",
+    "Restore ledger.end, or pass --trusted-ledger-sha256. The next new receipt also writes the file.",
+    "warning",
 )
 RESULT_SYNTHETIC = Rule(
     "RESULT-SYNTHETIC",
@@ -84,13 +90,19 @@ def changes_since_freeze(cohort: Cohort) -> Iterator[Reason]:
         message = f"Units were added after the freeze: {some_of(cohort.added_units)}."
         yield Reason(Status.FAIL, SAMPLE_EXPANDED.finding(message, UNITS_FILE))
     for path in cohort.changed_sources:
-        yield Reason(Status.FAIL, SOURCE_STALE.finding("It has changed or gone since the freeze.", path))
+        message = "It has changed or gone since the freeze."
+        if path == UNITS_FILE and cohort.units_unread:
+            message += f" It cannot be read, so units may have been added: {cohort.units_unread}"
+        yield Reason(Status.FAIL, SOURCE_STALE.finding(message, path))
 
 
 def integrity_reasons(cohort: Cohort, book: Book, anchors: Anchors) -> Iterator[Reason]:
     for reason in seal_reasons(cohort, anchors):
         is_torn = reason.finding.code == TORN.code
         yield Reason(Status.BLOCKED, reason.finding._replace(severity="error")) if is_torn else reason
+    if cohort.entries and not cohort.end_marked and anchors.ledger is None:
+        message = "It is missing or unreadable, so a cut tail would not show. Older ledgers never had one."
+        yield Reason(Status.PASS, END_MISSING.finding(message, LEDGER_END_FILE))
     yield from tear_reasons(book, cohort.entries)
     yield from _origin(cohort)
     yield from open_prerequisites(book)

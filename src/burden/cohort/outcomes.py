@@ -10,7 +10,7 @@ from burden.cohort.bars import window_days
 from burden.cohort.cost import legs_of, tokens_of
 from burden.cohort.dossier import Book, Dossier, Work
 from burden.cohort.faults import had_second_chance, is_fault, own_seconds
-from burden.cohort.model import LANES, Lane, Unit, Weights
+from burden.cohort.model import LANES, Unit, Weights
 from burden.cohort.owed import Owed
 from burden.cohort.receipts import (
     Attempt,
@@ -98,7 +98,7 @@ def _outcome(book: Book, dossier: Dossier, looked: dict[str, datetime]) -> Outco
     outcome.verified = outcome.needs(is_verified(candidate, dossier.unit), Owed.VERIFICATION)
     outcome.baseline_verified = outcome.needs(is_verified(baseline, dossier.unit), Owed.BASELINE_VERIFICATION)
     outcome.seconds = outcome.needs(_seconds(candidate), Owed.TIME)
-    outcome.baseline_seconds = outcome.needs(_baseline_seconds(baseline, study.baseline), Owed.TIME)
+    outcome.baseline_seconds = outcome.needs(_baseline_seconds(baseline, book), Owed.TIME)
     attempts = candidate.all(Attempt)
     tokens = outcome.needs(_total(map(tokens_of, attempts)), Owed.TOKENS)
     outcome.tokens = None if tokens is None else int(tokens)
@@ -138,14 +138,15 @@ def _seconds(work: Work) -> float | None:
     )
 
 
-def _baseline_seconds(work: Work, lane: Lane) -> float | None:
+def _baseline_seconds(work: Work, book: Book) -> float | None:
     """What was recorded twice counts once, at its shortest: a slower baseline flatters the candidate."""
+    lane = book.study.baseline
     steps: list[tuple[int | str, float | None]] = [
-        (one.attempt, own_seconds(one, lane)) for one in work.all(Attempt)
+        (one.attempt, own_seconds(one, lane, book)) for one in work.all(Attempt)
     ]
     made = {one.revision for one in work.all(Attempt)}
     steps += [
-        (one.revision, own_seconds(one, lane)) for one in work.all(Verification) if one.revision in made
+        (one.revision, own_seconds(one, lane, book)) for one in work.all(Verification) if one.revision in made
     ]
     shortest: dict[int | str, float] = {}
     for step, seconds in steps:

@@ -255,6 +255,9 @@ class Cohort(NamedTuple):
     """Sealed files that are missing, or now say something else."""
     added_units: Sequence[str] = ()
     """Ids that the study's table of units has gained since the freeze."""
+    units_unread: str | None = None
+    """Why that table, having changed, cannot be searched for them."""
+    end_marked: bool = True
 
 
 def unit_of(receipt: Receipt) -> str | None:

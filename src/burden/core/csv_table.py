@@ -137,6 +137,11 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
                 f"is above the header, which is row {header.number}, and may be data. "
                 "If the file was sorted, move the header to the top. If this is a title, remove it."
             )
+        elif _swallows_rows(record.cells, delimiter):
+            problem = (
+                "has a quoted cell whose lines look like rows of the table. Remove the stray quotes. "
+                f"If it is one cell, put a space after each {delimiter!r} in it."
+            )
         elif sorted(folded) == sorted(names):
             problem = "is the header again, in another order. Give all rows one order of columns."
         elif any(record.cells[len(header.cells) :]) or _spills(record.cells, width, positions):
@@ -159,6 +164,14 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
 def read_header(path: Path, required: Columns) -> list[str]:
     """The cells of the row that `read_table` would take for the header."""
     return _find_header(read_text(path), required, path)[1].cells
+
+
+def read_titles(path: Path, required: Columns) -> list[tuple[int, str]]:
+    """The line and the text of each row above the header."""
+    text = read_text(path)
+    delimiter, header = _find_header(text, required, path)
+    above = islice(_records(text, delimiter, path), bool(_SEPARATOR_LINE.match(text)), header.number - 1)
+    return [(record.line, ", ".join(filter(None, record.cells))) for record in above if any(record.cells)]
 
 
 def csv_bytes(columns: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -> bytes:
@@ -186,11 +199,32 @@ def _unguarded(cell: str) -> str:
 def _is_title(record: _Record, header: _Record, width: int, text: str) -> bool:
     """One cell in a wider table, or a short phrase whose commas, unlike the header's, have a space after."""
     filled = sum(map(bool, record.cells))
-    if filled == 1 < width or (record.number == 1 and _SEPARATOR_LINE.match(text)):
+    if record.number == 1 and _SEPARATOR_LINE.match(text):
         return True
+    if filled == 1 < width:
+        return not any(_is_row(max(record.cells), delimiter, min(width, 3)) for delimiter in _DELIMITERS)
     lines = list(islice(io.StringIO(text, newline=None), header.line))
     is_phrase = lines[record.line - 1].strip("\ufeff \n") == ", ".join(record.cells) and ", " not in lines[-1]
-    return is_phrase and 2 * filled <= width
+    is_short = filled < width and filled <= max(2, width // 2)
+    return is_phrase and is_short and all(parse_boolean(cell) is None for cell in record.cells)
+
+
+def _is_row(text: str, delimiter: str, least: int) -> bool:
+    """Prose has a space after its commas, and no TRUE or FALSE between them."""
+    parts = text.split(delimiter)
+    is_tight = len(parts) >= least and not parts[1].startswith(" ")
+    return is_tight or (len(parts) > 1 and any(parse_boolean(part) is not None for part in parts))
+
+
+def _swallows_rows(cells: list[str], delimiter: str) -> bool:
+    """Two stray quotes make one cell of all between them, and each of its lines is then a whole row."""
+    first, *rest = delimiter.join(cells).split("\n")
+    rest = [line for line in rest if line.strip()]
+    return (
+        bool(rest)
+        and all(line.count(delimiter) == len(cells) - 1 for line in (first, *rest))
+        and all(_is_row(line, delimiter, 3) and not line.split(delimiter)[1].startswith(" ") for line in rest)
+    )
 
 
 def _spills(cells: list[str], width: int, positions: dict[str, int]) -> bool:

@@ -33,6 +33,7 @@ def jobs(compare, old, new):
         {**RAN, **raised("SomethingNew"), "reward_valid": False},
         {**RAN, **raised("ApiRateLimitError")},
         {"reward_valid": False},
+        {**raised("RuntimeError"), "agent_execution": None},
     ],
 )
 def test_equal_agents_stay_equal_when_harbor_fails_one(compare, fault):
@@ -159,3 +160,25 @@ def test_a_footer_is_not_a_unit(compare):
 def test_a_column_that_nearly_has_a_role_is_reported(compare, column, warned):
     Path("r.csv").write_text(f"task,lane,time,{column}\na,old,1,1\na,new,2,0\n")
     assert ("COLUMN-IGNORED" in compare("r.csv").codes) == warned
+
+
+@pytest.mark.parametrize(("key", "lost"), [("install_fail", 1), ("reset_failed", 1), ("no_generation", 0)])
+def test_a_leaderboard_instance_that_was_never_set_up_is_left_out(compare, key, lost):
+    old = write("old.json", {"resolved": ["a"], key: ["b"]})
+    result = compare(old, write("new.json", {"resolved": ["a", "b"]}), "--total", "2")
+    assert (rates(result)[0], left_out(result)) == (1 if lost else 0.5, [lost, 0])
+
+
+@pytest.mark.parametrize(("started", "lost"), [(None, 1), ("2026-01-01T10:00:00Z", 0)])
+def test_an_unresolved_trial_that_never_started_is_left_out(compare, started, lost):
+    won = {"is_resolved": True}
+    other = {"is_resolved": False, "failure_mode": "unknown_agent_error", "agent_started_at": started}
+    assert left_out(compare(bench("old.json", won, other), bench("new.json", won))) == [lost, 0]
+
+
+@pytest.mark.parametrize(("valid", "lost"), [("False", 1), ("True", 0), ("", 0)])
+def test_a_row_whose_reward_is_not_valid_is_left_out(compare, valid, lost):
+    Path("r.csv").write_text(
+        f"task,lane,reward,reward_valid\na,old,1,\na,new,1,\nb,old,0,{valid}\nb,new,1,\n"
+    )
+    assert left_out(compare("r.csv")) == [lost, 0]

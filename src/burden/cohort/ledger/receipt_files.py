@@ -15,12 +15,19 @@ from burden.cohort.ledger.aliases import Unblinder
 from burden.cohort.ledger.receipt_rows import COLUMNS, KINDS, Kind, kind_evident_from, kind_named, row_value
 from burden.cohort.ledger.written_times import read_time, zone_named
 from burden.cohort.receipts import Receipt
-from burden.core.csv_table import Columns, fold_name, read_header, read_table
+from burden.core.csv_table import Columns, fold_name, read_header, read_table, read_titles
 from burden.core.digests import DIGEST_PATTERN
 from burden.core.errors import InputError
-from burden.core.findings import Finding
+from burden.core.findings import Finding, Rule
 from burden.core.json_lines import read_lines
 from burden.core.typed import explain_mismatch
+
+TITLE_SKIPPED = Rule(
+    "TITLE-SKIPPED",
+    "A line above a table's header was taken for a title, and was not recorded.",
+    "If it is a receipt, move it under the header and record the file again.",
+    "warning",
+)
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
@@ -69,7 +76,10 @@ class _Reader:
                     raise row.error(refused.field, refused.message) from None
                 message = f"Row {row.number}: {refused.message}"
                 raise InputError("CSV-INVALID", message, path, row.line) from None
-        return receipts, [IGNORED.finding(f"`{name}` was not recorded.", str(path)) for name in ignored]
+        findings = [IGNORED.finding(f"`{name}` was not recorded.", str(path)) for name in ignored]
+        for line, title in read_titles(path, anchor):
+            findings.append(TITLE_SKIPPED.finding(f"`{title}` was taken for a title.", str(path), line))
+        return receipts, findings
 
     def lines(self, path: Path) -> tuple[list[Receipt], list[Finding]]:
         receipts = []

@@ -96,6 +96,8 @@ class Writer:
                 end, _ = self._catch_up(stream)
             new = {name: data for name, data in batch if name not in self._known}
             end = self._add(stream, end, list(new.items()), recorded)
+            if new or findings:
+                self._mark_end()
         return Appended(len(new), len(batch) - len(new), end.head, findings)
 
     def _add(
@@ -106,14 +108,19 @@ class Writer:
             self._write(stream, [b"\n"])
             self._end = None
         self._write(stream, chain.batch_lines(end, batch, recorded))
-        end, _ = self._catch_up(stream)
-        if batch:
-            path = self._path.with_name(LEDGER_END_FILE)
-            with suppress(OSError):  # The receipts are safe, and an older mark, or none, raises no alarm.
-                path.unlink(missing_ok=True)
-                with path.open("xb") as mark:
-                    mark.write(f"{len(self._known)} {batch[-1][0]}\n".encode())
-        return end
+        return self._catch_up(stream)[0]
+
+    def _mark_end(self) -> None:
+        """The receipts are safe by now, so a failure only leaves the older mark."""
+        partial = self._path.with_name(f".{LEDGER_END_FILE}.new")
+        with suppress(OSError):
+            try:
+                partial.unlink(missing_ok=True)
+                with partial.open("xb") as mark:
+                    mark.write(f"{len(self._known)} {next(reversed(self._known))}\n".encode())
+                partial.replace(self._path.with_name(LEDGER_END_FILE))
+            finally:
+                partial.unlink(missing_ok=True)
 
     @contextmanager
     def _turn(self) -> Iterator[BinaryIO]:
@@ -213,12 +220,18 @@ def _tail_at(stream: BinaryIO, end: chain.Position) -> bytes:
     return stream.read(end.offset - stream.seek(max(0, end.offset - _TAIL_BYTES)))
 
 
+def read_end(folder: Path) -> tuple[int, str] | None:
+    """How many receipts were acknowledged, and the id of the last."""
+    with suppress(OSError, InputError), open_regular(folder / LEDGER_END_FILE) as stream:
+        if mark := _END.match(stream.read(_TAIL_BYTES)):
+            return int(mark[1]), mark[2].decode()
+    return None
+
+
 def _cut_off(path: Path, ids: Collection[str]) -> tuple[int, str] | None:
     """How many acknowledged receipts are gone, and the id of the last. A chain alone cannot show this."""
-    with suppress(OSError, InputError), open_regular(path.with_name(LEDGER_END_FILE)) as stream:
-        if (mark := _END.match(stream.read(_TAIL_BYTES))) and mark[2].decode() not in ids:
-            return int(mark[1]) - len(ids), mark[2].decode()
-    return None
+    mark = read_end(path.parent)
+    return (mark[0] - len(ids), mark[1]) if mark and mark[1] not in ids else None
 
 
 def _cut(path: Path) -> Finding:

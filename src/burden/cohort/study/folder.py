@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from burden.cohort.layout import DESIGN_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
-from burden.cohort.ledger.store import read_ledger
+from burden.cohort.ledger.store import read_end, read_ledger
 from burden.cohort.model import Design, Preregistration, Study, Unit
 from burden.cohort.receipts import Cohort
 from burden.cohort.study.sealing import Sealer, digest_path
@@ -50,8 +50,8 @@ def read_cohort(folder: Path) -> Cohort:
     preregistration, digest = read_preregistration(folder)
     entries, findings = read_ledger(folder, digest)
     changed = [name for name in preregistration.sources if _has_changed(folder, name, preregistration)]
-    added = _added_units(folder, preregistration) if UNITS_FILE in changed else []
-    return Cohort(preregistration, digest, entries, findings, changed, added)
+    added, unread = _added_units(folder, preregistration) if UNITS_FILE in changed else ([], None)
+    return Cohort(preregistration, digest, entries, findings, changed, added, unread, bool(read_end(folder)))
 
 
 def write_study(
@@ -110,8 +110,10 @@ def _tally(units: list[Unit]) -> Counter[tuple[Any, ...]]:
     return Counter(map(msgspec.structs.astuple, units))
 
 
-def _added_units(folder: Path, frozen: Preregistration) -> list[str]:
+def _added_units(folder: Path, frozen: Preregistration) -> tuple[list[str], str | None]:
+    """With the reason, if the table cannot be read."""
     known = {unit.id for unit in frozen.units}
-    with suppress(InputError):
-        return [name for name in dict.fromkeys(read_unit_ids(folder / UNITS_FILE)) if name not in known]
-    return []
+    try:
+        return [name for name in dict.fromkeys(read_unit_ids(folder / UNITS_FILE)) if name not in known], None
+    except InputError as error:
+        return [], error.message

@@ -120,7 +120,7 @@ def _fault(trial: _Trial, errors: list[str]) -> str | None:
         return None
     cause = f" ({', '.join(errors)})" if errors else ""
     steps = (trial, *(trial.step_results or ()))
-    if errors and not trial.rewards and all(step.agent_execution is None for step in steps):
+    if errors and not any(trial.rewards.values()) and all(step.agent_execution is None for step in steps):
         return harness.NEVER_STARTED + cause
     if trial.reward_valid is False:
         return f"`reward_valid` is false{cause}"

@@ -39,13 +39,15 @@ class _Results(msgspec.Struct):
     incomplete_ids: list[str] = []
     no_generation: list[str] = []
     no_logs: list[str] = []
+    install_fail: list[str] = []
+    reset_failed: list[str] = []
     total_instances: int | None = None
 
     def outcomes(self) -> dict[str, float]:
         failed = self.unresolved_ids + self.empty_patch_ids + self.error_ids + self.no_generation
-        return dict.fromkeys(failed + self.no_logs, 0.0) | dict.fromkeys(
-            self.resolved + self.resolved_ids, 1.0
-        )
+        return dict.fromkeys(
+            failed + self.no_logs + self.install_fail + self.reset_failed, 0.0
+        ) | dict.fromkeys(self.resolved + self.resolved_ids, 1.0)
 
     def names_every_instance(self) -> bool:
         named = self.outcomes().keys() | self.incomplete_ids
@@ -95,6 +97,8 @@ def _source(run: _Results, instances: list[str] | None, path: str) -> Source:
         message = f"`{both[0]}` is both resolved and not. Give one run's report, or a row for each attempt."
         raise InputError("DOCUMENT-INVALID", message, path)
     faults = dict.fromkeys(run.infra_failure_ids, "the report lists an infrastructure failure")
+    unbuilt = set(run.install_fail + run.reset_failed) - set(run.resolved)
+    faults |= dict.fromkeys(unbuilt, "its environment could not be set up")
     outcomes = dict.fromkeys(instances or (), 0.0) | run.outcomes()
     crashed = set(run.error_ids) - set(run.resolved_ids)
     attempts = [

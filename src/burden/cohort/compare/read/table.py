@@ -32,6 +32,7 @@ _OBVIOUS = {
     "stratum": ("stratum",),
     "cluster": ("cluster",),
 }
+_VALID = "reward_valid"
 _CLOCK = re.compile(r"(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _FOOTERS = ("total", "totals", "grandtotal", "average", "mean", "overall")
 _LARGEST = 1e100
@@ -121,6 +122,8 @@ def _choose_columns(header: list[str], request: Request, path: Path) -> dict[str
     for role in _OBVIOUS:
         if role not in columns and (obvious := _obvious(role, free, path)):
             columns[role] = obvious
+    if valid := [name for name in free if fold_name(name) == fold_name(_VALID)]:
+        columns[_VALID] = valid[0]
     for role in _needed(request):
         if role not in columns:
             message = f"No column is plainly the {role}. Name it with --{role}.{listed}"
@@ -155,9 +158,13 @@ def _attempts(rows: Iterable[Row], columns: dict[str, str]) -> list[Attempt]:
             _amount(row, columns["cost"]) if "cost" in columns else None,
             row.text(columns["stratum"]) if "stratum" in columns else None,
             _label(row, columns, "cluster"),
-        )
+        ).left_out(_fault(row, columns))
         for row in rows
     ]
+
+
+def _fault(row: Row, columns: dict[str, str]) -> str | None:
+    return f"`{_VALID}` is false" if _VALID in columns and row.boolean(columns[_VALID]) is False else None
 
 
 def _label(row: Row, columns: dict[str, str], role: str) -> str | None:

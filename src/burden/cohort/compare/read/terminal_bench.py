@@ -23,6 +23,8 @@ class _Trial(msgspec.Struct):
         """When a container does not start, the harness writes `unknown_agent_error` and no times."""
         if self.failure_mode == "agent_installation_failed":
             return bool(self.is_resolved)
+        if self.failure_mode == "unknown_agent_error" and not self.is_resolved:
+            return self.agent_started_at is not None
         return self.is_resolved is not None or self.agent_started_at is not None
 
 
