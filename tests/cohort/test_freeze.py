@@ -65,7 +65,7 @@ def test_freeze_prints_the_digest_and_warns_of_a_pilot(burden, study):
     assert (result.exit, result.codes) == (0, {"COHORT-UNDERSIZED"})
     digest = digest_document(json.loads((study / "preregistration.json").read_text()))
     assert result.json["preregistrationSha256"] == digest
-    assert read_cohort(study)[1:] == (digest, [], [], [], [])
+    assert read_cohort(study)[1:6] == (digest, [], [], [], [])
 
 
 def test_the_worksheet_has_each_lane_in_its_order(frozen):
@@ -185,7 +185,7 @@ def test_a_folder_a_script_and_further_sources_are_sealed(burden, study):
 )
 def test_a_changed_source_is_named(frozen, name, old, new):
     edit(frozen / name, old, new)
-    assert read_cohort(frozen)[-2:] == ([name], [])
+    assert read_cohort(frozen)[4:6] == ([name], [])
 
 
 def test_files_that_were_only_saved_again_have_not_changed(frozen):
@@ -202,7 +202,7 @@ def test_files_that_were_only_saved_again_have_not_changed(frozen):
 @pytest.mark.parametrize("row", [unit_row(4), "task-4\n"])
 def test_a_unit_added_after_the_freeze_is_seen(frozen, row):
     edit(frozen / "units.csv", HEADER, HEADER + row)
-    assert read_cohort(frozen)[-2:] == (["units.csv"], ["task-4"])
+    assert read_cohort(frozen)[4:6] == (["units.csv"], ["task-4"])
 
 
 def test_a_written_study_reads_back_the_same(study, tmp_path):
@@ -219,7 +219,7 @@ def test_a_written_study_reads_back_the_same(study, tmp_path):
 
 def test_the_first_version_of_every_file_still_opens(burden):
     cohort = read_cohort(GOLDEN)
-    assert cohort[-3:] == ([], [], [])
+    assert cohort[3:6] == ([], [], [])
     assert (read_study(GOLDEN), read_design(GOLDEN)) == (
         cohort.preregistration.study,
         cohort.preregistration.design,

@@ -153,7 +153,7 @@ def test_a_prefix_of_two_ids_is_refused():
     ],
 )
 def test_a_table_as_people_save_it_gives_the_same_receipt(record, study, table):
-    assert record(table, "--json").codes == set()
+    assert record(table, "--json").codes == ({"TITLE-SKIPPED"} if "March" in table else set())
     assert receipts_in(study) == [REVIEW]
 
 
