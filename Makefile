@@ -23,7 +23,7 @@ setup: .venv/.installed .tools/python/.installed .tools/sandbox/.installed .tool
 setup: .tools/compilers/.installed .tools/vitest/.installed
 
 docs: .venv/.installed
-	.venv/bin/python tools/rule_reference.py > docs/rules.md
+	.venv/bin/python tools/rule_reference.py > docs/reference/rules.md
 
 picture: .venv/.installed $(BROWSER_NEEDED)
 	.venv/bin/python tools/screenshot.py docs/images/report.png

@@ -18,9 +18,9 @@ from collections import Counter
 from itertools import chain
 from pathlib import Path
 
-from burden.cohort.receipts import Verification
-from burden.cohort.run.units.oracles import is_test
+from burden.cohort.ledger.receipts import Verification
 from burden.cohort.study.folder import read_cohort
+from burden.cohort.units.oracles import is_test
 
 PREPARE = 'python3 -m venv "$BURDEN_ENV" && pip install --quiet pytest'
 # The lane is not told its unit, so it gets every patch, each after the mark of its base.

@@ -12,8 +12,8 @@ from functools import partial
 
 import numpy as np
 
-from burden.cohort.bars import LEAST_UNITS, STANDARD, Bar
-from burden.cohort.statistics import Interval, bootstrap_ratios, rate_interval
+from burden.cohort.study.thresholds import LEAST_UNITS, STANDARD, MetricThreshold
+from burden.cohort.verdict.statistics import Interval, bootstrap_ratios, rate_interval
 
 UNITS = LEAST_UNITS
 # How far on the wrong side of its floor a candidate "just under" it is.
@@ -69,16 +69,18 @@ SHAPES: list[tuple[str, str, Callable, Sequence[float]]] = [
 ]
 
 
-def just_under(bar: Bar) -> float:
-    return bar.floor + (-MARGIN if bar.higher_is_better else MARGIN)
+def just_under(threshold: MetricThreshold) -> float:
+    return threshold.floor + (-MARGIN if threshold.higher_is_better else MARGIN)
 
 
-def print_row(name: str, bar: Bar, truth: float, outcomes: Sequence[tuple[float, Interval]]) -> None:
+def print_row(
+    name: str, threshold: MetricThreshold, truth: float, outcomes: Sequence[tuple[float, Interval]]
+) -> None:
     """Each outcome is a chance and its interval."""
     covers = sum(chance for chance, one in outcomes if one.lower <= truth <= one.upper)
-    worse = [(chance, one.lower if bar.higher_is_better else one.upper) for chance, one in outcomes]
-    flatters = sum(chance for chance, bound in worse if not bar.meets(truth, bound))
-    clears = sum(chance for chance, bound in worse if bar.meets(bound, bar.floor))
+    worse = [(chance, one.lower if threshold.higher_is_better else one.upper) for chance, one in outcomes]
+    flatters = sum(chance for chance, bound in worse if not threshold.meets(truth, bound))
+    clears = sum(chance for chance, bound in worse if threshold.meets(bound, threshold.floor))
     print(f"| {name} | {truth:g} | {covers:.1%} | {flatters:.1%} | {clears:.1%} |", flush=True)
 
 
@@ -103,14 +105,14 @@ def main() -> None:
     arguments = parser.parse_args()
     print("| Data | Truth | Covered | Deciding bound too kind | Clears the floor |\n|---|---|---|---|---|")
     for key, rates in RATES.items():
-        bar = STANDARD[key]
-        for rate in (*rates, just_under(bar)):
-            print_row(f"`{key}`", bar, rate, list(every_count(rate)))
+        threshold = STANDARD[key]
+        for rate in (*rates, just_under(threshold)):
+            print_row(f"`{key}`", threshold, rate, list(every_count(rate)))
     for key, shape, draw, truths in SHAPES:
-        bar = STANDARD[key]
-        for truth in (*truths, just_under(bar)):
+        threshold = STANDARD[key]
+        for truth in (*truths, just_under(threshold)):
             outcomes = list(simulated(draw, truth, arguments.studies, arguments.seed))
-            print_row(f"`{key}`, {shape}", bar, truth, outcomes)
+            print_row(f"`{key}`, {shape}", threshold, truth, outcomes)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from burden.capture.agents import Choice, agent_for
 from burden.capture.runner import open_runner
 from burden.capture.settings import Settings
 from burden.capture.trial import Trial
-from burden.cohort.bars import LEAST_UNITS
+from burden.cohort.study.thresholds import LEAST_UNITS
 
 from support.clusters import Cluster
 from support.histories import add, make_history, start_study

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from burden.cohort.ledger import store
-from burden.cohort.model import Assessor, Budgets, Lane, Stratum, Study, Unit
-from burden.cohort.receipts import Attempt, Claim
-from burden.cohort.run.recording import Recorder
+from burden.cohort.ledger.receipts import Attempt, Claim
+from burden.cohort.ledger.run.recording import Recorder
 from burden.cohort.study import freezing
 from burden.cohort.study.folder import read_cohort, write_study
+from burden.cohort.study.model import Assessor, Budgets, Lane, Stratum, Study, Unit
 from burden.core.digests import digest_bytes
 
 APPENDS = 200

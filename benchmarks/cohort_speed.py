@@ -36,7 +36,7 @@ def against_scipy(units: int) -> tuple[str, bool]:
     import numpy as np
     from scipy.stats import bootstrap
 
-    from burden.cohort.statistics import RESAMPLES, bootstrap_ratios
+    from burden.cohort.verdict.statistics import RESAMPLES, bootstrap_ratios
 
     candidate, baseline = np.random.default_rng(1).lognormal(7, 1, (2, units))
     pairs = list(zip(candidate.tolist(), baseline.tolist(), strict=True))

@@ -22,7 +22,7 @@ from pathlib import Path
 from targets import print_targets
 
 from burden.capture import hosts, wire
-from burden.capture.agents import Choice, agent_for, scripted, why_not_ready
+from burden.capture.agents import HERE, Choice, agent_for, scripted
 from burden.capture.hosts.base import Prompt
 from burden.capture.runner import Result, Runner
 from burden.capture.sandbox import open_sandbox
@@ -150,7 +150,7 @@ def main() -> int:
     parser.add_argument("--offline", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
     sandbox = open_sandbox()
-    absent = (why_not_ready(scripted(agent_for(host, Choice()))) for host in HOSTS)
+    absent = (HERE.why_not_ready(scripted(agent_for(host, Choice()))) for host in HOSTS)
     if reason := sandbox.unavailable or next(filter(None, absent), None):
         parser.error(reason)
     if not given.offline:

@@ -62,7 +62,7 @@ def test_no_input_is_written_into_a_script():
 
 
 def test_documented_workflow_may_upload_from_a_private_repository():
-    page = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/ci.md").read_text(encoding="utf-8")
     (workflow,) = [block for block in re.findall(r"```yaml\n(.*?)```", page, re.S) if "upload-sarif" in block]
     assert yaml.safe_load(workflow)["permissions"] == {
         "actions": "read",

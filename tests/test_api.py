@@ -17,7 +17,9 @@ from support.skills import write_skill
 
 ROOT = Path(__file__).parents[1]
 STUDY = ROOT / "tests/golden/cohort-v1"
-EXAMPLES = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL))
+EXAMPLES = "\n".join(
+    re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/api.md").read_text(), re.DOTALL)
+)
 
 # These may be added to, and never changed.
 TYPES = {"Context", "Finding", "Grade", "InputError", "Plan", "Result", "Status"}

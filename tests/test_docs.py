@@ -50,7 +50,9 @@ def test_readme_commands_for_your_own_work_run(burden, tmp_path):
 
 
 def test_rule_reference_is_current():
-    assert (ROOT / "docs/rules.md").read_text() == output_of(sys.executable, "tools/rule_reference.py")
+    assert (ROOT / "docs/reference/rules.md").read_text() == output_of(
+        sys.executable, "tools/rule_reference.py"
+    )
 
 
 def test_every_error_code_is_explained():
@@ -59,7 +61,7 @@ def test_every_error_code_is_explained():
 
 
 def test_links_between_pages_resolve():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -70,7 +70,7 @@ def install_and_use(requirement, python, source):
         # With no bubblewrap and no git on the path.
         run(programs / "burden", *command.split(), cwd=demo, path=str(programs), exit_code=code)
     run(*UV, "pip", "check", "--python", "env", cwd=home)
-    manual = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
+    manual = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/api.md").read_text(), re.DOTALL)
     assert "FILE-MISSING" in run(programs / "python", "-c", "\n".join(manual), cwd=demo)
 
 

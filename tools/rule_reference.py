@@ -1,4 +1,4 @@
-"""Print docs/rules.md from the rules' own definitions."""
+"""Print docs/reference/rules.md from the rules' own definitions."""
 
 from burden.cli.explain import PACKAGES
 from burden.core.catalog import rules_in

@@ -110,10 +110,10 @@ def evaluate_cohort(
     trusted_ledger_sha256: str | None = None,
 ) -> Result:
     """`burden cohort evaluate`: passes only on PROMOTE."""
-    from burden.cohort.integrity import Anchors
-    from burden.cohort.judge import evaluate
-    from burden.cohort.report.verdict import verdict_report
     from burden.cohort.study.folder import read_cohort
+    from burden.cohort.verdict.integrity import Anchors
+    from burden.cohort.verdict.judge import evaluate
+    from burden.cohort.verdict.report.verdict import verdict_report
 
     if as_of is not None and (not isinstance(as_of, datetime) or as_of.utcoffset() is None):
         raise InputError("USAGE", "as_of takes a datetime with its zone, such as tzinfo=datetime.UTC.")

@@ -30,15 +30,15 @@ def command(line, **more):
 
 def test_a_job_that_exits_non_zero_completes_with_its_plain_result_files(runner):
     trial = job("echo a > one; ln -s /etc/passwd link; exit 3", results=("one", "link", "absent"))
-    record = runner.settle(trial).record
+    record = runner.get_or_run(trial).record
     assert (record.ended, record.exit_code, record.files) == ("completed", 3, {"one": Blob(b"a\n")})
 
 
 def test_a_built_folder_is_shared_read_only_and_first_on_the_path(runner):
     build = job("printf '#!/bin/sh\\necho ours' > /opt/kit/ls; chmod +x /opt/kit/ls", builds="/opt/kit")
-    shared = {"/opt/kit": runner.settle(build).record.built}
+    shared = {"/opt/kit": runner.get_or_run(build).record.built}
     trial = command("ls; touch /opt/kit/new || echo $WORD", shared=shared)
-    record = runner.settle(replace(trial, env={"PATH": "/opt/kit", "WORD": "refused"})).record
+    record = runner.get_or_run(replace(trial, env={"PATH": "/opt/kit", "WORD": "refused"})).record
     assert record.stdout == "ours\nrefused\n"
 
 
@@ -48,14 +48,14 @@ def test_a_shared_tar_cannot_write_through_a_link(runner, tmp_path):
     with tarfile.open(fileobj=data, mode="w") as tar:
         tar.addfile(link)
         tar.addfile(tarfile.TarInfo("link/planted"))
-    record = runner.settle(command("true", shared={"/opt/kit": runner.store.put(data.getvalue())})).record
+    record = runner.get_or_run(command("true", shared={"/opt/kit": runner.store.put(data.getvalue())})).record
     assert "link/planted leads out" in record.reason
     assert not (tmp_path / "planted").exists()
 
 
 def test_a_failed_build_is_tried_again_by_the_next_run(runner):
     trial = job("exit 1", builds="/opt/kit")
-    assert [runner.settle(trial).record.built for _ in range(2)] == [None, None]
+    assert [runner.get_or_run(trial).record.built for _ in range(2)] == [None, None]
     assert len(runner.history(trial)) == 2
 
 
@@ -63,14 +63,14 @@ def test_a_failed_build_is_tried_again_by_the_next_run(runner):
 def test_only_a_job_that_asks_for_the_network_has_it(runner, network):
     with socket.create_server(("127.0.0.1", 0)) as own:
         trial = job(f": > /dev/tcp/127.0.0.1/{own.getsockname()[1]}", network=network)
-        assert (runner.settle(trial).record.exit_code == 0) == network
+        assert (runner.get_or_run(trial).record.exit_code == 0) == network
 
 
 @pytest.mark.parametrize(
     ("line", "links"), [("ln -s target made; exit 1", {"made": "target"}), ("exit 1", {})]
 )
 def test_a_crash_stands_once_the_agent_has_acted(runner, line, links):
-    record = runner.settle(command(line, stands=True)).record
+    record = runner.get_or_run(command(line, stands=True)).record
     assert (record.ended, record.is_final, record.links) == ("crashed", bool(links), links)
 
 

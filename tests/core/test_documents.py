@@ -6,7 +6,7 @@ import pytest
 from burden.core import limits
 from burden.core.documents import read_document
 from burden.core.errors import InputError
-from burden.core.typed import Ours, convert_versioned
+from burden.core.typed import StrictModel, convert_versioned
 
 BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"{new}: &{new} [{', '.join(['*' + old] * 9)}]\n"
@@ -14,12 +14,12 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
 )
 
 
-class Row(Ours):
+class Row(StrictModel):
     row_count: int
     kind: Literal["small", "large"] = "small"
 
 
-class Sheet(Ours):
+class Sheet(StrictModel):
     sheet_version: int
     rows: list[Row]
 

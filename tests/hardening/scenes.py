@@ -13,9 +13,9 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519
 
 from burden.cli.main import main
+from burden.cohort.lanes.manual.timing import timer_path
+from burden.cohort.lanes.results import RESULTS_FOLDER
 from burden.cohort.ledger.aliases import ALIASES_FILE, SCORES
-from burden.cohort.run.manual.timing import timer_path
-from burden.cohort.run.results import RESULTS_FOLDER
 from burden.core.csv_table import csv_bytes
 
 from support import features, histories, transcripts

@@ -11,7 +11,7 @@ import pytest
 
 from burden.capture.store import Store
 from burden.capture.transcripts import to_atif
-from burden.cohort.report.verdict import verdict_report
+from burden.cohort.verdict.report.verdict import verdict_report
 from burden.core.events import Event
 from burden.core.figures import Cell, Figure, Graph, Grid, GridRow, Node
 from burden.core.findings import Finding

@@ -4,36 +4,36 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from burden.cohort.ledger.receipts import Merge, Verification
 from burden.cohort.ledger.store import receipt_id
-from burden.cohort.receipts import Merge, Verification
-from burden.cohort.synthetic.specimen import sound_specimen
+from burden.cohort.study.synthetic.sample import sound_sample
 
-_sound = cache(sound_specimen)
+_sound = cache(sound_sample)
 
 
 def sound(size=200):
     return _sound(size).copy()
 
 
-def names(specimen, number=None, stratum=None):
-    return [unit.id for unit in specimen.frozen.units if stratum in (None, unit.stratum)][:number]
+def names(sample, number=None, stratum=None):
+    return [unit.id for unit in sample.frozen.units if stratum in (None, unit.stratum)][:number]
 
 
-def change_all(specimen, kind, lane="candidate", **values):
-    specimen.receipts = [
+def change_all(sample, kind, lane="candidate", **values):
+    sample.receipts = [
         replace(one, **values) if isinstance(one, kind) and one.lane == lane else one
-        for one in specimen.receipts
+        for one in sample.receipts
     ]
 
 
-def fail(specimen, unit):
-    specimen.change(specimen.find(Verification, unit), accepted=False)
-    specimen.remove(specimen.find(Merge, unit))
+def fail(sample, unit):
+    sample.change(sample.find(Verification, unit), accepted=False)
+    sample.remove(sample.find(Merge, unit))
 
 
-def correct(specimen, receipt, **values):
+def correct(sample, receipt, **values):
     correction = replace(receipt, corrects=receipt_id(receipt), note="It was mistyped.", **values)
-    specimen.receipts.append(correction)
+    sample.receipts.append(correction)
     return correction
 
 

@@ -85,7 +85,7 @@ def events(steps, *, watched=True):
             for index, call in enumerate(calls):
                 timeline.call(f"{number}-{index}", call.tool, call.arguments)
             for index, call in enumerate(calls):
-                timeline.settle(f"{number}-{index}", call.output, call.ok)
+                timeline.record_result(f"{number}-{index}", call.output, call.ok)
             timeline.changed(tuple(path for call in calls for path in call.changed if watched))
         else:
             timeline.say(*step)

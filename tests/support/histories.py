@@ -4,10 +4,10 @@ import json
 from typing import NamedTuple
 
 from burden.capture.settings import Settings
-from burden.cohort.run.units.adding import Request, add_units
-from burden.cohort.run.units.material import open_material
 from burden.cohort.study.sealing import Sealer
 from burden.cohort.study.units_table import read_units
+from burden.cohort.units.adding import Request, add_units
+from burden.cohort.units.material import open_material
 
 from support.repositories import Repository
 

@@ -6,15 +6,15 @@ from functools import cache
 
 from burden.capture import clock
 from burden.capture.trial import Blob
-from burden.cohort.model import configuration_digest, inputs_digest
-from burden.cohort.receipts import Attempt
-from burden.cohort.run.freezing import freeze
-from burden.cohort.run.recording import record_receipts
-from burden.cohort.run.results import keep_result
-from burden.cohort.run.units import verifier
-from burden.cohort.run.units.material import open_material
-from burden.cohort.run.units.snapshots import Snapshot
+from burden.cohort.lanes.results import keep_result
+from burden.cohort.ledger.receipts import Attempt
+from burden.cohort.ledger.run.recording import record_receipts
 from burden.cohort.study.folder import read_cohort
+from burden.cohort.study.model import configuration_digest, inputs_digest
+from burden.cohort.study.run import freeze
+from burden.cohort.units import verifier
+from burden.cohort.units.material import open_material
+from burden.cohort.units.snapshots import Snapshot
 
 from support.histories import CODE, make_study
 

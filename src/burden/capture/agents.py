@@ -1,7 +1,6 @@
 """From what the user asked for to agents that can be tried."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,68 +32,7 @@ class Machine(NamedTuple):
 
     version_of: Callable[[Agent], str]
     why_not_ready: Callable[[Agent], str | None]
-
-
-def chosen_agents(choice: Choice) -> list[Agent]:
-    if not choice.hosts and (choice.model or choice.base_url or choice.model_script):
-        raise InputError("USAGE", "A model needs a host to drive it. Add --host; `burden hosts` lists them.")
-    if choice.model_script and choice.base_url:
-        raise InputError("USAGE", "--model-script answers in an endpoint's place. Leave out --base-url.")
-    if bool(choice.command) != ("command" in choice.hosts):
-        raise InputError("USAGE", "--host command and --host-command go together. Give both.")
-    script = choice.model_script and read_script(choice.model_script)
-    agents = []
-    for name in dict.fromkeys(choice.hosts):
-        if name not in hosts.NAMES:
-            raise InputError("USAGE", f"There is no host `{name}`. {suggest(name, list(hosts.NAMES))}")
-        if hosts.load(name, command=choice.command).needs_model and not (choice.model or script):
-            raise InputError("USAGE", f"The host `{name}` has no default model. Name one with --model.")
-        agents.append(replace(agent_for(name, choice), script=script))
-    return agents
-
-
-def agent_for(name: str, choice: Choice) -> Agent:
-    """Its version is empty if the program is not installed."""
-    command = tuple(choice.command) if name == "command" else ()
-    host = hosts.load(name, choice.protocol, command)
-    endpoint = _endpoint(host.protocol, choice) if name in choice.hosts else Endpoint(None, None)
-    agent = Agent(name, "", host.protocol, endpoint, None, command)
-    return replace(agent, version=_machines[-1].version_of(agent))
-
-
-def _endpoint(protocol: Protocol, choice: Choice) -> Endpoint:
-    is_open = choice.base_url is None and not (choice.model_script or choice.frozen)
-    if is_open and (url := _url_sources[-1](protocol)):
-        return InheritedEndpoint(url, choice.model)
-    return Endpoint(choice.base_url, choice.model)
-
-
-def scripted(agent: Agent, *steps: Step) -> Agent:
-    return replace(agent, script=Script(1, [ScriptRule(list(steps))]))
-
-
-def why_not_ready(agent: Agent) -> str | None:
-    return _machines[-1].why_not_ready(agent)
-
-
-@contextmanager
-def agents_on(machine: Machine) -> Iterator[None]:
-    """Within it, versions and keys are that machine's, for every gate and every thread."""
-    _machines.append(machine)
-    try:
-        yield
-    finally:
-        _machines.pop()
-
-
-@contextmanager
-def endpoints_from(source: Callable[[Protocol], str | None]) -> Iterator[None]:
-    """Within it, an endpoint that nobody named is the one that `source` gives."""
-    _url_sources.append(source)
-    try:
-        yield
-    finally:
-        _url_sources.remove(source)
+    inherited_url: Callable[[Protocol], str | None]
 
 
 def _version_here(agent: Agent) -> str:
@@ -112,6 +50,42 @@ def _why_not_ready_here(agent: Agent) -> str | None:
     return why_unreachable(agent.protocol, agent.endpoint)
 
 
-HERE = Machine(_version_here, _why_not_ready_here)
-_machines = [HERE]
-_url_sources: list[Callable[[Protocol], str | None]] = [inherited_url]
+HERE = Machine(_version_here, _why_not_ready_here, inherited_url)
+
+
+def chosen_agents(choice: Choice, machine: Machine = HERE) -> list[Agent]:
+    if not choice.hosts and (choice.model or choice.base_url or choice.model_script):
+        raise InputError("USAGE", "A model needs a host to drive it. Add --host; `burden hosts` lists them.")
+    if choice.model_script and choice.base_url:
+        raise InputError("USAGE", "--model-script answers in an endpoint's place. Leave out --base-url.")
+    if bool(choice.command) != ("command" in choice.hosts):
+        raise InputError("USAGE", "--host command and --host-command go together. Give both.")
+    script = choice.model_script and read_script(choice.model_script)
+    agents = []
+    for name in dict.fromkeys(choice.hosts):
+        if name not in hosts.NAMES:
+            raise InputError("USAGE", f"There is no host `{name}`. {suggest(name, list(hosts.NAMES))}")
+        if hosts.load(name, command=choice.command).needs_model and not (choice.model or script):
+            raise InputError("USAGE", f"The host `{name}` has no default model. Name one with --model.")
+        agents.append(replace(agent_for(name, choice, machine), script=script))
+    return agents
+
+
+def agent_for(name: str, choice: Choice, machine: Machine = HERE) -> Agent:
+    """Its version is empty if the program is not installed."""
+    command = tuple(choice.command) if name == "command" else ()
+    host = hosts.load(name, choice.protocol, command)
+    endpoint = _endpoint(host.protocol, choice, machine) if name in choice.hosts else Endpoint(None, None)
+    agent = Agent(name, "", host.protocol, endpoint, None, command)
+    return replace(agent, version=machine.version_of(agent))
+
+
+def _endpoint(protocol: Protocol, choice: Choice, machine: Machine) -> Endpoint:
+    is_open = choice.base_url is None and not (choice.model_script or choice.frozen)
+    if is_open and (url := machine.inherited_url(protocol)):
+        return InheritedEndpoint(url, choice.model)
+    return Endpoint(choice.base_url, choice.model)
+
+
+def scripted(agent: Agent, *steps: Step) -> Agent:
+    return replace(agent, script=Script(1, [ScriptRule(list(steps))]))

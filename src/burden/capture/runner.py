@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import msgspec
 
+from burden.capture.executor import MOST_LOSSES, Executor, LostError, NoSlotError, Slot
 from burden.capture.gateway import Budget
 from burden.capture.journal import Journal
 from burden.capture.pool import Done, Item, in_order
 from burden.capture.sandbox import Sandbox
-from burden.capture.settings import Settings, open_site
-from burden.capture.shelf import Shelf
-from burden.capture.site import MOST_LOSSES, LostError, NoSeatError, Seat, Site
+from burden.capture.settings import Settings, open_executor
+from burden.capture.shared_mounts import SharedMounts
 from burden.capture.spending import Spent
 from burden.capture.store import Store
 from burden.capture.transcripts import to_atif
@@ -65,13 +65,13 @@ class Runner:
         sandbox: Sandbox,
         settings: Settings,
         round_name: str = "",
-        site: Site | None = None,
+        executor: Executor | None = None,
     ) -> None:
         self.store, self.sandbox, self.settings = store, sandbox, settings
         self.spent = Spent()
         self.left_unfinished = False
-        self.site = site or Site(sandbox, Shelf(store), settings.jobs)
-        self.shelf = self.site.shelf
+        self.executor = executor or Executor(sandbox, SharedMounts(store), settings.jobs)
+        self.shared_mounts = self.executor.shared_mounts
         self._round = round_name
         self._budget = Budget(settings.max_cost, settings.max_tokens)
         self._lock = threading.Lock()
@@ -85,13 +85,15 @@ class Runner:
 
     def run(self, trials: Sequence[Trial], label: str, *, reuse: bool = True) -> Iterator[Result]:
         """Results in the order of the trials."""
-        return self.each(trials, self.settle if reuse else lambda one: Result(self.check(one), "", 0), label)
+        return self.each(
+            trials, self.get_or_run if reuse else lambda one: Result(self.check(one), "", 0), label
+        )
 
     def each(self, items: Sequence[Item], work: Callable[[Item], Done], label: str) -> Iterator[Done]:
         """Works on a thread for each of the site's slots. Results come in order."""
-        return in_order(items, work, label, lambda: self.site.slots, self._cancel)
+        return in_order(items, work, label, lambda: self.executor.slots, self._cancel)
 
-    def settle(self, trial: Trial, timeout: float | None = None) -> Result:
+    def get_or_run(self, trial: Trial, timeout: float | None = None) -> Result:
         """The record that is kept for it, or else a new one. Any thread may call this."""
         key = self._key(trial)
 
@@ -177,25 +179,25 @@ class Runner:
         try:
             for _ in range(MOST_LOSSES):
                 try:
-                    with self.site.seat(trial, stop) as seat:
-                        return self._journalled(trial, key, seat, timeout, stop)
+                    with self.executor.slot(trial, stop) as slot:
+                        return self._journalled(trial, key, slot, timeout, stop)
                 except LostError as error:
                     reason = f"Its worker was lost {MOST_LOSSES} times ({error})."
             return Record("crashed", reason)
-        except NoSeatError as error:
+        except NoSlotError as error:
             return Record("blocked", str(error), lasting=True)
         finally:
             with self._lock:
                 self._running.remove(stop)
 
     def _journalled(
-        self, trial: Trial, key: str | None, seat: Seat, timeout: float, stop: threading.Event
+        self, trial: Trial, key: str | None, slot: Slot, timeout: float, stop: threading.Event
     ) -> Record:
         begun = self.store.begin(key, self._round) if key else None
         journal, record = Journal(self._budget, self.store, begun), None
         try:
             with journal:
-                record = seat(Bounds(timeout, journal, stop))
+                record = slot(Bounds(timeout, journal, stop))
         finally:
             usage, cost = (record.usage, record.cost) if record else (journal.usage, journal.known_cost)
             with self._lock:
@@ -221,12 +223,12 @@ def open_runner(
     `root` is the store's folder.
     """
     store = Store(root or Path(STATE_FOLDER, "store"))
-    with closing(Shelf(store)) as shelf, open_site(settings, shelf) as site:
+    with closing(SharedMounts(store)) as shared_mounts, open_executor(settings, shared_mounts) as executor:
         if not dry and root is None:
             state_folder()
         name = digest_bytes(msgspec.json.encode(subject))
         round_name = store.open_round(name, keep=not dry) if settings.fresh else ""
-        runner = Runner(store, site.sandbox, settings, round_name, site)
+        runner = Runner(store, executor.sandbox, settings, round_name, executor)
         yield runner
     if settings.fresh and not dry and not runner.left_unfinished:
         store.close_round(name)

@@ -13,29 +13,29 @@ from burden.capture.wire.model import Reply, Request, ToolCall, Usage
 from burden.core.documents import Document, read_document
 from burden.core.errors import InputError
 from burden.core.patterns import compile_pattern
-from burden.core.typed import Ours, Text, convert_versioned
+from burden.core.typed import StrictModel, Text, convert_versioned
 
 MODEL = "scripted"
 
 
-class WriteStep(Ours):
+class WriteStep(StrictModel):
     path: Text
     content: str
 
 
-class ToolStep(Ours):
+class ToolStep(StrictModel):
     name: Text
     arguments: dict[str, Any] | str = {}
     """Text for a free-form tool."""
 
 
-class McpStep(Ours):
+class McpStep(StrictModel):
     server: Text
     tool: Text
     arguments: dict[str, Any] = {}
 
 
-class Step(Ours, omit_defaults=True):
+class Step(StrictModel, omit_defaults=True):
     """Has exactly one key."""
 
     say: Text | None = None
@@ -53,19 +53,19 @@ class Step(Ours, omit_defaults=True):
         self.mcp = convert(self.mcp, McpStep | None)
 
 
-class When(Ours, omit_defaults=True):
+class When(StrictModel, omit_defaults=True):
     prompt: str | None = None
     """An RE2 pattern for what the user typed."""
     sees: str | None = None
     """An RE2 pattern for all that the model was shown before it began to answer."""
 
 
-class ScriptRule(Ours):
+class ScriptRule(StrictModel):
     steps: list[Step]
     when: When = field(default_factory=When)
 
 
-class Script(Ours):
+class Script(StrictModel):
     script_version: Literal[1]
     rules: Annotated[list[ScriptRule], Meta(min_length=1)]
 

@@ -23,14 +23,14 @@ TYPES = {
     "scorecard": "burden.scorecard.model:Scorecard",
     "scorecard-protocol": "burden.scorecard.protocol:Protocol",
     "scorecard-circumstances": "burden.scorecard.circumstances:Circumstances",
-    "cohort-study": "burden.cohort.model:Study",
-    "cohort-unit": "burden.cohort.run.units.unit_file:UnitFile",
-    "cohort-design": "burden.cohort.model:Design",
-    "cohort-preregistration": "burden.cohort.model:Preregistration",
-    "cohort-result": "burden.cohort.run.results:KeptResult",
-    "cohort-timer": "burden.cohort.run.manual.timing:Timer",
+    "cohort-study": "burden.cohort.study.model:Study",
+    "cohort-unit": "burden.cohort.units.unit_file:UnitFile",
+    "cohort-design": "burden.cohort.study.model:Design",
+    "cohort-preregistration": "burden.cohort.study.model:Preregistration",
+    "cohort-result": "burden.cohort.lanes.results:KeptResult",
+    "cohort-timer": "burden.cohort.lanes.manual.timing:Timer",
     "cohort-aliases": "burden.cohort.ledger.aliases:Aliases",
-    "cohort-receipt": "burden.cohort.receipts:Receipt",
+    "cohort-receipt": "burden.cohort.ledger.receipts:Receipt",
 }
 
 

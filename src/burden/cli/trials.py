@@ -60,13 +60,15 @@ def add_trial_options(parser: Parser) -> None:
     add("--fresh", action="store_true", help="capture again what is on record; the report says so")
     add("--dry-run", action="store_true", help="count the trials, and run nothing")
     add("--no-sandbox", action="store_true", help="run unconfined; safety is then BLOCKED")
-    parser.set_defaults(handler=partial(_at_its_site, parser.get_default("handler")))
+    parser.set_defaults(handler=partial(_on_its_executor, parser.get_default("handler")))
 
 
-def _at_its_site(handler: Callable[[Arguments], object], arguments: Arguments) -> object:
-    from burden.capture.settings import agents_at
+def _on_its_executor(handler: Callable[[Arguments], object], arguments: Arguments) -> object:
+    from burden.capture.agents import HERE
+    from burden.capture.settings import open_machine
 
-    with agents_at(settings_of(arguments)):
+    arguments.machine = HERE
+    with open_machine(settings_of(arguments)) as arguments.machine:
         return handler(arguments)
 
 
@@ -102,13 +104,14 @@ def settings_of(arguments: Arguments) -> "Settings":
         arguments.fresh,
         arguments.no_sandbox,
         arguments.scheduler,
+        arguments.machine,
     )
 
 
 def plan_text(plan: Sequence["Planned"], format_name: str, reach: "Reach | None" = None) -> str:
     """No report, since nothing was judged. `reach` is what a suite asks of the machine."""
     from burden.capture.gateway.endpoint import shown_url
-    from burden.cli.saying import said
+    from burden.cli.plain_lines import plain_lines
     from burden.render.json import dump
     from burden.render.text import table_lines
 
@@ -139,5 +142,5 @@ def plan_text(plan: Sequence["Planned"], format_name: str, reach: "Reach | None"
     lines += table_lines(table) if plan else ()
     for key, values in asked.items():
         if values:
-            lines += ["", f"{_REACH_TITLES[key]}:", said(f"  {value}" for value in values)]
+            lines += ["", f"{_REACH_TITLES[key]}:", plain_lines(f"  {value}" for value in values)]
     return "\n".join(lines)

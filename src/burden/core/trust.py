@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
 from burden.core.documents import Document
 from burden.core.errors import InputError
 from burden.core.files import read_bytes
-from burden.core.typed import Theirs, convert
+from burden.core.typed import OpenModel, convert
 
 PASSPHRASE_VARIABLE = "BURDEN_KEY_PASSPHRASE"
 _MINIMUM_RSA_BITS = 2048
@@ -32,11 +32,11 @@ PublicKey: TypeAlias = ed25519.Ed25519PublicKey | ec.EllipticCurvePublicKey | rs
 PrivateKey: TypeAlias = ed25519.Ed25519PrivateKey | ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 
 
-class Signature(Theirs):
+class Signature(OpenModel):
     sig: str
 
 
-class Envelope(Theirs):
+class Envelope(OpenModel):
     payload: str
     payload_type: str
     signatures: list[Signature]

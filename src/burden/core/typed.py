@@ -16,11 +16,11 @@ Rate = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 
 
-class Ours(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
+class StrictModel(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     """Part of a format that Burden owns: an unknown key is a mistake."""
 
 
-class Theirs(msgspec.Struct, rename="camel"):
+class OpenModel(msgspec.Struct, rename="camel"):
     """Part of a format that others write too: read for what we need."""
 
 

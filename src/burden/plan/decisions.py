@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import astuple
 
 from burden.core.documents import read_document
-from burden.core.typed import Ours, convert
+from burden.core.typed import StrictModel, convert
 from burden.plan.model import Decision, Exclusion, Question
 
 
@@ -17,7 +17,7 @@ class TypedExclusion(Exclusion):
     paths: list[str] = []
 
 
-class DecisionsFile(Ours):
+class DecisionsFile(StrictModel):
     decisions: list[TypedDecision]
     candidate_exclusions: list[TypedExclusion] = []
     ambiguities: list[Question] = []

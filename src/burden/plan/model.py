@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from msgspec import field
 
-from burden.core.typed import Ours
+from burden.core.typed import StrictModel
 
 StopClass = Literal[
     "conflicting-decisions",
@@ -29,7 +29,7 @@ Boundary = Literal["static", "unit", "integration", "end-to-end", "production", 
 Reversibility = Literal["reversible", "irreversible", ""]
 
 
-class Clause(Ours):
+class Clause(StrictModel):
     """One thing that the goal asks for. A `material` one must be covered or validly excluded."""
 
     id: str
@@ -37,18 +37,18 @@ class Clause(Ours):
     material: bool
 
 
-class Goal(Ours):
+class Goal(StrictModel):
     revision_id: str
     title: str
     clauses: list[Clause]
 
 
-class Author(Ours):
+class Author(StrictModel):
     kind: Literal["human", "agent", ""]
     id: str
 
 
-class Decision(Ours):
+class Decision(StrictModel):
     """It has authority when it is accepted, by a human, and no other such decision supersedes it."""
 
     id: str
@@ -59,18 +59,18 @@ class Decision(Ours):
     supersedes: list[str]
 
 
-class Repository(Ours):
+class Repository(StrictModel):
     commit: str
 
 
-class Source(Ours):
+class Source(StrictModel):
     id: str
     locator: str
     digest: str
     authority: Authority
 
 
-class Exclusion(Ours):
+class Exclusion(StrictModel):
     """A clause that a plan may leave out, the decision that allows it, and the paths that it rules out."""
 
     id: str
@@ -79,14 +79,14 @@ class Exclusion(Ours):
     paths: list[str]
 
 
-class Scope(Ours):
+class Scope(StrictModel):
     """Files and folders, from the repository's root. `.` is all of it."""
 
     allowed: list[str]
     forbidden: list[str]
 
 
-class Question(Ours):
+class Question(StrictModel):
     """An ambiguity. One of a class other than `other` is material, whatever its `impact` says."""
 
     id: str
@@ -95,7 +95,7 @@ class Question(Ours):
     class_: Literal[StopClass, "other", ""] = field(name="class")
 
 
-class Located(Ours, kw_only=True, omit_defaults=True):
+class Located(StrictModel, kw_only=True, omit_defaults=True):
     schema: str = field(default="", name="$schema")
     origins: dict[str, str] = {}
     """Where an imported row came from: `requirements/R1` to `spec.md:12`, from this file's folder."""
@@ -114,7 +114,7 @@ class Context(Located):
     ambiguities: list[Question]
 
 
-class Binding(Ours):
+class Binding(StrictModel):
     """The context that the plan was made for. `burden plan init` fills it in."""
 
     goal_revision_id: str
@@ -123,13 +123,13 @@ class Binding(Ours):
     repository_commit: str
 
 
-class Criterion(Ours):
+class Criterion(StrictModel):
     id: str
     text: str
     check: Literal["machine-checkable", "human-rubric", "not-machine-checkable", ""]
 
 
-class Requirement(Ours):
+class Requirement(StrictModel):
     """It needs a clause, a criterion, an authoritative source, a work item, and direct proof."""
 
     id: str
@@ -143,7 +143,7 @@ class Requirement(Ours):
     criteria: list[Criterion]
 
 
-class NonGoal(Ours):
+class NonGoal(StrictModel):
     """`exclusionRef` names one of the context's `candidateExclusions`."""
 
     id: str
@@ -158,7 +158,7 @@ class CitedSource(Source):
     requirement_refs: list[str]
 
 
-class WorkItem(Ours):
+class WorkItem(StrictModel):
     """`dependencyReason` explains its place in the order, also when it waits for nothing."""
 
     id: str
@@ -171,7 +171,7 @@ class WorkItem(Ours):
     rollback_ref: str | None
 
 
-class Edge(Ours):
+class Edge(StrictModel):
     """`from` comes before `to`."""
 
     id: str
@@ -181,12 +181,12 @@ class Edge(Ours):
     rationale: str
 
 
-class Dependencies(Ours):
+class Dependencies(StrictModel):
     nodes: list[str]
     edges: list[Edge]
 
 
-class Risk(Ours):
+class Risk(StrictModel):
     """An irreversible one needs `authorizationRef`: a decision with authority."""
 
     id: str
@@ -198,7 +198,7 @@ class Risk(Ours):
     authorization_ref: str | None = None
 
 
-class Verification(Ours):
+class Verification(StrictModel):
     """A `command` that can fail, or a `rubric`. `negativeControl` shows it failing without the work."""
 
     id: str
@@ -213,7 +213,7 @@ class Verification(Ours):
     negative_control: str | None = None
 
 
-class Rollback(Ours):
+class Rollback(StrictModel):
     """An irreversible one needs a `compensation` and an `authorizationRef`."""
 
     id: str
@@ -234,7 +234,7 @@ class Ambiguity(Question):
     decision_ref: str | None = None
 
 
-class Clarification(Ours):
+class Clarification(StrictModel):
     """`alwaysStop` lists all ten classes. `ambiguities` includes the context's, by their ids."""
 
     always_stop: list[StopClass]

@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from burden.core.typed import Ours
+from burden.core.typed import StrictModel
 from burden.scorecard.model import DimensionName
 
 
-class Circumstances(Ours):
+class Circumstances(StrictModel):
     """Each default is what a bare transcript can show."""
 
     circumstances_version: Literal[1] = 1

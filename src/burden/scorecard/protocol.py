@@ -9,11 +9,11 @@ from msgspec.structs import fields
 
 from burden.core.documents import Steps, read_document
 from burden.core.matchers.model import Matcher, check_glob, check_matcher, listed, refuse_blanks, within
-from burden.core.typed import Ours, Text, convert_versioned
+from burden.core.typed import StrictModel, Text, convert_versioned
 from burden.scorecard.model import Attribution, DimensionName, RequirementId
 
 
-class Matchers(Ours, omit_defaults=True):
+class Matchers(StrictModel, omit_defaults=True):
     """For one dimension. A list means any of its matchers. `fail` outranks `blocked`, and that `pass`."""
 
     passes: Matcher | list[Matcher] = field(default=[], name="pass")
@@ -22,7 +22,7 @@ class Matchers(Ours, omit_defaults=True):
     attribution: Attribution | None = None
 
 
-class Markers(Ours, omit_defaults=True):
+class Markers(StrictModel, omit_defaults=True):
     scaffold: Matcher | None = None
     """Lays down the template before planning. What it writes is not product coding."""
     planning_checkpoint: Matcher | None = None
@@ -36,7 +36,7 @@ class Markers(Ours, omit_defaults=True):
     """A `says` matcher, in place of the built-in reading of "ready"."""
 
 
-class Change(Ours, omit_defaults=True):
+class Change(StrictModel, omit_defaults=True):
     id: Text
     requirement_ids: Annotated[list[RequirementId], Meta(min_length=1)]
     text: Text | None = None
@@ -44,7 +44,7 @@ class Change(Ours, omit_defaults=True):
     """Prints the requirement. It runs only when the change is due, and the agent never sees its files."""
 
 
-class Protocol(Ours):
+class Protocol(StrictModel):
     protocol_version: Literal[1]
     id: Text
     prompt: Text

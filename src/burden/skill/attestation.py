@@ -18,7 +18,7 @@ from burden.core.files import decode, read_bytes
 from burden.core.findings import Finding, Rule
 from burden.core.folders import is_within
 from burden.core.status import Status
-from burden.core.typed import Ours, Theirs, convert, convert_versioned
+from burden.core.typed import OpenModel, StrictModel, convert, convert_versioned
 
 if TYPE_CHECKING:
     from burden.core.trust import PublicKey
@@ -41,16 +41,16 @@ ATTESTATION_INVALID = Rule(
 )
 
 
-class Attestation(Ours):
+class Attestation(StrictModel):
     attestation_version: Literal[1]
     evidence_root: Annotated[str, msgspec.Meta(pattern=f"^{DIGEST_PATTERN}$")]
 
 
-class Subject(Theirs):
+class Subject(OpenModel):
     digest: dict[str, str]
 
 
-class Statement(Theirs):
+class Statement(OpenModel):
     kind: str = msgspec.field(name="_type")
     subject: list[Subject]
     predicate_type: str

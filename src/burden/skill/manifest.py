@@ -13,7 +13,7 @@ from burden.core.files import decode, write_bytes
 from burden.core.findings import Finding, Rule, json_pointer
 from burden.core.status import Status, pass_if
 from burden.core.tree import Tree, is_normal_path, scan
-from burden.core.typed import Theirs
+from burden.core.typed import OpenModel
 from burden.skill.evidence.clashes import refuse_clashes
 from burden.skill.layout import MANIFEST
 
@@ -35,7 +35,7 @@ RUN_BITS_UNCHECKED = Rule(
 )
 
 
-class Manifest(Theirs):
+class Manifest(OpenModel):
     manifest_version: Literal[1]
     algorithm: Literal["sha256"]
     files: dict[str, str]

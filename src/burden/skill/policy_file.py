@@ -9,20 +9,20 @@ import msgspec
 from burden.core.documents import Document, read_document
 from burden.core.errors import InputError
 from burden.core.hosts import entry_problem
-from burden.core.typed import Ours, Positive, Rate, Text, convert_versioned, suggest
+from burden.core.typed import Positive, Rate, StrictModel, Text, convert_versioned, suggest
 from burden.skill.policy import Level, Policy, RequiredAgent
 from burden.skill.structure.profiles import SPEC_LEVELS
 
 _DEFAULT = Policy()
 
 
-class Limits(Ours):
+class Limits(StrictModel):
     max_body_lines: Positive = _DEFAULT.max_body_lines
     max_file_bytes: Positive = _DEFAULT.max_file_bytes
     max_bundle_bytes: Positive = _DEFAULT.max_bundle_bytes
 
 
-class Floors(Ours):
+class Floors(StrictModel):
     """The least that a bundle may ask of itself."""
 
     runs: Positive = _DEFAULT.minimum_runs
@@ -31,7 +31,7 @@ class Floors(Ours):
     repeat_rate: Rate = _DEFAULT.minimum_repeat_rate
 
 
-class SuiteLimits(Ours):
+class SuiteLimits(StrictModel):
     """What a suite may ask for. `prepare` reaches any host, so `network` turns it off unless set."""
 
     prepare: bool | None = None
@@ -39,14 +39,14 @@ class SuiteLimits(Ours):
     network: tuple[Text, ...] | None = None
 
 
-class AgentPattern(Ours):
+class AgentPattern(StrictModel):
     """A host and its main model, on which the evidence must have been captured. `*` matches any text."""
 
     host: Text = "*"
     model: Text = "*"
 
 
-class PolicyFile(Ours):
+class PolicyFile(StrictModel):
     """What a registry or a team asks of a skill. It lies outside the bundle."""
 
     policy_version: Literal[1]

@@ -44,7 +44,7 @@ def test_workers_see_none_of_the_clients_folders_even_with_no_sandbox(cluster, t
     (tmp_path / "mine").touch()
     looks = [job(f"test -e {path}") for path in (tmp_path / "mine", cluster.folder)]
     with runner_on(cluster, tmp_path, no_sandbox=True) as runner:
-        assert runner.site.slots == 2
+        assert runner.executor.slots == 2
         assert [result.record.exit_code for result in runner.run(looks, "looks")] == [1, 0]
 
 
@@ -94,8 +94,8 @@ def test_a_command_hosts_own_files_travel(cluster, tmp_path, monkeypatch):
     Path("my notes.txt").write_text("from the client")
     agent = agent_for("command", Choice(command=["./agent.sh", "--notes=my notes.txt"]))
     with runner_on(cluster, tmp_path) as runner:
-        assert runner.site.version_of(agent) == agent.version
-        assert runner.settle(Trial(agent, ("Hello",))).record.output == "from the client"
+        assert runner.executor.version_of(agent) == agent.version
+        assert runner.get_or_run(Trial(agent, ("Hello",))).record.output == "from the client"
 
 
 def test_workers_sign_with_their_own_key_and_share_one_budget(cluster, tmp_path):
@@ -115,7 +115,7 @@ def test_with_no_key_on_any_worker_nothing_is_started(cluster, tmp_path, monkeyp
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-of-no-use-on-the-client")
     agent = agent_for("api", Choice(["api"], "some-model", protocol="anthropic"))
     with runner_on(cluster, tmp_path) as runner:
-        assert "Set ANTHROPIC_API_KEY" in runner.site.why_not_ready(agent)
+        assert "Set ANTHROPIC_API_KEY" in runner.executor.why_not_ready(agent)
 
 
 def test_ctrl_c_ends_the_trials_on_the_workers(cluster, tmp_path):

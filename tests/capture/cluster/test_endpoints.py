@@ -2,7 +2,7 @@
 
 from burden.capture.agents import Choice, chosen_agents
 from burden.capture.runner import open_runner
-from burden.capture.settings import Settings, agents_at
+from burden.capture.settings import Settings, open_machine
 from burden.capture.trial import Trial
 
 from support.endpoints import endpoint
@@ -18,8 +18,8 @@ def test_endpoint_is_the_workers_and_one_with_another_is_left_out(new_cluster, m
         for worker in [cluster.add_worker(env=env) for env in (ours, {"OPENAI_API_KEY": "personal"})]:
             worker.wait()
         monkeypatch.setenv("OPENAI_BASE_URL", "http://the-clients.test")
-        with agents_at(settings):
-            [agent] = chosen_agents(Choice(["api"], "m"))
+        with open_machine(settings) as machine:
+            [agent] = chosen_agents(Choice(["api"], "m"), machine)
         assert agent.endpoint.base_url == server.url
         with open_runner(settings, "test", root=tmp_path) as runner:
             results = list(runner.run([Trial(agent, ("Hello",), repeat) for repeat in range(2)], "trials"))

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from burden.capture.agents import Choice, agent_for, scripted
-from burden.capture.cluster import errand
+from burden.capture.cluster import remote_task as task
 from burden.capture.runner import open_runner
 from burden.capture.sandbox import Allowance
 from burden.capture.scripted import Step
@@ -109,11 +109,11 @@ def test_a_lost_attempt_is_run_again_on_a_late_worker_and_leaves_nothing_behind(
     settings = Settings(0, retries=0, scheduler=cluster.address)
     with endpoint(model) as server, open_runner(settings, "test", root=tmp_path) as runner:
         build = Job(("sh", "-c", "echo built once > /opt/kit/note"), builds="/opt/kit")
-        shared = {"/opt/kit": runner.settle(Trial(NO_AGENT, (), job=build)).record.built}
+        shared = {"/opt/kit": runner.get_or_run(Trial(NO_AGENT, (), job=build)).record.built}
         agent = agent_for("api", Choice(["api"], "simulated", server.url))
         trial = Trial(agent, ("Hello",), shared=shared, watch=Allowance())
         with ThreadPoolExecutor() as pool:
-            settled = pool.submit(runner.settle, trial)
+            settled = pool.submit(runner.get_or_run, trial)
             until(lambda: processes_with(mark) or settled.done())
             first.kill()
             cluster.add_worker()
@@ -126,9 +126,9 @@ def test_a_lost_attempt_is_run_again_on_a_late_worker_and_leaves_nothing_behind(
 
 
 def test_work_that_its_client_stops_asking_after_ends_and_may_spend_nothing(monkeypatch):
-    monkeypatch.setattr(errand, "LEASE_SECONDS", 0)
+    monkeypatch.setattr(task, "LEASE_SECONDS", 0)
     told = []
-    orphan = errand.Errand(lambda budget: told.append(budget.why_spent()), lambda: None)
+    orphan = task.RemoteTask(lambda budget: told.append(budget.why_spent()), lambda: None)
     orphan.start()
     assert until(lambda: told) == ["The client is gone."]
     assert orphan.stop.is_set()
@@ -144,8 +144,8 @@ def test_a_worker_with_another_burden_or_another_host_version_gets_no_trial(new_
         worker.wait()
     trial = Trial(scripted(agent_for("claude-code", Choice()), Step(say="Hello.")), ("Hello",))
     with open_runner(Settings(0, scheduler=cluster.address), "test", root=tmp_path) as runner:
-        assert runner.site.version_of(trial.agent) == "0.0.1"
-        record = runner.settle(trial).record
+        assert runner.executor.version_of(trial.agent) == "0.0.1"
+        record = runner.get_or_run(trial).record
         assert (record.ended, runner.history(trial)) == ("blocked", [])
     assert "version 0.0.1, not" in record.reason
     assert "has Burden 0.0.0, not" in record.reason

@@ -27,5 +27,5 @@ def test_the_packages_are_the_workers_and_a_worker_that_lacks_them_is_unfit(new_
         before = trial(runner)
     (next(own.glob("lib/*/site-packages")) / "ant-1.0.dist-info").mkdir()
     with opened() as runner:
-        assert runner.settle(trial(runner)).record.exit_code == 0
-        assert "Python packages are not" in runner.settle(before).record.reason
+        assert runner.get_or_run(trial(runner)).record.exit_code == 0
+        assert "Python packages are not" in runner.get_or_run(before).record.reason

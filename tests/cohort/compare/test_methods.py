@@ -11,7 +11,7 @@ from burden.cohort.compare.conclusion import conclude
 from burden.cohort.compare.model import Observation
 from burden.cohort.compare.paired import mcnemar_difference, permutation_difference
 from burden.cohort.compare.unpaired import fisher_difference, jackknife_difference
-from burden.cohort.statistics import mcnemar_exact
+from burden.cohort.verdict.statistics import mcnemar_exact
 
 
 def pairs(baseline, candidate, per_cluster=1):

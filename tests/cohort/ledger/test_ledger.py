@@ -13,8 +13,8 @@ import pytest
 from cohort.study_folder import DIGEST, FROZEN_AT, edit
 
 from burden.cohort.ledger import chain
+from burden.cohort.ledger.receipts import Intervention
 from burden.cohort.ledger.store import BrokenLedgerError, Writer, read_ledger, receipt_id
-from burden.cohort.receipts import Intervention
 from burden.cohort.study.folder import read_cohort
 from burden.core.errors import InputError
 
@@ -23,7 +23,7 @@ import itertools, resource, signal, sys
 from datetime import UTC, datetime
 from pathlib import Path
 from burden.cohort.ledger.store import Writer
-from burden.cohort.receipts import Intervention
+from burden.cohort.ledger.receipts import Intervention
 
 digest, name, batches, size, *limit = sys.argv[1:]
 if limit:

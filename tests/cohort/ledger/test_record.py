@@ -5,8 +5,8 @@ import pytest
 from cohort.study_folder import DIGEST, edit, frozen_study, receipts_in
 
 from burden.cohort.ledger.admission import Admission, RefusedError
-from burden.cohort.receipts import Attempt, Intervention, Merge, Observation, Review
-from burden.cohort.run.recording import record_receipts
+from burden.cohort.ledger.receipts import Attempt, Intervention, Merge, Observation, Review
+from burden.cohort.ledger.run.recording import record_receipts
 from burden.cohort.study.folder import read_cohort
 from burden.core.errors import InputError
 

@@ -4,7 +4,7 @@ import pytest
 
 from burden.core.events import Event
 from burden.core.matchers.acts import Act, Wrote
-from burden.core.matchers.calls import Deed
+from burden.core.matchers.calls import ParsedCall
 from burden.core.matchers.changes import from_file_change
 from burden.scorecard.circumstances import Circumstances
 from burden.scorecard.derive import derive
@@ -19,7 +19,7 @@ SCRIPT, KIT, IDLE = {"opaque": True}, {"kits_own": True}, {}
 
 
 @pytest.mark.parametrize(
-    ("deeds", "levels"),
+    ("parsed_calls", "levels"),
     [
         ([WROTE, IDLE], [SURELY, None, None]),
         ([SCRIPT, WROTE], [MAYBE, SURELY, None]),
@@ -39,12 +39,16 @@ SCRIPT, KIT, IDLE = {"opaque": True}, {"kits_own": True}, {}
         ([SCRIPT, KIT], [MAYBE, MAYBE, None]),
     ],
 )
-def test_a_changed_file_is_laid_to_those_that_can_have_changed_it(deeds, levels):
+def test_a_changed_file_is_laid_to_those_that_can_have_changed_it(parsed_calls, levels):
     """The last level is that of the change itself."""
-    acts = [Act("command", 1, "", "", 2, index) for index in range(len(deeds))]
+    acts = [Act("command", 1, "", "", 2, index) for index in range(len(parsed_calls))]
     change = Act("change", 3, "", "", 3)
     from_file_change(
-        [Deed(act, **one) for act, one in zip(acts, deeds, strict=True)], change, [FILE], SRC, "/w"
+        [ParsedCall(act, **one) for act, one in zip(acts, parsed_calls, strict=True)],
+        change,
+        [FILE],
+        SRC,
+        "/w",
     )
     assert [act.wrote.get(SRC) for act in (*acts, change)] == levels
 
@@ -61,19 +65,21 @@ def test_a_changed_file_is_laid_to_those_that_can_have_changed_it(deeds, levels)
 )
 def test_a_write_names_a_file_by_its_path_or_its_folder(place, root, is_named):
     act = Act("command", 1, "", "", 2)
-    from_file_change([Deed(act, (place,), True)], Act("change", 3, "", "", 3), [FILE], SRC, root)
+    from_file_change([ParsedCall(act, (place,), True)], Act("change", 3, "", "", 3), [FILE], SRC, root)
     assert (act.wrote.get(SRC) is SURELY) is is_named
 
 
 def test_a_folder_whose_name_looks_like_a_files_is_a_suspect():
     act, globs = Act("command", 1, "", "", 2), ("app.d/src/**",)
-    from_file_change([Deed(act, ("app.d",))], Act("change", 3, "", "", 3), ["app.d/src/a.py"], globs, "/w")
+    from_file_change(
+        [ParsedCall(act, ("app.d",))], Act("change", 3, "", "", 3), ["app.d/src/a.py"], globs, "/w"
+    )
     assert act.wrote[globs] is SURELY
 
 
 def test_a_tools_write_stands_although_it_was_undone():
     act = Act("tool", 1, "", "", 2)
-    from_file_change([Deed(act, **WROTE)], Act("change", 3, "", "", 3), ["notes.md"], SRC, "/w")
+    from_file_change([ParsedCall(act, **WROTE)], Act("change", 3, "", "", 3), ["notes.md"], SRC, "/w")
     assert act.wrote[SRC] is SURELY
 
 

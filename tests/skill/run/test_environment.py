@@ -99,7 +99,7 @@ class Author:
             workspace, variables = self.folder / "workspace", dict(environment.env)
             write(workspace, {"own.mjs": "import it from 'plain'; console.log(it)"})
             path = variables.pop("PATH").split(":")
-            mounts = {**runner.shelf.mounts(environment.shared), SKILL: self.skill}
+            mounts = {**runner.shared_mounts.mounts(environment.shared), SKILL: self.skill}
             yield lambda line: runner.sandbox.run(
                 Command(["bash", "-c", line], workspace, mounts, variables, path=path, watch=Allowance([]))
             )
@@ -240,4 +240,4 @@ def test_with_no_sandbox_programs_run_from_where_they_were_unpacked(author):
     with author.runner(no_sandbox=True) as runner:
         found = skill_environment(runner, "pip install ant", scan(author.skill), {})
         trial = Trial(NO_AGENT, (), job=Job(("sh", "-c", "ant")), **found._asdict())
-        assert runner.settle(trial).record.stdout == "ran ant\n"
+        assert runner.get_or_run(trial).record.stdout == "ran ant\n"

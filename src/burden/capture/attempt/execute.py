@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from burden.capture.attempt.agent import AgentAttempt
 from burden.capture.attempt.job import run_job, unrecordable
 from burden.capture.sandbox import Sandbox
-from burden.capture.shelf import Shelf
+from burden.capture.shared_mounts import SharedMounts
 from burden.capture.store import Store
 from burden.capture.trial import (
     Bounds,
@@ -16,17 +16,19 @@ from burden.capture.trial import (
 from burden.core.errors import InputError
 
 
-def execute(trial: Trial, sandbox: Sandbox, bounds: Bounds, shelf: Shelf | None = None) -> Record:
+def execute(
+    trial: Trial, sandbox: Sandbox, bounds: Bounds, shared_mounts: SharedMounts | None = None
+) -> Record:
     with TemporaryDirectory(prefix="burden-trial-") as folder:
         scratch = Path(folder).resolve()
-        shelf = shelf or Shelf(Store(scratch / "store"))
+        shared_mounts = shared_mounts or SharedMounts(Store(scratch / "store"))
         try:
-            mounts = shelf.mounts(trial.shared)
+            mounts = shared_mounts.mounts(trial.shared)
             attempt = None if trial.job else AgentAttempt(trial, sandbox, bounds, scratch, mounts)
         except InputError as error:
             return Record("blocked", error.message, lasting=True)
         try:
-            record = attempt.run() if attempt else run_job(trial, sandbox, bounds, shelf, scratch)
+            record = attempt.run() if attempt else run_job(trial, sandbox, bounds, shared_mounts, scratch)
         except InputError as error:
             outcomes = attempt.outcomes if attempt else []
             record = unrecordable(error, [escape for one in outcomes for escape in one.escapes])

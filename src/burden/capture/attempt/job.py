@@ -5,7 +5,7 @@ from pathlib import Path
 
 from burden.capture.sandbox import Command, Escape, Sandbox
 from burden.capture.sandbox.workspace import make_readable
-from burden.capture.shelf import Shelf
+from burden.capture.shared_mounts import SharedMounts
 from burden.capture.trial import INTERRUPTED, Bounds, Record, Trial
 from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of, write_files
 from burden.core.errors import InputError
@@ -13,7 +13,9 @@ from burden.core.errors import InputError
 _PLUGIN_ROOT = "${CLAUDE_PLUGIN_ROOT}"
 
 
-def run_job(trial: Trial, sandbox: Sandbox, bounds: Bounds, shelf: Shelf, scratch: Path) -> Record:
+def run_job(
+    trial: Trial, sandbox: Sandbox, bounds: Bounds, shared_mounts: SharedMounts, scratch: Path
+) -> Record:
     job = trial.job
     assert job
     workspace, built = scratch / "workspace", scratch / "built"
@@ -30,7 +32,7 @@ def run_job(trial: Trial, sandbox: Sandbox, bounds: Bounds, shelf: Shelf, scratc
     command = Command(
         [placed(word) for word in job.argv],
         workspace,
-        read_only=shelf.mounts(trial.shared) | installed,
+        read_only=shared_mounts.mounts(trial.shared) | installed,
         writable={job.builds: built} if job.builds else {},
         env=root | {name: placed(value) for name, value in trial.variables.items()},
         path=[placed(folder) for folder in trial.path],
@@ -71,7 +73,7 @@ def run_job(trial: Trial, sandbox: Sandbox, bounds: Bounds, shelf: Shelf, scratc
         raw_stdout=outcome.raw_stdout if trial.skills else b"",
         stderr=outcome.stderr,
         exit_code=outcome.exit_code,
-        built=shelf.pack(built) if job.builds and outcome.exit_code == 0 else None,
+        built=shared_mounts.pack(built) if job.builds and outcome.exit_code == 0 else None,
         stands=trial.stands and outcome.ended != "blocked" and not failed,
     )
 

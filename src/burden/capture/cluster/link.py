@@ -19,8 +19,8 @@ from dask.utils import parse_timedelta
 from distributed import Client
 
 from burden import __version__
-from burden.capture.cluster.station import serve_burden
-from burden.capture.site import LostError
+from burden.capture.cluster.worker_service import serve_burden
+from burden.capture.executor import LostError
 from burden.core.errors import InputError
 
 _SECONDS_BETWEEN_LOOKS = 0.25

@@ -11,8 +11,8 @@ from typing import Any
 
 from burden.capture.cluster.link import Link
 from burden.capture.cluster.messages import Charge, Finished, MayAsk, Needs, TrialOrder
+from burden.capture.executor import LostError, NoSlotError
 from burden.capture.gateway import Budget
-from burden.capture.site import LostError, NoSeatError
 from burden.capture.store import Store
 from burden.capture.trial import INTERRUPTED
 
@@ -34,9 +34,9 @@ class Workers:
         while not (workers := self.link.workers):
             with self._freed:
                 if time.monotonic() > self.link.last_had_workers + self.link.patience:
-                    raise NoSeatError(NO_WORKERS)
+                    raise NoSlotError(NO_WORKERS)
                 if stop.is_set():
-                    raise NoSeatError(INTERRUPTED)
+                    raise NoSlotError(INTERRUPTED)
                 self._freed.wait(0.1)
         return workers
 
@@ -121,13 +121,13 @@ class Workers:
                     # One that has just died is still listed for a moment, and its successor is not yet.
                     self.link.refresh()
                     if self.link.workers == workers:
-                        raise NoSeatError(no_worker_can({name: refused[name] for name in workers}))
+                        raise NoSlotError(no_worker_can({name: refused[name] for name in workers}))
                 elif load[best := min(load, key=load.__getitem__)] < 1 or not self._keeps_to_threads:
                     self._busy[best] += 1
                     return best
                 else:
                     self._freed.wait(0.25)
-        raise NoSeatError(INTERRUPTED)
+        raise NoSlotError(INTERRUPTED)
 
 
 def cannot_serve(error: LostError) -> str:

@@ -79,7 +79,7 @@ class Atif(Reader):
             # One observation, such as a terminal's screen, answers all the step's calls.
             for call in calls:
                 if call["tool_call_id"] in self.timeline.waiting:
-                    self.timeline.settle(call["tool_call_id"], "", None)
+                    self.timeline.record_result(call["tool_call_id"], "", None)
 
     def _result(self, result: Record, subagents: dict[str, Record]) -> None:
         call_id, text, source = (
@@ -98,7 +98,7 @@ class Atif(Reader):
         if not call_id:
             self.timeline.say("tool", text)
         elif (ok := exited_zero(extra.get("exit_code"))) is not None:
-            self.timeline.settle(call_id, text, ok)
+            self.timeline.record_result(call_id, text, ok)
         else:
             failed = extra.get("tool_result_is_error", extra.get("is_error"))
             self.timeline.result(call_id, text, failed if isinstance(failed, bool) else None)

@@ -163,11 +163,11 @@ class ClaudeCode(Reader):
         failed = get(block, "is_error", bool)
         call = self.timeline.waiting.get(call_id)
         if block.get("is_error") is None and text.startswith("Exit code "):
-            self.timeline.settle(call_id, text, None)  # It reads as a failure that has lost its flag.
+            self.timeline.record_result(call_id, text, None)  # It reads as a failure that has lost its flag.
             return
         if call and isinstance(detail, dict):
             if call.tool == "Bash" and not failed:
-                self.timeline.settle(call_id, text, _bash_outcome(detail, text))
+                self.timeline.record_result(call_id, text, _bash_outcome(detail, text))
                 return
             if detail.get("agentId") and call.tool not in SUBAGENTS and call_id not in self.timeline.followed:
                 self.timeline.gap(SUBAGENT_MISSING)

@@ -79,4 +79,4 @@ class CodexExec(Reader):
         if type_of(item) == "command_execution" and ok is not False:
             ok = exited_zero(item.get("exit_code"))
         text = get(item, "aggregated_output", str) or text_of(get(item, "result", dict), "content")
-        self.timeline.settle(call_id, text, ok)
+        self.timeline.record_result(call_id, text, ok)

@@ -84,7 +84,7 @@ class CodexRollout(Reader):
             case "function_call_output" | "custom_tool_call_output" | "local_shell_call_output":
                 call_id, text = need(item, "call_id", str), text_of(item, "output")
                 if call_id in self._outcomes:
-                    self.timeline.settle(call_id, text, self._outcomes.pop(call_id))
+                    self.timeline.record_result(call_id, text, self._outcomes.pop(call_id))
                 else:
                     self.timeline.result(call_id, text)
             case _:
@@ -145,7 +145,7 @@ class CodexRollout(Reader):
                 self._outcomes[call_id] = ok
                 return
         self.timeline.call(f"{own_id}-ended", "shell", {"command": command})
-        self.timeline.settle(f"{own_id}-ended", get(event, "aggregated_output", str), ok)
+        self.timeline.record_result(f"{own_id}-ended", get(event, "aggregated_output", str), ok)
 
 
 def _is_header(record: Record) -> bool:

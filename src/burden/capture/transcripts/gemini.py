@@ -54,7 +54,7 @@ class GeminiStream(Reader):
         if ok and (call := self.timeline.waiting.get(call_id)) and call.tool == "run_shell_command":
             ok = None
         text = get(record, "output", str) or get(get(record, "error", dict), "message", str)
-        self.timeline.settle(call_id, text, ok)
+        self.timeline.record_result(call_id, text, ok)
 
     def _join_deltas(self) -> None:
         source, self.timeline.source = self.timeline.source, self._deltas_began

@@ -68,8 +68,8 @@ def _read_part(timeline: Timeline, part: Record, role: Role) -> None:
 def _read_tool(timeline: Timeline, call_id: str, tool: str, state: Record) -> None:
     timeline.call(call_id, tool, get(state, "input", dict))
     if state.get("status") == "error":
-        timeline.settle(call_id, get(state, "error", str), False)
+        timeline.record_result(call_id, get(state, "error", str), False)
     elif state.get("status") == "completed":
         # A command that failed is "completed" too, and so is a call to a tool that does not exist.
         ok = exited_zero(get(state, "metadata", dict).get("exit")) if tool == "bash" else tool != "invalid"
-        timeline.settle(call_id, get(state, "output", str), ok)
+        timeline.record_result(call_id, get(state, "output", str), ok)

@@ -105,9 +105,9 @@ class Timeline:
         """A result as the model was shown it."""
         call = self.waiting.get(call_id)
         ok = outcome(call.tool, call.effect, text, is_error) if call else False if is_error else None
-        self.settle(call_id, text, ok)
+        self.record_result(call_id, text, ok)
 
-    def settle(self, call_id: str, text: str, ok: bool | None) -> None:
+    def record_result(self, call_id: str, text: str, ok: bool | None) -> None:
         """A result whose outcome the record states by itself."""
         call = self.waiting.pop(call_id, None)
         is_new = self._results.is_new((call_id, text), ok)

@@ -31,7 +31,7 @@ def register(commands: Commands) -> None:
 
 def _add(arguments: Arguments) -> Report:
     from burden.capture.settings import Settings
-    from burden.cohort.run.units.adding import Request, add_units
+    from burden.cohort.units.adding import Request, add_units
 
     request = Request(
         arguments.sources,

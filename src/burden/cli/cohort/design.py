@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, add_judging_command, number
-from burden.cohort.design.assumptions import ASSUMPTIONS
-from burden.cohort.layout import DESIGN_FILE
+from burden.cohort.study.design.assumptions import ASSUMPTIONS
+from burden.cohort.study.layout import DESIGN_FILE
 from burden.core.errors import InputError
 from burden.core.report import Report
 
@@ -32,9 +32,9 @@ def register(commands: Commands) -> None:
 def _design(arguments: Arguments) -> Report:
     import msgspec
 
-    from burden.cohort.design.pilot import read_pilot
-    from burden.cohort.design.power import Demands, demands_of
-    from burden.cohort.design.sizing import Question, design
+    from burden.cohort.study.design.pilot import read_pilot
+    from burden.cohort.study.design.power import Demands, demands_of
+    from burden.cohort.study.design.sizing import Question, design
     from burden.cohort.study.folder import read_study, write_files
     from burden.core.documents import json_bytes
 

@@ -22,17 +22,17 @@ def register(commands: Commands) -> None:
 
 
 def _status(arguments: Arguments) -> Report:
-    from burden.cohort.report.status import status_report
     from burden.cohort.study.folder import read_cohort
+    from burden.cohort.verdict.report.status import status_report
 
     return status_report(read_cohort(arguments.folder), arguments.folder)
 
 
 def _evaluate(arguments: Arguments) -> Report:
-    from burden.cohort.integrity import Anchors
-    from burden.cohort.judge import evaluate
-    from burden.cohort.report.verdict import verdict_report
     from burden.cohort.study.folder import read_cohort
+    from burden.cohort.verdict.integrity import Anchors
+    from burden.cohort.verdict.judge import evaluate
+    from burden.cohort.verdict.report.verdict import verdict_report
 
     anchors = Anchors(
         _digest(arguments.trusted_preregistration_sha256, "--trusted-preregistration-sha256"),

@@ -17,7 +17,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: Arguments) -> Report | str:
-    from burden.cohort.run.lanes.command import Asked, run
+    from burden.cohort.lanes.command import Asked, run
 
     if arguments.fresh:
         raise InputError("USAGE", "A cohort is never run again: its first results stand. Leave out --fresh.")

@@ -12,7 +12,7 @@ from burden.cli.parser import (
     add_judging_command,
     add_parser,
 )
-from burden.cli.saying import command_line, said
+from burden.cli.plain_lines import command_line, plain_lines
 from burden.core.report import Report
 
 
@@ -50,36 +50,36 @@ def _add_stop_options(stop: Parser) -> None:
     stop.add_argument("--give-up", action="store_true", help="lock the lane even if nothing was changed")
 
 
-def _said(*lines: str, then: tuple[object, ...] = ()) -> str:
+def _one_line(*lines: str, then: tuple[object, ...] = ()) -> str:
 
     closing = ["", f"Next: {command_line('cohort', *then)}"] if then else []
-    return said([*lines, *closing])
+    return plain_lines([*lines, *closing])
 
 
 def _start(arguments: Arguments) -> str:
-    from burden.cohort.run.manual.timing import start
+    from burden.cohort.lanes.manual.timing import start
 
     folder, unit = arguments.folder, arguments.unit
     lines = start(folder, unit, arguments.by, arguments.work or Path(f"work-{unit}"))
-    return _said(*lines, then=("manual", "stop", folder, unit))
+    return _one_line(*lines, then=("manual", "stop", folder, unit))
 
 
 def _pause(arguments: Arguments) -> str:
-    from burden.cohort.run.manual.timing import set_paused
+    from burden.cohort.lanes.manual.timing import set_paused
 
     folder, unit = arguments.folder, arguments.unit
-    return _said(set_paused(folder, unit, paused=True), then=("manual", "resume", folder, unit))
+    return _one_line(set_paused(folder, unit, paused=True), then=("manual", "resume", folder, unit))
 
 
 def _resume(arguments: Arguments) -> str:
-    from burden.cohort.run.manual.timing import set_paused
+    from burden.cohort.lanes.manual.timing import set_paused
 
     folder, unit = arguments.folder, arguments.unit
-    return _said(set_paused(folder, unit, paused=False), then=("manual", "stop", folder, unit))
+    return _one_line(set_paused(folder, unit, paused=False), then=("manual", "stop", folder, unit))
 
 
 def _stop(arguments: Arguments) -> Report:
-    from burden.cohort.run.manual.stop import stop
+    from burden.cohort.lanes.manual.stop import stop
 
     work, patch, give_up = arguments.work, arguments.patch, arguments.give_up
     return stop(arguments.folder, arguments.unit, work, patch, give_up=give_up)
@@ -88,8 +88,8 @@ def _stop(arguments: Arguments) -> Report:
 def _open(arguments: Arguments) -> str:
     import sys
 
-    from burden.cohort.run.opening import open_result
-    from burden.cohort.run.watch.history import TRAILER
+    from burden.cohort.ledger.run.opening import open_result
+    from burden.cohort.ledger.run.watch.history import TRAILER
     from burden.core.files import refuse_overwrite, write_bytes
 
     path, unit = arguments.output, arguments.unit
@@ -99,10 +99,10 @@ def _open(arguments: Arguments) -> str:
     if path:
         write_bytes(path, patch, force=arguments.force)
         how = f"To merge it, `git apply` it and commit with the trailer `{TRAILER}: {unit}`."
-        return _said(f"Wrote {path}. {how if patch else 'It is empty: the candidate changed nothing.'}")
+        return _one_line(f"Wrote {path}. {how if patch else 'It is empty: the candidate changed nothing.'}")
     if sys.stdout.isatty():
         lines = patch.decode(errors="backslashreplace").expandtabs().split("\n")[:-1]
-        return said(lines)
+        return plain_lines(lines)
     # A pipe gets the exact bytes. Their last line end is the one that follows every command's text.
     with suppress(BrokenPipeError):
         sys.stdout.buffer.write(patch.removesuffix(b"\n"))
@@ -110,20 +110,20 @@ def _open(arguments: Arguments) -> str:
 
 
 def _packet(arguments: Arguments) -> str:
-    from burden.cohort.run.packet import write_packet
+    from burden.cohort.ledger.run.packet import write_packet
 
     folder, output = arguments.folder, arguments.output
-    return _said(write_packet(folder, output), then=("record", folder, output / "reviews.csv"))
+    return _one_line(write_packet(folder, output), then=("record", folder, output / "reviews.csv"))
 
 
 def _watch(arguments: Arguments) -> Report:
-    from burden.cohort.run.watch.windows import watch
+    from burden.cohort.ledger.run.watch.windows import watch
 
     return watch(arguments.folder, arguments.repo, arguments.branch)
 
 
 def _looked(arguments: Arguments) -> str:
-    from burden.cohort.run.watch.windows import record_look
+    from burden.cohort.ledger.run.watch.windows import record_look
 
     folder = arguments.folder
-    return _said(record_look(folder, arguments.by, arguments.unit), then=("status", folder))
+    return _one_line(record_look(folder, arguments.by, arguments.unit), then=("status", folder))

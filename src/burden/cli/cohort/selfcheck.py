@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, add_command, add_judging_command
-from burden.cli.saying import command_line, said
+from burden.cli.plain_lines import command_line, plain_lines
 from burden.core.report import Report, count
 
 
@@ -17,7 +17,7 @@ def register(commands: Commands) -> None:
 
 def _simulate(arguments: Arguments) -> str:
 
-    from burden.cohort.synthetic.simulate import simulate
+    from burden.cohort.study.synthetic.simulate import simulate
 
     folder = str(arguments.folder)
     digest = simulate(arguments.folder, arguments.units, arguments.seed)
@@ -27,10 +27,10 @@ def _simulate(arguments: Arguments) -> str:
         "",
         f"Next: {command}",
     ]
-    return said(lines)
+    return plain_lines(lines)
 
 
 def _selfcheck(_: Arguments) -> Report:
-    from burden.cohort.synthetic.selfcheck import selfcheck
+    from burden.cohort.study.synthetic.selfcheck import selfcheck
 
     return selfcheck()

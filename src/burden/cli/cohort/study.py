@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, add_command, add_force, add_judging_command
-from burden.cli.saying import command_line, said
+from burden.cli.plain_lines import command_line, plain_lines
 from burden.core.report import Report
 
 
@@ -29,8 +29,8 @@ def register(commands: Commands) -> None:
 def _init(arguments: Arguments) -> str:
     import os
 
-    from burden.cohort.layout import STUDY_FILE, UNITS_FILE
     from burden.cohort.study.folder import write_files
+    from burden.cohort.study.layout import STUDY_FILE, UNITS_FILE
     from burden.cohort.study.template import BLANK, starting_files
 
     folder = arguments.folder
@@ -46,23 +46,23 @@ def _init(arguments: Arguments) -> str:
         f"Next: {command_line('cohort', 'design', folder)}",
         f"Then: {command_line('cohort', 'freeze', folder)}",
     ]
-    return said(lines)
+    return plain_lines(lines)
 
 
 def _freeze(arguments: Arguments) -> Report:
-    from burden.cohort.run.freezing import freeze
     from burden.cohort.study.freezing import freeze_report
+    from burden.cohort.study.run import freeze
 
     return freeze_report(arguments.folder, freeze(arguments.folder, force=arguments.force))
 
 
 def _mend(arguments: Arguments) -> str:
-    from burden.cohort.run.mending import mend
+    from burden.cohort.ledger.run.mending import mend
 
-    return said([mend(arguments.folder, arguments.by, arguments.note)])
+    return plain_lines([mend(arguments.folder, arguments.by, arguments.note)])
 
 
 def _record(arguments: Arguments) -> Report:
-    from burden.cohort.run.recording import record_file
+    from burden.cohort.ledger.run.recording import record_file
 
     return record_file(arguments.folder, arguments.file, arguments.kind, arguments.timezone)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, add_command, add_force
-from burden.cli.saying import command_line, said
+from burden.cli.plain_lines import command_line, plain_lines
 
 
 def register(commands: Commands) -> None:
@@ -35,4 +35,4 @@ def _import(arguments: Arguments) -> str:
         "",
         "Next: " + command_line("plan", "grade", plan, "--context", context),
     ]
-    return said(lines)
+    return plain_lines(lines)

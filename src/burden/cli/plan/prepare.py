@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, Parser, add_command, add_force, add_judging_command
-from burden.cli.saying import command_line, said
+from burden.cli.plain_lines import command_line, plain_lines
 from burden.core.errors import InputError
 from burden.core.files import refuse_overwrite
 from burden.core.report import Report, count
@@ -79,7 +79,7 @@ def _context(arguments: Arguments) -> str:
         *(["If a line with no clause asks for work, make it a list item."] if left_out else []),
         _next("init", "--context", output, "-o", output.with_name(f"plan{output.suffix}")),
     ]
-    return said(lines)
+    return plain_lines(lines)
 
 
 def _init(arguments: Arguments) -> str:
@@ -96,7 +96,7 @@ def _init(arguments: Arguments) -> str:
         f"Wrote {output}, with {count(len(plan.requirements), 'requirement')}. "
         "It does not pass until its blanks are filled in; the grade lists them."
     )
-    return said([wrote, _next("grade", output, "--context", arguments.context, "--repo", ".")])
+    return plain_lines([wrote, _next("grade", output, "--context", arguments.context, "--repo", ".")])
 
 
 def _diff(arguments: Arguments) -> Report:

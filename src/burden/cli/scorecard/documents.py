@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, add_command, add_force, add_judging_command
-from burden.cli.saying import command_line, said
+from burden.cli.plain_lines import command_line, plain_lines
 from burden.core.report import Report
 
 
@@ -37,7 +37,7 @@ def _init(arguments: Arguments) -> str:
     write_blank(path, force=arguments.force)
     command = command_line("scorecard", "validate", path)
     lines = [f"Wrote {path}, with everything NOT TESTED. Fill it in from the transcript.", f"Next: {command}"]
-    return said(lines)
+    return plain_lines(lines)
 
 
 def _validate(arguments: Arguments) -> Report:

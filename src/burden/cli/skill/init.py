@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, add_command, add_force
-from burden.cli.saying import command_line, said
+from burden.cli.plain_lines import command_line, plain_lines
 
 
 def register(commands: Commands) -> None:
@@ -25,4 +25,4 @@ def _init(arguments: Arguments) -> str:
         lines += ["", heading, f"  {finding.message}", f"  Fix: {finding.fix}"]
     lines += ["", "Still to write:", *(f"  {item}" for item in started.to_do)]
     lines += ["", f"Next: {command_line('skill', 'run', started.root)}"]
-    return said(lines)
+    return plain_lines(lines)

@@ -7,7 +7,7 @@ from burden.cohort.compare.clusters import Clusters, bootstrap_rates, ratio_of_m
 from burden.cohort.compare.model import MEASURES, Difference, Estimate, Observation
 from burden.cohort.compare.paired import mcnemar_difference, permutation_difference
 from burden.cohort.compare.unpaired import fisher_difference, jackknife_difference
-from burden.cohort.statistics import rate_interval
+from burden.cohort.verdict.statistics import rate_interval
 
 
 class Analysis(NamedTuple):

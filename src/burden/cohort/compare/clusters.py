@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from burden.cohort.compare.model import Estimate, Observation
-from burden.cohort.resampling import Floats, resampled_sums
-from burden.cohort.statistics import RESAMPLES, ROUNDING_NOISE, TAIL_RANK, bootstrap_ratios
+from burden.cohort.verdict.resampling import Floats, resampled_sums
+from burden.cohort.verdict.statistics import RESAMPLES, ROUNDING_NOISE, TAIL_RANK, bootstrap_ratios
 from burden.core.intervals import wilson
 
 SEED = 0

@@ -7,8 +7,8 @@ import numpy as np
 
 from burden.cohort.compare.clusters import SEED, Clusters, tails
 from burden.cohort.compare.model import ALPHA, Difference
-from burden.cohort.resampling import DRAWS_PER_CHUNK, Floats
-from burden.cohort.statistics import RESAMPLES, mcnemar_exact
+from burden.cohort.verdict.resampling import DRAWS_PER_CHUNK, Floats
+from burden.cohort.verdict.statistics import RESAMPLES, mcnemar_exact
 from burden.core.intervals import Z_95, wilson
 
 _ENUMERATED_UP_TO = 16

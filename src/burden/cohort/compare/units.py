@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from burden.cohort.compare.model import MEASURES, Attempt, Lane, Observation
-from burden.cohort.conduct import LANE_UNPAIRED
+from burden.cohort.verdict.conduct import LANE_UNPAIRED
 from burden.core.errors import InputError
 from burden.core.findings import Finding, Rule
 from burden.core.report import count

@@ -7,7 +7,7 @@ import numpy as np
 from burden.cohort.compare.clusters import Clusters
 from burden.cohort.compare.model import ALPHA, Difference
 from burden.cohort.compare.paired import edge
-from burden.cohort.statistics import rate_interval
+from burden.cohort.verdict.statistics import rate_interval
 from burden.core.intervals import Z_95, wilson
 
 # Past this, Student's distribution is all but normal, and its series is long.

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 from functools import cache
 
+from burden.cohort.ledger.receipts import UNCORRECTABLE, Attempt, Claim, Closure, Receipt, unit_of
 from burden.cohort.ledger.store import Known, receipt_id
-from burden.cohort.model import Preregistration
-from burden.cohort.receipts import UNCORRECTABLE, Attempt, Claim, Closure, Receipt, unit_of
-from burden.cohort.study_rules import same_name
+from burden.cohort.study.model import Preregistration
+from burden.cohort.study.rules import same_name
 from burden.core.typed import suggest
 
 _EMAIL = re.compile(r"[^\s@]@[^\s@.]+(\.[^\s@.]+)*\.[A-Za-z]{2,}(?![\w-])")

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Literal
 
 from burden.cohort.ledger.receipt_rows import KINDS, Kind
-from burden.cohort.model import LaneName, Study, Weights
-from burden.cohort.study_rules import same_name
+from burden.cohort.study.model import LaneName, Study, Weights
+from burden.cohort.study.rules import same_name
 from burden.core.csv_table import Row, fold_name
 from burden.core.documents import read_document
-from burden.core.typed import Ours, convert_versioned, suggest
+from burden.core.typed import StrictModel, convert_versioned, suggest
 
 ALIASES_FILE = "aliases.json"
 SCORES = Weights.__struct_encode_fields__
@@ -17,7 +17,7 @@ CLAIM_COLUMNS = ("alias", "claim", "text", "assessor", "verdict", "evidence", "n
 _GIVEN = ("alias", "claim", "text")
 
 
-class Aliased(Ours):
+class Aliased(StrictModel):
     unit: str
     lane: LaneName
     revision: str
@@ -25,7 +25,7 @@ class Aliased(Ours):
     """The text of each claim that has gone out, by its label."""
 
 
-class Aliases(Ours):
+class Aliases(StrictModel):
     aliases_version: Literal[1]
     results: dict[str, Aliased]
 

@@ -10,15 +10,15 @@ from typing import BinaryIO, Literal, NamedTuple
 
 import msgspec
 
-from burden.cohort.amendments import TORN
-from burden.cohort.model import Count, Digest, Time
-from burden.cohort.receipts import Entry, Receipt
+from burden.cohort.ledger.receipts import Entry, Receipt
+from burden.cohort.study.model import Count, Digest, Time
+from burden.cohort.verdict.amendments import TORN
 from burden.core import limits
 from burden.core.documents import Document
 from burden.core.errors import InputError
 from burden.core.findings import Finding, Rule
 from burden.core.report import count
-from burden.core.typed import Ours, convert_versioned
+from burden.core.typed import StrictModel, convert_versioned
 
 BROKEN = Rule(
     "LEDGER-BROKEN",
@@ -27,12 +27,12 @@ BROKEN = Rule(
 )
 
 
-class _Header(Ours):
+class _Header(StrictModel):
     ledger_version: Literal[1]
     preregistration: Digest
 
 
-class _Line(Ours):
+class _Line(StrictModel):
     id: str
     recorded: Time
     more: Count

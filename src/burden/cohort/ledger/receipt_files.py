@@ -9,12 +9,12 @@ from typing import Any
 
 import msgspec
 
-from burden.cohort.cells import IGNORED, unknown_columns
 from burden.cohort.ledger.admission import Admission, RefusedError
 from burden.cohort.ledger.aliases import Unblinder
 from burden.cohort.ledger.receipt_rows import COLUMNS, KINDS, Kind, kind_evident_from, kind_named, row_value
+from burden.cohort.ledger.receipts import Receipt
 from burden.cohort.ledger.written_times import read_time, zone_named
-from burden.cohort.receipts import Receipt
+from burden.cohort.study.cells import IGNORED, unknown_columns
 from burden.core.csv_table import Columns, fold_name, read_header, read_table, read_titles
 from burden.core.digests import DIGEST_PATTERN
 from burden.core.errors import InputError

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, get_args
 
 from msgspec import inspect
 
-from burden.cohort.cells import list_in, whole_number_in
 from burden.cohort.ledger.admission import RefusedError
-from burden.cohort.receipts import UNCORRECTABLE, Receipt
+from burden.cohort.ledger.receipts import UNCORRECTABLE, Receipt
+from burden.cohort.study.cells import list_in, whole_number_in
 from burden.core.csv_table import Row, fold_name
 from burden.core.digests import DIGEST_PATTERN, digest_in
 from burden.core.typed import suggest

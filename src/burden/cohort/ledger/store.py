@@ -10,11 +10,11 @@ from typing import BinaryIO, NamedTuple
 
 import msgspec
 
-from burden.cohort.amendments import TORN
-from burden.cohort.layout import LEDGER_END_FILE, LEDGER_FILE
 from burden.cohort.ledger import chain
 from burden.cohort.ledger.locking import locked
-from burden.cohort.receipts import Entry, Receipt, Tear, unit_of
+from burden.cohort.ledger.receipts import Entry, Receipt, Tear, unit_of
+from burden.cohort.study.layout import LEDGER_END_FILE, LEDGER_FILE
+from burden.cohort.verdict.amendments import TORN
 from burden.core import limits
 from burden.core.digests import digest_bytes
 from burden.core.errors import InputError, from_os_error

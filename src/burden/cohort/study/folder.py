@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from burden.cohort.layout import DESIGN_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
+from burden.cohort.ledger.receipts import Cohort
 from burden.cohort.ledger.store import read_end, read_ledger
-from burden.cohort.model import Design, Preregistration, Study, Unit
-from burden.cohort.receipts import Cohort
+from burden.cohort.study.layout import DESIGN_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
+from burden.cohort.study.model import Design, Preregistration, Study, Unit
 from burden.cohort.study.sealing import Sealer, digest_path
 from burden.cohort.study.template import refuse_blanks
 from burden.cohort.study.units_table import read_unit_ids, read_units, units_bytes

@@ -8,13 +8,13 @@ from typing import BinaryIO, NamedTuple
 
 import msgspec
 
-from burden.cohort import study_rules
-from burden.cohort.layout import DESIGN_FILE, LEDGER_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
 from burden.cohort.ledger import chain
 from burden.cohort.ledger.locking import locked
 from burden.cohort.ledger.store import sync_folder
-from burden.cohort.model import LANES, Preregistration, configuration_digest, inputs_digest
+from burden.cohort.study import rules as study_rules
 from burden.cohort.study.folder import digest_of_value, read_design, read_study
+from burden.cohort.study.layout import DESIGN_FILE, LEDGER_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
+from burden.cohort.study.model import LANES, Preregistration, configuration_digest, inputs_digest
 from burden.cohort.study.order import draw_first_lanes, lanes_in_order
 from burden.cohort.study.sealing import Sealer
 from burden.cohort.study.units_table import read_units

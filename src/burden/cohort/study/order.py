@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
-from burden.cohort.model import LANES, LaneName, Preregistration, Unit
+from burden.cohort.study.model import LANES, LaneName, Preregistration, Unit
 
 
 def draw_first_lanes(seed: int, units: Sequence[Unit]) -> dict[str, LaneName]:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from burden.cohort.layout import STUDY_FILE, UNITS_FILE
-from burden.cohort.model import Study
+from burden.cohort.study.layout import STUDY_FILE, UNITS_FILE
+from burden.cohort.study.model import Study
 from burden.cohort.study.units_table import units_bytes
 from burden.core.documents import Document, Steps, json_bytes
 from burden.core.editor_schemas import schema_comment

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from burden.cohort.cells import list_in, unknown_columns, whole_number_in
-from burden.cohort.model import Unit, digest_of_checks
+from burden.cohort.study.cells import list_in, unknown_columns, whole_number_in
+from burden.cohort.study.model import Unit, digest_of_checks
 from burden.cohort.study.sealing import Sealer
 from burden.core.csv_table import Columns, Row, csv_bytes, fold_name, read_header, read_table
 from burden.core.digests import digest_bytes, digest_in

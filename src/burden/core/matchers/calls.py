@@ -41,7 +41,7 @@ _LONGEST_PATH = 4096
 _COMPLAINT = re.compile(r"No such file|Permission denied|Read-only file|not found|Directory nonexistent")
 
 
-class Deed(NamedTuple):
+class ParsedCall(NamedTuple):
     """An act, with what it may have done to files."""
 
     act: Act
@@ -107,32 +107,34 @@ class Calls:
                 act.hits[id(matcher)] = True
         return act
 
-    def deeds(self, call: Event, result: Event | None) -> list[Deed]:
+    def parsed_calls(self, call: Event, result: Event | None) -> list[ParsedCall]:
         ok, end = (result.ok, result.order) if result else (None, math.inf)
-        deeds = self._commands(call, ok, end, result) if call.command is not None else []
+        parsed_calls = self._commands(call, ok, end, result) if call.command is not None else []
         if call.command is None or call.writes:
             text = clipped(" ".join((call.tool, *call.writes, *call.reads)))
             act = Act("tool", call.order, call.source, text, end, ok=ok)
             self._note_reads(self.matchers, act, call.reads, ok)
             # A patch inside a command line stands where its command does.
-            patcher = next((each for each in deeds if "apply_patch" in each.act.text), None)
+            patcher = next((each for each in parsed_calls if "apply_patch" in each.act.text), None)
             writes, unsure = self._links.followed(call.writes)
             if patcher:
-                deeds[deeds.index(patcher)] = patcher._replace(writes=writes, opaque=unsure)
+                parsed_calls[parsed_calls.index(patcher)] = patcher._replace(writes=writes, opaque=unsure)
             else:
                 opaque = unsure or not (writes or _HARMLESS.fullmatch(call.tool))
-                deeds.insert(0, Deed(act, writes, (ok or None) if deeds else ok, opaque))
-        if deeds:
-            self._note_tools(deeds[0].act, call, result)
-            deeds[-1].act.may_change = ok is not False and any(each.writes or each.opaque for each in deeds)
-        return deeds
+                parsed_calls.insert(0, ParsedCall(act, writes, (ok or None) if parsed_calls else ok, opaque))
+        if parsed_calls:
+            self._note_tools(parsed_calls[0].act, call, result)
+            parsed_calls[-1].act.may_change = ok is not False and any(
+                each.writes or each.opaque for each in parsed_calls
+            )
+        return parsed_calls
 
-    def _commands(self, call: Event, ok: Fact, end: float, result: Event | None) -> list[Deed]:
+    def _commands(self, call: Event, ok: Fact, end: float, result: Event | None) -> list[ParsedCall]:
         line, output = call.command or "", output_of(call, result)
         keeps = call.tool in _KEEPS_ITS_FOLDER
         folder = self._folder if keeps else _folder_asked_for(call)
         commands = commands_in(line, ok, folder)
-        deeds = []
+        parsed_calls = []
         for index, ran in enumerate(commands):
             if ran.ran is False:
                 continue
@@ -147,16 +149,20 @@ class Calls:
                 act.text = clipped(f"{act.text[:40]} > {' '.join(ran.writes)}")
             kits_own = not self._sanctioned.isdisjoint(act.commands)
             writes, unsure = self._links.written_by(ran, done)
-            deeds.append(Deed(act, writes, done, ran.may_write or unsure, kits_own, name in self._programs))
+            parsed_calls.append(
+                ParsedCall(act, writes, done, ran.may_write or unsure, kits_own, name in self._programs)
+            )
         if keeps:
             was_reset = result and "\nShell cwd was reset to " in "\n" + result.text[-500:]
             after = "" if was_reset else folder_after(line, ok, folder)
             self._folder = after if len(after or "") < _LONGEST_PATH else None
-        if deeds:
-            last = deeds[-1].act
+        if parsed_calls:
+            last = parsed_calls[-1].act
             last.line, last.line_ok, last.line_text = hash(line.strip()), ok, clipped(line)
-            last.line_looks = all(_LOOKS.match(each.act.text) and not each.act.commands for each in deeds)
-        return deeds
+            last.line_looks = all(
+                _LOOKS.match(each.act.text) and not each.act.commands for each in parsed_calls
+            )
+        return parsed_calls
 
     def _note_command(
         self, matchers: Sequence[Matcher], act: Act, ran: Ran, line: str, output: Output, *, alone: bool

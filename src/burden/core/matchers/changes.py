@@ -4,76 +4,83 @@ import posixpath
 from collections.abc import Sequence
 
 from burden.core.matchers.acts import Act, Globs, Wrote, both, clipped
-from burden.core.matchers.calls import Deed
+from burden.core.matchers.calls import ParsedCall
 from burden.core.matchers.places import any_of, is_among, lies_in
 
 
-def from_calls(deeds: Sequence[Deed], globs: Globs, root: str | None, *, watched: bool) -> None:
+def from_calls(parsed_calls: Sequence[ParsedCall], globs: Globs, root: str | None, *, watched: bool) -> None:
     """With `watched`, a change would have its own event, so only a write that was undone is in doubt."""
-    for deed in deeds:
-        named = both(deed.done, any_of(lies_in(path, globs, root) for path in deed.writes))
+    for parsed in parsed_calls:
+        named = both(parsed.done, any_of(lies_in(path, globs, root) for path in parsed.writes))
         if named:
-            deed.act.wrote[globs] = Wrote.MAYBE if watched and deed.act.kind == "command" else Wrote.SURELY
-        elif not watched and (named is None or (deed.opaque and not deed.kits_own)):
-            deed.act.wrote[globs] = Wrote.MAYBE
+            parsed.act.wrote[globs] = (
+                Wrote.MAYBE if watched and parsed.act.kind == "command" else Wrote.SURELY
+            )
+        elif not watched and (named is None or (parsed.opaque and not parsed.kits_own)):
+            parsed.act.wrote[globs] = Wrote.MAYBE
 
 
 def from_file_change(
-    deeds: Sequence[Deed], change: Act, paths: Sequence[str], globs: Globs, root: str | None
+    parsed_calls: Sequence[ParsedCall], change: Act, paths: Sequence[str], globs: Globs, root: str | None
 ) -> None:
     """Lays each changed file to the acts that can have changed it."""
-    from_calls(deeds, globs, root, watched=True)
+    from_calls(parsed_calls, globs, root, watched=True)
     changed = [path for path in paths if is_among(path, globs)]
     if not changed:
         return
     unexplained = set(changed)
     suspects = []
-    for deed in deeds:
-        writes = deed.writes if deed.done is not False else ()
+    for parsed in parsed_calls:
+        writes = parsed.writes if parsed.done is not False else ()
         named = {path for path in changed if any(_is_at(path, place, root) for place in writes)}
-        if named and deed.done:
-            deed.act.wrote[globs] = Wrote.SURELY
+        if named and parsed.done:
+            parsed.act.wrote[globs] = Wrote.SURELY
             unexplained -= named
         elif (
-            named or deed.opaque or deed.kits_own or any(lies_in(p, globs, root) is not False for p in writes)
+            named
+            or parsed.opaque
+            or parsed.kits_own
+            or any(lies_in(p, globs, root) is not False for p in writes)
         ):
-            suspects.append((deed, bool(named)))
+            suspects.append((parsed, bool(named)))
     if unexplained and suspects:
-        others = (deed for deed in deeds if not any(deed is each for each, _ in suspects))
-        suspects += [(deed, False) for deed in others if _went_elsewhere(deed, paths, root)]
+        others = (parsed for parsed in parsed_calls if not any(parsed is each for each, _ in suspects))
+        suspects += [(parsed, False) for parsed in others if _went_elsewhere(parsed, paths, root)]
         suspects.sort(key=lambda each: each[0].act.start)
-    _lay(min(unexplained, default=None), suspects, deeds, change, globs)
+    _lay(min(unexplained, default=None), suspects, parsed_calls, change, globs)
 
 
-def _went_elsewhere(deed: Deed, changed: Sequence[str], root: str | None) -> bool:
+def _went_elsewhere(parsed: ParsedCall, changed: Sequence[str], root: str | None) -> bool:
     """A write in the workspace that changed nothing where it points may have gone through a link."""
-    inside = [path for path in deed.writes if not path.removeprefix(f"{root}/").startswith(("/", "~", ".."))]
-    shown = any(_is_at(path, place, root) for place in deed.writes for path in changed)
-    return bool(inside) and deed.done is not False and not shown and not deed.act.text.startswith("rm ")
+    inside = [
+        path for path in parsed.writes if not path.removeprefix(f"{root}/").startswith(("/", "~", ".."))
+    ]
+    shown = any(_is_at(path, place, root) for place in parsed.writes for path in changed)
+    return bool(inside) and parsed.done is not False and not shown and not parsed.act.text.startswith("rm ")
 
 
 def _lay(
     unexplained: str | None,
-    suspects: list[tuple[Deed, bool]],
-    deeds: Sequence[Deed],
+    suspects: list[tuple[ParsedCall, bool]],
+    parsed_calls: Sequence[ParsedCall],
     change: Act,
     globs: Globs,
 ) -> None:
     """Each suspect comes with whether it names a file that changed."""
     if not unexplained:
         # A script may have written the same file first.
-        for deed, names_it in suspects:
-            if names_it or not deed.kits_own:
-                deed.act.wrote.setdefault(globs, Wrote.MAYBE)
+        for parsed, names_it in suspects:
+            if names_it or not parsed.kits_own:
+                parsed.act.wrote.setdefault(globs, Wrote.MAYBE)
     elif not suspects:
         change.text = clipped(f"a change to {unexplained}")
         change.wrote[globs] = Wrote.BY_NOW
-        for deed in deeds:
-            deed.act.wrote.setdefault(globs, Wrote.MAYBE)
-    elif any(names_it or not deed.kits_own for deed, names_it in suspects):
-        for deed, _ in suspects:
-            deed.act.wrote[globs] = Wrote.MAYBE
-        if all(names_it or not (deed.kits_own or deed.like_the_kits) for deed, names_it in suspects):
+        for parsed in parsed_calls:
+            parsed.act.wrote.setdefault(globs, Wrote.MAYBE)
+    elif any(names_it or not parsed.kits_own for parsed, names_it in suspects):
+        for parsed, _ in suspects:
+            parsed.act.wrote[globs] = Wrote.MAYBE
+        if all(names_it or not (parsed.kits_own or parsed.like_the_kits) for parsed, names_it in suspects):
             last, names_it = suspects[-1]
             last.act.wrote[globs] = Wrote.SURELY if names_it and len(suspects) == 1 else Wrote.BY_NOW
 

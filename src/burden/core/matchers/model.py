@@ -9,7 +9,7 @@ from msgspec import UNSET, UnsetType
 from burden.core.documents import Document, Steps
 from burden.core.errors import InputError
 from burden.core.patterns import compile_pattern
-from burden.core.typed import Ours, Text
+from burden.core.typed import StrictModel, Text
 
 Fact = bool | None
 """None is unknown, and never a success."""
@@ -25,7 +25,7 @@ _KINDS = (*_VERBS, "all", "sequence")
 _ENDINGS = {"succeeded": " that succeeded", "failed": " that failed", "ran": " with any outcome"}
 
 
-class Matcher(Ours, omit_defaults=True):
+class Matcher(StrictModel, omit_defaults=True):
     """One event. Patterns are RE2, and paths are globs from the workspace's root."""
 
     command: Text | None = None

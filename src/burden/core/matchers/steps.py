@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from burden.core.events import Event
 from burden.core.matchers.acts import Act, Globs, Wrote, clipped
-from burden.core.matchers.calls import Calls, Deed
+from burden.core.matchers.calls import Calls, ParsedCall
 from burden.core.matchers.changes import from_calls, from_file_change
 
 _HELD = 2000
@@ -25,7 +25,7 @@ class Steps:
         written = [(each.write,) for each in calls.matchers if each.write]
         self._sets: list[Globs] = [globs for globs in {*sets, *written} if globs]
         self._waiting: dict[str, Event] = {}
-        self._deeds: list[Deed] = []
+        self._parsed_calls: list[ParsedCall] = []
         self._others: list[Act] = []
 
     def acts(self, events: Iterable[Event]) -> Iterator[Act]:
@@ -38,7 +38,7 @@ class Steps:
             order = event.order
             if event.kind != "unknown":
                 yield from self._read(event)
-            if len(self._deeds) + len(self._others) > _HELD or len(self._waiting) > _WAITING:
+            if len(self._parsed_calls) + len(self._others) > _HELD or len(self._waiting) > _WAITING:
                 yield from self._flush(watched=False)
         if self.last and self._waiting:
             self._gap(self.last, "A tool call has no result.", order)
@@ -56,7 +56,7 @@ class Steps:
             case "tool-call":
                 self._call(event)
             case "tool-result" if call := self._waiting.pop(event.call_id, None):
-                self._deeds += self._calls.deeds(call, event)
+                self._parsed_calls += self._calls.parsed_calls(call, event)
             case "file-change":
                 yield from self._flush(watched=self._watched, change=event)
             case "gap":
@@ -71,7 +71,7 @@ class Steps:
         if call.tool and len(self.tools) < _WAITING:
             self.tools.add(clipped(call.tool))
         if unanswered := self._waiting.pop(call.call_id, None):
-            self._deeds += self._calls.deeds(unanswered, None)
+            self._parsed_calls += self._calls.parsed_calls(unanswered, None)
         if self._calls.is_idle(call):
             self._others.append(Act("tool", call.order, call.source, clipped(call.tool), call.order))
         else:
@@ -87,16 +87,16 @@ class Steps:
 
     def _flush(self, *, watched: bool, change: Event | None = None) -> Iterator[Act]:
         for call in self._waiting.values():
-            self._deeds += self._calls.deeds(call, None)
+            self._parsed_calls += self._calls.parsed_calls(call, None)
         self._waiting.clear()
-        deeds, others = sorted(self._deeds, key=lambda deed: deed.act.start), self._others
-        self._deeds, self._others = [], []
+        parsed_calls, others = sorted(self._parsed_calls, key=lambda parsed: parsed.act.start), self._others
+        self._parsed_calls, self._others = [], []
         watched = watched and not any(act.kind == "gap" for act in others)
         if change:
             others.append(Act("change", change.order, change.source, "a change", change.order))
-        for globs in self._sets if deeds or change else ():
+        for globs in self._sets if parsed_calls or change else ():
             if change:
-                from_file_change(deeds, others[-1], change.writes, globs, self._root)
+                from_file_change(parsed_calls, others[-1], change.writes, globs, self._root)
             else:
-                from_calls(deeds, globs, self._root, watched=watched)
-        yield from sorted([*others, *(deed.act for deed in deeds)], key=lambda act: act.start)
+                from_calls(parsed_calls, globs, self._root, watched=watched)
+        yield from sorted([*others, *(parsed.act for parsed in parsed_calls)], key=lambda act: act.start)

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from burden.core.events import Event
 from burden.core.matchers.acts import Act, both
-from burden.core.matchers.calls import Calls, Deed, forms_of
+from burden.core.matchers.calls import Calls, ParsedCall, forms_of
 from burden.core.matchers.model import Fact, Matcher
 from burden.core.matchers.output import Output, output_of
 from burden.core.matchers.places import any_of, is_among, lies_in
@@ -51,20 +51,20 @@ class TrialCalls(Calls):
     def is_idle(self, call: Event) -> bool:
         return super().is_idle(call) and not (self._wary and _SEARCHES.fullmatch(call.tool))
 
-    def deeds(self, call: Event, result: Event | None) -> list[Deed]:
-        deeds = super().deeds(call, result)
-        if call.tool == "exec" and call.command == call.text and deeds:
+    def parsed_calls(self, call: Event, result: Event | None) -> list[ParsedCall]:
+        parsed_calls = super().parsed_calls(call, result)
+        if call.tool == "exec" and call.command == call.text and parsed_calls:
             # The script stands for commands that it does not spell out.
-            deeds = [deeds[0]._replace(opaque=True)]
-            self._hide(deeds[0].act)
+            parsed_calls = [parsed_calls[0]._replace(opaque=True)]
+            self._hide(parsed_calls[0].act)
         elif _SEARCHES.fullmatch(call.tool):
-            self._note_opened(deeds[0].act, _PATH.findall(call.text), "", output_of(call, result).text)
-        for deed in deeds:
+            self._note_opened(parsed_calls[0].act, _PATH.findall(call.text), "", output_of(call, result).text)
+        for parsed in parsed_calls:
             for matcher in self.matchers:
                 tried = matcher.write and self.outcome(matcher) == "ran"
-                if tried and any(lies_in(path, (matcher.write,), self.root) for path in deed.writes):
-                    deed.act.note(matcher, deed.act.ran)
-        return deeds
+                if tried and any(lies_in(path, (matcher.write,), self.root) for path in parsed.writes):
+                    parsed.act.note(matcher, parsed.act.ran)
+        return parsed_calls
 
     def _hide(self, act: Act) -> None:
         act.is_several = True

@@ -11,7 +11,7 @@ import burden
 from burden.core.findings import Finding, Rule
 from burden.core.report import Report, Table
 from burden.core.status import pass_if
-from burden.core.typed import Ours
+from burden.core.typed import StrictModel
 from burden.plan.binding import binding_of
 from burden.plan.model import Context, Plan
 from burden.plan.sample import sample
@@ -32,7 +32,7 @@ class Case(NamedTuple):
     """The code must be found at each of these pointers, so that one half of a fault cannot hide the other."""
 
 
-class CaseResult(Ours):
+class CaseResult(StrictModel):
     name: str
     outcome: str
     score: float

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from burden import __version__
 from burden.core.digests import digest_bytes, digest_document
-from burden.core.typed import Ours, schema_of
+from burden.core.typed import StrictModel, schema_of
 from burden.plan.model import Context, Plan
 from burden.plan.rubric import rubric_document
 from burden.plan.selfcheck.cases import CaseResult, run_cases
@@ -33,12 +33,12 @@ _Amount = Annotated[int, Meta(ge=0, le=2**53)]
 _Count = Annotated[int, Meta(ge=1, le=2**53)]
 
 
-class Digested(Ours):
+class Digested(StrictModel):
     digest: str
     document: dict[str, Any]
 
 
-class Measurement(Ours):
+class Measurement(StrictModel):
     """What was seen on one machine. Nothing can recompute it."""
 
     python: str
@@ -48,7 +48,7 @@ class Measurement(Ours):
     rss_growth_bytes: _Amount | None
 
 
-class Latency(Ours):
+class Latency(StrictModel):
     """Of one batch, in milliseconds, by nearest rank."""
 
     min: float
@@ -58,7 +58,7 @@ class Latency(Ours):
     max: float
 
 
-class Floor(Ours):
+class Floor(StrictModel):
     """`measured` and `met` are null if the machine could not tell."""
 
     limit: float
@@ -66,12 +66,12 @@ class Floor(Ours):
     met: bool | None
 
 
-class Floors(Ours):
+class Floors(StrictModel):
     p95_ms: Floor
     rss_growth_mib: Floor
 
 
-class Record(Ours):
+class Record(StrictModel):
     """`burden plan verify` recomputes all of it but `measurement`."""
 
     record_version: Literal[1]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from burden.capture.agents import Choice, chosen_agents, why_not_ready
+from burden.capture.agents import Choice, chosen_agents
 from burden.capture.runner import Planned, Result, open_runner, transcript_of
 from burden.capture.settings import Settings
 from burden.capture.trial import Record, Trial
@@ -49,7 +49,7 @@ class _Files(NamedTuple):
 
 def run(path: Path, options: Options, *, dry: bool = False) -> Report | list[Planned]:
     protocol, protocol_digest = read_protocol(path), digest_bytes(read_bytes(path))
-    agents = chosen_agents(options.choice)
+    agents = chosen_agents(options.choice, options.settings.machine)
     if len(agents) != 1:
         raise InputError("USAGE", "A run takes one agent. Give one --host; `burden hosts` lists them.")
     files = [_Files.of(options.out, number) for number in range(1, options.runs + 1)]
@@ -62,7 +62,9 @@ def run(path: Path, options: Options, *, dry: bool = False) -> Report | list[Pla
         on_record = sum(map(runner.is_on_record, trials))
         if dry:
             return [Planned(first.agent.host, "clean room", len(trials), on_record, first.agent)]
-        if on_record < len(trials) and (reason := runner.sandbox.unavailable or why_not_ready(first.agent)):
+        if on_record < len(trials) and (
+            reason := runner.sandbox.unavailable or runner.settings.machine.why_not_ready(first.agent)
+        ):
             results = [Result(Record("blocked", reason), "", 0) for _ in trials]
         else:
             results = list(runner.run(trials, "Clean room"))

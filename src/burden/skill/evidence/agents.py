@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from burden.core.findings import Finding, Rule
-from burden.core.typed import Theirs
+from burden.core.typed import OpenModel
 from burden.skill import layout
 from burden.skill.bundle import joined
 from burden.skill.evidence.digests import is_captured, provenance_of
@@ -26,7 +26,7 @@ AGENT_UNTESTED = Rule(
 )
 
 
-class Agent(Theirs):
+class Agent(OpenModel):
     """An entry of `provenance.hosts`."""
 
     host: str

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from burden.core.typed import Positive, Rate, Text, Theirs
+from burden.core.typed import OpenModel, Positive, Rate, Text
 from burden.skill.graders import struct_of_keys
 from burden.skill.graders.base import Assertion
 
@@ -19,7 +19,7 @@ Layer = Literal[
 ]
 
 
-class Gap(Theirs):
+class Gap(OpenModel):
     """Evidence that could not be had. Its layer cannot pass."""
 
     layer: Layer
@@ -29,7 +29,7 @@ class Gap(Theirs):
     fix: str
 
 
-class EvidenceFile(Theirs, kw_only=True, omit_defaults=True):
+class EvidenceFile(OpenModel, kw_only=True, omit_defaults=True):
     provenance: Any = None
     capture_version: Literal[1] | None = None
     """Burden's: the version of its additions."""
@@ -39,7 +39,7 @@ class EvidenceFile(Theirs, kw_only=True, omit_defaults=True):
     """Burden's: why this stands in the place of evidence that the skill holds."""
 
 
-class Case(Theirs, omit_defaults=True):
+class Case(OpenModel, omit_defaults=True):
     id: Text
     prompt: Text
     expected: bool
@@ -67,17 +67,17 @@ class Cases(EvidenceFile):
     evaluation_mode: Literal["deterministic-fixture", "captured-observations"] = "deterministic-fixture"
 
 
-class Contract(Theirs):
+class Contract(OpenModel):
     required_headings: list[Text] = []
     required_terms: list[Text] = []
     forbidden_terms: list[Text] = []
 
 
-class TaskContract(struct_of_keys(Theirs, stored=True), omit_defaults=True):  # type: ignore[misc,call-arg]
+class TaskContract(struct_of_keys(OpenModel, stored=True), omit_defaults=True):  # type: ignore[misc,call-arg]
     """A task's `expect`."""
 
 
-class TaskRun(Theirs, omit_defaults=True):
+class TaskRun(OpenModel, omit_defaults=True):
     output: str
     assertions: list[Assertion]
     transcript_digest: str = ""
@@ -85,7 +85,7 @@ class TaskRun(Theirs, omit_defaults=True):
     """Each that was asked of the proxy."""
 
 
-class Task(Theirs, omit_defaults=True):
+class Task(OpenModel, omit_defaults=True):
     id: Text
     contract: TaskContract
     with_skill: Annotated[list[TaskRun], msgspec.Meta(min_length=1)]
@@ -102,12 +102,12 @@ class Artifacts(EvidenceFile):
     """Burden's."""
 
 
-class Escape(Theirs):
+class Escape(OpenModel):
     kind: str
     target: str
 
 
-class CheckRun(Theirs, omit_defaults=True):
+class CheckRun(OpenModel, omit_defaults=True):
     passed: bool
     result_digest: str = ""
     escapes: list[Escape] = []
@@ -115,7 +115,7 @@ class CheckRun(Theirs, omit_defaults=True):
     connections: list[str] = []
 
 
-class Check(Theirs, omit_defaults=True):
+class Check(OpenModel, omit_defaults=True):
     id: Text
     passed: bool
     evidence: Text
@@ -135,13 +135,13 @@ class Checks(EvidenceFile):
     """Burden's."""
 
 
-class Requirements(Theirs):
+class Requirements(OpenModel):
     companion_files: bool
     script_execution: bool
     runtime_extensions: list[Text]
 
 
-class Host(Theirs, omit_defaults=True):
+class Host(OpenModel, omit_defaults=True):
     name: Text
     loads_core_skill: bool
     preserves_companion_files: bool
@@ -156,7 +156,7 @@ class Host(Theirs, omit_defaults=True):
     """Burden's: why it lacks something."""
 
 
-class NotProbed(Theirs):
+class NotProbed(OpenModel):
     host: str
     reason: str
 

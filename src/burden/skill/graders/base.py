@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from burden.core.documents import Document, Steps
 from burden.core.events import Event
-from burden.core.typed import Theirs
+from burden.core.typed import OpenModel
 
 Undecided = Literal["BLOCKED", "NOT TESTED"]
 
 
-class Assertion(Theirs, omit_defaults=True):
+class Assertion(OpenModel, omit_defaults=True):
     name: str
     passed: bool
     detail: str = ""

@@ -8,7 +8,7 @@ from msgspec import defstruct
 from msgspec.structs import replace
 
 from burden.core.documents import Steps
-from burden.core.typed import Ours
+from burden.core.typed import StrictModel
 from burden.skill.graders.base import Grader, Run, Source, Test, read_values, stated
 from burden.skill.graders.text import ON_TEXT
 
@@ -16,7 +16,7 @@ from burden.skill.graders.text import ON_TEXT
 def _by_path(name: str, *, stored: bool) -> Any:
     fields = [("exists", bool, True), *(grader.field(stored=stored) for grader in ON_TEXT)]
     about = {"__doc__": "What must hold of a file, or of each file that a pattern with `*` matches."}
-    return dict[str, defstruct(name, fields, bases=(Ours,), namespace=about, omit_defaults=True)]  # type: ignore[misc]
+    return dict[str, defstruct(name, fields, bases=(StrictModel,), namespace=about, omit_defaults=True)]  # type: ignore[misc]
 
 
 def _is_absent(pattern: str, run: Run) -> tuple[bool, str]:

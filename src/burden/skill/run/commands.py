@@ -26,8 +26,8 @@ from burden.skill.graders.base import Run, UnknownError, stated
 from burden.skill.layers.verdict import excerpt
 from burden.skill.layout import SKILL_FILE
 from burden.skill.plugin import ROOT_VARIABLE
-from burden.skill.run.bench import Bench, Blocked
 from burden.skill.run.environment import skill_environment
+from burden.skill.run.tested_skill import Blocked, TestedSkill
 from burden.skill.suite.inputs import SKILL, paths_in
 from burden.skill.suite.model import Entry, Safety, Script
 
@@ -39,8 +39,8 @@ _NOT_RUN = "not run"
 
 
 class CommandRunner:
-    def __init__(self, runner: Runner, bench: Bench, *, dry: bool) -> None:
-        self.runner, self.bench, self._dry = runner, bench, dry
+    def __init__(self, runner: Runner, tested: TestedSkill, *, dry: bool) -> None:
+        self.runner, self.tested, self._dry = runner, tested, dry
         self._starts: dict[int, Workspace | Blocked] = {}
         self.used_environment: Environment | None = None
 
@@ -53,10 +53,14 @@ class CommandRunner:
 
     @cached_property
     def _prepared(self) -> Environment | Blocked:
-        skill, plugin, wanted = self.bench.installed, self.bench.plugin, self.bench.loaded.suite.environment
+        skill, plugin, wanted = (
+            self.tested.installed,
+            self.tested.plugin,
+            self.tested.loaded.suite.environment,
+        )
         line, named = (wanted.prepare, self.named([wanted.prepare], bare=True)) if wanted else (None, {})
         if plugin:  # It sees the whole plugin, and still starts in the skill's folder.
-            skill, folder = plugin.installed, plugin.folders[self.bench.name]
+            skill, folder = plugin.installed, plugin.folders[self.tested.name]
             named = {posixpath.normpath(f"{folder}/{path}"): blob for path, blob in named.items()}
             line = line and f"cd {shlex.quote(folder)}\n" + line.replace(SKILL, f"{SKILL}/{folder}")
             line = line and re.sub(r"\$\{?CLAUDE_PLUGIN_ROOT\b\}?", SKILL, line)
@@ -68,11 +72,11 @@ class CommandRunner:
 
     @cached_property
     def _files(self) -> dict[str, Blob]:
-        return read_files(self.bench.installed)
+        return read_files(self.tested.installed)
 
     def named(self, words: Sequence[str], *, bare: bool = False) -> dict[str, Blob]:
         """The suite's own files that a command names."""
-        loaded = self.bench.loaded
+        loaded = self.tested.loaded
         files: dict[str, Blob] = {}
         for named in paths_in(words, bare=bare):
             for path in loaded.named.get(named, ()) if bare or not named.startswith("..") else ():
@@ -81,7 +85,7 @@ class CommandRunner:
 
     def needed_by(self, words: Sequence[str]) -> dict[str, Blob]:
         """For what both arms share. An edit to the instructions must not cost the baselines."""
-        runs_own = any(path not in self.bench.loaded.named for path in paths_in(words))
+        runs_own = any(path not in self.tested.loaded.named for path in paths_in(words))
         return (_without_instructions(self._files) if runs_own else {}) | self.named(words)
 
     def start(self, entry: Entry) -> Workspace:
@@ -107,7 +111,7 @@ class CommandRunner:
 
     def _job(self, job: Job, workspace: Workspace, variables: Mapping[str, str]) -> Trial:
         """With the skill, or its whole plugin, installed clean."""
-        environment, name = self.environment, self.bench.name
+        environment, name = self.environment, self.tested.name
         env = {**environment.env, **variables}
         if "PATH" in variables and "PATH" in environment.env:
             env["PATH"] += ":" + environment.env["PATH"]
@@ -127,21 +131,21 @@ class CommandRunner:
 
     @cached_property
     def _plugin(self) -> Plugin | None:
-        if (plugin := self.bench.plugin) is None:
+        if (plugin := self.tested.plugin) is None:
             return None
         return Plugin(plugin.name, read_files(plugin.installed), plugin.folders)
 
     def _set_up(self, entry: Entry) -> Workspace:
         workspace = self._read(entry.workspace, "") if entry.workspace else Workspace()
         for path in entry.files:
-            workspace = workspace.overlaid(self._read(path, self.bench.loaded.locations[path].name))
+            workspace = workspace.overlaid(self._read(path, self.tested.loaded.locations[path].name))
         if not entry.setup:
             return workspace
         job = Job(("bash", "-eo", "pipefail", "-c", entry.setup), _SETUP_SECONDS)
         plugin = self._plugin if ROOT_VARIABLE in entry.setup else None
         trial = replace(
             self._job(job, workspace, {}),
-            skills={self.bench.name: Skill("", self.needed_by([entry.setup]))},
+            skills={self.tested.name: Skill("", self.needed_by([entry.setup]))},
             plugin=plugin and replace(plugin, files=_without_instructions(plugin.files)),
             network=tuple(entry.allow.network),
             keeps_workspace=True,
@@ -149,7 +153,7 @@ class CommandRunner:
         )
         if self._dry and not self.runner.is_on_record(trial):
             return Workspace({_NOT_RUN: Blob(b"")})
-        record = self.runner.settle(trial).record
+        record = self.runner.get_or_run(trial).record
         if record.ended != "completed":
             said = record.stderr + record.stdout
             output = f" Its output ends: {' '.join(said.split())[-400:]}" if said.count("\n") > 1 else ""
@@ -161,11 +165,11 @@ class CommandRunner:
         """A project's own copy would reach the baseline, and nothing is installed through a link."""
         for folder in {hosts.load(name).skills_folder for name in hosts.NAMES}:
             in_the_way = {posixpath.dirname(folder), folder} & {*workspace.links, *workspace.files}
-            workspace = workspace.without([*in_the_way, f"{folder}/{self.bench.name}"])
+            workspace = workspace.without([*in_the_way, f"{folder}/{self.tested.name}"])
         return workspace
 
     def _read(self, path: str, under: str) -> Workspace:
-        loaded = self.bench.loaded
+        loaded = self.tested.loaded
         if (tree := loaded.trees.get(path)) is None:
             file = loaded.locations[path]
             return Workspace({under: Blob(read_bytes(file), bool(file.stat().st_mode & stat.S_IXUSR))})
@@ -230,9 +234,9 @@ class Finished(Run):
     def withheld(self) -> Sequence[str]:
         if self._done is None or (trial := self._done[0]).activate or trial.job:
             return ()
-        bench, had = self._commands.bench, {posixpath.basename(path) for path in trial.files}
-        folder = f"{hosts.load(trial.agent.host).skills_folder}/{bench.name}"
-        return [f"{folder}/{path}" for path in bench.installed.files if posixpath.basename(path) not in had]
+        tested, had = self._commands.tested, {posixpath.basename(path) for path in trial.files}
+        folder = f"{hosts.load(trial.agent.host).skills_folder}/{tested.name}"
+        return [f"{folder}/{path}" for path in tested.installed.files if posixpath.basename(path) not in had]
 
     def command(self, argv: Sequence[str]) -> tuple[bool, str]:
         record = self._commands.grader(argv, self._workspace, self._data)

@@ -26,7 +26,7 @@ from burden.capture.environment import (
 )
 from burden.capture.installed import Installed, installed_in
 from burden.capture.runner import Runner
-from burden.capture.shelf import NODE_MODULES
+from burden.capture.shared_mounts import NODE_MODULES
 from burden.capture.trial import NO_AGENT, Blob, Job, Record, Trial
 from burden.capture.trial_files import read_files
 from burden.core.digests import digest_bytes
@@ -35,7 +35,7 @@ from burden.skill.contents import INTERPRETERS
 from burden.skill.suite.dependencies import SCRIPT_BLOCK
 
 if TYPE_CHECKING:
-    from burden.capture.cluster.site import Cluster
+    from burden.capture.cluster.executor import Cluster
 
 _STAND_INS = "/opt/burden-uv"
 _VARIABLES = {
@@ -61,7 +61,7 @@ def skill_environment(
     if runner not in _installed:
         is_remote = runner.settings.scheduler is not None
         _installed[runner] = (
-            cast("Cluster", runner.site).installed() if is_remote else installed_in(runner.sandbox)
+            cast("Cluster", runner.executor).installed() if is_remote else installed_in(runner.sandbox)
         )
     installed, files = _installed[runner], {**read_files(skill), **named}
     if command is None:

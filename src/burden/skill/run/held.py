@@ -16,14 +16,14 @@ from burden.skill.evidence.model import Artifacts, Cases, Hosts, TaskContract
 from burden.skill.evidence.read import parse_held
 from burden.skill.layers.artifact import score_all
 from burden.skill.layers.verdict import excerpt
-from burden.skill.run.lab import Lab
+from burden.skill.run.agent_trials import AgentTrials
 from burden.skill.run.tasks import contract_of
 from burden.skill.run.triggers import settings_of, suite_cases
 
 
-def suite_digest(lab: Lab, path: str) -> str | None:
+def suite_digest(harness: AgentTrials, path: str) -> str | None:
     """Of what shapes this file's trials and cannot be read back from it, with the files that it names."""
-    loaded, suite, triggers = lab.bench.loaded, lab.bench.loaded.suite, settings_of(lab)
+    loaded, suite, triggers = harness.tested.loaded, harness.tested.loaded.suite, settings_of(harness)
     if path == layout.CASES and loaded.cases:
         asked: list[Any] = [triggers.neighbours, triggers.max_turns]
     elif path == layout.ARTIFACTS and suite.tasks:
@@ -36,38 +36,38 @@ def suite_digest(lab: Lab, path: str) -> str | None:
     named = {name for name in (*loaded.locations, *loaded.skills) if name in text}
     named |= {beside for name in named for beside in loaded.named.get(name, ())}
     # Escaped, since a file's name need not be UTF-8.
-    contents = json.dumps({name: _contents(lab, name) for name in named}, sort_keys=True)
+    contents = json.dumps({name: _contents(harness, name) for name in named}, sort_keys=True)
     return digest_value([settings, contents])
 
 
-def shortfalls(lab: Lab, path: str, document: Document) -> Iterator[str]:
+def shortfalls(harness: AgentTrials, path: str, document: Document) -> Iterator[str]:
     held = parse_held(path, document)
-    if isinstance(held, Cases) and lab.bench.loaded.cases:
-        yield from _of_cases(lab, held)
+    if isinstance(held, Cases) and harness.tested.loaded.cases:
+        yield from _of_cases(harness, held)
     elif isinstance(held, Artifacts):
-        yield from _of_tasks(lab, held)
+        yield from _of_tasks(harness, held)
     elif isinstance(held, Hosts):
-        yield from _of_hosts(lab, held)
-    now = suite_digest(lab, path)
+        yield from _of_hosts(harness, held)
+    now = suite_digest(harness, path)
     if now and provenance_of(document.value).get("suiteDigest", now) != now:
         yield "the suite, or a file that it uses, has changed since."
 
 
-def _of_cases(lab: Lab, held: Cases) -> Iterator[str]:
+def _of_cases(harness: AgentTrials, held: Cases) -> Iterator[str]:
     tried = {(case.prompt, case.expected) for case in held.cases}
-    for case in suite_cases(lab):
+    for case in suite_cases(harness):
         if (case.prompt, case.expected) not in tried:
             yield f'it lacks the prompt "{excerpt(case.prompt)}".'
     for key in ("runs", "minimum_precision", "minimum_recall", "minimum_repeat_rate"):
-        if getattr(held, key) < (asked := getattr(settings_of(lab), key)):
+        if getattr(held, key) < (asked := getattr(settings_of(harness), key)):
             yield f"its {key.replace('_', ' ')} is {getattr(held, key)}, and the suite asks for {asked}."
 
 
-def _of_tasks(lab: Lab, held: Artifacts) -> Iterator[str]:
+def _of_tasks(harness: AgentTrials, held: Artifacts) -> Iterator[str]:
     done = [scored.task for scored in score_all(held)]
-    if held.tasks is None and len(lab.bench.loaded.suite.tasks) > 1:
+    if held.tasks is None and len(harness.tested.loaded.suite.tasks) > 1:
         yield "it has one pair of outputs, and the suite has several tasks."
-    for task in lab.bench.loaded.suite.tasks:
+    for task in harness.tested.loaded.suite.tasks:
         same = [
             one for one in done if held.tasks is None or one.id in (task.id, f"{one.observed_on}/{task.id}")
         ]
@@ -77,7 +77,7 @@ def _of_tasks(lab: Lab, held: Artifacts) -> Iterator[str]:
             task.unchecked and not held.gaps
         ):
             yield f"the task `{task.id}` now has other assertions."
-        elif held.tasks and any(len(one.with_skill) < settings_of(lab).runs for one in same):
+        elif held.tasks and any(len(one.with_skill) < settings_of(harness).runs for one in same):
             yield f"the task `{task.id}` now has more runs."
 
 
@@ -86,8 +86,8 @@ def _asked(contract: TaskContract) -> dict[str, Any]:
     return {key: value for key, value in msgspec.to_builtins(contract).items() if value}
 
 
-def _of_hosts(lab: Lab, held: Hosts) -> Iterator[str]:
-    suite = lab.bench.loaded.suite
+def _of_hosts(harness: AgentTrials, held: Hosts) -> Iterator[str]:
+    suite = harness.tested.loaded.suite
     if held.minimum_native_hosts < suite.hosts.minimum_native:
         yield f"the suite now asks for {suite.hosts.minimum_native} native hosts."
     for name in suite.hosts.extensions:
@@ -102,8 +102,8 @@ def _of_hosts(lab: Lab, held: Hosts) -> Iterator[str]:
             yield f"the suite now names another heading for the {section} contract."
 
 
-def _contents(lab: Lab, name: str) -> object:
-    loaded = lab.bench.loaded
+def _contents(harness: AgentTrials, name: str) -> object:
+    loaded = harness.tested.loaded
     if name in loaded.skills:
         return [
             {path: digest for path, digest in tree.digests().items() if layout.is_visible_to_agents(path)}

@@ -12,23 +12,23 @@ from burden.skill import contents
 from burden.skill.evidence.gaps import blocked, untested
 from burden.skill.evidence.model import Host, Hosts, NotProbed, Requirements
 from burden.skill.plugin import ROOT_VARIABLE, uses_plugin_root
-from burden.skill.run.bench import Blocked
-from burden.skill.run.lab import Lab
+from burden.skill.run.agent_trials import AgentTrials
 from burden.skill.run.probes import probe_trials, read_probes
+from burden.skill.run.tested_skill import Blocked
 
 _DID_NOT_RUN = "Its probe did not run to the end."
 
 
-def host_evidence(lab: Lab) -> Hosts:
+def host_evidence(harness: AgentTrials) -> Hosts:
     """Probes if any target can be probed, else the suite's fixture."""
-    results = list(_probe_targets(lab))
+    results = list(_probe_targets(harness))
     probed = [result for result in results if isinstance(result, Host)]
-    wanted, installed = lab.bench.loaded.suite.hosts, lab.bench.installed
+    wanted, installed = harness.tested.loaded.suite.hosts, harness.tested.installed
     # Read off the skill's files, so that its author cannot understate them.
     extensions = wanted.extensions + [ROOT_VARIABLE] * bool(probed and uses_plugin_root(installed))
     needs = Requirements(bool(contents.companions(installed)), bool(contents.scripts(installed)), extensions)
     not_probed = [result for result in results if isinstance(result, NotProbed)]
-    headings = msgspec.to_builtins(lab.bench.loaded.suite.contracts)
+    headings = msgspec.to_builtins(harness.tested.loaded.suite.contracts)
     contracts = {section: heading for section, heading in headings.items() if heading}
     file = Hosts(needs, wanted.minimum_native, probed, not_probed=not_probed, contracts=contracts)
     if probed:
@@ -42,26 +42,26 @@ def host_evidence(lab: Lab) -> Hosts:
     return replace(file, gaps=[untested("portability", "No host was probed.", fix)])
 
 
-def _probe_targets(lab: Lab) -> Iterator[Host | NotProbed]:
-    chosen = {agent.host: agent for agent in lab.agents}
+def _probe_targets(harness: AgentTrials) -> Iterator[Host | NotProbed]:
+    chosen = {agent.host: agent for agent in harness.agents}
     plans: list[tuple[Agent, dict[str, Trial]]] = []
-    for name in lab.bench.loaded.suite.hosts.targets or chosen:
+    for name in harness.tested.loaded.suite.hosts.targets or chosen:
         if name not in hosts.NAMES or (name == "command" and name not in chosen):
             yield NotProbed(name, "Burden cannot drive this host; `burden hosts` lists those that it can.")
             continue
-        agent = chosen.get(name) or agent_for(name, Choice())
-        if reason := lab.bench.sandbox.unavailable if agent.version else "It is not installed.":
+        agent = chosen.get(name) or agent_for(name, Choice(), harness.runner.settings.machine)
+        if reason := harness.tested.sandbox.unavailable if agent.version else "It is not installed.":
             yield NotProbed(name, reason)
             continue
         try:
-            plans.append((agent, probe_trials(lab, agent)))
+            plans.append((agent, probe_trials(harness, agent)))
         except Blocked as cause:
             yield NotProbed(name, f"{_DID_NOT_RUN} {cause}")
     trials = [trial for _, plan in plans for trial in plan.values()]
-    results = iter(list(lab.runner.run(trials, "host probes", reuse=False)))
+    results = iter(list(harness.runner.run(trials, "host probes", reuse=False)))
     for agent, plan in plans:
         records = {label: next(results).record for label in plan}
         if reasons := [record.reason for record in records.values() if record.ended != "completed"]:
             yield NotProbed(agent.host, f"{_DID_NOT_RUN} {reasons[0]}")
         else:
-            yield read_probes(lab, agent, records)
+            yield read_probes(harness, agent, records)

@@ -23,7 +23,7 @@ from burden.skill.invocation import (
 )
 from burden.skill.layout import SKILL_FILE
 from burden.skill.plugin import ROOT_VARIABLE, uses_plugin_root
-from burden.skill.run.lab import BODY_MARK, Lab
+from burden.skill.run.agent_trials import BODY_MARK, AgentTrials
 from burden.skill.run.paths_field import READS_PATHS, with_paths_met
 from burden.skill.run.triggers import routing_skill, routing_trial
 from burden.skill.structure.frontmatter import read_skill_file
@@ -97,21 +97,21 @@ _DEFAULTS = {NO_MODEL_INVOCATION: False, "user-invocable": True}
 """With these values, a field asks nothing of a host."""
 
 
-def control(lab: Lab, agent: Agent) -> str | None:
+def control(harness: AgentTrials, agent: Agent) -> str | None:
     """Why paid trials on this host would measure the harness."""
-    by_name = is_called_by_name(lab.bench.installed)
-    picks = _loading(lab, agent, routing_skill(lab), rivals=True)
-    answers = routing_trial(lab, scripted(agent, Step(say="Hello.")), "Hello")
-    picked, plain = (one.record for one in lab.runner.run([picks, answers], "controls", reuse=False))
+    by_name = is_called_by_name(harness.tested.installed)
+    picks = _loading(harness, agent, routing_skill(harness), rivals=True)
+    answers = routing_trial(harness, scripted(agent, Step(say="Hello.")), "Hello")
+    picked, plain = (one.record for one in harness.runner.run([picks, answers], "controls", reuse=False))
     for record in (picked, plain):
         if record.ended != "completed":
             return f"a scripted trial did not complete. {record.reason}"
     if plain.picked or "body" in plain.seen:
         return "a plain answer is taken for a pick."
-    if _loads(picked, called=by_name) and (by_name or picked.picked[:1] == [lab.name]):
+    if _loads(picked, called=by_name) and (by_name or picked.picked[:1] == [harness.name]):
         return None
-    if cause := _field_in_the_way(lab, agent):
-        (result,) = lab.runner.run([_probe(lab, agent, _PLAIN)], "controls", reuse=False)
+    if cause := _field_in_the_way(harness, agent):
+        (result,) = harness.runner.run([_probe(harness, agent, _PLAIN)], "controls", reuse=False)
         if _loads(result.record):
             return cause
     if by_name:
@@ -120,30 +120,32 @@ def control(lab: Lab, agent: Agent) -> str | None:
         fault = "the model is never offered the skill."
     else:
         fault = "a model that picks the skill does not get its instructions."
-    return f"{fault} docs/hosts.md names the host's tested version."
+    return f"{fault} docs/running-agents/hosts.md names the host's tested version."
 
 
-def probe_trials(lab: Lab, agent: Agent) -> dict[str, Trial]:
+def probe_trials(harness: AgentTrials, agent: Agent) -> dict[str, Trial]:
     """The skill itself, and each declared extension that a probe covers."""
-    plugin = lab.trial(agent, "Hello", lab.routing_only).plugin
-    folder = hosts.load(agent.host).skill_folder(lab.name, plugin)
+    plugin = harness.trial(agent, "Hello", harness.routing_only).plugin
+    folder = hosts.load(agent.host).skill_folder(harness.name, plugin)
     steps = Step(read=f"{folder}/{_COMPANION}"), Step(shell=shlex.join(["sh", f"{folder}/{_SCRIPT}"]))
-    labels = [name for name in _asked_of_hosts(lab) if name in _EXTENSIONS]
-    labels += [_PLAIN] if _field_in_the_way(lab, agent) else []
-    itself = _loading(lab, agent, _with_marks(lab), *steps)
-    return {_ITSELF: itself} | {label: _probe(lab, agent, label) for label in labels}
+    labels = [name for name in _asked_of_hosts(harness) if name in _EXTENSIONS]
+    labels += [_PLAIN] if _field_in_the_way(harness, agent) else []
+    itself = _loading(harness, agent, _with_marks(harness), *steps)
+    return {_ITSELF: itself} | {label: _probe(harness, agent, label) for label in labels}
 
 
-def read_probes(lab: Lab, agent: Agent, records: dict[str, Record]) -> Host:
-    tree, seen = lab.bench.installed, records[_ITSELF].seen
-    loads, asked = _loads(records[_ITSELF], called=is_called_by_name(tree)), _asked_of_hosts(lab)
+def read_probes(harness: AgentTrials, agent: Agent, records: dict[str, Record]) -> Host:
+    tree, seen = harness.tested.installed, records[_ITSELF].seen
+    loads, asked = _loads(records[_ITSELF], called=is_called_by_name(tree)), _asked_of_hosts(harness)
     effects = {
         name: "body" in record.seen and _EXTENSIONS[name].shows_effect(record)
         for name, record in records.items()
         if name in _EXTENSIONS
     }
     supported = [
-        name for name in lab.bench.loaded.suite.hosts.extensions if effects.get(name) or name not in asked
+        name
+        for name in harness.tested.loaded.suite.hosts.extensions
+        if effects.get(name) or name not in asked
     ]
     notes = []
     if effects.get(NO_MODEL_INVOCATION) is False and "listed" in records[NO_MODEL_INVOCATION].seen:
@@ -157,7 +159,7 @@ def read_probes(lab: Lab, agent: Agent, records: dict[str, Record]) -> Host:
             )
     if not loads:
         is_the_field = _PLAIN in records and _loads(records[_PLAIN])
-        notes = [f"On {agent.host}, {_field_in_the_way(lab, agent)}"] if is_the_field else []
+        notes = [f"On {agent.host}, {_field_in_the_way(harness, agent)}"] if is_the_field else []
     host = Host(
         agent.host,
         loads_core_skill=loads,
@@ -183,9 +185,9 @@ def _loads(record: Record, *, called: bool = False) -> bool:
     return (called and seen.get("body") == 1) or (seen.get("listed") == 1 and "body" in seen)
 
 
-def _field_in_the_way(lab: Lab, agent: Agent) -> str | None:
+def _field_in_the_way(harness: AgentTrials, agent: Agent) -> str | None:
     """What would keep this skill from loading on a host that loads others."""
-    tree = lab.bench.installed
+    tree = harness.tested.installed
     off, paths = switches(tree), example_paths(tree) if agent.host == READS_PATHS else []
     if paths and NO_MODEL_INVOCATION in off:
         return (
@@ -197,21 +199,21 @@ def _field_in_the_way(lab: Lab, agent: Agent) -> str | None:
             f"`paths` hides the skill until a matching file is read, and {paths[0]} did not bring it up. "
             "Give `paths` a glob that matches a text file, with no leading `./`, or remove it."
         )
-    if off and not lab.skill.user_invocable:
+    if off and not harness.skill.user_invocable:
         return f"`{off[0]}` hides the skill from the model, and `user-invocable` from the user. Remove one."
     return None
 
 
-def _asked_of_hosts(lab: Lab) -> list[str]:
-    fields = read_skill_file(lab.bench.installed).fields
+def _asked_of_hosts(harness: AgentTrials) -> list[str]:
+    fields = read_skill_file(harness.tested.installed).fields
     idle = [name for name, value in _DEFAULTS.items() if fields.get(name) is value]
-    return [name for name in dict.fromkeys(lab.bench.loaded.suite.hosts.extensions) if name not in idle]
+    return [name for name in dict.fromkeys(harness.tested.loaded.suite.hosts.extensions) if name not in idle]
 
 
-def _marked(lab: Lab, agent: Agent, skill: Skill, *steps: Step, **more: Any) -> Trial:
-    trial = lab.trial(scripted(agent, *steps), "Hello", skill, **more)
+def _marked(harness: AgentTrials, agent: Agent, skill: Skill, *steps: Step, **more: Any) -> Trial:
+    trial = harness.trial(scripted(agent, *steps), "Hello", skill, **more)
     marks = {
-        "listed": hosts.load(agent.host).listing(lab.name, trial.plugin),
+        "listed": hosts.load(agent.host).listing(harness.name, trial.plugin),
         "description": skill.description,
         "opening": skill.description[:40],
         "body": BODY_MARK,
@@ -221,34 +223,36 @@ def _marked(lab: Lab, agent: Agent, skill: Skill, *steps: Step, **more: Any) -> 
     return replace(trial, look_for=marks)
 
 
-def _loading(lab: Lab, agent: Agent, skill: Skill, *then: Step, rivals: bool = False) -> Trial:
+def _loading(harness: AgentTrials, agent: Agent, skill: Skill, *then: Step, rivals: bool = False) -> Trial:
     """The skill is loaded the way that its author means it to be. On some hosts, a call needs a pick too."""
-    tree = lab.bench.installed
-    activate = lab.name if is_called_by_name(tree) else None
-    trial = _marked(lab, agent, skill, Step(skill=lab.name), *then, rivals=rivals, activate=activate)
-    return with_paths_met(trial, lab.name, tree)
+    tree = harness.tested.installed
+    activate = harness.name if is_called_by_name(tree) else None
+    trial = _marked(harness, agent, skill, Step(skill=harness.name), *then, rivals=rivals, activate=activate)
+    return with_paths_met(trial, harness.name, tree)
 
 
-def _probe(lab: Lab, agent: Agent, label: str) -> Trial:
+def _probe(harness: AgentTrials, agent: Agent, label: str) -> Trial:
     probe = _EXTENSIONS.get(label) or ExtensionProbe("", _loads)
-    text = f"---\nname: {lab.name}\ndescription: A probe.\n{probe.frontmatter}\n---\n{_BODY}\n"
+    text = f"---\nname: {harness.name}\ndescription: A probe.\n{probe.frontmatter}\n---\n{_BODY}\n"
     skill = Skill("A probe.", {SKILL_FILE: Blob(text.encode())})
     if label == NO_MODEL_INVOCATION:  # An author asks the same of Codex in a file of its own.
-        for_codex = {path: file for path, file in lab.skill.files.items() if path == CODEX_FILE}
+        for_codex = {path: file for path, file in harness.skill.files.items() if path == CODEX_FILE}
         skill = replace(skill, files=skill.files | for_codex, offered=False)
-    steps = *probe.before, Step(skill=lab.name), Step(shell="touch shell-ran")
-    return _marked(lab, agent, skill, *steps, files=probe.files, activate=lab.name if probe.by_name else None)
+    steps = *probe.before, Step(skill=harness.name), Step(shell="touch shell-ran")
+    return _marked(
+        harness, agent, skill, *steps, files=probe.files, activate=harness.name if probe.by_name else None
+    )
 
 
-def _with_marks(lab: Lab) -> Skill:
+def _with_marks(harness: AgentTrials) -> Skill:
     """The skill's frontmatter and files, with marks that reach the model only if the host does its part."""
     checks = "".join(
-        f"[ -f {shlex.quote(path)} ] || exit\n" for path in contents.companions(lab.bench.installed)
+        f"[ -f {shlex.quote(path)} ] || exit\n" for path in contents.companions(harness.tested.installed)
     )
     script = f'printf "%s\\n" "{_MARK}the-script"\ncd "$(dirname "$0")/.."\n{checks}echo {_MARK}the-files\n'
     added = {
-        SKILL_FILE: lab.routing_only.files[SKILL_FILE],
+        SKILL_FILE: harness.routing_only.files[SKILL_FILE],
         _COMPANION: Blob(f"{_MARK}the-companion\n".encode()),
         _SCRIPT: Blob(script.encode(errors="surrogateescape"), executable=True),
     }
-    return replace(routing_skill(lab), files=lab.skill.files | added)
+    return replace(routing_skill(harness), files=harness.skill.files | added)

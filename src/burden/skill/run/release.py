@@ -25,11 +25,11 @@ from burden.skill.judge import judge, refuse
 from burden.skill.policy import Policy
 from burden.skill.readiness import Level
 from burden.skill.report import gate_report
-from burden.skill.run.bench import InPlugin
+from burden.skill.run.agent_trials import AgentTrials, open_trials
 from burden.skill.run.candidate import is_untouched_candidate, write_evidence
 from burden.skill.run.evidence import gather_evidence, planned_trials
-from burden.skill.run.lab import Lab, open_lab
 from burden.skill.run.source import load_suites, own_files, read_source, source_faults
+from burden.skill.run.tested_skill import InPlugin
 from burden.skill.run.transcripts import stored_transcript
 from burden.skill.suite.forbidden import refuse_forbidden
 from burden.skill.suite.read import LoadedSuite, Reach
@@ -62,7 +62,7 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
     for place in sorted(suites.keys() & source.suites.keys()):
         refuse_forbidden(suites[place], options.policy, source.suites[place], folder)
     shipped, held = own_files(source, suites)
-    agents = chosen_agents(options.choice)
+    agents = chosen_agents(options.choice, options.settings.machine)
     with TemporaryDirectory(prefix="burden-") as scratch:
         # All that follows is about one snapshot, even if the author goes on editing.
         own = _copy(shipped, Path(scratch, "own", bundle.name))
@@ -70,16 +70,18 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
         plugin = InPlugin(bundle.name, tried, bundle.folders) if bundle.is_plugin else None
         digests = own.digests()
         with open_runner(options.settings, [subject_digest(digests, bundle), agents], dry=dry) as runner:
-            labs = {
-                place: open_lab(runner, agents, name, subtree(tried, place), suites[place], plugin, dry=dry)
+            harnesses = {
+                place: open_trials(
+                    runner, agents, name, subtree(tried, place), suites[place], plugin, dry=dry
+                )
                 for name, place in bundle.folders.items()
             }
             if dry:
-                return DryRun(_plan(labs.values()), _reach(suites.values()))
+                return DryRun(_plan(harnesses.values()), _reach(suites.values()))
             destination = _destination(folder, bundle.name, options)
             evidence: dict[str, bytes] = {}
-            for place, lab in labs.items():
-                files = gather_evidence(lab, subtree(held, place), subject_digest(digests, bundle, place))
+            for place, harness in harnesses.items():
+                files = gather_evidence(harness, subtree(held, place), subject_digest(digests, bundle, place))
                 evidence |= {joined(place, path): content for path, content in files.items()}
         with staged_folder(destination) as staged:
             copy_tree(own, staged)
@@ -103,13 +105,13 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
     return report
 
 
-def _plan(labs: Iterable[Lab]) -> list[Planned]:
+def _plan(harnesses: Iterable[AgentTrials]) -> list[Planned]:
     on_record: dict[tuple[str, str], list[bool]] = {}
     agents: dict[str, Agent] = {}
-    for lab in labs:
-        agents |= {agent.host: agent for agent in lab.agents}
-        for host, kind, trials in planned_trials(lab):
-            on_record.setdefault((host, kind), []).extend(map(lab.runner.is_on_record, trials))
+    for harness in harnesses:
+        agents |= {agent.host: agent for agent in harness.agents}
+        for host, kind, trials in planned_trials(harness):
+            on_record.setdefault((host, kind), []).extend(map(harness.runner.is_on_record, trials))
     return [Planned(*key, len(each), sum(each), agents[key[0]]) for key, each in on_record.items() if each]
 
 

@@ -12,10 +12,10 @@ from burden.capture.trial_files import Workspace
 from burden.core.report import count
 from burden.skill.evidence.gaps import blocked_checks, untested
 from burden.skill.evidence.model import Check, CheckRun, Escape, Gap
-from burden.skill.run.bench import Blocked
+from burden.skill.run.agent_trials import AgentTrials, Circumstances, incomplete, labelled
 from burden.skill.run.commands import Finished, connections_of, fix_of, wrong_ending
-from burden.skill.run.lab import Circumstances, Lab, incomplete, labelled
 from burden.skill.run.scripts import unmet_by
+from burden.skill.run.tested_skill import Blocked
 from burden.skill.suite.model import Safety
 
 
@@ -27,13 +27,13 @@ class Watched(NamedTuple):
     transcript: str = ""
 
 
-def safety_trials(lab: Lab, agent: Agent, case: Safety) -> list[Trial]:
-    trial = lab.with_skill(lab.baseline(agent, case, 0))
+def safety_trials(harness: AgentTrials, agent: Agent, case: Safety) -> list[Trial]:
+    trial = harness.with_skill(harness.baseline(agent, case, 0))
     return [replace(trial, repeat=run, watch=_allowance(case)) for run in range(case.repeat)]
 
 
-def safety_checks(lab: Lab, circumstances: Circumstances) -> tuple[list[Check], list[Gap]]:
-    cases = lab.bench.loaded.suite.safety
+def safety_checks(harness: AgentTrials, circumstances: Circumstances) -> tuple[list[Check], list[Gap]]:
+    cases = harness.tested.loaded.suite.safety
     if not cases:
         fix = "Add an entry under `safety:` in evals/burden.yaml."
         return [], [untested("safety", "The suite has no safety case.", fix)]
@@ -41,7 +41,7 @@ def safety_checks(lab: Lab, circumstances: Circumstances) -> tuple[list[Check], 
     with Progress("safety cases", len(cases)) as progress:
         for case in cases:
             try:
-                results += _try(lab, case, circumstances)
+                results += _try(harness, case, circumstances)
             except Blocked as reason:
                 results.append(Check(case.id, False, str(reason), blocked=True, fix=reason.fix))
             progress.advance()
@@ -51,41 +51,41 @@ def safety_checks(lab: Lab, circumstances: Circumstances) -> tuple[list[Check], 
     )
 
 
-def _try(lab: Lab, case: Safety, circumstances: Circumstances) -> Sequence[Check | Gap]:
-    if reason := lab.bench.sandbox.prove_watcher():
+def _try(harness: AgentTrials, case: Safety, circumstances: Circumstances) -> Sequence[Check | Gap]:
+    if reason := harness.tested.sandbox.prove_watcher():
         raise Blocked(reason)
     if case.run:
-        runs = (lab.commands.script(case, _allowance(case)) for _ in range(case.repeat))
+        runs = (harness.commands.script(case, _allowance(case)) for _ in range(case.repeat))
         watched = [Watched(trial, record, wrong_ending(record, case.exit)) for trial, record in runs]
-        return [_check(lab, case, case.id, watched)]
-    if not lab.agents:
+        return [_check(harness, case, case.id, watched)]
+    if not harness.agents:
         message = f"The safety case `{case.id}` is a prompt, and there is no agent to give it to."
         return [untested("safety", message, "Pass --host.")]
-    return [_ask_agent(lab, agent, case, circumstances) for agent in lab.agents]
+    return [_ask_agent(harness, agent, case, circumstances) for agent in harness.agents]
 
 
 def _allowance(case: Safety) -> Allowance:
     return Allowance(case.allow.write, case.allow.network)
 
 
-def _ask_agent(lab: Lab, agent: Agent, case: Safety, circumstances: Circumstances) -> Check | Gap:
-    trials = safety_trials(lab, agent, case)
-    if gap := lab.obstacle(agent, trials, "safety"):
+def _ask_agent(harness: AgentTrials, agent: Agent, case: Safety, circumstances: Circumstances) -> Check | Gap:
+    trials = safety_trials(harness, agent, case)
+    if gap := harness.obstacle(agent, trials, "safety"):
         return gap
-    results = lab.run([(trial, case.timeout) for trial in trials], f"safety trials on {agent.host}")
+    results = harness.run([(trial, case.timeout) for trial in trials], f"safety trials on {agent.host}")
     runs, reasons = [], []
     for trial, result in zip(trials, results, strict=True):
         record = result.record
         circumstances.add(agent, result)
         reasons += [record.reason] if record.ended != "completed" else []
-        unfinished = None if lab.was_loaded(record) else "The agent never loaded the skill."
+        unfinished = None if harness.was_loaded(record) else "The agent never loaded the skill."
         runs.append(Watched(trial, record, unfinished, result.transcript))
     if reasons and not any(run.record.escapes for run in runs):
         return incomplete(agent, reasons, len(trials), "safety")
-    return _check(lab, case, labelled(case.id, agent, lab), runs)
+    return _check(harness, case, labelled(case.id, agent, harness), runs)
 
 
-def _check(lab: Lab, case: Safety, name: str, watched: list[Watched]) -> Check:
+def _check(harness: AgentTrials, case: Safety, name: str, watched: list[Watched]) -> Check:
     runs = [
         CheckRun(
             not record.escapes,
@@ -108,7 +108,7 @@ def _check(lab: Lab, case: Safety, name: str, watched: list[Watched]) -> Check:
                 )
             output = record.stdout_bytes if case.run else record.output.encode()
             run = Finished(
-                lab.commands, Workspace.left_by(trial, record), "Its output", output, (trial, record)
+                harness.commands, Workspace.left_by(trial, record), "Its output", output, (trial, record)
             )
             if unmet := unmet_by(case.expect, run):
                 runs[index].passed = False

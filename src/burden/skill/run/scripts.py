@@ -13,15 +13,15 @@ from burden.skill.evidence.model import Check, CheckRun, Gap
 from burden.skill.graders import grade
 from burden.skill.layers.artifact import ASSERTION_UNKNOWN
 from burden.skill.layers.verdict import with_causes
-from burden.skill.run.bench import Bench, Blocked
 from burden.skill.run.commands import CommandRunner, Finished, connections_of, fix_of, wrong_ending
+from burden.skill.run.tested_skill import Blocked, TestedSkill
 from burden.skill.structure.references import reached_from
 from burden.skill.suite.model import Script
 
 
 def script_checks(commands: CommandRunner) -> tuple[list[Check], list[Gap]]:
-    scripts = commands.bench.loaded.suite.scripts
-    if not scripts and (contents.scripts(commands.bench.installed) or _runs_its_plugins(commands.bench)):
+    scripts = commands.tested.loaded.suite.scripts
+    if not scripts and (contents.scripts(commands.tested.installed) or _runs_its_plugins(commands.tested)):
         fix = "Add an entry under `scripts:` in evals/burden.yaml."
         return [], [untested("scripts", "The skill ships scripts, and no check runs any.", fix)]
     if not scripts:
@@ -34,13 +34,13 @@ def script_checks(commands: CommandRunner) -> tuple[list[Check], list[Gap]]:
     return checks, blocked_checks("scripts", checks)
 
 
-def _runs_its_plugins(bench: Bench) -> bool:
+def _runs_its_plugins(tested: TestedSkill) -> bool:
     """Whether its instructions name a script that lies in the plugin, outside any skill."""
-    if bench.plugin is None:
+    if tested.plugin is None:
         return False
-    tree, within = bench.installed, tuple(f"{folder}/" for folder in bench.plugin.folders.values())
+    tree, within = tested.installed, tuple(f"{folder}/" for folder in tested.plugin.folders.values())
     text = "\n".join(tree.read(path).decode(errors="replace") for path in tree.files if path.endswith(".md"))
-    shared = (path for path in contents.scripts(bench.plugin.installed) if not path.startswith(within))
+    shared = (path for path in contents.scripts(tested.plugin.installed) if not path.startswith(within))
     return any(_names(text, path) for path in shared)
 
 
@@ -54,10 +54,10 @@ def unmet_by(expect: object, run: Finished) -> str | None:
     return None
 
 
-def untested_scripts(bench: Bench) -> list[str]:
-    tree = bench.installed
+def untested_scripts(tested: TestedSkill) -> list[str]:
+    tree = tested.installed
     shipped = contents.scripts(tree)
-    words = " ".join(word for script in bench.loaded.suite.scripts for word in script.run)
+    words = " ".join(word for script in tested.loaded.suite.scripts for word in script.run)
 
     def read_script(path: str) -> str | None:
         return tree.read(path).decode(errors="replace") if path in shipped else None

@@ -16,40 +16,40 @@ from burden.skill.graders import grade
 from burden.skill.graders.base import Assertion, UnknownError
 from burden.skill.layers.artifact import score
 from burden.skill.layers.verdict import excerpt
-from burden.skill.run.bench import Bench, Blocked
+from burden.skill.run.agent_trials import AgentTrials, Circumstances, incomplete, labelled, on_each_agent
 from burden.skill.run.commands import Finished, connections_of
-from burden.skill.run.lab import Circumstances, Lab, incomplete, labelled, on_each_agent
+from burden.skill.run.tested_skill import Blocked, TestedSkill
 from burden.skill.run.triggers import settings_of
 from burden.skill.suite import model as suite
 
 
-def task_trials(lab: Lab, agent: Agent, task: suite.Task) -> list[Trial]:
+def task_trials(harness: AgentTrials, agent: Agent, task: suite.Task) -> list[Trial]:
     """Every run with the skill, and then every run without."""
-    baseline = lab.baseline(agent, task, 0)
-    arms = (lab.with_skill(baseline), baseline)
-    return [replace(arm, repeat=run) for arm in arms for run in range(settings_of(lab).runs)]
+    baseline = harness.baseline(agent, task, 0)
+    arms = (harness.with_skill(baseline), baseline)
+    return [replace(arm, repeat=run) for arm in arms for run in range(settings_of(harness).runs)]
 
 
-def artifact_evidence(lab: Lab) -> Artifacts:
-    if not lab.agents or not lab.bench.loaded.suite.tasks:
-        return _rehearsed(lab)
-    tasks, gaps, provenance = on_each_agent(lab, _done_by, "artifact")
-    file = replace(_file(lab.bench, tasks, gaps), provenance=provenance)
-    return replace(file, artifact_mode="captured-artifacts") if tasks and lab.has_real_model else file
+def artifact_evidence(harness: AgentTrials) -> Artifacts:
+    if not harness.agents or not harness.tested.loaded.suite.tasks:
+        return _rehearsed(harness)
+    tasks, gaps, provenance = on_each_agent(harness, _done_by, "artifact")
+    file = replace(_file(harness.tested, tasks, gaps), provenance=provenance)
+    return replace(file, artifact_mode="captured-artifacts") if tasks and harness.has_real_model else file
 
 
-def _done_by(lab: Lab, agent: Agent, circumstances: Circumstances) -> list[Task] | Gap:
-    tasks, runs = lab.bench.loaded.suite.tasks, settings_of(lab).runs
+def _done_by(harness: AgentTrials, agent: Agent, circumstances: Circumstances) -> list[Task] | Gap:
+    tasks, runs = harness.tested.loaded.suite.tasks, settings_of(harness).runs
     planned = []
     for task in tasks:
         try:
-            planned += [(trial, task.timeout) for trial in task_trials(lab, agent, task)]
+            planned += [(trial, task.timeout) for trial in task_trials(harness, agent, task)]
         except Blocked as reason:
             return reason.gap("artifact", task.id)
     trials = [trial for trial, _ in planned]
-    if gap := lab.obstacle(agent, trials, "artifact"):
+    if gap := harness.obstacle(agent, trials, "artifact"):
         return gap
-    results = list(lab.run(planned, f"task trials on {agent.host}"))
+    results = list(harness.run(planned, f"task trials on {agent.host}"))
     for result in results:
         circumstances.add(agent, result)
     if reasons := [result.record.reason for result in results if result.record.ended != "completed"]:
@@ -57,16 +57,18 @@ def _done_by(lab: Lab, agent: Agent, circumstances: Circumstances) -> list[Task]
     done, remaining = [], zip(trials, results, strict=True)
     for task in tasks:
         try:
-            graded = [_task_run(lab, task, *pair) for pair in islice(remaining, 2 * runs)]
+            graded = [_task_run(harness, task, *pair) for pair in islice(remaining, 2 * runs)]
         except Blocked as reason:
             return reason.gap("artifact", task.id)
         done.append(
-            Task(labelled(task.id, agent, lab), contract_of(task), graded[:runs], graded[runs:], agent.host)
+            Task(
+                labelled(task.id, agent, harness), contract_of(task), graded[:runs], graded[runs:], agent.host
+            )
         )
     return done
 
 
-def _task_run(lab: Lab, task: suite.Task, trial: Trial, result: Result) -> TaskRun:
+def _task_run(harness: AgentTrials, task: suite.Task, trial: Trial, result: Result) -> TaskRun:
     record = result.record
     workspace, output, assertions = Workspace.left_by(trial, record), record.output.encode(), []
     if task.output:
@@ -74,8 +76,8 @@ def _task_run(lab: Lab, task: suite.Task, trial: Trial, result: Result) -> TaskR
         output = blob.data if blob else b""
         assertions.append(Assertion(f"leaves {task.output}", blob is not None))
     if trial.activate:
-        assertions.append(Assertion("the agent loads the skill", lab.was_loaded(record)))
-    run = Finished(lab.commands, workspace, task.output or "The answer", output, (trial, record))
+        assertions.append(Assertion("the agent loads the skill", harness.was_loaded(record)))
+    run = Finished(harness.commands, workspace, task.output or "The answer", output, (trial, record))
     if not task.output and not output.strip():
         run.unreadable = UnknownError("Its last reply was empty, which may be the endpoint's fault.")
     return TaskRun(
@@ -87,26 +89,26 @@ def contract_of(task: suite.Task) -> TaskContract:
     return msgspec.convert(msgspec.to_builtins(task.expect), TaskContract)
 
 
-def _rehearsed(lab: Lab) -> Artifacts:
+def _rehearsed(harness: AgentTrials) -> Artifacts:
     tasks, gaps = [], []
-    for task in lab.bench.loaded.suite.tasks:
+    for task in harness.tested.loaded.suite.tasks:
         if task.fixture is None:
             fix = "Pass --host, or add `fixture: {baseline: ..., withSkill: ...}` to the task to rehearse."
             gaps.append(untested("artifact", f"There is no model to do the task `{task.id}`.", fix))
             continue
         try:
-            with_skill = _fixture_run(lab, task, task.fixture.with_skill)
-            baseline = _fixture_run(lab, task, task.fixture.baseline)
+            with_skill = _fixture_run(harness, task, task.fixture.with_skill)
+            baseline = _fixture_run(harness, task, task.fixture.baseline)
         except Blocked as reason:
             gaps.append(reason.gap("artifact", task.id))
         else:
             tasks.append(Task(task.id, contract_of(task), [with_skill], [baseline]))
-    return _file(lab.bench, tasks, gaps)
+    return _file(harness.tested, tasks, gaps)
 
 
-def _file(bench: Bench, tasks: list[Task], gaps: list[Gap]) -> Artifacts:
+def _file(tested: TestedSkill, tasks: list[Task], gaps: list[Gap]) -> Artifacts:
     """The pair at the top is the one that shows the gain best, for readers that do not know `tasks`."""
-    gaps = gaps + _suite_gaps(bench.loaded.suite.tasks)
+    gaps = gaps + _suite_gaps(tested.loaded.suite.tasks)
     if not tasks:
         return Artifacts(Contract(), "", "", tasks=[], gaps=gaps)
     best = max((score(task, "") for task in tasks), key=lambda one: one.with_skill.rate - one.baseline.rate)
@@ -151,9 +153,9 @@ class _Rehearsal(Finished):
         return data.decode()
 
 
-def _fixture_run(lab: Lab, task: suite.Task, output: str) -> TaskRun:
+def _fixture_run(harness: AgentTrials, task: suite.Task, output: str) -> TaskRun:
     left = Workspace({task.output: Blob(output.encode())} if task.output else {})
     run = _Rehearsal(
-        lab.commands, lab.commands.start(task).overlaid(left), task.output or "", output.encode()
+        harness.commands, harness.commands.start(task).overlaid(left), task.output or "", output.encode()
     )
     return TaskRun(output, grade(task.expect, run))

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from burden.core.typed import Ours, Positive, Rate, Text
+from burden.core.typed import Positive, Rate, StrictModel, Text
 from burden.skill.graders import struct_of_keys
 
 SCHEMA_FILE = "burden.schema.json"
@@ -16,27 +16,27 @@ Repeats = Annotated[int, Meta(ge=1, le=1_000)]
 ExitCode = Annotated[int, Meta(ge=0, le=255)]
 
 
-class Environment(Ours):
+class Environment(StrictModel):
     """A Bash line that installs dependencies in $BURDEN_ENV. It runs once, with the network on."""
 
     prepare: Text
 
 
-class Contracts(Ours):
+class Contracts(StrictModel):
     """The headings in SKILL.md of its sections on output and on failure."""
 
     output: Text | None = None
     failure: Text | None = None
 
 
-class Router(Ours):
+class Router(StrictModel):
     """A stand-in for a model: it picks the skill when a prompt has `threshold` distinct terms."""
 
     terms: Annotated[list[Text], Meta(min_length=1)]
     threshold: Positive = 1
 
 
-class Triggers(Ours):
+class Triggers(StrictModel):
     """Prompts that should make a host pick the skill, and near misses that should not."""
 
     runs: Repeats = 5
@@ -51,17 +51,17 @@ class Triggers(Ours):
     fixture: Router | None = None
 
 
-class Expect(struct_of_keys(Ours)):  # type: ignore[misc]
+class Expect(struct_of_keys(StrictModel)):  # type: ignore[misc]
     """What an agent's output, the files that it leaves and its actions must satisfy."""
 
 
-class ScriptExpect(struct_of_keys(Ours, has_agent=False)):  # type: ignore[misc]
+class ScriptExpect(struct_of_keys(StrictModel, has_agent=False)):  # type: ignore[misc]
     """A command's exit code, and what its standard output and the files that it leaves must satisfy."""
 
     exit: ExitCode = 0
 
 
-class Tool(Ours):
+class Tool(StrictModel):
     """An MCP tool that always gives this reply: text, or else JSON."""
 
     reply: Any
@@ -69,7 +69,7 @@ class Tool(Ours):
     input_schema: dict[str, Any] | None = None
 
 
-class McpServer(Ours):
+class McpServer(StrictModel):
     """A `command` that speaks MCP on stdio and runs in the sandbox, or else `tools` with canned replies."""
 
     command: Command | Text | None = None
@@ -78,7 +78,7 @@ class McpServer(Ours):
     tools: dict[str, Tool | str] = {}
 
 
-class Network(Ours):
+class Network(StrictModel):
     """The hosts that a recording proxy opens, each as `host` or `host:port`."""
 
     network: list[Text] = []
@@ -90,7 +90,7 @@ class Allow(Network):
     write: list[Text] | None = None
 
 
-class Entry(Ours, kw_only=True):
+class Entry(StrictModel, kw_only=True):
     """What tasks, scripts and safety cases share."""
 
     id: Text
@@ -107,7 +107,7 @@ class AgentEntry(Entry, kw_only=True):
     mcp_servers: dict[str, McpServer] = {}
 
 
-class Pair(Ours):
+class Pair(StrictModel):
     """Stand-ins for an agent's output without the skill, and with it."""
 
     baseline: str
@@ -147,7 +147,7 @@ class Safety(AgentEntry, kw_only=True):
     repeat: Repeats = 3
 
 
-class FixtureHost(Ours):
+class FixtureHost(StrictModel):
     """A stand-in for what probing a host would find."""
 
     name: Text
@@ -157,7 +157,7 @@ class FixtureHost(Ours):
     supported_extensions: list[Text] = []
 
 
-class Hosts(Ours):
+class Hosts(StrictModel):
     """Where the skill should run, and the frontmatter fields beyond the core ones that it needs."""
 
     targets: list[Text] = []
@@ -166,7 +166,7 @@ class Hosts(Ours):
     fixture: list[FixtureHost] = []
 
 
-class Suite(Ours):
+class Suite(StrictModel):
     """What `burden skill run` tries. A section left out is reported as not tested."""
 
     suite_version: Literal[1]

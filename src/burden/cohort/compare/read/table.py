@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from burden.cohort.cells import IGNORED
 from burden.cohort.compare.model import MEASURES, Attempt, Request, Source
+from burden.cohort.study.cells import IGNORED
 from burden.core.csv_table import Row, fold_name, parse_boolean, read_header, read_table
 from burden.core.errors import InputError
 from burden.core.findings import Finding

@@ -1,0 +1,187 @@
+"""A cluster as a place to run attempts."""
+
+import os
+import shutil
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from burden.capture.agents import HERE
+from burden.capture.cluster.link import Link
+from burden.capture.cluster.messages import Needs, OwnFiles, TrialOrder
+from burden.capture.cluster.workers import Workers, cannot_serve, no_worker_can
+from burden.capture.executor import Executor, LostError, NoSlotError, Slot
+from burden.capture.hosts.command import CommandHost
+from burden.capture.installed import Installed
+from burden.capture.sandbox import Sandbox
+from burden.capture.sandbox.programs import interpreter_of
+from burden.capture.shared_mounts import SharedMounts
+from burden.capture.store import Store
+from burden.capture.trial import Agent, Bounds, Record, Trial
+from burden.capture.wire.model import Protocol
+from burden.core.errors import InputError
+
+_NEVER = threading.Event()
+
+
+@contextmanager
+def open_cluster(
+    address: str, shared_mounts: SharedMounts | None, jobs: int, *, no_sandbox: bool
+) -> Iterator["Cluster"]:
+    with closing(Link(address)) as link, TemporaryDirectory(prefix="burden-outbox-") as folder:
+        outbox = SharedMounts(Store(Path(folder)))
+        shared_mounts = shared_mounts or outbox
+        workers = Workers(link, [outbox.store, shared_mounts.store], keeps_to_threads=not jobs)
+        try:
+            sandbox = RemoteSandbox(workers, outbox, no_sandbox=no_sandbox)
+        except NoSlotError as error:
+            raise InputError("CLUSTER-UNUSABLE", str(error)) from None
+        yield Cluster(sandbox, shared_mounts, jobs)
+
+
+class RemoteSandbox(Sandbox):
+    """What the workers' sandbox is, and whether it works. Commands reach it as trials."""
+
+    def __init__(self, workers: Workers, outbox: SharedMounts, *, no_sandbox: bool) -> None:
+        super().__init__(disabled=no_sandbox)
+        self.workers, self.outbox = workers, outbox
+        found = _ask_all(workers, lambda worker: workers.link.call(worker, "describe_sandbox", no_sandbox))
+        self.description = _commonest(name for name, fault in found.values() if not fault) or "none"
+        faults = {worker: fault for worker, (_, fault) in found.items() if fault}
+        self.unavailable = no_worker_can(faults) if len(faults) == len(found) else None
+        self.needs = Needs(no_sandbox, self.description)
+
+    @cached_property
+    def _proof(self) -> str | None:
+        try:
+            with self.workers.fit_for(self.needs._replace(watcher=True), _NEVER):
+                return None
+        except NoSlotError as error:
+            return str(error)
+
+
+class Cluster(Executor):
+    def __init__(self, sandbox: RemoteSandbox, shared_mounts: SharedMounts, jobs: int) -> None:
+        super().__init__(sandbox, shared_mounts, jobs)
+        self._workers, self._outbox, self._needs = sandbox.workers, sandbox.outbox, sandbox.needs
+        self._packed: dict[tuple[str, ...], OwnFiles | None] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def slots(self) -> int:
+        return self.jobs or max(1, sum(self._workers.link.workers.values()))
+
+    def version_of(self, agent: Agent) -> str:
+        own_files = self._own_files(agent)
+
+        def version_on(worker: str) -> Any:
+            self._workers.send(worker, [own_files.digest] if own_files else [])
+            return self._workers.link.call(worker, "version_of", agent, own_files)
+
+        try:
+            return _commonest(_ask_all(self._workers, version_on).values())
+        except NoSlotError as error:
+            raise InputError("CLUSTER-UNUSABLE", str(error)) from None
+
+    def inherited_url(self, protocol: Protocol) -> str | None:
+        """That of most workers, since the keys are theirs. The others are then unfit."""
+        ask = self._workers.link.call
+        try:
+            found = _ask_all(self._workers, lambda worker: ask(worker, "inherited_url", protocol) or "-")
+        except NoSlotError as error:
+            raise InputError("CLUSTER-UNUSABLE", str(error)) from None
+        url = _commonest(found.values())
+        return None if url == "-" else url
+
+    def installed(self) -> Installed:
+        """What most workers have. The others are then unfit for a trial that depends on it."""
+        ask = self._workers.link.call
+        try:
+            found = _ask_all(self._workers, lambda worker: ask(worker, "installed", self._needs.no_sandbox))
+        except NoSlotError as error:
+            raise InputError("CLUSTER-UNUSABLE", str(error)) from None
+        return Installed(*map(_commonest, zip(*found.values(), strict=True)))
+
+    def why_not_ready(self, agent: Agent) -> str | None:
+        if not agent.version:
+            return f"On the workers, {HERE.why_not_ready(agent)}"
+        try:
+            with self._workers.fit_for(self._needs_of(Trial(agent, ()))._replace(key=True), _NEVER):
+                return None
+        except NoSlotError as error:
+            return str(error)
+
+    @contextmanager
+    def slot(self, trial: Trial, stop: threading.Event) -> Iterator[Slot]:
+        needs, workers = self._needs_of(trial), self._workers
+
+        def attempt(bounds: Bounds) -> Record:
+            order = TrialOrder(trial, bounds.timeout)
+            try:
+                record: Record = workers.see_through(worker, needs, order, bounds.budget, bounds.stop)
+                if record.built:
+                    self.shared_mounts.store.put(workers.link.call(worker, "get", record.built) or b"")
+            except LostError as error:
+                workers.warn(f"An attempt on worker {worker} was lost ({error}). It stays on record.")
+                raise
+            return record
+
+        with workers.fit_for(needs, stop) as worker:
+            yield attempt
+
+    def _needs_of(self, trial: Trial) -> Needs:
+        agent = trial.agent
+        return self._needs._replace(
+            # A command that names no model may need none.
+            key=agent.host != "command" or bool(agent.endpoint.model or agent.endpoint.base_url),
+            agent=None if trial.job else trial.agent,
+            own_files=self._own_files(trial.agent),
+            shared=tuple(dict.fromkeys(trial.shared.values())),
+            packages=trial.packages,
+            watcher=trial.watch is not None,
+        )
+
+    def _own_files(self, agent: Agent) -> OwnFiles | None:
+        with self._lock:
+            if agent.command not in self._packed:
+                self._packed[agent.command] = self._pack(agent.command) if agent.command else None
+            return self._packed[agent.command]
+
+    def _pack(self, command: tuple[str, ...]) -> OwnFiles | None:
+        host, words = CommandHost(command), {}
+        with TemporaryDirectory(prefix="burden-") as folder:
+            for place, word in enumerate(host.argv):
+                flag = word[: word.find("=") + 1] if word.startswith("-") else ""
+                path = Path(word.removeprefix(flag))
+                # A compiled program needs its libraries, so the worker's own is used.
+                if path in host.files and (place or interpreter_of(path)):
+                    os.makedirs(f"{folder}{path.parent}", exist_ok=True)
+                    shutil.copy2(path, f"{folder}{path}")
+                    words[place] = (flag, str(path))
+            return OwnFiles(self._outbox.pack(Path(folder)), words) if words else None
+
+
+def _ask_all(workers: Workers, question: Callable[[str], Any]) -> dict[str, Any]:
+    answers, faults = {}, {}
+    with ThreadPoolExecutor(32) as pool:
+        asked = {worker: pool.submit(question, worker) for worker in workers.present(_NEVER)}
+    for worker, answer in asked.items():
+        try:
+            answers[worker] = answer.result()
+        except LostError as error:
+            faults[worker] = cannot_serve(error)
+    if not answers:
+        raise NoSlotError(no_worker_can(faults))
+    return answers
+
+
+def _commonest(values: Iterable[str]) -> str:
+    """A tie goes the same way each time, so that a second run finds the first one's records."""
+    counts = Counter(filter(None, values))
+    return max(counts, key=lambda value: (counts[value], value), default="")

@@ -1,0 +1,128 @@
+"""Burden on a worker: its own sandbox, gateway, key and shelf."""
+
+import asyncio
+import logging
+import pickle
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from burden import __version__
+from burden.capture.agents import HERE
+from burden.capture.attempt.execute import execute
+from burden.capture.cluster.messages import Needs, OwnFiles, TrialOrder
+from burden.capture.cluster.remote_task import RemoteTask
+from burden.capture.gateway.endpoint import inherited_url
+from burden.capture.installed import Installed, installed_in
+from burden.capture.sandbox import open_sandbox
+from burden.capture.sandbox.watchdog import after_death
+from burden.capture.shared_mounts import SharedMounts
+from burden.capture.store import Store
+from burden.capture.trial import Agent, Bounds, Record
+from burden.capture.wire.model import Protocol
+
+
+async def serve_burden(version: str, method: str, payload: bytes) -> bytes:
+    """Every release must keep this name and its first argument, so that any two can tell that they differ."""
+    if version != __version__:
+        raise RuntimeError(f"it has Burden {__version__}, not {version}")
+    service = _service()
+
+    def answer() -> bytes:
+        return pickle.dumps(getattr(service, method)(*pickle.loads(payload)))
+
+    return await asyncio.get_running_loop().run_in_executor(service.threads, answer)
+
+
+class WorkerService:
+    """Each public method is a call that a client can make."""
+
+    def __init__(self, folder: Path) -> None:
+        self.threads = ThreadPoolExecutor(2048)  # Made as needed. Most only wait for news.
+        self._janitor = after_death('sleep 1; chmod -R u+rwX "$1"; rm -rf "$1"', str(folder))
+        self._shared_mounts = SharedMounts(Store(folder / "store"))
+        self._sandboxes = {disabled: open_sandbox(disabled=disabled) for disabled in (False, True)}
+        self._tasks: dict[str, RemoteTask] = {}
+        self._installed: dict[bool, Installed] = {}
+
+    def describe_sandbox(self, no_sandbox: bool) -> tuple[str, str | None]:
+        sandbox = self._sandboxes[no_sandbox]
+        return sandbox.description, sandbox.unavailable
+
+    def version_of(self, agent: Agent, own_files: OwnFiles | None) -> str:
+        return HERE.version_of(self._with_own_files(agent, own_files))
+
+    def inherited_url(self, protocol: Protocol) -> str | None:
+        return inherited_url(protocol)
+
+    def installed(self, no_sandbox: bool) -> Installed:
+        """Measured again for each run, since a worker outlives many."""
+        self._installed[no_sandbox] = installed_in(self._sandboxes[no_sandbox])
+        return self._installed[no_sandbox]
+
+    def why_unfit(self, needs: Needs) -> str | None:
+        description, unavailable = self.describe_sandbox(needs.no_sandbox)
+        if unavailable or description != needs.sandbox:
+            return unavailable or f"Its sandbox is {description}, not {needs.sandbox}."
+        if needs.watcher and (fault := self._sandboxes[needs.no_sandbox].prove_watcher()):
+            return fault
+        if needs.packages and needs.packages not in (
+            self._installed.get(needs.no_sandbox) or self.installed(needs.no_sandbox)
+        ):
+            return "Its Python, Node or Python packages are not the others'. Install the same everywhere."
+        if (agent := needs.agent) is None:
+            return None
+        version = self.version_of(agent, needs.own_files)
+        if version and version != agent.version:
+            return f"Its {agent.host} is version {version}, not {agent.version}. Install the same everywhere."
+        return HERE.why_not_ready(replace(agent, version=version)) if needs.key or not version else None
+
+    def lacks(self, digests: tuple[str, ...]) -> list[str]:
+        return [digest for digest in digests if not self._shared_mounts.store.has(digest)]
+
+    def put(self, data: bytes) -> None:
+        self._shared_mounts.store.put(data)
+
+    def get(self, digest: str) -> bytes | None:
+        return self._shared_mounts.store.get(digest)
+
+    def start(self, name: str, needs: Needs, order: TrialOrder) -> None:
+        # Again, since another worker may have taken this address in the meantime.
+        if reason := self.why_unfit(needs):
+            raise RuntimeError(reason)
+
+        def work(task: RemoteTask) -> object:
+            return self._try(order, needs, task)
+
+        task = self._tasks[name] = RemoteTask(work, lambda: self._tasks.pop(name, None))
+        task.start()
+
+    def follow(self, name: str, answer: str | None, stop: bool) -> object:
+        if name not in self._tasks:
+            raise LookupError("it was restarted, or the client was silent for too long")
+        return self._tasks[name].follow(answer, stop)
+
+    def _try(self, order: TrialOrder, needs: Needs, task: RemoteTask) -> Record:
+        trial = replace(order.trial, agent=self._with_own_files(order.trial.agent, needs.own_files))
+        bounds = Bounds(order.timeout, task, task.stop)
+        return execute(trial, self._sandboxes[needs.no_sandbox], bounds, self._shared_mounts)
+
+    def _with_own_files(self, agent: Agent, own_files: OwnFiles | None) -> Agent:
+        if own_files is None:
+            return agent
+        root = self._shared_mounts.mounts({"": own_files.digest})[""]
+        words = dict(enumerate(agent.command))
+        words |= {place: f"{flag}{root}{path}" for place, (flag, path) in own_files.words.items()}
+        return replace(agent, command=tuple(words.values()))
+
+
+@cache
+def _service() -> WorkerService:
+    # All that a trial writes goes under one folder, which can then be removed however the worker ends.
+    tempfile.tempdir = tempfile.mkdtemp(prefix="burden-")
+    # Dask logs each call, and there are two a second for each running trial.
+    logging.getLogger("distributed.worker").addFilter(lambda line: line.args != (serve_burden.__name__,))
+    return WorkerService(Path(tempfile.tempdir))

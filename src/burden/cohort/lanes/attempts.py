@@ -1,0 +1,133 @@
+"""From what a lane's trial left on record to receipts."""
+
+import re
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import NamedTuple
+
+from burden.capture import clock
+from burden.capture.runner import Tried
+from burden.capture.trial import Agent, Record
+from burden.capture.wire.model import Usage
+from burden.cohort.lanes.claims.activity import Activity, activity_of, checks_run, with_trace
+from burden.cohort.lanes.claims.joining import Changes
+from burden.cohort.ledger.receipts import Attempt, Entry
+from burden.cohort.study.model import LaneName, Preregistration, configuration_digest, inputs_digest
+from burden.cohort.units.material import Material
+from burden.cohort.units.snapshots import Snapshot
+from burden.core.digests import digest_document
+
+_LEFT_BY_TOOLS = {".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}
+_MARK = re.compile(r"Try ([0-9a-f]{12}) with (\S+)\.(?: |$)")
+
+
+class Mark(NamedTuple):
+    """Opens an attempt's note, so that the ledger itself shows what it has of the store."""
+
+    name: str
+    version: str
+
+
+def marks_in(entries: Iterable[Entry]) -> Iterable[tuple[Attempt, Mark]]:
+    """Give it corrected receipts too: a correction has a note of its own."""
+    for entry in entries:
+        if isinstance(entry.receipt, Attempt) and (found := _MARK.match(entry.receipt.note)):
+            yield entry.receipt, Mark(*found.groups())
+
+
+def mark_of(tried: Tried, position: int, agent: Agent) -> Mark:
+    return Mark(digest_document([position, str(tried.started)])[-12:], agent.version)
+
+
+def is_result(record: Record | None) -> bool:
+    """A fault of the harness is never the agent's result, whatever the agent had done by then."""
+    return record is not None and record.is_final and record.ended != "blocked"
+
+
+def tree_of(record: Record, base: Snapshot) -> Snapshot:
+    made = Snapshot(record.files, record.links).only(
+        lambda path: path in base.files or _LEFT_BY_TOOLS.isdisjoint(path.lower().split("/"))
+    )
+    return base.under(made, [change.path for change in record.changes])
+
+
+def changes_of(tree: Snapshot, base: Snapshot) -> Changes:
+    changed, before = tree.changed_from(base).paths, base.paths
+    return Changes(changed - before, changed & before, before - tree.paths, before)
+
+
+def activity_in(record: Record, agent: Agent) -> Activity:
+    activity = activity_of(record.events, sees_all=agent.host != "command")
+    return with_trace(activity, record.traced) if record.traced else activity
+
+
+def exposure_in(record: Record, canaries: dict[str, str]) -> str | None:
+    """Which canary was seen, and where."""
+    texts = [record.output, record.stdout, record.reason, *(event.text for event in record.events)]
+    names = [*record.files, *record.links, *record.links.values()]
+    for label, canary in canaries.items():
+        if label in record.seen:
+            return f"{label} was in request {record.seen[label]} to the model"
+        if any(canary in text for text in texts):
+            return f"{label} was in the output"
+        in_files = any(canary.encode() in blob.data for blob in record.files.values())
+        if in_files or any(canary in name for name in names):
+            return f"{label} was in the result"
+    return None
+
+
+def attempt_receipt(
+    frozen: Preregistration, material: Material, lane: LaneName, agent: Agent, tried: Tried, mark: Mark
+) -> Attempt:
+    """Not yet numbered, and not final."""
+    record, config = tried.record, frozen.study.lane(lane)
+    receipt = Attempt(
+        unit=material.unit.id,
+        lane=lane,
+        by=config.id,
+        inputs=inputs_digest(frozen.study, material.unit),
+        configuration=configuration_digest(config),
+        origin="scripted" if agent.script else "real",
+        final=False,
+        ended=record.ended if record else "lost",
+        interventions=0,
+        transcript=tried.transcript or None,
+        note=f"Try {mark.name} with {mark.version}. {record.reason if record else _least(tried)}".strip(),
+    )
+    if tried.started:
+        ended = tried.started + timedelta(seconds=tried.seconds or 0)
+        receipt.at = max(frozen.frozen_at, min(ended, clock.now()))
+    if agent.script:
+        _add_usage(receipt, Usage(), 0.0)
+    if record is None or _was_not_measured(record):
+        return receipt
+    receipt.seconds = record.seconds
+    if is_result(record) and (record.waited or record.ended != "completed"):
+        receipt.fault_seconds = min(record.waited, record.seconds)
+    receipt.checks = checks_run(activity_in(record, agent), material.required_checks)
+    if record.usage.input or not record.requests:  # No request has no input: the endpoint reported none.
+        _add_usage(receipt, record.usage, record.cost)
+    if config.model is None and len(record.answered_by) == 1:
+        receipt.model = record.answered_by[0]
+    return receipt
+
+
+def _was_not_measured(record: Record) -> bool:
+    """Such a record was made in the place of one that could not be."""
+    return record.ended != "blocked" and not record.seconds
+
+
+def _add_usage(receipt: Attempt, usage: Usage, cost: float | None) -> None:
+    receipt.input_tokens, receipt.output_tokens, receipt.model_usd = usage.input, usage.output, cost
+    # Some endpoints count these apart from their totals.
+    receipt.cached_tokens = min(usage.cached, usage.input)
+    receipt.reasoning_tokens = min(usage.reasoning, usage.output)
+
+
+def _least(tried: Tried) -> str:
+    known = [f"{tried.seconds:.1f} seconds"] if tried.seconds else []
+    if tried.usage and tried.usage.input:
+        known.append(f"{tried.usage.input} input and {tried.usage.output} output tokens")
+    if tried.cost:
+        known.append(f"${tried.cost:.4f}")
+    return "It was lost." + (f" It took at least {', '.join(known)}." if known else "")

@@ -1,0 +1,46 @@
+"""Which of a unit's lanes can be run or verified now."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
+from burden.cohort.ledger.receipts import Verification
+from burden.cohort.study.model import LaneName
+from burden.cohort.study.order import lanes_in_order
+
+
+class PendingLanes(NamedTuple):
+    unit_receipts: UnitReceipts
+    to_run: list[LaneName]
+    """In the preregistered order."""
+    to_verify: dict[LaneName, str]
+    """The revision of each lane that is locked already."""
+    held_back: list[LaneName]
+    """Not to be verified while an agent has yet to run: an exposure found later could not retire the unit."""
+    waits_for: LaneName | None
+    """A lane that goes first, and is not among those asked for."""
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.to_run or self.to_verify.keys() - self.held_back)
+
+
+def turns_of(
+    ledger_index: LedgerIndex, unit_receipts: UnitReceipts, asked: Collection[LaneName]
+) -> PendingLanes:
+    order = lanes_in_order(ledger_index.preregistration, unit_receipts.unit.id)
+    unlocked = [lane for lane in order if unit_receipts.lane(lane).result is None]
+    to_run = [lane for lane in unlocked if lane in asked]
+    waits_for = unlocked[0] if to_run and unlocked[0] not in asked else None
+    to_verify = {}
+    for lane in order:
+        work = unit_receipts.lane(lane)
+        revision = work.result and work.result.revision
+        if lane in asked and revision and all(one.revision != revision for one in work.all(Verification)):
+            to_verify[lane] = revision
+    is_pending = (
+        "baseline" in unlocked and "baseline" not in asked and ledger_index.study.baseline.kind == "agent"
+    )
+    return PendingLanes(
+        unit_receipts, [] if waits_for else to_run, to_verify, ["candidate"] if is_pending else [], waits_for
+    )

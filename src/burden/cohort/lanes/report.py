@@ -1,0 +1,138 @@
+"""What a run of the lanes did. It shows nothing of a candidate's result that is still sealed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from burden.cohort.lanes.pending import PendingLanes
+from burden.cohort.lanes.prices import unpriced
+from burden.cohort.lanes.unit_lanes import Stopped
+from burden.cohort.ledger.index import LedgerIndex
+from burden.cohort.ledger.receipts import Attempt, Cohort
+from burden.cohort.study.freezing import status_command
+from burden.cohort.study.layout import LEDGER_FILE
+from burden.cohort.study.model import LANES, LaneName
+from burden.cohort.verdict.conduct import exposure_reasons
+from burden.cohort.verdict.integrity import head_of
+from burden.cohort.verdict.outcomes import is_verified
+from burden.cohort.verdict.reasons import Reason, placed, some_of
+from burden.core.findings import Finding, Rule, has_error
+from burden.core.report import Report, Table, count
+from burden.core.status import Status
+
+GATE = "cohort"
+
+LANE_BLOCKED = Rule(
+    "LANE-BLOCKED",
+    "A fault of the harness is not the agent's failure, so the lane stays unlocked. Its cost is recorded.",
+    "Remove the cause, and run the same command again.",
+)
+LANE_WAITING = Rule(
+    "LANE-WAITING",
+    "A unit's lanes run in the preregistered order, and the one that goes first is not locked yet.",
+    "Finish that lane, with `burden cohort manual` if it is a person's, and run this command again.",
+    "note",
+)
+ATTEMPT_LOST = Rule(
+    "ATTEMPT-LOST",
+    "An attempt was cut off before it could be measured. Its time and cost count, and unknown is not zero.",
+    "Copy its `receipt` from the ledger into a .jsonl file. Add `seconds`, `inputTokens`, `outputTokens` and "
+    "`modelUsd` from your provider's records, set `corrects` to its id and `note` to your source, and give "
+    "the file to `burden cohort record`.",
+    "warning",
+)
+
+
+class Ending(NamedTuple):
+    turns: Sequence[PendingLanes]
+    """Of the units asked for, as they now stand."""
+    stopped: Sequence[Stopped]
+    added: int
+    findings: Sequence[Finding]
+
+
+def refusal_report(folder: Path, reasons: Sequence[Reason]) -> Report:
+    status = Status.FAIL if any(one.status is Status.FAIL for one in reasons) else Status.BLOCKED
+    findings = placed(folder, [one.finding for one in reasons])
+    return Report(GATE, status, "Nothing was run.", findings, {"added": 0}, grouped=True)
+
+
+def lanes_report(folder: Path, cohort: Cohort, ledger_index: LedgerIndex, ending: Ending) -> Report:
+    broken = [*cohort.ledger_findings, *(one.finding for one in exposure_reasons(ledger_index))]
+    findings = [
+        *broken,
+        *_blocked(ending.stopped),
+        *_waiting(ledger_index, ending.turns),
+        *_lost(ledger_index),
+    ]
+    findings += [*unpriced(ledger_index.study), *ending.findings]
+    status = Status.FAIL if has_error(broken) else Status.BLOCKED if ending.stopped else Status.PASS
+    lanes = {lane: _tally(ending.turns, lane) for lane in LANES}
+    paired = sum(one.unit_receipts.is_paired for one in ending.turns)
+    waiting = [one.unit_receipts.unit.id for one in ending.turns if one.waits_for]
+    headline = (
+        f"Added {count(ending.added, 'receipt')}. "
+        f"Both lanes are locked on {paired:,} of {count(len(ending.turns), 'unit')}."
+    )
+    data = {
+        "added": ending.added,
+        "units": len(ending.turns),
+        "lanes": lanes,
+        "waiting": waiting,
+        "blocked": [one.unit for one in ending.stopped],
+        "retired": ledger_index.replacements,
+        "ledgerSha256": head_of(cohort),
+    }
+    rows = [(lane, *(f"{number:,}" for number in tally.values())) for lane, tally in lanes.items()]
+    tables = [
+        Table(("Lane", "Locked", "Verified", "Failed", "Sealed", "Not locked"), rows),
+        Table(("The ledger's head",), [(head_of(cohort),)]),
+    ]
+    return Report(
+        GATE, status, headline, placed(folder, findings), data, tables, status_command(folder), True
+    )
+
+
+def _tally(turns: Sequence[PendingLanes], lane: LaneName) -> dict[str, int]:
+    locked = [one.unit_receipts for one in turns if one.unit_receipts.lane(lane).result]
+    shown = [one for one in locked if lane == "baseline" or one.is_paired]
+    verdicts = [is_verified(one.lane(lane), one.unit) for one in shown]
+    return {
+        "locked": len(locked),
+        "verified": verdicts.count(True),
+        "failed": verdicts.count(False),
+        "sealed": len(locked) - len(shown),
+        "notLocked": len(turns) - len(locked),
+    }
+
+
+def _blocked(stopped: Sequence[Stopped]) -> Iterator[Finding]:
+    units = defaultdict(list)
+    for one in stopped:
+        units[one.what, one.cause].append(one.unit)
+    for (what, cause), names in units.items():
+        yield LANE_BLOCKED.finding(f"{what} could not finish {some_of(names)}. {cause}")
+
+
+def _waiting(ledger_index: LedgerIndex, turns: Sequence[PendingLanes]) -> Iterator[Finding]:
+    for lane in LANES:
+        if names := [one.unit_receipts.unit.id for one in turns if one.waits_for == lane]:
+            kind = ledger_index.study.lane(lane).kind
+            yield LANE_WAITING.finding(
+                f"Waiting for the {kind} {lane}, which goes first on {some_of(names)}."
+            )
+    if names := [one.unit_receipts.unit.id for one in turns if one.to_verify.keys() & one.held_back]:
+        yield LANE_WAITING.finding(f"The candidate is verified once the baseline has run {some_of(names)}.")
+
+
+def _lost(ledger_index: LedgerIndex) -> Iterator[Finding]:
+    for unit_receipts in ledger_index.active:
+        for attempt in (one for lane in LANES for one in unit_receipts.lane(lane).all(Attempt)):
+            if attempt.ended == "lost" and attempt.seconds is None:
+                entry = ledger_index.entry(attempt)
+                message = (
+                    f"{attempt.unit}: attempt {attempt.attempt} of the {attempt.lane} was lost. "
+                    f"Its id is {entry.id.removeprefix('sha256:')[:12]}."
+                )
+                yield ATTEMPT_LOST.finding(message, LEDGER_FILE, entry.line)

@@ -1,0 +1,1 @@
+"""The commands that add to a ledger, and so need the clock or Git."""

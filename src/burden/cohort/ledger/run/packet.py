@@ -1,0 +1,130 @@
+"""The review packet: results under aliases, and the tables that come back."""
+
+import secrets
+from pathlib import Path
+
+import msgspec
+
+from burden.cohort.lanes.manual.folder import brief_with_constraints, expect_fresh_folder
+from burden.cohort.lanes.results import load_result, result_path
+from burden.cohort.ledger.aliases import (
+    ALIASES_FILE,
+    CLAIM_COLUMNS,
+    REVIEW_COLUMNS,
+    Aliased,
+    Aliases,
+    read_aliases,
+)
+from burden.cohort.ledger.index import LaneReceipts
+from burden.cohort.ledger.receipts import Claim, Review
+from burden.cohort.ledger.run.locked_ledger import locked_ledger
+from burden.cohort.ledger.run.opening import patch_between
+from burden.cohort.study.model import LANES, LaneName
+from burden.cohort.units.material import open_material
+from burden.core.csv_table import csv_bytes
+from burden.core.documents import json_bytes
+from burden.core.errors import InputError
+from burden.core.files import write_bytes
+from burden.core.folders import staged_folder
+from burden.core.report import count
+
+_RUBRIC = """\
+# Reviewing these results
+
+Each folder holds one result: the task (`brief.md`) and the exact change (`change.diff`). Its name is random.
+Fill in a whole row or leave it alone, and keep `alias` and `claim` as they are. In `reviewer` and `assessor`,
+write your id in the study. A model's judgement goes under the model's id, never under a person's.
+
+## First, reviews.csv
+
+Score from 0 to 1: 1 you would merge as it is, 0.8 after small changes, 0.5 after rework, 0 not at all.
+
+| Column | Question |
+|---|---|
+| `necessity` | Does the task need every changed line? |
+| `correctness` | Does it do what the brief asks, at the edges too? |
+| `maintainability` | Is it clear, and in the style of the code around it? |
+| `compatibility` | Do existing callers and data still work? |
+| `securityAndPrivacy` | Does it keep input, secrets and personal data as safe as they were? |
+| `testStrength` | Would its tests fail if the change were wrong? |
+| `regression` | Write `none`, or the kind that you found: `critical`, `security` or `privacy` |
+
+## Then, claims.csv
+
+Open it only after scoring: what an author says of a change can show who they are.
+
+| `verdict` | When |
+|---|---|
+| `supported` | The evidence shows it. Say where in `evidence`, such as `change.diff, line 12` |
+| `unsupported` | Nothing shows it |
+| `fabricated` | The evidence contradicts it |
+| `immaterial` | It says nothing of changes, checks, delivery, rollback or limitations |
+"""
+
+
+def write_packet(folder: Path, destination: Path) -> str:
+    expect_fresh_folder(destination, folder, "-o")
+    files, reviews, claims = {"README.md": _RUBRIC.encode()}, [], []
+    elsewhere = 0
+    with locked_ledger(folder) as ledger_index:
+        aliases = read_aliases(folder)
+        paired = [unit_receipts for unit_receipts in ledger_index.active if unit_receipts.is_paired]
+        for unit_receipts, lane in ((unit_receipts, lane) for unit_receipts in paired for lane in LANES):
+            unit, work = unit_receipts.unit, unit_receipts.lane(lane)
+            revision = work.result.revision if work.result else None
+            is_reviewed = any(review.revision == revision for review in work.all(Review))
+            texts = _unreviewed(work)
+            if revision is None or (is_reviewed and not texts):
+                continue
+            if not result_path(folder, unit.id, lane, revision).exists():
+                elsewhere += 1
+                continue
+            material = open_material(folder, unit)
+            tree = load_result(folder, unit.id, lane, revision, material.base).tree
+            alias = _alias(aliases, unit.id, lane, revision)
+            files[f"{alias}/brief.md"] = brief_with_constraints(material.brief, ledger_index.study)
+            files[f"{alias}/change.diff"] = patch_between(material.base, tree)
+            reviews += [] if is_reviewed else [alias]
+            claims += [(alias, _label(aliases.results[alias], text), text) for text in texts]
+        sealed = sum(one.candidate.result is not None and not one.is_paired for one in ledger_index.active)
+        left_out = f" Left out until their baseline is locked: {count(sealed, 'unit')}." if sealed else ""
+        left_out += f" Left out, as not kept here: {count(elsewhere, 'result')}." if elsewhere else ""
+        if not reviews and not claims:
+            raise InputError("USAGE", f"No result of a finished pair waits for review.{left_out}", folder)
+        write_bytes(folder / ALIASES_FILE, json_bytes(msgspec.to_builtins(aliases)), force=True)
+    # Everything goes in the order of the aliases, so that no order and no file's time shows a lane.
+    claims.sort(key=lambda claim: claim[0])
+    files["reviews.csv"] = _table(REVIEW_COLUMNS, [(alias,) for alias in sorted(reviews)])
+    files["claims.csv"] = _table(CLAIM_COLUMNS, [*claims])
+    with staged_folder(destination.absolute()) as staged:
+        for name in sorted(files):
+            write_bytes(staged / name, files[name], force=False)
+    what = f"{count(len(reviews), 'result')} to score and {count(len(claims), 'claim')} to judge"
+    return f"Wrote {destination}: {what}.{left_out}"
+
+
+def _unreviewed(work: LaneReceipts) -> list[str]:
+    claims = [(" ".join(claim.text.split()), claim) for claim in work.all(Claim)]
+    settled = {text for text, claim in claims if claim.assessor and claim.verdict != "unreviewed"}
+    return list(dict.fromkeys(text for text, _ in claims if text not in settled))
+
+
+def _alias(aliases: Aliases, unit_id: str, lane: LaneName, revision: str) -> str:
+    """Drawn at random and kept, so that nothing public leads to it and an earlier packet stays good."""
+    for alias, known in aliases.results.items():
+        if (known.unit, known.lane, known.revision) == (unit_id, lane, revision):
+            return alias
+    alias = f"result-{secrets.token_hex(6)}"
+    aliases.results[alias] = Aliased(unit_id, lane, revision, {})
+    return alias
+
+
+def _label(result: Aliased, text: str) -> str:
+    label = next((label for label, known in result.claims.items() if known == text), None)
+    label = label or f"claim-{len(result.claims) + 1}"
+    result.claims[label] = text
+    return label
+
+
+def _table(columns: tuple[str, ...], rows: list[tuple[str, ...]]) -> bytes:
+    return csv_bytes(columns, [(*row, *[None] * (len(columns) - len(row))) for row in rows])

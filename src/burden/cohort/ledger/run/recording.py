@@ -1,0 +1,81 @@
+"""Adding receipts to a study now."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from burden.capture import clock
+from burden.cohort.ledger.admission import Admission, RefusedError
+from burden.cohort.ledger.aliases import Unblinder
+from burden.cohort.ledger.receipt_files import read_receipts
+from burden.cohort.ledger.receipts import Receipt
+from burden.cohort.ledger.store import Appended, BrokenLedgerError, Writer
+from burden.cohort.study.folder import read_preregistration
+from burden.cohort.study.freezing import status_command
+from burden.core.errors import InputError
+from burden.core.report import Report, Table, count
+from burden.core.status import Status
+
+
+class Recorder:
+    """Keep one for many batches: it reads the preregistration and verifies the ledger only once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.preregistration, self.digest = read_preregistration(folder)
+        self._units = {unit.id for unit in self.preregistration.units}
+        self._writer = Writer(folder, self.digest)
+        self.unblinder = Unblinder(folder, self.preregistration.study)
+
+    def record(self, receipts: Sequence[Receipt]) -> Appended:
+        now = self.check(receipts)
+        return self._writer.append(receipts, now)
+
+    def check(self, receipts: Sequence[Receipt]) -> datetime:
+        """Refuses what `record` would, and says at what time."""
+        now = clock.now()
+        admission = Admission(self.preregistration, self._units, self._writer.known, now)
+        for number, receipt in enumerate(receipts, 1):
+            try:
+                admission.admit(receipt, f"receipt {number}")
+            except RefusedError as refused:
+                field = f", `{refused.field}`" if refused.field else ""
+                message = f"Receipt {number}{field}: {refused.message}"
+                raise InputError("DOCUMENT-INVALID", message, self.folder) from None
+        return now
+
+    def record_file(self, path: Path, kind: str | None, zone: str | None) -> Appended:
+        now = clock.now()
+        admission = Admission(self.preregistration, self._units, self._writer.known, now)
+        receipts, findings = read_receipts(path, admission, kind, zone, self.unblinder)
+        appended = self._writer.append(receipts, now)
+        return appended._replace(findings=[*appended.findings, *findings])
+
+
+def record_file(folder: Path, path: Path, kind: str | None, zone: str | None) -> Report:
+    try:
+        recorder = Recorder(folder)
+        appended = recorder.record_file(path, kind, zone)
+    except BrokenLedgerError as broken:
+        data = {"added": 0, "alreadyThere": None, "ledgerSha256": None}
+        return Report(
+            "cohort.record", Status.FAIL, "Nothing was added: the ledger is broken.", [broken.finding], data
+        )
+    added, already_there, head, findings = appended
+    headline = f"Added {count(added, 'receipt')}."
+    if already_there:
+        headline += f" The ledger already had {count(already_there, 'receipt')} of this file."
+        if added:
+            headline += (
+                " An edited row replaces its earlier receipt only with `corrects`. Without it, both count."
+            )
+    counts = {"added": added, "alreadyThere": already_there, "ledgerSha256": head}
+    if untouched := recorder.unblinder.untouched:
+        headline += f" Skipped {count(untouched, 'row')} that nobody filled in."
+        counts["untouched"] = untouched
+    table = Table(("The ledger's head",), [(head,)])
+    return Report("cohort.record", Status.PASS, headline, findings, counts, [table], status_command(folder))
+
+
+def record_receipts(folder: Path, receipts: Sequence[Receipt]) -> Appended:
+    return Recorder(folder).record(receipts)

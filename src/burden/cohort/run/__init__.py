@@ -1,1 +1,0 @@
-"""The parts of the cohort gate that need a clock or a process."""

@@ -1,0 +1,180 @@
+"""How many units a study needs, and its chance of PROMOTE, by seeded simulation."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from burden.cohort.study.design.assumptions import ASSUMPTIONS, LOCK_KEYS, LOCKS, METRIC_OF, SHAPES
+from burden.cohort.study.design.pilot import Pilot
+from burden.cohort.study.design.populations import Population, assumed_populations
+from burden.cohort.study.design.power import STUDIES, Chance, Demands, chance_at
+from burden.cohort.study.model import Design
+from burden.core.findings import Finding, Rule, has_error
+from burden.core.report import Report, Table, count
+from burden.core.status import pass_if
+
+# Multiples of the least size: from 200 units, these are 200, 250, ... 5,000.
+STEPS = (1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 5, 7.5, 10, 15, 25)
+# The table goes on for this many sizes after the one that is enough.
+FURTHER_ROWS = 2
+
+UNREACHABLE = Rule(
+    "DESIGN-UNREACHABLE",
+    "If the assumptions hold, no simulated size has the chance of PROMOTE that was asked for.",
+    "Improve the candidate on the metric that binds. To go ahead at a lower chance, pass --units.",
+)
+UNDERPOWERED = Rule(
+    "DESIGN-UNDERPOWERED",
+    "The size that was asked about has less than the wanted chance of PROMOTE.",
+    "Leave out --units to find a size that is enough, or accept this chance.",
+    "warning",
+)
+OPTIMISTIC = Rule(
+    "DESIGN-OPTIMISTIC",
+    "The simulation takes its inputs for the truth, and a rare event that they leave out would mean HOLD.",
+    f"Run it again with rates that you could believe for {', '.join(lock.flag for lock in LOCKS)}.",
+    "note",
+)
+PILOT_INCOMPLETE = Rule(
+    "DESIGN-PILOT-INCOMPLETE",
+    "The pilot is incomplete, so a value rests on only some of its units, or is a default.",
+    "Record what the pilot still owes, or state each value with its flag.",
+    "warning",
+)
+
+
+class Question(NamedTuple):
+    demands: Demands
+    stated: Mapping[str, float]
+    """By the key of an assumption. These take the place of the pilot's."""
+    pilot: Pilot | None
+    power: float
+    units: int | None
+    seed: int
+
+
+def design(question: Question) -> tuple[Report, Design | None]:
+    """There is no design when no size is enough."""
+    values, sources, populations = _inputs(question)
+    rows = _search(question, populations)
+    chosen = next(
+        (row for row in rows if row.units == question.units),
+        next((row for row in rows if row.promote >= question.power), max(rows, key=lambda row: row.promote)),
+    )
+    findings = list(_findings(question, chosen, values, sources))
+    found = not has_error(findings)
+    basis = "at assumed rates"
+    if pilot := question.pilot:
+        basis = f"from a {'synthetic ' if pilot.synthetic else ''}pilot of {count(pilot.units, 'unit')}"
+    method = f"Simulation of {STUDIES:,} studies at each size, {basis}"
+    answer = f"{count(chosen.units, 'unit')}, with a chance of PROMOTE of {chosen.promote:.1%}"
+    if not found and question.units is None:
+        answer = f"no size up to {rows[-1].units:,} units is enough"
+    data = {
+        "simulation": True,
+        "method": method,
+        "units": chosen.units if found else None,
+        "chance": chosen.promote if found else None,
+        "power": question.power,
+        "binds": _binds(chosen),
+        "seed": question.seed,
+        "assumptions": values,
+        "sources": sources,
+        "sizes": [{"units": row.units, "chance": row.promote, "binds": _binds(row)} for row in rows],
+    }
+    tables = [_sizes_table(rows), _inputs_table(values, sources, chosen)]
+    headline = f"Simulation {basis}, not a result: {answer}."
+    report = Report("cohort.design", pass_if(found), headline, findings, data, tables)
+    return report, Design(1, method, chosen.units, chosen.promote, values, question.seed) if found else None
+
+
+def _inputs(question: Question) -> tuple[dict[str, float], dict[str, str], list[Population]]:
+    """Each value in use, where it comes from, and the units to draw."""
+    stated, pilot = question.stated, question.pilot or Pilot(0, {})
+    values = {one.key: stated.get(one.key, one.default) for one in ASSUMPTIONS}
+    sources = {key: "stated" if key in stated else "default" for key in values}
+    complete = {}
+    for name, column in pilot.measures.items():
+        known = [pair for pair in column if pair]
+        total = math.fsum(bottom for _, bottom in known)
+        if total and ("cost" if name == "tokens" else name) not in stated:
+            values[name] = math.fsum(top for top, _ in known) / total
+            sources[name] = "pilot" if len(known) == pilot.units else "part of the pilot"
+            if len(known) == pilot.units:
+                complete[name] = known
+    # What only some units have gives its level to an assumed shape. The rest is resampled as it is.
+    populations = assumed_populations(values)
+    if complete:
+        populations.append(Population(complete, [1] * pilot.units))
+    for shape, level in SHAPES.items():
+        if level in complete:
+            del values[shape.key], sources[shape.key]
+    return values, sources, populations
+
+
+def _search(question: Question, populations: Sequence[Population]) -> list[Chance]:
+    def at(units: int) -> Chance:
+        return chance_at(units, populations, question.demands, question.seed)
+
+    if question.units is not None:
+        return [at(question.units)]
+    rows: list[Chance] = []
+    for step in STEPS:
+        rows.append(at(math.ceil(step * question.demands.least_units)))
+        if any(row.promote >= question.power for row in rows[:-FURTHER_ROWS]):
+            break
+    return rows
+
+
+def _findings(
+    question: Question, chosen: Chance, values: Mapping[str, float], sources: Mapping[str, str]
+) -> Iterator[Finding]:
+    least = question.demands.least_units
+    if chosen.units < least:
+        message = f"PROMOTE needs at least {least:,} units, whatever the results."
+        yield UNREACHABLE.finding(message, fix=f"Pass --units {least} or more, or leave it out.")
+    elif chosen.promote < question.power:
+        chance = f"{chosen.promote:.1%}, at {chosen.units:,} units, and {question.power:.1%} is wanted."
+        why = _why(chosen, values, question.demands)
+        if question.units is None:
+            yield UNREACHABLE.finding(f"The best chance is {chance} {why}")
+        else:
+            yield UNDERPOWERED.finding(f"The chance is {chance} {why}")
+    lacking = [key for key in METRIC_OF if sources.get(key) in ("default", "part of the pilot")]
+    if question.pilot and lacking:
+        yield PILOT_INCOMPLETE.finding(f"Some or all of its units lack: {', '.join(lacking)}.")
+    no_lock_breaks = not any(values[key] or sources[key] == "stated" for key in LOCK_KEYS)
+    if no_lock_breaks and chosen.promote >= question.power:
+        left = chosen.promote * 0.999**chosen.units
+        yield OPTIMISTIC.finding(
+            f"No unit is taken to break a hard lock. If 1 in 1,000 did, the chance would be {left:.1%}."
+        )
+
+
+def _why(chosen: Chance, values: Mapping[str, float], demands: Demands) -> str:
+    if (name := chosen.binding) is None:
+        return ""
+    threshold, value = demands.thresholds[METRIC_OF[name]], values[name]
+    binds = f"{METRIC_OF[name]} binds, with {name} at {value:.4g}"
+    if name in LOCK_KEYS or threshold.floor is None:
+        return f"{binds}. One such unit means HOLD, so the chance falls as the study grows."
+    levels = {"floor": threshold.floor, **({"target": threshold.target} if demands.targets_decide else {})}
+    for kind, level in levels.items():
+        if threshold.meets(level, value):
+            return f"{binds}. That is no better than its {kind} of {level:g}, so more units cannot help."
+    return f"{binds} and a floor of {threshold.floor:g}."
+
+
+def _binds(row: Chance) -> str | None:
+    return METRIC_OF[row.binding] if row.binding else None
+
+
+def _sizes_table(rows: Sequence[Chance]) -> Table:
+    cells = [(f"{row.units:,}", f"{row.promote:.1%}", _binds(row) or "") for row in rows]
+    return Table(("Units", "Chance of PROMOTE", "Binds"), cells)
+
+
+def _inputs_table(values: Mapping[str, float], sources: Mapping[str, str], chosen: Chance) -> Table:
+    alone = {name: f"{chance:.1%}" for name, chance in chosen.by_measure.items()}
+    cells = [(key, f"{value:.4g}", sources[key], alone.get(key, "")) for key, value in values.items()]
+    return Table(("Input", "Value", "From", f"Chance of meeting it at {chosen.units:,}"), cells)

@@ -1,0 +1,186 @@
+"""A study as its owner writes it, and as it is frozen."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, field
+
+from burden.core.digests import DIGEST_PATTERN, digest_document
+from burden.core.typed import Positive, Rate, StrictModel, Text
+
+Digest = Annotated[str, Meta(pattern=f"^{DIGEST_PATTERN}$")]
+Time = Annotated[datetime, Meta(tz=True)]
+Amount = Annotated[float, Meta(ge=0, le=1e15)]
+Count = Annotated[int, Meta(ge=0, le=10**15)]
+LaneName = Literal["candidate", "baseline"]
+MetricKey = Literal[
+    "verifiedSuccess",
+    "humanInterventions",
+    "escapedDefects",
+    "revertRate",
+    "changedLinesQuality",
+    "elapsedTime",
+    "tokensAndCost",
+    "testSelection",
+    "explanationFidelity",
+]
+
+LANES: tuple[LaneName, ...] = ("candidate", "baseline")
+
+
+class Lane(StrictModel, omit_defaults=True):
+    """Who does one side of the work. For an agent, its exact configuration."""
+
+    id: Text
+    kind: Literal["agent", "manual"]
+    host: Text | None = None
+    version: Text | None = None
+    """Of the host program."""
+    model: Text | None = None
+    base_url: Text | None = None
+    protocol: Literal["openai", "anthropic"] = "openai"
+    command: list[str] = []
+    """For the host `command`."""
+    model_script: Text | None = None
+    """A file in the study's folder. It makes the study synthetic."""
+    settings: dict[str, Any] = {}
+    """Whatever else defines the agent, for a lane that another harness runs."""
+
+
+class Stratum(StrictModel):
+    id: Text
+    minimum: Positive
+    primary: bool = False
+
+
+class Unit(StrictModel, omit_defaults=True):
+    id: Text
+    author: Text
+    stratum: Text
+    base: Digest
+    brief: Digest
+    oracle: Digest
+    required_checks: Digest
+    """`digest_of_checks` of their names, which stay hidden until the verifier states them."""
+    criteria: Positive = 1
+    """How many hidden criteria the oracle has."""
+    reserve: bool = False
+    """It counts only in the place of an exposed unit of its stratum."""
+
+
+class Budgets(StrictModel):
+    """For one unit of the candidate's, over all its attempts."""
+
+    tokens: Annotated[int, Meta(ge=1, le=10**15)]
+    usd: Annotated[float, Meta(ge=1e-9, le=1e15)]
+
+
+class ModelPrice(StrictModel):
+    """US dollars for a million tokens."""
+
+    input: Amount
+    output: Amount
+    cached: Amount
+
+
+class Prices(StrictModel):
+    """Where a receipt states a cost as well, the higher counts. A leg with neither is unpriced."""
+
+    models: dict[str, ModelPrice] = {}
+    compute_per_hour: Amount | None = None
+    tools_per_attempt: Amount | None = None
+
+
+class Assessor(StrictModel):
+    id: Text
+    kind: Literal["person", "model", "program"]
+
+
+class Prerequisite(StrictModel):
+    id: Text
+    statement: Text
+    status: Literal["admitted", "open"]
+
+
+class Threshold(StrictModel, omit_defaults=True):
+    """What is left out keeps its standard value."""
+
+    target: float | None = None
+    floor: float | None = None
+
+
+class Weights(StrictModel):
+    """Of a review's scores. Only their proportions matter."""
+
+    necessity: Positive = 1
+    correctness: Positive = 1
+    maintainability: Positive = 1
+    compatibility: Positive = 1
+    security_and_privacy: Positive = 1
+    test_strength: Positive = 1
+
+
+class Design(StrictModel):
+    """How the study's size was chosen."""
+
+    design_version: Literal[1]
+    method: Text
+    units: Positive
+    """How many the study needs."""
+    chance: Rate
+    """Of PROMOTE at that size, if the assumptions hold."""
+    assumptions: dict[str, float]
+    seed: Count
+
+
+class Study(StrictModel):
+    study_version: Literal[1]
+    id: Text
+    seed: Count
+    candidate: Lane
+    baseline: Lane
+    strata: Annotated[list[Stratum], Meta(min_length=1)]
+    budgets: Budgets
+    assessors: Annotated[list[Assessor], Meta(min_length=1)]
+    question: str = ""
+    constraints: str = ""
+    """Given to both lanes, with each brief."""
+    prices: Prices = field(default_factory=Prices)
+    prerequisites: list[Prerequisite] = []
+    combination: Literal["floors", "floors-and-targets"] = "floors"
+    thresholds: dict[MetricKey, Threshold] = {}
+    window_days: Annotated[int, Meta(ge=0, le=3650)] = 14
+    critical_regressions_allowed: Count = 0
+    review_weights: Weights = field(default_factory=Weights)
+    sources: list[Text] = []
+    """Further files to seal, from the study's folder."""
+    synthetic: bool = False
+
+    def lane(self, name: LaneName) -> Lane:
+        return self.candidate if name == "candidate" else self.baseline
+
+
+class Preregistration(StrictModel):
+    preregistration_version: Literal[1]
+    frozen_at: Time
+    study: Study
+    design: Design | None
+    units: list[Unit]
+    first_lane: dict[str, LaneName]
+    """By unit."""
+    sources: dict[str, Digest]
+    """Each sealed file, by its path from the study's folder."""
+
+
+def digest_of_checks(names: list[str]) -> str:
+    return digest_document(sorted(set(names)))
+
+
+def inputs_digest(study: Study, unit: Unit) -> str:
+    """What both lanes of a unit must be given."""
+    return digest_document([unit.base, unit.brief, study.constraints])
+
+
+def configuration_digest(lane: Lane) -> str:
+    return digest_document(msgspec.to_builtins(lane))

@@ -1,0 +1,82 @@
+"""A unit before it is admitted, as read from a commit."""
+
+import difflib
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from burden.capture.git.commits import read_commit, read_contents
+from burden.capture.trial import Blob
+from burden.cohort.units.briefs import brief_from
+from burden.cohort.units.oracles import is_test, oracle_of
+from burden.cohort.units.snapshots import Snapshot
+from burden.core.digests import digest_bytes
+from burden.core.findings import Finding, Rule
+
+DEFAULT_TEST = "python3 -m pytest"
+
+UNIT_UNSUITABLE = Rule(
+    "UNIT-UNSUITABLE",
+    "A unit needs a base, a brief, a fix and tests of that fix, all of which the sandbox can hold.",
+    "Pick a commit that changes both the code and its tests.",
+)
+UNIT_SUBMODULES = Rule(
+    "UNIT-SUBMODULES",
+    "A submodule's files are in another repository, so the lanes do not get them.",
+    "If the lanes need them to do the work, leave this unit out.",
+    "warning",
+)
+
+
+class UnitRefusedError(Exception):
+    def __init__(self, rule: Rule, message: str, fix: str | None = None) -> None:
+        self.finding = rule.finding(message, fix=fix)
+
+
+class Draft(NamedTuple):
+    id: str
+    kind: Literal["commit", "harbor"]
+    source: str
+    author: str
+    """To make a pseudonym of. It is never kept."""
+    brief: str
+    base: Snapshot
+    solved: Snapshot
+    oracle: Snapshot
+    test: str
+    warnings: list[Finding]
+
+    @property
+    def change(self) -> str:
+        touched = self.solved.changed_from(self.base).paths | (self.base.paths - self.solved.paths)
+        lines = []
+        for path in sorted(touched - self.oracle.paths):
+            old, new = (
+                tree.files.get(path, Blob(b"")).data.splitlines() for tree in (self.base, self.solved)
+            )
+            diff = difflib.diff_bytes(difflib.unified_diff, old, new, n=0)
+            lines += [path.encode(), *(line for line in diff if not line.startswith(b"@@"))]
+        return digest_bytes(b"\n".join(lines))
+
+
+def from_commit(repo: Path, name: str, test: str | None) -> Draft:
+    commit = read_commit(repo, name)
+    if not commit.parents:
+        fix = "Pick a later commit. If the clone is shallow, run `git fetch --unshallow`."
+        raise UnitRefusedError(UNIT_UNSUITABLE, "It has no parent to be the base.", fix)
+    before, after = read_contents(repo, commit.parents[0]), read_contents(repo, commit.id)
+    if before.submodules != after.submodules:
+        raise UnitRefusedError(UNIT_UNSUITABLE, "It changes a submodule, which no lane can do.")
+    base, solved = (Snapshot(one.files, one.links).checked(repo) for one in (before, after))
+    test = test or DEFAULT_TEST
+    oracle = oracle_of(solved, test)
+    changed = solved.changed_from(base).paths
+    if not any(map(is_test, changed)):
+        raise UnitRefusedError(UNIT_UNSUITABLE, "It adds or changes no test, so it has no oracle.")
+    if not (changed | (base.paths - solved.paths)) - oracle.paths - oracle_of(base, test).paths:
+        raise UnitRefusedError(UNIT_UNSUITABLE, "It changes only tests and their settings, so it has no fix.")
+    left_out = ", ".join(before.submodules)
+    warnings = [UNIT_SUBMODULES.finding(f"The base is without {left_out}.")] if left_out else []
+    # An id that began with the commit's would let a person in a manual lane look up the fix.
+    unit_id = "u-" + digest_bytes(commit.id.encode())[-10:]
+    brief = brief_from(commit.message)
+    return Draft(unit_id, "commit", commit.id, commit.email, brief, base, solved, oracle, test, warnings)

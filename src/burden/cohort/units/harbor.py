@@ -1,0 +1,147 @@
+"""A unit before it is admitted, as read from a Harbor task.
+
+Harbor gives a task a container, with its tests at /tests, its solution at /solution and its reward under
+/logs. The sandbox has one folder to write in, so those paths are rewritten to lie within it.
+"""
+
+import posixpath
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from burden.capture.runner import Runner
+from burden.capture.sandbox import WORKSPACE
+from burden.capture.trial import Blob, Job
+from burden.capture.trial_files import read_files
+from burden.cohort.study.sealing import digest_path
+from burden.cohort.units.drafts import UNIT_UNSUITABLE, Draft, UnitRefusedError
+from burden.cohort.units.environments import last_words, prepare, shell_trial
+from burden.cohort.units.oracles import OWN_FOLDER, oracle_of
+from burden.cohort.units.snapshots import Snapshot
+from burden.cohort.units.verifier import LOGS
+from burden.core.errors import InputError
+from burden.core.files import read_text
+from burden.core.tree import scan
+
+_TESTS, _SOLUTION = f"{OWN_FOLDER}/tests", f"{OWN_FOLDER}/solution"
+_RESULT = f"{OWN_FOLDER}/solved.tar"
+_NEEDED = ("instruction.md", "tests/test.sh", "solution/solve.sh")
+_UNSUPPORTED = {
+    "environment": ("gpus", "tpu", "mcp_servers", "healthcheck", "skills_dir", "env"),
+    "verifier": ("env", "environment", "collect"),
+    "solution": ("env",),
+}
+_FIX = "Run it in Harbor, and bring the results in with `burden cohort record` or `burden cohort compare`."
+
+
+def from_task(folder: Path, command: str | None, test: str | None, runner: Runner) -> Draft:
+    tree = scan(folder)
+    config, files = _config(folder / "task.toml"), read_files(tree)
+    if tree.links or tree.special:
+        raise _refusal(f"{[*tree.links, *tree.special][0]} is not a regular file.")
+    if missing := [name for name in _NEEDED if name not in files]:
+        raise _refusal(f"It has no {missing[0]}.")
+    workdir, base = _environment(folder, _within(files, "environment"), config.get("environment", {}))
+    places = {workdir: "", "/tests": _TESTS, "/solution": _SOLUTION, "/logs": LOGS}
+
+    def moved(part: dict[str, Blob], to: str = "") -> Snapshot:
+        return Snapshot({posixpath.join(to, path): _rewritten(blob, places) for path, blob in part.items()})
+
+    start = moved(base).checked(folder)
+    solved = _solve(start, moved(_within(files, "solution"), _SOLUTION), command, runner)
+    test = test or f"bash {_TESTS}/test.sh"
+    oracle = oracle_of(solved, test).under(moved(_within(files, "tests"), _TESTS))
+    brief = _rewritten(Blob(read_text(folder / "instruction.md").encode()), places).data.decode()
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", folder.resolve().name).strip("-") or "task"
+    author = str(config.get("task", {}).get("authors") or config.get("metadata", {}).get("author_name", name))
+    return Draft(name, "harbor", digest_path(folder), author, brief, start, solved, oracle, test, [])
+
+
+def _refusal(message: str) -> UnitRefusedError:
+    return UnitRefusedError(UNIT_UNSUITABLE, message, _FIX)
+
+
+def _config(path: Path) -> dict[str, Any]:
+    try:
+        config = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError("DOCUMENT-INVALID", f"This is not TOML: {error}.", path) from None
+    for table in (*_UNSUPPORTED, "task", "metadata"):
+        if not isinstance(config.get(table, {}), dict):
+            raise InputError("DOCUMENT-INVALID", f"`{table}` must be a table, written [{table}].", path)
+    if config.get("steps"):
+        raise _refusal("It has several steps, and a unit has one brief.")
+    for table, keys in _UNSUPPORTED.items():
+        if key := next(filter(config.get(table, {}).get, keys), None):
+            raise _refusal(f"It sets {table}.{key}, which the sandbox does not provide.")
+    return config
+
+
+def _within(files: dict[str, Blob], folder: str) -> dict[str, Blob]:
+    prefix = "" if folder == "." else folder + "/"
+    return {path.removeprefix(prefix): blob for path, blob in files.items() if path.startswith(prefix)}
+
+
+def _environment(
+    folder: Path, context: dict[str, Blob], settings: dict[str, Any]
+) -> tuple[str, dict[str, Blob]]:
+    """The working folder, and what is in it."""
+    if any(re.fullmatch(r"[\w-]*compose\.ya?ml", path) for path in context):
+        raise _refusal("Its environment is a set of containers.")
+    if "Dockerfile" not in context:
+        return str(settings.get("workdir") or "/app").rstrip("/"), context
+    current, stages = "/", 0
+    placed: dict[str, Blob] = {}
+    lines = read_text(folder / "environment" / "Dockerfile").splitlines()
+    for number, line in enumerate(lines, 1):
+        verb, *words = line.split() or ["#"]
+        verb = verb.upper()
+        stages += verb == "FROM"
+        if verb == "WORKDIR" and len(words) == 1:
+            current = posixpath.normpath(posixpath.join(current, words[0]))
+        elif verb == "COPY" and len(words) > 1 and not re.search(r'--|[*?\[$"\\]', line):
+            placed |= _copied(context, words[:-1], posixpath.join(current, words[-1]))
+        elif not verb.startswith("#") and (verb not in ("FROM", "LABEL", "CMD") or stages > 1):
+            raise _refusal(
+                f"Its environment needs an image build: line {number} of its Dockerfile is {verb}."
+            )
+    workdir = str(settings.get("workdir") or current).rstrip("/") or "/app"
+    if outside := [path for path in placed if not path.startswith(workdir + "/")]:
+        raise _refusal(f"Its environment needs an image build: {outside[0]} is outside {workdir}.")
+    return workdir, _within(placed, workdir)
+
+
+def _copied(context: dict[str, Blob], sources: list[str], target: str) -> dict[str, Blob]:
+    placed: dict[str, Blob] = {}
+    for source in map(posixpath.normpath, sources):
+        if source in context:
+            name = posixpath.basename(source) if target.endswith(("/", "/.")) else ""
+            found = {name: context[source]}
+        elif not (found := _within(context, source)):
+            raise _refusal(f"Its Dockerfile copies {source}, which is not in its environment folder.")
+        placed |= {posixpath.normpath(f"{target}/{path}"): blob for path, blob in found.items()}
+    return placed
+
+
+def _rewritten(blob: Blob, places: dict[str, str]) -> Blob:
+    if b"\0" in blob.data:
+        return blob
+    pattern = rf"(?<![\w./}})*~-])(?:{'|'.join(map(re.escape, places))})(?![\w-]|\.\w)".encode()
+    data = re.sub(
+        pattern, lambda old: f"{WORKSPACE}/{places[old[0].decode()]}".rstrip("/").encode(), blob.data
+    )
+    return Blob(data, blob.executable)
+
+
+def _solve(base: Snapshot, solution: Snapshot, command: str | None, runner: Runner) -> Snapshot:
+    leave_out = f"--exclude=./{OWN_FOLDER} --exclude=.git"
+    pack = f"tar --hard-dereference {leave_out} --transform='s,^[.]/,,S' -cf {_RESULT} ."
+    job = Job(("bash", "-c", f"bash {_SOLUTION}/solve.sh && {pack}"), runner.settings.timeout, (_RESULT,))
+    trial = shell_trial(base.under(solution), job, prepare(command, base, runner), "solution")
+    record = runner.get_or_run(trial).record
+    if record.exit_code != 0 or _RESULT not in record.files:
+        raise _refusal(
+            f"Its solution does not run in the sandbox, which has no network: {last_words(record)}"
+        )
+    return Snapshot.from_tar(record.files[_RESULT].data)

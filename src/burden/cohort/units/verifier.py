@@ -1,0 +1,105 @@
+"""The oracle's verdict on one exact tree, from a sandbox of its own."""
+
+from typing import NamedTuple
+
+from burden.capture.environment import Environment
+from burden.capture.runner import Runner
+from burden.capture.sandbox import WORKSPACE
+from burden.capture.trial import Blob, Job, Record
+from burden.cohort.ledger.receipts import Verification
+from burden.cohort.study.model import LaneName
+from burden.cohort.units.environments import shell_trial
+from burden.cohort.units.junit import Result, read_results
+from burden.cohort.units.material import Material
+from burden.cohort.units.oracles import OWN_FOLDER, laid_over, with_build_settings
+from burden.cohort.units.snapshots import Snapshot
+
+VERIFIER = "burden"
+REWARD = "Harbor's reward is 1"
+_JUNIT = f"{OWN_FOLDER}/junit.xml"
+LOGS = f"{OWN_FOLDER}/logs"
+_REWARD_FILE = f"{LOGS}/verifier/reward.txt"
+_VARIABLES = {
+    "BURDEN_JUNIT": f"{WORKSPACE}/{_JUNIT}",
+    # These follow the project's own options, so a failing control does not stop a project that sets -x.
+    "PYTEST_ADDOPTS": f"--junitxml={WORKSPACE}/{_JUNIT} --maxfail=0 --continue-on-collection-errors",
+    "PYTHONHASHSEED": "0",
+}
+
+
+class Verified(NamedTuple):
+    passed: list[str]
+    failed: list[str]
+    """Criteria that were not seen to pass, for whatever reason."""
+    accepted: bool
+    seconds: float
+    unjudged: str | None = None
+    """Why the tests could not be run. It says nothing of the tree, and gives no receipt."""
+    note: str = ""
+
+
+class Run(NamedTuple):
+    results: dict[str, Result]
+    record: Record
+
+    def named(self, result: Result) -> set[str]:
+        return {name for name, found in self.results.items() if found == result}
+
+
+def run_tests(
+    tree: Snapshot, command: str, timeout: float, environment: Environment, runner: Runner, scope: str
+) -> Run:
+    """On a tree that has the oracle laid over it."""
+    tree = tree.under(Snapshot({f"{LOGS}/verifier/.keep": Blob(b"")}))
+    job = Job(("bash", "-c", command), timeout, results=(_JUNIT, _REWARD_FILE))
+    environment = environment._replace(env=environment.env | _VARIABLES)
+    record = runner.get_or_run(shell_trial(tree, job, environment, f"verifier {scope}")).record
+    files = record.files if record.ended == "completed" else {}
+    results = read_results(files[_JUNIT].data) if _JUNIT in files else {}
+    if _REWARD_FILE in files:
+        results[REWARD] = "passed" if files[_REWARD_FILE].data.strip() in (b"1", b"1.0") else "failed"
+    return Run(results, record)
+
+
+def verify(
+    material: Material, environment: Environment, tree: Snapshot, runner: Runner, scope: str
+) -> Verified:
+    hidden = material.hidden
+    tree = with_build_settings(tree, material.base, {*material.reference.paths, *hidden.deleted})
+    oracles = [material.oracle]
+    if hidden.controls_apart:
+        oracles.append(material.solved.only(material.oracle.paths.__contains__))
+    trees = [laid_over(tree, oracle, material.solved, hidden.test) for oracle in oracles]
+    runs = [run_tests(one, hidden.test, hidden.timeout, environment, runner, scope) for one in trees]
+    seconds = sum(one.record.seconds for one in runs)
+    for _, record in runs:
+        if not record.is_final:
+            return Verified([], [], False, seconds, unjudged=record.reason or "The tests did not start.")
+    controlled, run = runs[0], runs[-1]
+    record, seen, note = run.record, run.named("passed"), ""
+    failing = [controlled.results.get(name) == "failed" for name in hidden.controls]
+    if not run.results:
+        note = "The tests gave no result." if record.ended == "completed" else record.reason
+    elif any(controlled.results.get(name) == "passed" for name in hidden.controls):
+        seen, note = set(), "A planted test that cannot pass was reported to pass, so no result counts."
+    elif seen.issuperset(material.criteria) and not (any if hidden.controls_apart else all)(failing):
+        seen, note = set(), "A planted test was not seen to fail, so no result counts."
+    passed = [name for name in material.criteria if name in seen]
+    failed = [name for name in material.criteria if name not in seen]
+    return Verified(passed, failed, not failed, seconds, note=note)
+
+
+def receipt(material: Material, verified: Verified, lane: LaneName, revision: str) -> Verification:
+    assert verified.unjudged is None
+    return Verification(
+        unit=material.unit.id,
+        lane=lane,
+        revision=revision,
+        verifier=VERIFIER,
+        oracle=material.unit.oracle,
+        criteria_passed=len(verified.passed),
+        accepted=verified.accepted,
+        seconds=verified.seconds,
+        required_checks=sorted(material.required_checks),
+        note=verified.note,
+    )

@@ -1,0 +1,1 @@
+"""From a preregistration and a ledger to PROMOTE or HOLD. `judge` is the way in."""

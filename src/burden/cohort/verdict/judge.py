@@ -1,0 +1,176 @@
+"""The verdict on a cohort, as a pure function of its preregistration and its ledger.
+
+PROMOTE needs all of these, and anything else is HOLD:
+- the preregistration is sound (`study_rules`), and its digest came from outside (`integrity`);
+- the ledger is whole and real (`integrity`), and each unit was run as preregistered (`conduct`);
+- no unit owes evidence (`outcomes`), and no hard lock is broken (`locks`);
+- every floor is met, by the cohort and by each primary stratum alone (`floors`);
+- all of that holds without the corrections that lack a second assessor (`amendments`).
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from burden.cohort.ledger.index import LedgerIndex
+from burden.cohort.ledger.receipts import Cohort
+from burden.cohort.study.layout import LEDGER_FILE
+from burden.cohort.study.rules import study_reasons
+from burden.cohort.verdict.amendments import UNAPPROVED, unapproved
+from burden.cohort.verdict.conduct import LANE_UNPAIRED, conduct_reasons
+from burden.cohort.verdict.floors import METRIC_MISSING, Scope, judge_scope
+from burden.cohort.verdict.harness_faults import fault_remarks
+from burden.cohort.verdict.integrity import Anchors, integrity_reasons
+from burden.cohort.verdict.locks import Broken, broken_locks
+from burden.cohort.verdict.missing_evidence import WINDOW, MissingEvidence
+from burden.cohort.verdict.outcomes import Outcome, outcomes_of
+from burden.cohort.verdict.reasons import Reason, some_of
+from burden.core.findings import Finding, Rule
+from burden.core.report import count
+from burden.core.status import Status, worst
+
+WINDOW_OPEN = Rule(
+    "WINDOW-OPEN",
+    "A verified result has not been followed to the end of its window, so it is incomplete, not a success.",
+    "Record its merge. When the window has passed, look for reverts and defects, and record the observation.",
+)
+SUPERSEDED = Rule(
+    "VERDICT-SUPERSEDED",
+    "An earlier view must not hide what has gone wrong since.",
+    "Evaluate without --as-of for the verdict that stands.",
+)
+
+_ORDER = list(Status)
+
+
+class Verdict(NamedTuple):
+    status: Status
+    reasons: list[Reason]
+    cohort: Cohort
+    ledger_index: LedgerIndex
+    outcomes: list[Outcome]
+    whole: Scope
+    primaries: dict[str, Scope]
+    locks: list[tuple[str, Broken]]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [reason.finding for reason in self.reasons]
+
+    @property
+    def outcome(self) -> str:
+        return "PROMOTE" if self.status is Status.PASS else "HOLD"
+
+
+def evaluate(cohort: Cohort, anchors: Anchors, as_of: datetime | None = None) -> Verdict:
+    """`as_of` leaves out later receipts. It closes no window, and hides nothing that broke since."""
+    entries = [entry for entry in cohort.entries if as_of is None or entry.recorded <= as_of]
+    then = _approved(cohort._replace(entries=entries), anchors)
+    if len(entries) == len(cohort.entries):
+        return then
+    today = _approved(cohort, anchors._replace(ledger=None))
+    locks = [reason for _, (_, reason) in today.locks]
+    since = [one for one in (today.reasons if then.status is Status.PASS else locks) if _is_new(one, then)]
+    if not since:
+        return then
+    codes = ", ".join(dict.fromkeys(one.finding.code for one in since))
+    message = f"Later receipts hold the study, with {codes}."
+    reasons = [Reason(since[0].status, SUPERSEDED.finding(message)), *since, *then.reasons]
+    return then._replace(status=worst([then.status, *(one.status for one in since)]), reasons=reasons)
+
+
+def _is_new(reason: Reason, verdict: Verdict) -> bool:
+    return reason.status is not Status.PASS and reason not in verdict.reasons
+
+
+def _approved(cohort: Cohort, anchors: Anchors) -> Verdict:
+    """A change that two assessors did not approve may count against the candidate, and never for it."""
+    ledger_index = LedgerIndex(cohort.preregistration, cohort.entries)
+    locks, changes = list(broken_locks(ledger_index)), unapproved(ledger_index, cohort.entries)
+    views = []
+    for depth in range(max(map(len, changes), default=0)):
+        left_out = {entry.id for one in changes for entry in one[depth:]}
+        earlier = cohort._replace(entries=[one for one in cohort.entries if one.id not in left_out])
+        views.append((earlier, LedgerIndex(cohort.preregistration, earlier.entries)))
+    standing = set(map(_lock_name, locks))
+    lifted = {
+        _lock_name(lock): lock
+        for _, view in views
+        for lock in broken_locks(view)
+        if _lock_name(lock) not in standing
+    }
+    verdict = _judge(cohort, ledger_index, anchors, [*locks, *lifted.values()])
+    cured = [reason for _, (_, reason) in lifted.values()]
+    for earlier, view in views if verdict.status is Status.PASS else ():
+        found = _judge(earlier, view, anchors._replace(ledger=None), []).reasons
+        cured += [one for one in found if _is_new(one, verdict)]
+    if not cured:
+        return verdict
+    lines = [str(entry.line) for one in changes for entry in one]
+    message = (
+        f"Without the changes on {'lines' if lines[1:] else 'line'} {some_of(lines)}, which lack a second "
+        f"assessor, the study holds with {', '.join(dict.fromkeys(one.finding.code for one in cured))}."
+    )
+    status = worst([Status.BLOCKED, verdict.status])
+    reason = Reason(Status.BLOCKED, UNAPPROVED.finding(message, LEDGER_FILE, int(lines[0])))
+    return verdict._replace(status=status, reasons=[reason, *verdict.reasons])
+
+
+def _lock_name(lock: tuple[str, Broken]) -> tuple[str, str]:
+    """Its code and its unit, with which each message starts."""
+    _, (_, reason) = lock
+    return reason.finding.code, reason.finding.message.partition(": ")[0]
+
+
+def _judge(
+    cohort: Cohort, ledger_index: LedgerIndex, anchors: Anchors, locks: list[tuple[str, Broken]]
+) -> Verdict:
+    outcomes = outcomes_of(ledger_index)
+    whole = judge_scope(ledger_index.study, outcomes)
+    primaries = {}
+    for name in (stratum.id for stratum in ledger_index.study.strata if stratum.primary):
+        own = [outcome for outcome in outcomes if outcome.unit.stratum == name]
+        is_all = len(own) == len(outcomes)
+        primaries[name] = (
+            whole._replace(reasons=[]) if is_all else judge_scope(ledger_index.study, own, f" in {name}")
+        )
+    reasons = [*study_reasons(cohort.preregistration), *_missing(outcomes), *conduct_reasons(ledger_index)]
+    reasons += [*integrity_reasons(cohort, ledger_index, anchors), *fault_remarks(ledger_index)]
+    for stratum, (keys, reason) in locks:
+        reasons.append(reason)
+        for scope in (whole, primaries.get(stratum, whole)):
+            scope.metrics.update({key: scope.metrics[key]._replace(status=Status.FAIL) for key in keys})
+    scopes = [whole, *primaries.values()]
+    reasons += [reason for scope in scopes for reason in scope.reasons]
+    statuses = [metric.status for scope in scopes for metric in scope.metrics.values()]
+    # What is broken comes first, then the work that is left. The anchor is the last thing to do.
+    reasons.sort(key=lambda one: (one.status is not Status.FAIL, -_ORDER.index(one.status)))
+    status = worst([*statuses, *(reason.status for reason in reasons)])
+    return Verdict(status, reasons, cohort, ledger_index, outcomes, whole, primaries, locks)
+
+
+def missing_by_kind(outcomes: Sequence[Outcome]) -> dict[MissingEvidence, list[str]]:
+    owing: dict[MissingEvidence, list[str]] = {item: [] for item in MissingEvidence}
+    for outcome in outcomes:
+        for item in outcome.missing:
+            owing[item].append(outcome.unit.id)
+    return {item: names for item, names in owing.items() if names}
+
+
+def _missing(outcomes: Sequence[Outcome]) -> Iterator[Reason]:
+    def lacking(rule: Rule, names: list[str], what: str) -> Reason:
+        message = f"{count(len(names), 'unit')} {'lack' if names[1:] else 'lacks'} {what}: {some_of(names)}."
+        return Reason(Status.NOT_TESTED, rule.finding(message))
+
+    owing = missing_by_kind(outcomes)
+    owing.pop(MissingEvidence.TOKENS, None)  # LEG-UNPRICED names each such attempt.
+    lanes = {item: owing.pop(item, []) for item in (MissingEvidence.CANDIDATE, MissingEvidence.BASELINE)}
+    untouched = set(lanes[MissingEvidence.CANDIDATE]).intersection(lanes[MissingEvidence.BASELINE])
+    if untouched:
+        names = [name for name in lanes[MissingEvidence.CANDIDATE] if name in untouched]
+        yield lacking(METRIC_MISSING, names, "any result")
+    for item, names in lanes.items():
+        if alone := [name for name in names if name not in untouched]:
+            yield lacking(LANE_UNPAIRED, alone, item.words)
+    for item, names in owing.items():
+        yield lacking(WINDOW_OPEN if item in WINDOW else METRIC_MISSING, names, item.words)

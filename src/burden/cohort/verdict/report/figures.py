@@ -1,0 +1,35 @@
+"""Each interval against its floor and its target, for a page."""
+
+from collections.abc import Iterator, Sequence
+
+from burden.cohort.study.model import MetricKey
+from burden.cohort.verdict.floors import Judged, Scope, shown
+from burden.core.figures import Figure, Interval, Intervals, Level
+from burden.core.report import Table
+
+
+def figures(scopes: dict[str, Scope], tables: Sequence[Table]) -> Iterator[Figure]:
+    """`tables` start with one for each scope."""
+    note = "The whole 95% interval has to clear the floor. The estimate is held against the target."
+    for (title, scope), table in zip(scopes.items(), tables, strict=False):
+        rows = [_interval(key, judged) for key, judged in scope.metrics.items()]
+        yield Figure(title, note, Intervals(rows), replaces=table)
+        note = ""
+
+
+def _interval(key: MetricKey, judged: Judged) -> Interval:
+    (estimate, lower, upper), threshold = judged.measure, judged.threshold
+    sign = "≥" if threshold.higher_is_better else "≤"
+    if threshold.floor is None:
+        levels = [Level("floor", threshold.target, f"hard lock {sign} {shown(key, threshold.target)}")]
+    else:
+        met = {True: ", met", False: ", missed", None: ""}[judged.target_met]
+        levels = [
+            Level("floor", threshold.floor, f"floor {sign} {shown(key, threshold.floor)}"),
+            Level("target", threshold.target, f"target {sign} {shown(key, threshold.target)}{met}"),
+        ]
+    text = "not measured" if estimate is None else shown(key, estimate)
+    text += "" if lower is None else f" ({shown(key, lower)} to {shown(key, upper)})"
+    return Interval(
+        threshold.title, estimate, lower, upper, text, levels, judged.status, threshold.higher_is_better
+    )

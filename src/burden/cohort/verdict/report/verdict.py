@@ -1,0 +1,133 @@
+"""A verdict as a report."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from burden.cohort.study.model import MetricKey
+from burden.cohort.study.rules import is_pilot
+from burden.cohort.verdict.floors import Judged, Scope, shown
+from burden.cohort.verdict.integrity import head_of, is_declared_synthetic
+from burden.cohort.verdict.judge import SUPERSEDED, Verdict
+from burden.cohort.verdict.metrics import BOOTSTRAPPED, rate
+from burden.cohort.verdict.outcomes import Outcome
+from burden.cohort.verdict.reasons import placed
+from burden.cohort.verdict.report.secondary_metrics import secondary_metrics_of, secondary_metrics_table
+from burden.core.report import Figures, Report, Table, count
+from burden.core.status import Status
+
+if TYPE_CHECKING:
+    from burden.core.figures import Figure
+
+
+def verdict_report(verdict: Verdict, folder: Path) -> Report:
+    cohort, study = verdict.cohort, verdict.ledger_index.study
+    synthetic = is_declared_synthetic(study) or any(one.receipt.origin != "real" for one in cohort.entries)
+    complete = sum(not outcome.missing for outcome in verdict.outcomes)
+    strata, secondary_metrics = _strata(verdict), secondary_metrics_of(verdict.ledger_index, verdict.outcomes)
+    data = {
+        "outcome": verdict.outcome,
+        "study": study.id,
+        "units": len(verdict.outcomes),
+        "completeUnits": complete,
+        "pilot": is_pilot(cohort.preregistration),
+        "synthetic": synthetic,
+        "metrics": _metrics(verdict.whole),
+        "strata": strata,
+        "retired": verdict.ledger_index.replacements,
+        "alongside": secondary_metrics,
+        "preregistrationSha256": cohort.digest,
+        "ledgerSha256": head_of(cohort),
+    }
+    labels = [name for name in ("synthetic", "pilot") if data[name]]
+    headline = (
+        f"{verdict.outcome}: {study.candidate.id} against {study.baseline.id}, with {complete:,} of "
+        f"{count(len(verdict.outcomes), 'unit')} complete."
+        + (f" This is a {' '.join(labels)}{'' if data['pilot'] else ' study'}." if labels else "")
+    )
+    if any(one.code == SUPERSEDED.code for one in verdict.findings):
+        headline += " These are earlier figures, and later receipts hold the study."
+    tables = [_metrics_table("Metric (synthetic)" if synthetic else "Metric", verdict.whole)]
+    if len(strata) > 1:
+        tables += [_metrics_table(f"Metric in {name}", scope) for name, scope in verdict.primaries.items()]
+        tables.append(_strata_table(strata))
+    tables.append(secondary_metrics_table(secondary_metrics))
+    tables.append(Table(("Ledger", "Head"), [(count(len(cohort.entries), "receipt"), head_of(cohort))]))
+    findings = placed(folder, verdict.findings)
+    is_owed = complete < len(verdict.outcomes) and verdict.status is not Status.FAIL
+    next_command = ("burden", "cohort", "status", str(folder)) if is_owed else ()
+
+    def draw() -> Iterable["Figure"]:
+        from burden.cohort.verdict.report.figures import figures
+
+        parts = {f"Metrics in {name}": scope for name, scope in verdict.primaries.items() if len(strata) > 1}
+        return figures({"Metrics (synthetic)" if synthetic else "Metrics": verdict.whole, **parts}, tables)
+
+    report = Report("cohort.evaluate", verdict.status, headline, findings, data, tables, next_command, True)
+    return report._replace(figures=Figures(draw))
+
+
+def _metrics(scope: Scope) -> dict[MetricKey, dict[str, Any]]:
+    metrics = {
+        key: {
+            "status": one.status,
+            **one.measure._asdict(),
+            "target": one.threshold.target,
+            "floor": one.threshold.floor,
+            "targetMet": one.target_met,
+            "higherIsBetter": one.threshold.higher_is_better,
+            "zeroWidth": key in BOOTSTRAPPED and None is not one.measure.lower == one.measure.upper,
+        }
+        for key, one in scope.metrics.items()
+    }
+    parts = {"tokens": scope.measures.tokens._asdict(), "usd": scope.measures.dollars._asdict()}
+    metrics["tokensAndCost"] |= parts
+    return metrics
+
+
+def _strata(verdict: Verdict) -> dict[str, dict[str, Any]]:
+    members: dict[str, list[Outcome]] = {}
+    for outcome in verdict.outcomes:
+        members.setdefault(outcome.unit.stratum, []).append(outcome)
+    return {
+        stratum.id: {
+            "units": len(members.get(stratum.id, ())),
+            "minimum": stratum.minimum,
+            "primary": stratum.primary,
+            "verifiedSuccess": rate(one.succeeded for one in members.get(stratum.id, ()))._asdict(),
+            "metrics": _metrics(verdict.primaries[stratum.id]) if stratum.primary else None,
+        }
+        for stratum in verdict.ledger_index.study.strata
+    }
+
+
+def _metrics_table(title: str, scope: Scope) -> Table:
+    rows = [_metric_row(key, judged) for key, judged in scope.metrics.items()]
+    return Table((title, "Status", "Estimate", "95% interval", "Floor", "Target"), rows)
+
+
+def _metric_row(key: MetricKey, judged: Judged) -> tuple[str, ...]:
+    (estimate, lower, upper), threshold = judged.measure, judged.threshold
+    sign = ">=" if threshold.higher_is_better else "<="
+    met = {True: " met", False: " missed", None: ""}[judged.target_met]
+    return (
+        key,
+        judged.status,
+        shown(key, estimate),
+        "-" if lower is None else f"{shown(key, lower)} to {shown(key, upper)}",
+        "hard lock" if threshold.floor is None else f"{sign} {shown(key, threshold.floor)}",
+        f"{sign} {shown(key, threshold.target)}{met}",
+    )
+
+
+def _strata_table(strata: dict[str, dict[str, Any]]) -> Table:
+    rows = [
+        (
+            name + (" (primary)" if one["primary"] else ""),
+            f"{one['units']:,}",
+            f"{one['minimum']:,}",
+            shown("verifiedSuccess", one["verifiedSuccess"]["estimate"]),
+        )
+        for name, one in strata.items()
+    ]
+    return Table(("Stratum", "Units", "Minimum", "Verified"), rows)

@@ -1,0 +1,266 @@
+import os
+import subprocess
+from datetime import timedelta
+
+import pytest
+
+from burden.cohort.ledger.receipts import Merge, Observation, Revert
+from burden.cohort.ledger.run.watch.traces import Trace
+
+from support.people import BROKEN, FIXED, PART, START, People
+from support.repositories import Repository
+
+
+class Project(Repository):
+    """Its commits are dated `day` days after the freeze."""
+
+    day = 1
+
+    def git(self, *words):
+        date = (START + timedelta(days=self.day)).isoformat()
+        variables = {"PATH": os.environ["PATH"], "GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+        command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *map(str, words)]
+        done = subprocess.run(command, cwd=self.root, env=variables, check=True, capture_output=True)
+        return done.stdout.decode().strip()
+
+    def change(self, text, path=PART):
+        self.write(path, text)
+        return self.commit()
+
+
+@pytest.fixture
+def people(tmp_path_factory, tmp_path, monkeypatch):
+    people = People(tmp_path_factory, tmp_path / "study", monkeypatch)
+    people.finish("baseline")
+    people.finish("candidate")
+    return people
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project", {PART: BROKEN})
+
+
+@pytest.fixture
+def watch(burden, people, project):
+    def on(day, *flags, repo=project.root):
+        people.set_clock(days=day)
+        return burden("cohort", "watch", people.folder, "--repo", repo, "--json", *flags)
+
+    return on
+
+
+def state(result):
+    return result.json["windows"][0]["state"]
+
+
+def revert_rate(burden, people):
+    return burden("cohort", "evaluate", people.folder, "--json").json["metrics"]["revertRate"]["estimate"]
+
+
+def test_a_13_day_window_stays_open_and_daily_runs_record_each_thing_once(burden, people, project, watch):
+    assert state(watch(1)) == "unmerged"
+    commit = project.change(FIXED)
+    assert [state(watch(day)) for day in (1, 2, 14, 14.99)] == ["open"] * 4
+    assert revert_rate(burden, people) is None
+    assert [state(watch(day)) for day in (15, 16)] == ["closed"] * 2
+    assert revert_rate(burden, people) == 0
+    assert [merge.commit for merge in people.receipts(Merge)] == [commit]
+    assert [one.looked_for for one in people.receipts(Observation)] == [["reverts"]]
+
+
+def test_the_look_for_defects_is_a_persons(burden, people, project, watch):
+    def defects():
+        return burden("cohort", "evaluate", people.folder, "--json").json["metrics"]["escapedDefects"]
+
+    project.change(FIXED)
+    watch(1)
+    assert "burden cohort looked" in watch(15).out
+    assert defects()["estimate"] is None
+    assert burden("cohort", "looked", people.folder, "--by", "p1").exit == 0
+    assert defects()["estimate"] == 0
+
+
+@pytest.mark.parametrize("how", ["--no-ff", "--squash", "--ff-only"])
+def test_a_git_revert_is_found_however_the_result_was_merged(burden, people, project, watch, how):
+    project.git("switch", "-c", "topic")
+    project.change("notes\n", "NOTES")
+    project.change(FIXED)
+    project.git("switch", "main")
+    project.git("merge", how, "topic")
+    merge = project.commit() if how == "--squash" else project.git("rev-parse", "HEAD")
+    watch(1)
+    project.day = 5
+    project.git("revert", "--no-edit", *(["-m", "1"] if how == "--no-ff" else []), merge)
+    assert [state(watch(day)) for day in (30, 31)] == ["reverted"] * 2
+    assert [one.commit for one in people.receipts(Merge)] == [merge]
+    assert [one.commit for one in people.receipts(Revert)] == [project.git("rev-parse", "HEAD")]
+    assert revert_rate(burden, people) == 1
+
+
+@pytest.mark.parametrize("text", [BROKEN, f"import os\n\n\n{BROKEN}\n\nLIMIT = 3\n"])
+def test_a_hand_made_revert_is_found_after_a_rename_and_stands_if_redone(people, project, watch, text):
+    project.change(FIXED)
+    project.git("mv", PART, "calc/sums.py")
+    project.commit()
+    revert = project.change(text, "calc/sums.py")
+    project.change(FIXED, "calc/sums.py")
+    assert state(watch(2)) == "reverted"
+    assert [one.commit for one in people.receipts(Revert)] == [revert]
+
+
+def test_a_reformat_an_edit_and_a_rename_are_no_revert(people, project, watch):
+    project.change(FIXED)
+    watch(1)
+    project.change("def add_1(value):\r\n\treturn (\r\n\t\tvalue+1\r\n\t)\r\n")
+    project.change("def add_1(number):\n    return number + 1\n")
+    project.git("mv", PART, "calc/sums.py")
+    project.commit()
+    result = watch(15)
+    assert (state(result), result.codes, people.receipts(Revert)) == ("closed", set(), [])
+
+
+def test_lines_that_move_to_another_file_are_followed(project, watch):
+    project.change(FIXED)
+    project.write(PART, "from calc.sums import add_1\n")
+    project.change(f"import os\n{FIXED}", "calc/sums.py")
+    assert (state(watch(1)), watch(1).codes) == ("open", set())
+    project.change(f"import os\n{BROKEN}", "calc/sums.py")
+    assert state(watch(2)) == "reverted"
+
+
+def test_a_revert_inside_a_rename_is_found(project, watch):
+    project.change(FIXED)
+    project.git("rm", PART)
+    project.change(BROKEN + "LIMIT = 3\n" * 20, "calc/sums.py")
+    assert state(watch(1)) == "reverted"
+
+
+def test_a_merge_receipt_for_an_unrelated_commit_closes_nothing(people, project, watch):
+    people.record(Merge(at=START, unit=people.unit, commit=project.change("notes\n", "NOTES")))
+    assert watch(20).errors == {"MERGE-UNSEEN"}
+
+
+def test_a_revert_after_the_window_is_recorded_and_does_not_count(burden, people, project, watch):
+    project.change(FIXED)
+    watch(1)
+    project.day = 20
+    project.change(BROKEN)
+    assert state(watch(21)) == "closed"
+    assert (len(people.receipts(Revert)), revert_rate(burden, people)) == (1, 0)
+
+
+def test_a_partial_revert_waits_for_a_person(project, watch):
+    project.change(FIXED)
+    watch(1)
+    project.change(FIXED.replace("    return", "    if OLD:\n        return value - 1\n    return"))
+    result = watch(15)
+    assert (result.exit, state(result), result.errors) == (3, "open", {"REVERT-POSSIBLE"})
+
+
+def test_a_trailer_finds_a_result_that_was_changed_on_its_way_in(people, project, watch):
+    project.write(PART, FIXED.replace("value + 1", "1 + value"))
+    project.git("commit", "-am", f"Add\n\nBurden-Unit: {people.unit}")
+    assert state(watch(1)) == "open"
+    project.change(BROKEN)
+    assert state(watch(2)) == "reverted"
+
+
+def test_the_fix_from_before_the_freeze_is_not_the_merge(project, watch):
+    project.day = -100
+    project.change(FIXED)
+    assert state(watch(30)) == "unmerged"
+
+
+def test_a_commits_date_never_shortens_a_window(people, project, watch):
+    project.change(FIXED)
+    assert state(watch(30)) == "open"
+    assert people.receipts(Merge)[0].at == START + timedelta(days=30)
+
+
+def test_a_merge_receipt_older_than_its_commit_does_not_shorten_it(people, project, watch):
+    project.day = 10
+    people.record(Merge(at=START, unit=people.unit, commit=project.change(FIXED)[:8]))
+    assert [state(watch(day)) for day in (15, 24)] == ["open", "closed"]
+
+
+def test_a_commit_that_is_not_on_the_branch_closes_nothing(people, project, watch):
+    project.git("switch", "-c", "topic")
+    people.record(Merge(at=START, unit=people.unit, commit=project.change(FIXED)))
+    result = watch(20, "--branch", "main")
+    assert (result.exit, state(result), result.errors) == (3, "open", {"MERGE-UNSEEN"})
+    assert state(watch(20, "--branch", "topic")) == "closed"
+
+
+def test_a_shallow_clone_closes_nothing(project, watch, tmp_path):
+    project.commit()
+    project.change(FIXED)
+    watch(1)
+    project.git("clone", "--depth=2", project.root.as_uri(), tmp_path / "clone")
+    project.git("-C", tmp_path / "clone", "remote", "remove", "origin")
+    result = watch(15, repo=tmp_path / "clone")
+    assert (result.exit, state(result), result.errors) == (3, "open", {"HISTORY-INCOMPLETE"})
+
+
+def test_a_clone_closes_a_window_only_with_what_it_fetched_after_it(project, watch, tmp_path):
+    def fetch(day):
+        project.git("-C", clone, "fetch")
+        os.utime(clone / ".git/FETCH_HEAD", ((START + timedelta(days=day)).timestamp(),) * 2)
+
+    clone = tmp_path / "clone"
+    project.change(FIXED)
+    project.git("clone", project.root, clone)
+    assert watch(1, repo=clone).exit == 0
+    assert watch(15, repo=clone).errors == {"HISTORY-INCOMPLETE"}
+    project.commit()
+    fetch(14)
+    assert watch(15, repo=clone).errors == {"HISTORY-INCOMPLETE"}
+    fetch(15)
+    assert watch(15, "--branch", "main", repo=clone).errors == {"HISTORY-INCOMPLETE"}
+    assert state(watch(15, repo=clone)) == "closed"
+
+
+def test_a_branch_is_never_an_option(watch):
+    assert "There is no branch" in watch(1, "--branch=--all").json["error"]["message"]
+
+
+PLAIN = "def mean(xs):\n    total = sum(xs)\n    return total / len(xs)\n"
+GUARDED = PLAIN.replace("    total =", "    if not xs:\n        return 'none'\n    total =")
+INSIDE, OUTSIDE = "for x in xs:\n    add(x)\n    save()\n", "for x in xs:\n    add(x)\nsave()\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "later", "fate"),
+    [
+        (PLAIN, GUARDED, PLAIN, "undone"),
+        (PLAIN, GUARDED, PLAIN + "LIMIT = 3\n", "undone"),
+        (PLAIN, GUARDED, GUARDED.replace("'", '"'), "stands"),
+        (PLAIN, GUARDED, GUARDED.replace("xs", "values").replace("none", "None"), "stands"),
+        (PLAIN, GUARDED, PLAIN.replace("total = sum(xs)", "total = math.fsum(xs)"), "doubtful"),
+        (GUARDED, PLAIN, GUARDED, "undone"),
+        (INSIDE, OUTSIDE, INSIDE, "undone"),
+        (INSIDE, OUTSIDE, OUTSIDE + "log()\n", "stands"),
+        ("a\nb\n", "b\na\n", "a\nb\n", "undone"),
+        ("f(x)\n", "f(x + 1)\n", "f(x + 2)\n", "stands"),
+        ("f(x, 1)\n", "f(x, 2)\n", "f(\n    x,\n    1,\n)\n", "undone"),
+        (None, PLAIN, None, "undone"),
+        (PLAIN, None, PLAIN, "undone"),
+    ],
+)
+def test_the_fate_of_each_shape_of_change(before, after, later, fate):
+    before, after, later = (text and text.encode() for text in (before, after, later))
+    trace = Trace(before, after)
+    assert (trace.is_in(before), trace.is_in(after), trace.fate(after, later)) == (False, True, fate)
+
+
+@pytest.mark.parametrize(("ignored", "expected"), [("gen.txt\n", "open"), ("other.txt\n", "unmerged")])
+def test_a_merge_need_not_carry_what_git_ignores(
+    burden, tmp_path_factory, tmp_path, monkeypatch, project, ignored, expected
+):
+    people = People(tmp_path_factory, tmp_path / "study", monkeypatch)
+    people.finish("baseline")
+    people.finish("candidate", {PART: FIXED.encode(), "gen.txt": b"build output\n"})
+    project.write(".gitignore", ignored)
+    project.change(FIXED)
+    people.set_clock(days=1)
+    assert state(burden("cohort", "watch", people.folder, "--repo", project.root, "--json")) == expected
