@@ -10,6 +10,17 @@ if TYPE_CHECKING:
     from burden.core.figures import Caveat, Figure
 
 
+class Case(NamedTuple):
+    """A part of the verdict with a status of its own: a test case, in a CI's test view."""
+
+    group: str
+    name: str
+    status: Status
+    message: str
+    folder: str | None = None
+    """The findings at or below it explain this case."""
+
+
 class Table(NamedTuple):
     """For people. A cell that is a `Status` is shown as one."""
 
@@ -53,6 +64,8 @@ class Report(NamedTuple):
     """For people, findings with the same code and fix are one thing to do."""
     closing: Closing | None = None
     figures: Figures = Figures()
+    cases: Sequence[Case] | None = None
+    """None if they are the rows of its tables that have a status."""
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

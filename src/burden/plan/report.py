@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from burden.core.documents import Document, read_document
 from burden.core.findings import Finding
-from burden.core.report import Figures, Report, Table, count
+from burden.core.report import Case, Figures, Report, Table, count
 from burden.core.status import pass_if
 from burden.core.yaml_text import Lines
 from burden.plan import rubric
@@ -68,7 +68,16 @@ def grade_files(
         ("burden", "plan", "diff", str(plan_path), "--repo", ".") if grade.passed else again,
         grouped=True,
         figures=Figures(draw),
+        cases=_cases(grade),
     )
+
+
+def _cases(grade: Grade) -> list[Case]:
+    """A dimension has a score and no status: it fails where it lost points in a plan that failed."""
+    return [
+        Case("Dimension", name, pass_if(grade.passed or one["score"] == 4), f"score {one['score']} of 4")
+        for name, one in grade.dimensions.items()
+    ]
 
 
 def _tables(grade: Grade) -> list[Table]:

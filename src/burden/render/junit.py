@@ -1,32 +1,31 @@
 """The report for a CI's test view: JUnit XML. BLOCKED and NOT TESTED are errors, never skips."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from burden.core.errors import InputError
-from burden.core.report import Report, Table
-from burden.core.status import Status, pass_if, worst
+from burden.core.report import Case, Report, Table
+from burden.core.status import Status, worst
 from burden.render import text
 from burden.render.verdict import findings_of, title_of
 
-_FULL_SCORE = 4
 
-
-class Case(NamedTuple):
+class _Outcome(NamedTuple):
     group: str
     name: str
     status: str
     message: str
-    details: str = ""
+    details: str
 
 
 def render(report: Report) -> str:
     report = report._replace(findings=findings_of(report))
     whole = text.render(report)
     details = "" if report.status is Status.PASS else whole
-    cases = [Case("", "verdict", report.status, report.headline, details), *_parts(report)]
+    cases = [_Outcome("", "verdict", report.status, report.headline, details), *_outcomes(report)]
     properties = {"status": report.status, "headline": report.headline}
     if report.status is Status.PASS:
         # The command did not require these. As cases they would turn it red, or claim a pass.
@@ -37,39 +36,28 @@ def render(report: Report) -> str:
 
 def render_error(error: InputError) -> str:
     whole = text.render_error(error)
-    case = Case("", "verdict", "ERROR", f"{error.code} {error}", whole)
+    case = _Outcome("", "verdict", "ERROR", f"{error.code} {error}", whole)
     return _document("burden", "burden", [case], {"status": "ERROR"}, whole)
 
 
-def _parts(report: Report) -> list[Case]:
-    if report.gate == "skill.check":
-        return list(_skills(report))
-    if report.gate == "plan.grade":
-        return list(_dimensions(report))
+def _outcomes(report: Report) -> Iterator[_Outcome]:
+    lines: dict[PurePath, list[str]] = defaultdict(list)
+    for finding in report.findings:
+        place, shown = PurePath(finding.path or ""), list(text.finding_lines([finding]))
+        for folder in (place, *place.parents):
+            lines[folder] += shown
+    for case in _table_cases(report.tables) if report.cases is None else report.cases:
+        details = "" if case.folder is None else "\n".join(lines[PurePath(case.folder)])
+        yield _Outcome(case.group, case.name, case.status, case.message, details)
+
+
+def _table_cases(tables: Sequence[Table]) -> list[Case]:
     cases: dict[tuple[str, str], Case] = {}
-    for table in report.tables:
+    for table in tables:
         for case in _rows(table):
             # Several runs come side by side first, with each dimension's worst status.
             cases.setdefault((case.group, case.name), case)
     return list(cases.values())
-
-
-def _skills(report: Report) -> Iterator[Case]:
-    lines: dict[PurePath, list[str]] = {PurePath(skill["path"]): [] for skill in report.data["skills"]}
-    for finding in report.findings:
-        place = PurePath(finding.path or "")
-        for folder in lines.keys() & {place, *place.parents}:
-            lines[folder] += text.finding_lines([finding])
-    for skill in report.data["skills"]:
-        details = "\n".join(lines[PurePath(skill["path"])])
-        yield Case("Skill", skill["path"], Status(skill["status"]), skill["name"], details)
-
-
-def _dimensions(report: Report) -> Iterator[Case]:
-    """A dimension has a score and no status: it fails where it lost points in a plan that failed."""
-    for name, one in report.data["dimensions"].items():
-        status = pass_if(report.status is Status.PASS or one["score"] == _FULL_SCORE)
-        yield Case("Dimension", name, status, f"score {one['score']} of {_FULL_SCORE}")
 
 
 def _rows(table: Table) -> Iterator[Case]:
@@ -86,7 +74,9 @@ def _rows(table: Table) -> Iterator[Case]:
             yield Case(table.columns[at], row[at], status, "; ".join(rest))
 
 
-def _document(title: str, prefix: str, cases: Sequence[Case], properties: dict[str, str], whole: str) -> str:
+def _document(
+    title: str, prefix: str, cases: Sequence[_Outcome], properties: dict[str, str], whole: str
+) -> str:
     """All text passes through `inert`, which spells out every character that XML 1.0 forbids."""
     tags = [{"PASS": None, "FAIL": "failure"}.get(case.status, "error") for case in cases]
     counts = {"tests": len(cases), "failures": tags.count("failure"), "errors": tags.count("error")}

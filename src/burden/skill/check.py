@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from burden.core.errors import InputError, from_os_error
 from burden.core.files import read_bytes
 from burden.core.findings import Finding, Rule, has_error
-from burden.core.report import Report, Table, count
+from burden.core.report import Case, Report, Table, count
 from burden.core.status import Status, pass_if, worst
 from burden.core.tree import name_of, scan
 from burden.skill.layout import HOSTS, NO_PART_OF_A_SOURCE, SKILL_FILE, SUITE
@@ -68,6 +68,7 @@ def check(paths: Sequence[Path], profile: Profile = "spec", policy_path: Path | 
         _next_command(status, paths, skills[0], plugins.get(skills[0]), profile, policy_path)
         if skills
         else [],
+        cases=[Case("Skill", r.path, r.status, r.name, folder=r.path) for r in results],
     )
 
 
