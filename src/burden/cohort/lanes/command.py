@@ -1,8 +1,7 @@
 """`cohort run`: every agent lane that a frozen study still owes."""
 
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import chdir, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import chdir, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,17 +16,17 @@ from burden.cohort.lanes.report import Ending, lanes_report, refusal_report
 from burden.cohort.lanes.unit_lanes import Stopped, UnitRunner
 from burden.cohort.ledger.admission import no_such_unit
 from burden.cohort.ledger.index import LedgerIndex
-from burden.cohort.ledger.locking import locked
 from burden.cohort.ledger.receipts import Cohort
 from burden.cohort.ledger.run.recording import Recorder
+from burden.cohort.ledger.run.study_lock import study_lock
 from burden.cohort.study.folder import read_cohort, read_preregistration
 from burden.cohort.study.model import LANES, LaneName, Study
 from burden.cohort.units.material import open_material
-from burden.core.errors import InputError, from_os_error
+from burden.core.errors import InputError
 from burden.core.report import Report
 from burden.core.state import STATE_FOLDER
 
-_LOCK_FILE = "run.lock"
+_WAITING = "Another `burden cohort run` has this study. Waiting for it to end.\n"
 
 
 class Asked(NamedTuple):
@@ -43,7 +42,7 @@ def run(folder: Path, asked: Asked, settings: Settings, *, dry: bool = False) ->
         raise InputError("USAGE", message)
     home = folder.resolve()
     lanes = _lanes(read_preregistration(folder)[0].study, asked.lane)
-    with _alone(home, dry=dry):
+    with nullcontext() if dry else study_lock(home, "run", _WAITING):
         cohort = read_cohort(folder)
         ledger_index = LedgerIndex(cohort.preregistration, cohort.entries)
         _check_units(ledger_index, asked.units)
@@ -132,20 +131,3 @@ def _turns(ledger_index: LedgerIndex, asked: Asked, lanes: Sequence[LaneName]) -
 def _planned(turns: Sequence[PendingLanes], lane: LaneName, agent: Agent) -> Planned:
     done = sum(one.unit_receipts.lane(lane).result is not None for one in turns)
     return Planned(agent.host, lane, done + sum(lane in one.to_run for one in turns), done, agent)
-
-
-@contextmanager
-def _alone(home: Path, *, dry: bool) -> Iterator[None]:
-    """One run of a study at a time. The next one waits, and then finds the work done."""
-    if dry:
-        yield
-        return
-    path = home / STATE_FOLDER / _LOCK_FILE
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        stream = path.open("ab")
-    except OSError as error:
-        raise from_os_error(error, path) from None
-    waiting = "Another `burden cohort run` has this study. Waiting for it to end.\n"
-    with stream, locked(stream, on_wait=lambda: sys.stderr.write(waiting)):
-        yield

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from burden.cohort.ledger.locking import locked
-from burden.cohort.study.layout import STUDY_FILE, UNITS_FILE
+from burden.cohort.ledger.run.study_lock import study_lock
+from burden.cohort.study.layout import UNITS_FILE
 from burden.cohort.study.model import digest_of_checks
 from burden.cohort.study.rules import UNIT_REPEATED
 from burden.cohort.study.units_table import read_cells, table_bytes
@@ -47,7 +47,7 @@ class Roster:
             "criteria": str(len(hidden.fixed) + len(hidden.kept)),
             "reserve": "TRUE" if reserve else "FALSE",
         }
-        with (self.folder / STUDY_FILE).open("rb") as turn, locked(turn):
+        with study_lock(self.folder, "units"):
             self._rows = self._read()
             self.refuse_repeat(draft)
             write_material(

@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
-from burden.cohort.ledger.locking import locked
+from burden.cohort.ledger.run.study_lock import study_lock
 from burden.cohort.ledger.store import read_ledger
 from burden.cohort.study.folder import read_preregistration
-from burden.cohort.study.layout import PREREGISTRATION_FILE
 from burden.core.errors import InputError
 from burden.core.typed import suggest
 
@@ -17,7 +16,7 @@ from burden.core.typed import suggest
 def locked_ledger(folder: Path) -> Iterator[LedgerIndex]:
     """No other such command decides on the same receipts until the block ends."""
     preregistration, digest = read_preregistration(folder)
-    with (folder / PREREGISTRATION_FILE).open("rb") as stream, locked(stream):
+    with study_lock(folder, "people"):
         entries, findings = read_ledger(folder, digest)
         for finding in findings:
             if finding.severity == "error":
