@@ -27,7 +27,7 @@ def explain(arguments: Arguments) -> str:
         return "\n".join(f"{gate:<10} {rule.code:<26} {rule.reason}" for gate, rule in rules)
     code = arguments.code.strip().upper().replace("_", "-")
     entries = [
-        f"{rule.code}  ({rule.severity} in `burden {gate}`)\n  {rule.reason}\n  Fix: {rule.fix}"
+        f"{rule.code}  ({rule.severity_text} in `burden {gate}`)\n  {rule.reason}\n  Fix: {rule.fix}"
         for gate, rule in rules
         if rule.code == code
     ]

@@ -24,6 +24,14 @@ class Rule(NamedTuple):
     reason: str
     fix: str
     severity: Severity = "error"
+    under_spec: Severity | Literal["off"] | None = None
+    """For a structure rule, its severity under the `spec` profile. `severity` is that under `release`."""
+
+    @property
+    def severity_text(self) -> str:
+        if self.under_spec is None:
+            return self.severity
+        return f"{self.under_spec} under `spec`, {self.severity} under `release`"
 
     def finding(
         self,

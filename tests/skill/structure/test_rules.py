@@ -105,3 +105,8 @@ def test_quoted_line_is_shown_without_its_secret(burden, tmp_path):
     result = burden("skill", "check", write_skill(tmp_path, **described(f"Key: {TOKEN}")))
     assert 'description: "Key: [redacted]"' in result.out
     assert TOKEN not in result.out
+
+
+def test_explain_gives_the_severity_under_each_profile(burden):
+    assert "(off under `spec`, error under `release` in" in burden("explain", "FILE-UNREFERENCED").out
+    assert "(error in" in burden("explain", "TREE-SYMLINK").out

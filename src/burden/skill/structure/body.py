@@ -9,6 +9,7 @@ BODY_EMPTY = Rule(
     "BODY-EMPTY",
     "An agent that picks a skill with no instructions learns nothing from it.",
     "Write the instructions below the frontmatter.",
+    under_spec="warning",
 )
 
 

@@ -16,6 +16,7 @@ CONTRACT_MISSING = Rule(
     "A skill that does not say what it produces, and what it does when it cannot, cannot be held to either.",
     "Add an `## Output format` section and an `## Error handling` section, each with content. "
     "If they are there under other headings, name those in the suite's `contracts`.",
+    under_spec="off",
 )
 
 

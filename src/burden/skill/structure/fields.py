@@ -15,26 +15,31 @@ NAME_INVALID = Rule(
     "NAME-INVALID",
     "Hosts use the name as a folder and as a command, so the specification limits its form.",
     "Use 1 to 64 lowercase letters and digits, with single hyphens between words.",
+    under_spec="error",
 )
 NAME_MISMATCH = Rule(
     "NAME-MISMATCH",
     "Some hosts know a skill by its name and some by its folder, so the two must be the same.",
     "Rename the folder, or change `name`.",
+    under_spec="error",
 )
 DESCRIPTION_INVALID = Rule(
     "DESCRIPTION-INVALID",
     "The description is all that an agent sees when it decides whether to use the skill.",
     "Say what the skill does and when to use it, as text of 1 to 1,024 characters.",
+    under_spec="error",
 )
 FIELD_INVALID = Rule(
     "FIELD-INVALID",
     "A host may drop a core field, or the whole skill, when the field has the wrong form.",
     "Give the field the form that the specification sets, or remove it.",
+    under_spec="warning",
 )
 EXTENSION_UNDECLARED = Rule(
     "EXTENSION-UNDECLARED",
     "A field outside the six core ones works on some hosts and is ignored or refused on others.",
     "List it under `hosts.extensions` in evals/burden.yaml. If no host needs it, move it to `metadata`.",
+    under_spec="warning",
 )
 
 _CLAUDE_CODE_FIELDS = (

@@ -10,6 +10,7 @@ FILE_TYPE = Rule(
     "FILE-TYPE",
     "A reviewer cannot read a compiled program or an archive, and litter ships by accident.",
     "Remove it from the skill.",
+    under_spec="warning",
 )
 
 LITTER_FOLDERS = frozenset(

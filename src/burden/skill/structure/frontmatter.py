@@ -21,6 +21,7 @@ FRONTMATTER_INVALID = Rule(
     "FRONTMATTER-INVALID",
     "A host finds a skill by the YAML mapping that opens SKILL.md, and may skip one that it cannot read.",
     "Open SKILL.md with a `---` line, `name:` and `description:` in valid YAML, and another `---` line.",
+    under_spec="error",
 )
 _CLOSE_IT = "Put a line with only `---` after the last field."
 

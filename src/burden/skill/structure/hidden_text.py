@@ -10,6 +10,7 @@ TEXT_HIDDEN = Rule(
     "TEXT-HIDDEN",
     "A model reads Unicode tag characters that a reviewer cannot see, and overrides reorder what is shown.",
     "Remove the characters. Where code needs one, write it as an escape.",
+    under_spec="error",
 )
 
 _TAG_START = b"\xf3"  # One byte is found far faster than two.

@@ -1,28 +1,15 @@
 """How much each structure rule counts."""
 
+from burden.core.findings import Rule
 from burden.skill.policy import Level, Policy, Profile
+from burden.skill.structure import body, contents, contracts, fields, file_types, frontmatter, shape
+from burden.skill.structure.references import rules, unreferenced
 
-SPEC_LEVELS: dict[str, Level] = {
-    "TREE-UNPORTABLE": "warning",
-    "FRONTMATTER-INVALID": "error",
-    "NAME-INVALID": "error",
-    "NAME-MISMATCH": "error",
-    "DESCRIPTION-INVALID": "error",
-    "FIELD-INVALID": "warning",
-    "EXTENSION-UNDECLARED": "warning",
-    "BODY-EMPTY": "warning",
-    "REF-BROKEN": "error",
-    "REF-ESCAPES": "warning",
-    "SECRET-FOUND": "error",
-    "TEXT-HIDDEN": "error",
-    "SIZE-LIMIT": "warning",
-    "FILE-TYPE": "warning",
-    "CONTRACT-MISSING": "off",
-    "FILE-UNREFERENCED": "off",
-}
-"""Under `release`, each is an error. The preflight's rules are not here, since nothing changes them."""
+_MODULES = (body, contents, contracts, fields, file_types, frontmatter, shape, rules, unreferenced)
+_RULES = [value for module in _MODULES for value in vars(module).values() if isinstance(value, Rule)]
+SPEC_LEVELS: dict[str, Level] = {rule.code: rule.under_spec or rule.severity for rule in _RULES}
 
 
 def levels_for(profile: Profile, policy: Policy) -> dict[str, Level]:
-    levels: dict[str, Level] = SPEC_LEVELS if profile == "spec" else dict.fromkeys(SPEC_LEVELS, "error")
+    levels: dict[str, Level] = SPEC_LEVELS if profile == "spec" else {r.code: r.severity for r in _RULES}
     return {**levels, **policy.severities}

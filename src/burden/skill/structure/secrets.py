@@ -14,6 +14,7 @@ SECRET_FOUND = Rule(
     "SECRET-FOUND",
     "Everyone who installs a skill gets every key in it.",
     "Revoke it, remove it from the skill and its history, and read it from the environment instead.",
+    under_spec="error",
 )
 
 _TOKENS = {

@@ -12,11 +12,13 @@ TREE_UNPORTABLE = Rule(
     "TREE-UNPORTABLE",
     "A path that Windows or macOS cannot hold is lost, or overwrites another, when the skill is installed.",
     "Rename it.",
+    under_spec="warning",
 )
 SIZE_LIMIT = Rule(
     "SIZE-LIMIT",
     "A long body crowds the agent's context, and hosts refuse large uploads.",
     "Make it smaller, or keep the data outside the skill.",
+    under_spec="warning",
 )
 
 _WINDOWS_DEVICES = {"con", "prn", "aux", "nul", *(port + n for port in ("com", "lpt") for n in "123456789")}

@@ -16,11 +16,13 @@ REF_BROKEN = Rule(
     "REF-BROKEN",
     "The skill points to a file of its own that is missing, or is spelled in another case.",
     "Add the file to the skill, or correct the path.",
+    under_spec="error",
 )
 REF_ESCAPES = Rule(
     "REF-ESCAPES",
     "A reference leaves the bundle. A skill is installed alone, so what lies outside it will not be there.",
     "Copy the file into the skill, or link to it by URL. If it is the plugin's, gate the plugin whole.",
+    under_spec="warning",
 )
 
 _SAMPLE_DOCUMENTS = ("markdown", "md", "mdx")

@@ -17,6 +17,7 @@ FILE_UNREFERENCED = Rule(
     "A companion file ships that nothing leads to. No agent will find it, and a reviewer may not read it.",
     "Name the file or its folder in SKILL.md, or in a file that SKILL.md leads to. "
     "Or remove it, or list it in the suite's `exclude`.",
+    under_spec="off",
 )
 
 _FOR_PEOPLE = (
