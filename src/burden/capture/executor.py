@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from burden.capture.attempt.execute import execute
 from burden.capture.sandbox import Sandbox
@@ -25,8 +26,8 @@ class LostError(Exception):
 
 
 class Executor:
-    def __init__(self, sandbox: Sandbox, shared_mounts: SharedMounts, jobs: int) -> None:
-        self.sandbox, self.shared_mounts, self.jobs = sandbox, shared_mounts, jobs
+    def __init__(self, sandbox: Sandbox, shared_mounts: SharedMounts, jobs: int, base: Path) -> None:
+        self.sandbox, self.shared_mounts, self.jobs, self.base = sandbox, shared_mounts, jobs, base
 
     @property
     def slots(self) -> int:
@@ -34,4 +35,4 @@ class Executor:
 
     @contextmanager
     def slot(self, trial: Trial, stop: threading.Event) -> Iterator[Slot]:
-        yield lambda bounds: execute(trial, self.sandbox, bounds, self.shared_mounts)
+        yield lambda bounds: execute(trial, self.sandbox, bounds, self.shared_mounts, self.base)

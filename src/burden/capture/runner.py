@@ -70,7 +70,7 @@ class Runner:
         self.store, self.sandbox, self.settings = store, sandbox, settings
         self.spent = Spent()
         self.left_unfinished = False
-        self.executor = executor or Executor(sandbox, SharedMounts(store), settings.jobs)
+        self.executor = executor or Executor(sandbox, SharedMounts(store), settings.jobs, settings.base)
         self.shared_mounts = self.executor.shared_mounts
         self._round = round_name
         self._budget = Budget(settings.max_cost, settings.max_tokens)

@@ -1,8 +1,8 @@
 """How the user asked for trials to be run, and the executor that this picks."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from burden.capture.agents import HERE, Machine
@@ -26,22 +26,22 @@ class Settings(NamedTuple):
     no_sandbox: bool = False
     scheduler: str | None = None
     machine: Machine = HERE
+    base: Path = Path()
+    """Where relative paths in an agent's command start."""
 
 
 def open_executor(settings: Settings, shared_mounts: SharedMounts) -> AbstractContextManager[Executor]:
     if settings.scheduler is None:
-        return nullcontext(Executor(open_sandbox(disabled=settings.no_sandbox), shared_mounts, settings.jobs))
+        sandbox = open_sandbox(disabled=settings.no_sandbox)
+        return nullcontext(Executor(sandbox, shared_mounts, settings.jobs, settings.base))
     return _open_cluster(settings.scheduler, settings, shared_mounts)
 
 
-@contextmanager
-def open_machine(settings: Settings) -> Iterator[Machine]:
+def open_machine(settings: Settings) -> AbstractContextManager[Machine]:
     """An agent's version, endpoint and key are looked for where its trials will run."""
     if settings.scheduler is None:
-        yield HERE
-        return
-    with _open_cluster(settings.scheduler, settings, None) as cluster:
-        yield Machine(cluster.version_of, cluster.why_not_ready, cluster.inherited_url)
+        return nullcontext(HERE)
+    return _open_cluster(settings.scheduler, settings, None)
 
 
 def _open_cluster(
@@ -51,4 +51,4 @@ def _open_cluster(
         raise InputError("CLUSTER-UNUSABLE", "--scheduler needs Dask. Run: pip install 'burden[cluster]'")
     from burden.capture.cluster.executor import open_cluster
 
-    return open_cluster(address, shared_mounts, settings.jobs, no_sandbox=settings.no_sandbox)
+    return open_cluster(address, shared_mounts, settings.jobs, settings.base, no_sandbox=settings.no_sandbox)

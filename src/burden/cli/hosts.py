@@ -14,16 +14,13 @@ def configure(parser: Parser) -> None:
 
 
 def list_hosts(arguments: Arguments) -> str:
-    found = [
-        (host, hosts.version_of(host) if host.program else "built in")
-        for host in map(hosts.load, hosts.NAMES)
-    ]
+    found = [(host, host.version() if host.program else "built in") for host in map(hosts.load, hosts.NAMES)]
     if arguments.json:
         return json.dumps(
             {"hosts": [{"name": host.name, "version": version} for host, version in found]}, indent=2
         )
     rows = [
-        (host.name, version or "not found", host.skills_folder, "" if version else hosts.how_to_install(host))
+        (host.name, version or "not found", host.skills_folder, "" if version else host.install_command)
         for host, version in found
     ]
     return "\n".join(table_lines(Table(("Host", "Version", "Skills in", "To install"), rows)))

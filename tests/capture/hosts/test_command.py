@@ -2,17 +2,21 @@
 
 import json
 import threading
+from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
-from burden.capture import wire
+from burden.capture import hosts, wire
 from burden.capture.actions import Read, Shell, UseSkill, Write
+from burden.capture.agents import Choice, chosen_agents
 from burden.capture.attempt.execute import execute
 from burden.capture.gateway import Budget
 from burden.capture.hosts.base import PLACEHOLDER_KEY
-from burden.capture.hosts.command import CommandHost
+from burden.capture.runner import open_runner
 from burden.capture.sandbox import open_sandbox
 from burden.capture.scripted import Step
+from burden.capture.settings import Settings
 from burden.capture.trial import Bounds, Trial
 from burden.capture.wire.model import ToolCall
 from burden.core.errors import InputError
@@ -82,14 +86,37 @@ def test_prompt_that_names_a_file_does_not_expose_it(tmp_path):
 
 def test_flag_may_name_a_file_and_a_bare_word_does_not(tmp_path):
     (tmp_path / "run").touch()
-    host = CommandHost(["agent", "run", "--notes=notes.txt", "absent.txt"])
+    host = hosts.load("command", command=["agent", "run", "--notes=notes.txt", "absent.txt"])
     assert host.argv == ["agent", "run", f"--notes={tmp_path}/notes.txt", "absent.txt"]
     assert host.files == [tmp_path / "notes.txt"]
 
 
+@pytest.fixture
+def study(tmp_path):
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study/notes.txt").write_text("the study's")
+    (tmp_path / "study/model.yaml").write_text("scriptVersion: 1\nrules: [{steps: [{say: Done}]}]")
+    return tmp_path / "study"
+
+
+def test_paths_start_at_the_base_as_if_it_were_the_working_directory(study, monkeypatch):
+    choice = Choice(["command"], model_script=Path("model.yaml"), command=["cat", "notes.txt", "agent.py"])
+    [who] = chosen_agents(choice._replace(base=study))
+    with open_runner(Settings(base=study, retries=0), "") as runner:
+        assert runner.check(Trial(who, ("Hello",))).reason.endswith("agent.py: No such file or directory")
+        only_notes = replace(who, command=("cat", "notes.txt"))
+        assert runner.check(Trial(only_notes, ("Hello",))).output == "the study's"
+    monkeypatch.chdir(study)
+    assert chosen_agents(choice) == [who]
+
+
+def test_program_missing_from_the_base_is_not_taken_from_the_working_directory(study):
+    assert hosts.load("command", command=["./agent.py"], base=study).argv == [f"{study}/./agent.py"]
+
+
 def test_script_that_is_not_executable_is_refused_with_the_fix():
     with pytest.raises(InputError, match="interpreter"):
-        CommandHost(["./notes.txt"])
+        hosts.load("command", command=["./notes.txt"])
 
 
 def test_real_keys_stay_outside(monkeypatch):
@@ -111,7 +138,7 @@ def test_real_keys_stay_outside(monkeypatch):
     ],
 )
 def test_call_uses_the_names_that_the_request_offers(action, tool, arguments):
-    host = CommandHost(["agent"])
+    host = hosts.load("command", command=["agent"])
     call = host.call_for(action, offering(tool, *arguments), "/w")
     assert call == ToolCall(tool, arguments)
     assert host.picked(call, ["tidy"]) == ("tidy" if isinstance(action, UseSkill) else None)
@@ -120,4 +147,4 @@ def test_call_uses_the_names_that_the_request_offers(action, tool, arguments):
 @pytest.mark.parametrize("offer", [("search", "command"), ("shell", "script")])
 def test_tool_or_parameter_with_an_unknown_name_is_not_guessed(offer):
     with pytest.raises(ValueError, match="Use a `tool` step"):
-        CommandHost(["agent"]).call_for(Shell("ls"), offering(*offer), "/w")
+        hosts.load("command", command=["agent"]).call_for(Shell("ls"), offering(*offer), "/w")

@@ -35,11 +35,17 @@ STALL_SHARE = 0.25
 
 class AgentAttempt:
     def __init__(
-        self, trial: Trial, sandbox: Sandbox, bounds: Bounds, scratch: Path, shared: dict[str, Path]
+        self,
+        trial: Trial,
+        sandbox: Sandbox,
+        bounds: Bounds,
+        scratch: Path,
+        shared: dict[str, Path],
+        base: Path = Path(),
     ) -> None:
         self.shared = shared
         self.trial, self.sandbox, self.bounds = trial, sandbox, bounds
-        self.host: Host = hosts.load(trial.agent.host, trial.agent.protocol, trial.agent.command)
+        self.host: Host = hosts.load(trial.agent.host, trial.agent.protocol, trial.agent.command, base)
         self.workspace, self.home = scratch / "workspace", scratch / "home"
         lay_workspace(self.workspace, trial)
         self.installed = install(trial, self.host, sandbox, self.workspace, self.home)
@@ -200,7 +206,7 @@ class AgentAttempt:
         ):
             return "blocked", problem
         reply = observer.last_reply
-        if reply is None and (name != "command" or self.trial.stop_on):
+        if reply is None and (self.host.always_asks_model or self.trial.stop_on):
             return "crashed", f"{name} exited without asking the model anything."
         if reply and (reply.cut_short or (self.trial.stop_on and (reply.calls or not reply.text.strip()))):
             return "crashed", f"{name} exited before the model had given a whole answer."

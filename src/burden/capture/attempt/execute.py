@@ -17,14 +17,18 @@ from burden.core.errors import InputError
 
 
 def execute(
-    trial: Trial, sandbox: Sandbox, bounds: Bounds, shared_mounts: SharedMounts | None = None
+    trial: Trial,
+    sandbox: Sandbox,
+    bounds: Bounds,
+    shared_mounts: SharedMounts | None = None,
+    base: Path = Path(),
 ) -> Record:
     with TemporaryDirectory(prefix="burden-trial-") as folder:
         scratch = Path(folder).resolve()
         shared_mounts = shared_mounts or SharedMounts(Store(scratch / "store"))
         try:
             mounts = shared_mounts.mounts(trial.shared)
-            attempt = None if trial.job else AgentAttempt(trial, sandbox, bounds, scratch, mounts)
+            attempt = None if trial.job else AgentAttempt(trial, sandbox, bounds, scratch, mounts, base)
         except InputError as error:
             return Record("blocked", error.message, lasting=True)
         try:

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from burden.capture.agents import HERE
+from burden.capture.agents import HERE, Machine, needs_key
 from burden.capture.cluster.link import Link
 from burden.capture.cluster.messages import Needs, OwnFiles, TrialOrder
 from burden.capture.cluster.workers import Workers, cannot_serve, no_worker_can
@@ -32,7 +32,7 @@ _NEVER = threading.Event()
 
 @contextmanager
 def open_cluster(
-    address: str, shared_mounts: SharedMounts | None, jobs: int, *, no_sandbox: bool
+    address: str, shared_mounts: SharedMounts | None, jobs: int, base: Path, *, no_sandbox: bool
 ) -> Iterator["Cluster"]:
     with closing(Link(address)) as link, TemporaryDirectory(prefix="burden-outbox-") as folder:
         outbox = SharedMounts(Store(Path(folder)))
@@ -42,7 +42,7 @@ def open_cluster(
             sandbox = RemoteSandbox(workers, outbox, no_sandbox=no_sandbox)
         except NoSlotError as error:
             raise InputError("CLUSTER-UNUSABLE", str(error)) from None
-        yield Cluster(sandbox, shared_mounts, jobs)
+        yield Cluster(sandbox, shared_mounts, jobs, base)
 
 
 class RemoteSandbox(Sandbox):
@@ -66,19 +66,19 @@ class RemoteSandbox(Sandbox):
             return str(error)
 
 
-class Cluster(Executor):
-    def __init__(self, sandbox: RemoteSandbox, shared_mounts: SharedMounts, jobs: int) -> None:
-        super().__init__(sandbox, shared_mounts, jobs)
+class Cluster(Executor, Machine):
+    def __init__(self, sandbox: RemoteSandbox, shared_mounts: SharedMounts, jobs: int, base: Path) -> None:
+        super().__init__(sandbox, shared_mounts, jobs, base)
         self._workers, self._outbox, self._needs = sandbox.workers, sandbox.outbox, sandbox.needs
-        self._packed: dict[tuple[str, ...], OwnFiles | None] = {}
+        self._packed: dict[tuple[tuple[str, ...], Path], OwnFiles | None] = {}
         self._lock = threading.Lock()
 
     @property
     def slots(self) -> int:
         return self.jobs or max(1, sum(self._workers.link.workers.values()))
 
-    def version_of(self, agent: Agent) -> str:
-        own_files = self._own_files(agent)
+    def version_of(self, agent: Agent, base: Path = Path()) -> str:
+        own_files = self._own_files(agent, base)
 
         def version_on(worker: str) -> Any:
             self._workers.send(worker, [own_files.digest] if own_files else [])
@@ -108,18 +108,18 @@ class Cluster(Executor):
             raise InputError("CLUSTER-UNUSABLE", str(error)) from None
         return Installed(*map(_commonest, zip(*found.values(), strict=True)))
 
-    def why_not_ready(self, agent: Agent) -> str | None:
+    def why_not_ready(self, agent: Agent, base: Path = Path()) -> str | None:
         if not agent.version:
             return f"On the workers, {HERE.why_not_ready(agent)}"
         try:
-            with self._workers.fit_for(self._needs_of(Trial(agent, ()))._replace(key=True), _NEVER):
+            with self._workers.fit_for(self._needs_of(Trial(agent, ()), base)._replace(key=True), _NEVER):
                 return None
         except NoSlotError as error:
             return str(error)
 
     @contextmanager
     def slot(self, trial: Trial, stop: threading.Event) -> Iterator[Slot]:
-        needs, workers = self._needs_of(trial), self._workers
+        needs, workers = self._needs_of(trial, self.base), self._workers
 
         def attempt(bounds: Bounds) -> Record:
             order = TrialOrder(trial, bounds.timeout)
@@ -135,26 +135,24 @@ class Cluster(Executor):
         with workers.fit_for(needs, stop) as worker:
             yield attempt
 
-    def _needs_of(self, trial: Trial) -> Needs:
-        agent = trial.agent
+    def _needs_of(self, trial: Trial, base: Path) -> Needs:
         return self._needs._replace(
-            # A command that names no model may need none.
-            key=agent.host != "command" or bool(agent.endpoint.model or agent.endpoint.base_url),
+            key=bool(trial.job) or needs_key(trial.agent),
             agent=None if trial.job else trial.agent,
-            own_files=self._own_files(trial.agent),
+            own_files=self._own_files(trial.agent, base),
             shared=tuple(dict.fromkeys(trial.shared.values())),
             packages=trial.packages,
             watcher=trial.watch is not None,
         )
 
-    def _own_files(self, agent: Agent) -> OwnFiles | None:
+    def _own_files(self, agent: Agent, base: Path) -> OwnFiles | None:
         with self._lock:
-            if agent.command not in self._packed:
-                self._packed[agent.command] = self._pack(agent.command) if agent.command else None
-            return self._packed[agent.command]
+            if (key := (agent.command, base)) not in self._packed:
+                self._packed[key] = self._pack(CommandHost(agent.protocol, *key)) if agent.command else None
+            return self._packed[key]
 
-    def _pack(self, command: tuple[str, ...]) -> OwnFiles | None:
-        host, words = CommandHost(command), {}
+    def _pack(self, host: CommandHost) -> OwnFiles | None:
+        words = {}
         with TemporaryDirectory(prefix="burden-") as folder:
             for place, word in enumerate(host.argv):
                 flag = word[: word.find("=") + 1] if word.startswith("-") else ""

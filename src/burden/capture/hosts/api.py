@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from burden.capture.actions import Action, Mcp, Read, Shell, UseSkill, Write
@@ -22,7 +22,7 @@ class Api(Host):
     skills_folder = ".agents/skills"
     needs_model = True
 
-    def __init__(self, protocol: Protocol = "chat") -> None:
+    def __init__(self, protocol: Protocol = "chat", command: Sequence[str] = (), base: Path = Path()) -> None:
         if protocol not in ("chat", "anthropic"):
             raise InputError("USAGE", f"The host `api` speaks chat or anthropic, not {protocol}.")
         self.protocol = protocol

@@ -1,12 +1,17 @@
 """What Burden needs to know of an agent program."""
 
+import os
 import posixpath
 import re
+import shutil
+import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from burden import __version__
 from burden.capture.actions import Action, Mcp
 from burden.capture.trial import Plugin
 from burden.capture.wire.model import Protocol, Request, ToolCall
@@ -80,7 +85,33 @@ class Host(ABC):
     """A plugin's skills are given to it as `~/.agents/skills`."""
     prefixes_skills: ClassVar[bool] = False
     """It calls a plugin's skill `plugin:skill`."""
+    takes_command: ClassVar[bool] = False
+    """The user gives its command line, so it cannot be run by its name alone."""
+    has_own_version: ClassVar[bool] = True
+    """If not, `version` is a digest of the files that its command names."""
+    always_asks_model: ClassVar[bool] = True
+    """If not, it may finish with no request, and may need no key."""
+    shows_all_actions: ClassVar[bool] = True
+    """All that it does is a tool call that the gateway sees: a cohort attempt's `sees_all`.
+
+    If not, set `Trial.traces` to learn which programs it starts.
+    """
     protocol: Protocol
+
+    def __init__(self, protocol: Protocol = "chat", command: Sequence[str] = (), base: Path = Path()) -> None:  # noqa: B027
+        """What the user chose. Most hosts speak one protocol and take no command."""
+
+    @property
+    def install_command(self) -> str:
+        return f"npm install -g --ignore-scripts=false {self.package}"
+
+    def version(self) -> str | None:
+        """None if it is not installed."""
+        if self.program is None:
+            return __version__
+        path = shutil.which(self.program)
+        # A worker outlives an upgrade of its programs.
+        return _ask_version(path, os.stat(path).st_ctime_ns) if path else None
 
     @abstractmethod
     def launch(self, prompt: Prompt) -> Launch:
@@ -127,3 +158,15 @@ class Host(ABC):
     def is_side_request(self, request: Request) -> bool:
         """A request that cannot steer the agent, such as one for a title. The gateway answers it for free."""
         return False
+
+
+@cache
+def _ask_version(path: str, _changed: int) -> str:
+    try:
+        answer = subprocess.run(
+            [path, "--version"], capture_output=True, stdin=subprocess.DEVNULL, timeout=60
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return "unknown"
+    number = re.search(rb"\d+\.\d+[\w.+-]*", answer.stdout)
+    return number[0].decode() if number else "unknown"

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt, mcp
 from burden.capture.sandbox.model import GATEWAY_URL
 from burden.capture.trial import Plugin
 from burden.capture.wire.model import Protocol, Request, ToolCall
+from burden.core.digests import digest_document, digest_stream
 from burden.core.errors import InputError
 
 _ENVIRONMENT = {
@@ -40,30 +42,46 @@ _PARAMETERS = {
 class CommandHost(Host):
     name = "command"
     skills_folder = ".agents/skills"
+    takes_command = True
+    has_own_version = always_asks_model = shows_all_actions = False
 
-    def __init__(self, argv: Sequence[str], protocol: Protocol = "chat") -> None:
-        if not argv:
+    def __init__(self, protocol: Protocol, command: Sequence[str], base: Path) -> None:
+        if not command:
             raise InputError("USAGE", "The agent's command is empty. Name a program.")
-        self.protocol = protocol
+        self.protocol, self._command, self._base = protocol, command, base
         self.files: list[Path] = []
         """The user's own files that the command names. Nothing beside them is visible to it."""
-        self.argv = [self._anchor_program(argv[0]), *map(self._anchor, argv[1:])]
+        self.argv = [self._absolute_program(command[0]), *map(self._absolute, command[1:])]
 
-    def _anchor_program(self, word: str) -> str:
-        if "/" not in word or not os.path.isfile(word):
+    def version(self) -> str:
+        digests = []
+        for word in self._command:
+            program = shutil.which(os.path.join(self._base, word) if "/" in word else word)
+            if os.path.isfile(file := program or os.path.join(self._base, word.rpartition("=")[2])):
+                with open(file, "rb") as stream:
+                    digests.append(digest_stream(stream))
+        return digest_document(digests)[:19]
+
+    def _absolute_program(self, word: str) -> str:
+        if "/" not in word:
             return word
-        if not os.access(word, os.X_OK):
+        path = os.path.join(self._base, word)
+        if not os.path.isfile(path):
+            # The working directory's program of that name must not run in its place.
+            return path if os.path.isfile(word) else word
+        if not os.access(path, os.X_OK):
             raise InputError("USAGE", "It is not executable. Name its interpreter before it.", word)
-        return self._anchor(word)
+        return self._absolute(word)
 
-    def _anchor(self, word: str) -> str:
+    def _absolute(self, word: str) -> str:
         """The command starts in the workspace, so a file of the user's needs its whole path."""
         flag, equals, name = word.partition("=") if word.startswith("-") else ("", "", word)
+        path = os.path.join(self._base, name)
         # A bare `run` is a subcommand, even beside a file of that name.
         looks_like_path = "/" in name or "." in name
-        if not looks_like_path or name.startswith(("/dev/", "/proc/")) or not os.path.isfile(name):
+        if not looks_like_path or name.startswith(("/dev/", "/proc/")) or not os.path.isfile(path):
             return word
-        self.files.append(Path(os.path.abspath(name)))
+        self.files.append(Path(os.path.abspath(path)))
         return f"{flag}{equals}{self.files[-1]}"
 
     def launch(self, prompt: Prompt) -> Launch:

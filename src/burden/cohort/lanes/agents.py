@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from burden.capture.agents import Choice, Machine, chosen_agents
-from burden.capture.hosts import NAMES
+from burden.capture import hosts
+from burden.capture.agents import Choice, Machine, chosen_agents, needs_key
 from burden.capture.trial import Agent
 from burden.cohort.study.layout import STUDY_FILE
 from burden.cohort.study.model import Lane, LaneName
@@ -14,7 +14,7 @@ _ELSEWHERE = "Run this lane in your own harness and use `burden cohort record`; 
 
 
 def agent_of(lane: Lane, name: LaneName, folder: Path, machine: Machine) -> Agent:
-    """Paths are taken from the working directory, which must be the study's folder."""
+    """Its paths start at the study's folder."""
     if problem := _why_not_ours(lane):
         raise InputError("DOCUMENT-INVALID", f"The {name} {problem}", folder / STUDY_FILE)
     choice = Choice(
@@ -25,6 +25,7 @@ def agent_of(lane: Lane, name: LaneName, folder: Path, machine: Machine) -> Agen
         "anthropic" if lane.protocol == "anthropic" else "chat",
         lane.command,
         frozen=True,
+        base=folder.resolve(),
     )
     try:
         return chosen_agents(choice, machine)[0]
@@ -35,33 +36,32 @@ def agent_of(lane: Lane, name: LaneName, folder: Path, machine: Machine) -> Agen
         raise InputError("DOCUMENT-INVALID", message, folder / STUDY_FILE) from None
 
 
-def why_not_startable(agent: Agent, machine: Machine) -> str | None:
-    """A command that names no model may need none. If it asks for one after all, the gateway stops it."""
-    names_no_model = not (agent.endpoint.model or agent.endpoint.base_url)
-    return None if agent.host == "command" and names_no_model else machine.why_not_ready(agent)
+def why_not_startable(agent: Agent, machine: Machine, base: Path = Path()) -> str | None:
+    return machine.why_not_ready(agent, base) if needs_key(agent) else None
 
 
 def other_version(lane: Lane, agent: Agent, used_so_far: set[str]) -> str | None:
     """How the program here differs from the preregistered one, or from the one that began the lane."""
     if not agent.version:
         return None  # It is not installed, which is told apart.
+    has_own_version = hosts.load(agent.host).has_own_version
     # A command has no version to ask for, so its own is only a label, unless it is the files' digest.
-    is_known = lane.version and (agent.host != "command" or lane.version.startswith("sha256:"))
+    is_known = lane.version and (has_own_version or lane.version.startswith("sha256:"))
     if is_known and lane.version != agent.version:
         return f"was frozen with {agent.host} {lane.version}, and this machine has {agent.version}"
     if others := sorted(used_so_far - {agent.version}):
-        what = "the program or a file that its command names" if agent.host == "command" else agent.host
+        what = agent.host if has_own_version else "the program or a file that its command names"
         return f"began with {others[0]}, and {what} is now {agent.version}"
     return None
 
 
 def _why_not_ours(lane: Lane) -> str | None:
-    if lane.host not in NAMES:
-        hint = suggest(lane.host, list(NAMES)) if lane.host else ""
+    if lane.host not in hosts.NAMES:
+        hint = suggest(lane.host, list(hosts.NAMES)) if lane.host else ""
         return f"names no host that Burden can drive. {hint} {_ELSEWHERE}".replace("  ", " ")
     if lane.settings:
         return f"has `settings`, which Burden cannot apply to a host. {_ELSEWHERE}"
-    if bool(lane.command) != (lane.host == "command"):
+    if bool(lane.command) != hosts.load(lane.host).takes_command:
         return "needs `host: command` and `command` together, or neither."
     if lane.model_script and lane.base_url:
         return "has both `modelScript` and `baseUrl`, and only one can answer."

@@ -46,7 +46,7 @@ def _probe_targets(harness: AgentTrials) -> Iterator[Host | NotProbed]:
     chosen = {agent.host: agent for agent in harness.agents}
     plans: list[tuple[Agent, dict[str, Trial]]] = []
     for name in harness.tested.loaded.suite.hosts.targets or chosen:
-        if name not in hosts.NAMES or (name == "command" and name not in chosen):
+        if name not in hosts.NAMES or (hosts.load(name).takes_command and name not in chosen):
             yield NotProbed(name, "Burden cannot drive this host; `burden hosts` lists those that it can.")
             continue
         agent = chosen.get(name) or agent_for(name, Choice(), harness.runner.settings.machine)
