@@ -59,7 +59,7 @@ def test_no_format_promotes(burden, format_name):
 
 
 def test_the_manual_shows_what_the_example_prints(burden):
-    shown = re.search(r"```text\n(.*?)```", (ROOT / "docs/cohort-compare.md").read_text(), re.DOTALL)[1]
+    shown = re.search(r"```text\n(.*?)```", (ROOT / "docs/cohort/compare.md").read_text(), re.DOTALL)[1]
     assert burden("cohort", "compare", ROOT / "examples/cohort-results.csv").out == shown
 
 
