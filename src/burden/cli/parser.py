@@ -28,12 +28,33 @@ class Parser(argparse.ArgumentParser):
         super().__init__(
             allow_abbrev=False, formatter_class=partial(argparse.HelpFormatter, width=100), **options
         )
+        _complete_files(self)
+
+    def add_argument_group(self, *names: Any, **options: Any) -> Any:
+        return _complete_files(super().add_argument_group(*names, **options))
+
+    def add_mutually_exclusive_group(self, **options: Any) -> Any:
+        return _complete_files(super().add_mutually_exclusive_group(**options))
 
     def error(self, message: str) -> NoReturn:
         raise InputError("USAGE", f"{message[:1].upper()}{message[1:]}. See `{self.prog} --help`.")
 
     def add_commands(self) -> Commands:
         return self.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+
+def _complete_files(container: Any) -> Any:
+    """Marks each argument that has no choices, since shtab offers files only where it is told to."""
+    add = container.add_argument
+
+    def add_argument(*names: str, **options: Any) -> Any:
+        action = add(*names, **options)
+        if not action.choices:
+            action.complete = "file"
+        return action
+
+    container.add_argument = add_argument
+    return container
 
 
 def add_parser(commands: Commands, name: str, summary: str) -> Parser:
