@@ -28,6 +28,9 @@ class Bundle(NamedTuple):
     def evidence_files(self) -> list[str]:
         return [*self.in_each_skill(layout.SKILL_EVIDENCE), layout.MANIFEST]
 
+    def shared_files(self, tree: Tree) -> list[str]:
+        return [path for path in tree.files if not beneath(self.folders.values(), [path])]
+
     def is_visible_to_agents(self, path: str) -> bool:
         in_skills = beneath(self.folders.values(), [path])
         return all(map(layout.is_visible_to_agents, in_skills)) and not path.startswith(f"{layout.EVALS}/")

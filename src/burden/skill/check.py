@@ -18,9 +18,10 @@ from burden.skill.structure.discovery import discover
 from burden.skill.structure.fields import is_folder_name
 from burden.skill.structure.file_types import LITTER_FOLDERS
 from burden.skill.structure.frontmatter import identity_of, is_valid_name, read_skill_file
-from burden.skill.structure.judge import judge_structure
-from burden.skill.structure.preflight import preflight
-from burden.skill.structure.profiles import levels_for
+from burden.skill.structure.judge import judge_structure, levels_for
+from burden.skill.structure.preflight import preflight, under
+from burden.skill.structure.read import read_contents
+from burden.skill.structure.references.bundle import PathIndex
 
 SKILL_UNREADABLE = Rule(
     "SKILL-UNREADABLE",
@@ -114,19 +115,11 @@ def _check_skill(root: Path, profile: Profile, policy: Policy, plugin: PluginFil
     if name and not is_folder_name(name, folder_name) and is_folder_name(name, root.resolve().name):
         folder_name = name
     declared = _declared_extensions(root) if extensions else []
-    contracts = _contracts(root) if levels_for(profile, policy)["CONTRACT-MISSING"] != "off" else {}
-    findings = judge_structure(
-        tree,
-        folder_name,
-        shown,
-        profile,
-        policy,
-        declared,
-        skill,
-        contracts=contracts,
-        plugin=plugin,
-        left_out=left_out,
-    )
+    levels = levels_for(profile, policy)
+    headings = _contracts(root) if levels["CONTRACT-MISSING"] != "off" else {}
+    paths = PathIndex(tree, plugin, left_out, hides_evals=profile == "release", source=root)
+    contents = read_contents(paths, skill, folder_name, declared, headings, levels)
+    findings = under(shown, judge_structure(contents, profile, policy))
     label = name if name and is_valid_name(name) else folder_name
     return Checked(label, shown, pass_if(not has_error(findings)), findings)
 

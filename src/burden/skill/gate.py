@@ -1,5 +1,6 @@
 """`skill gate` and `skill attest`: read a candidate from disk, and hand it to the judge."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,14 +12,19 @@ from burden.core.report import Report
 from burden.core.tree import Tree, name_of, scan
 from burden.skill import layout
 from burden.skill.attestation import Anchor, attestation_bytes
-from burden.skill.bundle import ROOT, Bundle, joined, read_bundle
+from burden.skill.bundle import ROOT, Bundle, beneath, joined, read_bundle, subtree
 from burden.skill.evidence.read import parse_evidence, parse_file
 from burden.skill.judge import Candidate, Judgement, judge, refuse
 from burden.skill.manifest import shown_path
+from burden.skill.plugin import MANIFESTS, PluginFiles
 from burden.skill.policy import Policy
 from burden.skill.readiness import Level
 from burden.skill.report import gate_report
+from burden.skill.structure.frontmatter import read_skill_file
+from burden.skill.structure.judge import levels_for
 from burden.skill.structure.preflight import linked_root, preflight
+from burden.skill.structure.read import read_contents, scan_file
+from burden.skill.structure.references.bundle import PathIndex
 
 if TYPE_CHECKING:
     from burden.core.figures import Transcripts
@@ -45,7 +51,10 @@ def attest(bundle: Path, output: Path, key: Path | None, policy: Policy, *, forc
     return digest_bytes(content)
 
 
-def read_candidate(tree: Tree, bundle: Bundle, shown: str) -> Candidate:
+def read_candidate(
+    tree: Tree, bundle: Bundle, policy: Policy, shown: str, source: str = "", left_out: Collection[str] = ()
+) -> Candidate:
+    """After `run`, `source` is the author's folder, and `left_out` are its paths that do not ship."""
     # Read once, so that the bytes which the manifest vouches for are the bytes which are judged.
     contents = {path: tree.read(path) for path in bundle.evidence_files}
     digests = tree.digests() | {path: digest_bytes(content) for path, content in contents.items()}
@@ -57,7 +66,18 @@ def read_candidate(tree: Tree, bundle: Bundle, shown: str) -> Candidate:
         )
         for folder in bundle.folders.values()
     }
-    return Candidate(bundle, tree, digests, evidence, shown, shown)
+    source, levels, skills = source or shown, levels_for("release", policy), {}
+    for name, folder in bundle.folders.items():
+        own, hosts = subtree(tree, folder), evidence[folder].hosts
+        plugin = PluginFiles(tree, folder) if any(path in tree.files for path in MANIFESTS) else None
+        paths = PathIndex(
+            own, plugin, beneath([folder], left_out), hides_evals=True, source=Path(source, folder)
+        )
+        headings = {str(kind): heading for kind, heading in hosts.contracts.items()}
+        extensions = hosts.requirements.runtime_extensions
+        skills[folder] = read_contents(paths, read_skill_file(own), name, extensions, headings, levels)
+    shared = [finding for path in bundle.shared_files(tree) for finding in scan_file(tree, path)]
+    return Candidate(bundle, tree, digests, evidence, skills, shared, shown, source)
 
 
 def _judge_folder(root: Path, policy: Policy, anchor: Anchor, required: Level) -> Judgement:
@@ -70,4 +90,4 @@ def _judge_folder(root: Path, policy: Policy, anchor: Anchor, required: Level) -
         tree, [*bundle.in_each_skill([layout.SKILL_FILE]), *bundle.evidence_files], shown
     ):
         return refuse(bundle, findings, required)
-    return judge(read_candidate(tree, bundle, shown), policy, anchor, required)
+    return judge(read_candidate(tree, bundle, policy, shown), policy, anchor, required)

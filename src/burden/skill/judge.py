@@ -1,6 +1,6 @@
 """The verdict on a release candidate: eight layers, the evidence's integrity, and the trust anchor."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import NamedTuple, get_args
 
@@ -10,7 +10,7 @@ from burden.core.status import Status, worst
 from burden.core.tree import Tree
 from burden.skill import layout
 from burden.skill.attestation import Anchor, judge_anchor
-from burden.skill.bundle import ROOT, Bundle, beneath, joined, subtree
+from burden.skill.bundle import ROOT, Bundle, joined, subtree
 from burden.skill.evidence.agents import agents_of, mixed_agents, untested_agents
 from burden.skill.evidence.digests import MODES, evidence_root, is_captured, subject_digest
 from burden.skill.evidence.gaps import LAYER_UNTESTED
@@ -23,12 +23,10 @@ from burden.skill.layers.portability import judge_portability
 from burden.skill.layers.triggering import judge_stability, judge_triggering
 from burden.skill.layers.verdict import Verdict, status_of
 from burden.skill.manifest import judge_installed_tree, run_bits, shown_path, with_listed_bits
-from burden.skill.plugin import MANIFESTS, PluginFiles
 from burden.skill.policy import Policy
 from burden.skill.readiness import Level, Readiness, of_all, wrong_kind_of_evidence
-from burden.skill.structure.judge import judge_structure
+from burden.skill.structure.judge import SkillContents, judge_shared_files, judge_structure
 from burden.skill.structure.preflight import under
-from burden.skill.structure.shared_files import judge_shared_files
 
 SOURCES: Mapping[Layer, str] = {
     "triggering": layout.CASES,
@@ -47,12 +45,14 @@ class Candidate(NamedTuple):
     digests: Mapping[str, str]
     evidence: Mapping[str, Evidence]
     """By the skill's folder."""
+    contents: Mapping[str, SkillContents]
+    """By the skill's folder."""
+    shared_scan_findings: list[Finding]
+    """Of a plugin's files that lie in none of its skills."""
     shown: str
     """The bundle's path, for findings."""
     shown_source: str
     """Where the bundle's own files are edited: after `run`, the author's folder."""
-    left_out: Collection[str] = ()
-    """After `run`, the paths of the author's folder that do not ship."""
 
 
 class Judgement(NamedTuple):
@@ -86,7 +86,10 @@ def judge(candidate: Candidate, policy: Policy, anchor: Anchor, required: Level)
     bits = run_bits(candidate.tree)
     executable = bits and [*filter(bundle.is_visible_to_agents, bits)]
     mixed = list(mixed_agents(candidate.evidence))
-    shared = under(candidate.shown_source, judge_shared_files(candidate.tree, bundle, policy))
+    shared = under(
+        candidate.shown_source,
+        judge_shared_files(candidate.tree, bundle, candidate.shared_scan_findings, policy),
+    )
 
     def judge_skill(name: str, folder: str) -> Judgement:
         evidence = candidate.evidence[folder]
@@ -99,7 +102,7 @@ def judge(candidate: Candidate, policy: Policy, anchor: Anchor, required: Level)
             layer: _unproven(verdict)
             if SOURCES.get(layer) in stale
             else _on_required_agents(layer, verdict, evidence, policy)
-            for layer, verdict in _judge_layers(candidate, name, policy, shared, installed).items()
+            for layer, verdict in _judge_layers(candidate, folder, policy, shared, installed).items()
         }
         readiness = Readiness(
             layers=worst(verdict.status for verdict in layers.values()),
@@ -155,23 +158,12 @@ def _of_plugin(name: str, skills: Mapping[str, Judgement]) -> Judgement:
 
 
 def _judge_layers(
-    candidate: Candidate, name: str, policy: Policy, shared: list[Finding], installed: Verdict
+    candidate: Candidate, folder: str, policy: Policy, shared: list[Finding], installed: Verdict
 ) -> dict[Layer, Verdict]:
-    folder = candidate.bundle.folders[name]
     tree = subtree(candidate.tree, folder)
     cases, artifacts, checks, hosts, _ = candidate.evidence[folder]
-    in_plugin = any(manifest in candidate.tree.files for manifest in MANIFESTS)
-    findings = shared + judge_structure(
-        tree,
-        name,
-        candidate.shown_source if folder == ROOT else shown_path(candidate.shown_source, folder),
-        "release",
-        policy,
-        hosts.requirements.runtime_extensions,
-        contracts={str(kind): heading for kind, heading in hosts.contracts.items()},
-        plugin=PluginFiles(candidate.tree, folder) if in_plugin else None,
-        left_out=beneath([folder], candidate.left_out),
-    )
+    shown = candidate.shown_source if folder == ROOT else shown_path(candidate.shown_source, folder)
+    findings = shared + under(shown, judge_structure(candidate.contents[folder], "release", policy))
     errors = count(sum(finding.severity == "error" for finding in findings), "error")
     return {
         "structure": Verdict(status_of(findings), findings, f"{errors} under the release profile"),

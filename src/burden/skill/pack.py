@@ -24,8 +24,8 @@ from burden.skill.layout import MANIFEST, SKILL_EVIDENCE
 from burden.skill.manifest import parse_manifest, run_bits, with_listed_bits
 from burden.skill.policy import Policy
 from burden.skill.readiness import Level
-from burden.skill.structure.contents import judge_contents
 from burden.skill.structure.preflight import under
+from burden.skill.structure.read import scan_file
 from burden.skill.structure.secrets import SECRET_FOUND
 from burden.skill.verify import folder_name, verify_folder
 
@@ -96,7 +96,7 @@ def _standing(
         return None, "It holds no evidence, so it has no level. This is not a release.", []
     no_level = "It reached no level. This is not a release."
     try:
-        judgement = judge(read_candidate(tree, bundle, shown), policy, anchor, "checks")
+        judgement = judge(read_candidate(tree, bundle, policy, shown), policy, anchor, "checks")
     except InputError as error:
         fix = "Build the candidate again with `burden skill run`."
         return None, no_level, [Finding(error.code, "error", error.message, fix, error.path, error.line)]
@@ -112,7 +112,7 @@ def _standing(
 
 def _secrets(tree: Tree, path: str) -> Iterator[Finding]:
     """No policy has a say. A file that exists to hold secrets counts by its name: a password has no shape."""
-    found = [finding for finding in judge_contents(tree, path) if finding.code == SECRET_FOUND.code]
+    found = [finding for finding in scan_file(tree, path) if finding.code == SECRET_FOUND.code]
     yield from found
     if not found and tree.files[path].size and re.fullmatch(_SECRETS_FILE, path.rpartition("/")[2]):
         yield SECRET_FOUND.finding("A file of this name is where secrets are kept.", path)

@@ -11,7 +11,7 @@ from burden.core.errors import InputError
 from burden.core.hosts import entry_problem
 from burden.core.typed import Positive, Rate, StrictModel, Text, convert_versioned, suggest
 from burden.skill.policy import Level, Policy, RequiredAgent
-from burden.skill.structure.profiles import SPEC_LEVELS
+from burden.skill.structure.judge import levels_for
 
 _DEFAULT = Policy()
 
@@ -100,8 +100,9 @@ def refuse_policy_inside(path: Path, bundle: Path) -> None:
 
 
 def _refuse_unknown_codes(document: Document, file: PolicyFile) -> None:
+    known = list(levels_for("spec", _DEFAULT))
     for code in file.severities:
-        if code not in SPEC_LEVELS:
-            hint = suggest(code, list(SPEC_LEVELS))
+        if code not in known:
+            hint = suggest(code, known)
             message = f"A policy sets only the structure rules after the preflight, not `{code}`. {hint}"
             raise document.error(("severities", code), message)

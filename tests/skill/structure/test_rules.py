@@ -1,10 +1,17 @@
 import base64
 import hashlib
 import os
+import shutil
 
 import pytest
 
-from burden.skill.structure.contents import PIECE_BYTES
+from burden.core.catalog import rules_in
+from burden.core.tree import scan
+from burden.skill.policy import Policy
+from burden.skill.structure.frontmatter import read_skill_file
+from burden.skill.structure.judge import judge_structure, levels_for
+from burden.skill.structure.read import PIECE_BYTES, read_contents
+from burden.skill.structure.references.bundle import PathIndex
 
 from support.skills import BODY, write_skill
 
@@ -110,3 +117,17 @@ def test_quoted_line_is_shown_without_its_secret(burden, tmp_path):
 def test_explain_gives_the_severity_under_each_profile(burden):
     assert "(off under `spec`, error under `release` in" in burden("explain", "FILE-UNREFERENCED").out
     assert "(error in" in burden("explain", "TREE-SYMLINK").out
+
+
+def test_every_rule_with_a_spec_severity_is_listed_so_a_policy_can_set_it():
+    with_profiles = {rule.code for rule in rules_in("burden.skill") if rule.under_spec}
+    assert with_profiles == levels_for("spec", Policy()).keys()
+
+
+def test_a_skill_that_was_read_is_judged_with_its_files_gone(tmp_path):
+    root = write_skill(tmp_path, body=BODY + "[a](gone.md)\n", files={"stray.txt": TOKEN})
+    tree, levels = scan(root), levels_for("release", Policy())
+    contents = read_contents(PathIndex(tree), read_skill_file(tree), root.name, [], {}, levels)
+    shutil.rmtree(root)
+    codes = [finding.code for finding in judge_structure(contents, "release", Policy())]
+    assert codes == ["SECRET-FOUND", "REF-BROKEN", "FILE-UNREFERENCED"]

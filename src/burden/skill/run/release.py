@@ -88,8 +88,8 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
             write_evidence(staged, evidence)
             # Not from the destination, which another run may be replacing.
             clean = _copy(scan(staged), Path(scratch, "installed", bundle.name))
-        candidate = read_candidate(clean, bundle, str(destination))
-        candidate = candidate._replace(shown_source=str(folder), left_out=source.left_out_of(clean))
+        left_out = source.left_out_of(clean)
+        candidate = read_candidate(clean, bundle, options.policy, str(destination), str(folder), left_out)
         judgement = judge(candidate, options.policy, Anchor(), required)
     warnings = source.warnings + [one for loaded in suites.values() for one in loaded.warnings]
     judgement = judgement._replace(findings=judgement.findings + warnings)

@@ -15,7 +15,7 @@ from burden.skill.layers.artifact import ASSERTION_UNKNOWN
 from burden.skill.layers.verdict import with_causes
 from burden.skill.run.commands import CommandRunner, Finished, connections_of, fix_of, wrong_ending
 from burden.skill.run.tested_skill import Blocked, TestedSkill
-from burden.skill.structure.references import reached_from
+from burden.skill.structure.references.reach import Reach
 from burden.skill.suite.model import Script
 
 
@@ -62,7 +62,7 @@ def untested_scripts(tested: TestedSkill) -> list[str]:
     def read_script(path: str) -> str | None:
         return tree.read(path).decode(errors="replace") if path in shipped else None
 
-    reached = reached_from(tree, [path for path in shipped if _names(words, path)], read_script)
+    reached = Reach(tree).walk([path for path in shipped if _names(words, path)], read_script)
     return [path for path in contents.entry_points(tree) if path not in reached]
 
 

@@ -1,90 +1,126 @@
 """Every structure rule after the preflight, at the severity that the profile and the policy give it."""
 
-from collections.abc import Collection, Iterator, Mapping
+import posixpath
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
-from functools import cache, partial
 from itertools import accumulate
-from pathlib import Path
+from typing import NamedTuple
 
-from burden.core.findings import Finding
+from burden.core.findings import Finding, Rule
 from burden.core.tree import Tree
+from burden.skill.bundle import Bundle, beneath
 from burden.skill.layout import SKILL_FILE
-from burden.skill.plugin import PluginFiles
 from burden.skill.policy import Level, Policy, Profile
-from burden.skill.structure.body import empty_body
-from burden.skill.structure.contents import judge_contents
-from burden.skill.structure.contracts import missing_contract
-from burden.skill.structure.fields import judge_fields
-from burden.skill.structure.file_types import litter
-from burden.skill.structure.frontmatter import SkillFile, read_skill_file
-from burden.skill.structure.preflight import under
-from burden.skill.structure.profiles import levels_for
-from burden.skill.structure.references import judge_references
-from burden.skill.structure.references.bundle import Bundle, read_text_of
-from burden.skill.structure.secrets import redact
-from burden.skill.structure.shape import oversize, unportable_paths
+from burden.skill.structure import body, fields, file_types, frontmatter, hidden_text, secrets, shape
+from burden.skill.structure.references import rules as references
+from burden.skill.structure.references import unreferenced
+from burden.skill.structure.references.bundle import PathIndex
+
+SKILL_UNLISTED = Rule(
+    "SKILL-UNLISTED",
+    "A host may load this skill, but the plugin does not list it, so nothing has tested it.",
+    "Move it to skills/NAME/SKILL.md, add its folder to `skills` in the plugin's manifest, or exclude it.",
+)
 
 
-def judge_structure(
-    tree: Tree,
-    folder_name: str,
-    shown: str,
-    profile: Profile,
-    policy: Policy,
-    declared_extensions: Collection[str],
-    skill: SkillFile | None = None,
-    *,
-    contracts: Mapping[str, str] = {},
-    plugin: PluginFiles | None = None,
-    left_out: Collection[str] = (),
-) -> list[Finding]:
-    """The tree must have passed the preflight. `skill` is its SKILL.md, where that is already read.
+class SkillContents(NamedTuple):
+    """All that the rules know of a skill. `read.py` reads it."""
 
-    `contracts` gives the heading of "output" or "failure". With `plugin`, the skill is judged as part of it.
-    `left_out` are the paths of the author's folder that do not ship.
-    """
-    skill = skill or read_skill_file(tree)
+    tree: Tree
+    paths: PathIndex
+    folder_name: str
+    file: frontmatter.SkillFile
+    markdown: Mapping[str, str]
+    """The text of SKILL.md and of each Markdown file that an agent sees, by path."""
+    scan_findings: list[Finding]
+    """What turned up as every file's bytes streamed past. They may be too many to keep."""
+    unreached: list[str]
+    """The files that were left when every reference had been followed."""
+    declared_extensions: Collection[str]
+    contract_headings: Mapping[str, str]
+    """The suite's heading for "output" or "failure"."""
+
+
+CHECKS: list[tuple[list[Rule], Callable[[SkillContents, Policy], Iterable[Finding]]]] = [
+    (
+        [
+            frontmatter.FRONTMATTER_INVALID,
+            fields.NAME_INVALID,
+            fields.NAME_MISMATCH,
+            fields.DESCRIPTION_INVALID,
+            fields.FIELD_INVALID,
+            fields.EXTENSION_UNDECLARED,
+        ],
+        lambda skill, _: fields.judge_fields(skill.file, skill.folder_name, skill.declared_extensions),
+    ),
+    (
+        [file_types.FILE_TYPE, secrets.SECRET_FOUND, hidden_text.TEXT_HIDDEN],
+        lambda skill, _: skill.scan_findings,
+    ),
+    ([body.BODY_EMPTY], lambda skill, _: body.empty_body(skill.file.body, skill.file.body_line)),
+    (
+        [body.CONTRACT_MISSING],
+        lambda skill, _: body.missing_contract(
+            skill.file.body, skill.file.body_line, skill.contract_headings
+        ),
+    ),
+    (
+        [references.REF_BROKEN, references.REF_ESCAPES],
+        lambda skill, _: references.judge_references(skill.paths, skill.markdown),
+    ),
+    ([unreferenced.FILE_UNREFERENCED], lambda skill, _: unreferenced.judge_unreached(skill.unreached)),
+    ([shape.TREE_UNPORTABLE], lambda skill, _: shape.unportable_paths(skill.tree)),
+    ([file_types.FILE_TYPE], lambda skill, _: file_types.litter(skill.tree)),
+    ([shape.SIZE_LIMIT], lambda skill, policy: shape.oversize(skill.tree, skill.file.body or "", policy)),
+]
+"""Each check with the rules that it fires, in the order of the report. A policy can set any rule here."""
+
+
+def levels_for(profile: Profile, policy: Policy) -> dict[str, Level]:
+    levels: dict[str, Level] = {
+        rule.code: rule.under_spec if profile == "spec" and rule.under_spec else rule.severity
+        for rules, _ in CHECKS
+        for rule in rules
+    }
+    return {**levels, **policy.severities}
+
+
+def judge_structure(skill: SkillContents, profile: Profile, policy: Policy) -> list[Finding]:
     levels = levels_for(profile, policy)
-    bundle = Bundle(tree, plugin, left_out, hides_evals=profile == "release", source=Path(shown or tree.root))
-    findings = []
-    for finding in _all_findings(bundle, skill, folder_name, policy, declared_extensions, contracts, levels):
+    checks = [check for rules, check in CHECKS if any(levels[rule.code] != "off" for rule in rules)]
+    return list(_at_levels((one for check in checks for one in check(skill, policy)), levels, policy))
+
+
+def judge_shared_files(
+    tree: Tree, bundle: Bundle, scan_findings: list[Finding], policy: Policy
+) -> list[Finding]:
+    """The files of a plugin that lie in none of its skills get the rules that protect any bundle."""
+    if not bundle.is_plugin:
+        return []
+    folders = bundle.folders.values()
+    found = [*scan_findings, *shape.unportable_paths(tree), *file_types.litter(tree)]
+    found += shape.oversize(tree, "", policy)
+    outside = [one for one in found if not beneath(folders, [one.path or ""])]
+    searched = {"skills", *filter(None, map(posixpath.dirname, folders))}
+    return list(_at_levels(outside, levels_for("release", policy), policy)) + [
+        SKILL_UNLISTED.finding("This is not one of the plugin's skills.", path)
+        for path in bundle.shared_files(tree)
+        if posixpath.basename(path).lower() == SKILL_FILE.lower() and beneath(searched, [path])
+    ]
+
+
+def _at_levels(findings: Iterable[Finding], levels: Mapping[str, Level], policy: Policy) -> Iterator[Finding]:
+    for finding in findings:
         level = levels[finding.code]
-        if level == "off" or is_ignored(finding.path, policy):
+        if level == "off" or _is_ignored(finding.path, policy):
             continue
         is_mere_mention = finding.code == "REF-BROKEN" and finding.severity != "error"
         severity = finding.severity if is_mere_mention and level == "error" else level
-        findings.append(
-            finding._replace(severity=severity, message=redact(finding.message), fix=redact(finding.fix))
-        )
-    return under(shown, findings)
+        message, fix = secrets.redact(finding.message), secrets.redact(finding.fix)
+        yield finding._replace(severity=severity, message=message, fix=fix)
 
 
-def _all_findings(
-    bundle: Bundle,
-    skill: SkillFile,
-    folder_name: str,
-    policy: Policy,
-    declared: Collection[str],
-    contracts: Mapping[str, str],
-    levels: dict[str, Level],
-) -> Iterator[Finding]:
-    tree = bundle.tree
-    yield from judge_fields(skill, folder_name, declared)
-    for path in tree.files:
-        yield from judge_contents(tree, path)
-    if skill.body is not None:
-        yield from empty_body(skill.body, skill.body_line)
-        if levels["CONTRACT-MISSING"] != "off":
-            yield from missing_contract(skill.body, skill.body_line, contracts)
-    want_unreferenced = levels["FILE-UNREFERENCED"] != "off" and skill.body is not None
-    read_text = cache(partial(read_text_of, tree))
-    yield from judge_references(bundle, SKILL_FILE, read_text, want_unreferenced=want_unreferenced)
-    yield from unportable_paths(tree)
-    yield from litter(tree)
-    yield from oversize(tree, skill.body or "", policy)
-
-
-def is_ignored(path: str | None, policy: Policy) -> bool:
+def _is_ignored(path: str | None, policy: Policy) -> bool:
     if not path or not policy.ignore:
         return False
     with_parents = list(accumulate(path.split("/"), "{}/{}".format))

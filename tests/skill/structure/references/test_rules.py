@@ -1,14 +1,15 @@
 import pytest
 
-from burden.skill.structure.references import judge_references
-from burden.skill.structure.references.bundle import Bundle
+from burden.skill.structure.read import markdown_texts
+from burden.skill.structure.references.bundle import PathIndex
+from burden.skill.structure.references.rules import judge_references
 
 from support.bundles_of_text import ADDED_LINE, GOOD, skill
 
 
 def judge(added="", files=None):
     tree, read_text = skill(added, files)
-    return judge_references(Bundle(tree), "SKILL.md", read_text, want_unreferenced=False)
+    return list(judge_references(PathIndex(tree), markdown_texts(tree, read_text)))
 
 
 def places(findings):

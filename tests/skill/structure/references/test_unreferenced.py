@@ -1,15 +1,15 @@
 import pytest
 
 from burden.skill.layout import EVIDENCE_FILES
-from burden.skill.structure.references import judge_references, reached_from
-from burden.skill.structure.references.bundle import Bundle
+from burden.skill.structure.references.reach import Reach
+from burden.skill.structure.references.unreferenced import judge_unreached, unreached_files
 
 from support.bundles_of_text import skill
 
 
 def unreferenced(added="", files=None):
     tree, read_text = skill(added, files)
-    findings = judge_references(Bundle(tree), "SKILL.md", read_text, want_unreferenced=True)
+    findings = judge_unreached(unreached_files(tree, None, read_text))
     return [finding.path for finding in findings if finding.code == "FILE-UNREFERENCED"]
 
 
@@ -82,7 +82,7 @@ def test_script_reaches_what_it_imports_transitively():
         "scripts/c.py": "",
     }
     tree, read_text = skill(files=files)
-    assert reached_from(tree, ["scripts/tidy.py"], read_text) == files.keys() - {"scripts/c.py"}
+    assert Reach(tree).walk(["scripts/tidy.py"], read_text) == files.keys() - {"scripts/c.py"}
 
 
 @pytest.mark.parametrize(

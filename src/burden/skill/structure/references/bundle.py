@@ -52,7 +52,7 @@ def read_text_of(tree: Tree, path: str) -> str | None:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-class Bundle:
+class PathIndex:
     """`source` is the author's folder. Only messages depend on what lies around it, never a verdict."""
 
     def __init__(

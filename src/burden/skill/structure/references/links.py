@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from burden.skill.structure.references.bundle import (
-    Bundle,
+    PathIndex,
     ends_with_plugin_variable,
     ends_with_skill_variable,
 )
@@ -32,7 +32,7 @@ class Miss(NamedTuple):
     places: list[str]
 
 
-def may_miss(bundle: Bundle, source: str, text: str) -> bool:
+def may_miss(bundle: PathIndex, source: str, text: str) -> bool:
     """False when every link is plainly good, which spares most files from being parsed."""
     if any(not link[1] or miss(bundle, source, link[1]) for link in _INLINE.finditer(text)):
         return True
@@ -54,7 +54,7 @@ def destinations(piece: "Piece") -> Iterator[tuple[str, int]]:
         yield from _html_links(without_comments(piece.text))
 
 
-def miss(bundle: Bundle, source: str, written: str) -> Miss | None:
+def miss(bundle: PathIndex, source: str, written: str) -> Miss | None:
     if written in bundle.paths:
         return None
     path = _unquote(written.partition("#")[0].partition("?")[0].strip())
@@ -75,7 +75,7 @@ def miss(bundle: Bundle, source: str, written: str) -> Miss | None:
     return _relative_miss(bundle, source, written, path)
 
 
-def _relative_miss(bundle: Bundle, source: str, written: str, path: str) -> Miss | None:
+def _relative_miss(bundle: PathIndex, source: str, written: str, path: str) -> Miss | None:
     path = re.sub(r"(\.\w+):\d+(?:[-:]\d+)?\Z", r"\1", path)
     places = bundle.places(path, source)
     if bundle.holds(places) or re.match(_URL, path):

@@ -12,7 +12,7 @@ from burden.skill.plugin import ROOT_VARIABLE
 from burden.skill.structure.references.bundle import (
     CONVENTIONAL_FOLDERS,
     PLUGIN_ROOT,
-    Bundle,
+    PathIndex,
     ends_with_plugin_variable,
     ends_with_skill_variable,
     leaves,
@@ -80,7 +80,7 @@ class Mention(NamedTuple):
         return is_script and bool(is_told or (in_shell and re.search(_COMMAND_START, self.before)))
 
 
-def missing_paths(bundle: Bundle, source: str, text: bytes) -> Iterator[Mention]:
+def missing_paths(bundle: PathIndex, source: str, text: bytes) -> Iterator[Mention]:
     yield from _miscased_names(bundle, source, text)
     may_name_plugin = ROOT_VARIABLE.encode() in text
     for match in _FROM_FIRST_SLASH.finditer(text):
@@ -105,7 +105,7 @@ def missing_paths(bundle: Bundle, source: str, text: bytes) -> Iterator[Mention]
             yield Mention(written, places, match.start(), is_anchored, words, after)
 
 
-def _miscased_names(bundle: Bundle, source: str, text: bytes) -> Iterator[Mention]:
+def _miscased_names(bundle: PathIndex, source: str, text: bytes) -> Iterator[Mention]:
     """`FORMS.md` for `forms.md`. Any other bare name may be the user's."""
     for match in re.finditer(rb"\.md\b", text):
         lead = text[max(0, match.start() - _LINE_REACH) : match.start()]
@@ -118,7 +118,7 @@ def _miscased_names(bundle: Bundle, source: str, text: bytes) -> Iterator[Mentio
             yield Mention(name, places, match.start(), False, "", "")
 
 
-def other_owner(bundle: Bundle, mention: Mention, text: bytes) -> Literal["user", "skill"] | None:
+def other_owner(bundle: PathIndex, mention: Mention, text: bytes) -> Literal["user", "skill"] | None:
     """Whose the path is, if its section speaks of the user's project or of another skill."""
     section = text[max(0, mention.start - _SECTION_REACH) : mention.start].decode(errors="ignore")
     section = section.rpartition("\n##")[2] + " " + mention.after
@@ -137,7 +137,7 @@ def other_owner(bundle: Bundle, mention: Mention, text: bytes) -> Literal["user"
     return None
 
 
-def _locate(bundle: Bundle, source: str, written: str, before: str) -> tuple[list[str], bool] | None:
+def _locate(bundle: PathIndex, source: str, written: str, before: str) -> tuple[list[str], bool] | None:
     """Where a path would be, and whether it is anchored. None if it does not point into the bundle."""
     if before.endswith((":", "=")) and written.startswith("/"):
         return None

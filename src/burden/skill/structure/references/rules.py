@@ -1,13 +1,14 @@
-"""REF-BROKEN and REF-ESCAPES, for one Markdown file."""
+"""REF-BROKEN and REF-ESCAPES."""
 
 import posixpath
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from burden.core.findings import Finding, Rule, Severity
+from burden.skill.layout import SKILL_FILE
 from burden.skill.structure.references import links, mentions
-from burden.skill.structure.references.bundle import PLUGIN_ROOT, Bundle, is_in_evals, leaves
+from burden.skill.structure.references.bundle import PLUGIN_ROOT, PathIndex, is_in_evals, leaves
 
 if TYPE_CHECKING:
     from burden.skill.structure.markdown import Piece
@@ -29,20 +30,20 @@ _SAMPLE_DOCUMENTS = ("markdown", "md", "mdx")
 _SETTINGS = ("json", "jsonc", "yaml", "yml", "toml")
 
 
-def judge_document(bundle: Bundle, path: str, text: str, *, is_skill_file: bool) -> list[Finding]:
-    if not links.may_miss(bundle, path, text) and not any(
-        mentions.missing_paths(bundle, path, text.encode())
-    ):
-        return []
-    judge = _Judge(bundle, path, text, is_skill_file)
-    return sorted([*judge.link_findings(), *judge.mention_findings()], key=lambda finding: finding.line or 0)
+def judge_references(bundle: PathIndex, markdown: Mapping[str, str]) -> Iterator[Finding]:
+    for path, text in markdown.items():
+        if links.may_miss(bundle, path, text) or any(mentions.missing_paths(bundle, path, text.encode())):
+            judge = _DocumentJudge(bundle, path, text)
+            yield from sorted(
+                [*judge.link_findings(), *judge.mention_findings()], key=lambda one: one.line or 0
+            )
 
 
-class _Judge:
-    def __init__(self, bundle: Bundle, path: str, text: str, is_skill_file: bool) -> None:
+class _DocumentJudge:
+    def __init__(self, bundle: PathIndex, path: str, text: str) -> None:
         from burden.skill.structure.markdown import Document
 
-        self.bundle, self.path, self.is_skill_file = bundle, path, is_skill_file
+        self.bundle, self.path, self.is_skill_file = bundle, path, path == SKILL_FILE
         self.document = Document(text)
         self.pieces = list(self.document.pieces())
         self.starts = [piece.start for piece in self.pieces]

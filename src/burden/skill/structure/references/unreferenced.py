@@ -9,7 +9,7 @@ from burden.core.tree import Tree
 from burden.skill.contents import INTERPRETERS, is_test
 from burden.skill.layout import EVALS, SKILL_FILE, is_visible_to_agents
 from burden.skill.plugin import PluginFiles
-from burden.skill.structure.references.bundle import Bundle, read_text_of
+from burden.skill.structure.references.bundle import read_text_of
 from burden.skill.structure.references.reach import WORD, Reach
 
 FILE_UNREFERENCED = Rule(
@@ -38,13 +38,16 @@ _LOADED_FROM_A_PLUGIN = (
 )
 
 
-def unreferenced_files(
-    bundle: Bundle, skill_file: str, read_text: Callable[[str], str | None]
-) -> list[Finding]:
+def judge_unreached(paths: list[str]) -> list[Finding]:
+    return [FILE_UNREFERENCED.finding(f"Nothing leads from {SKILL_FILE} to this file.", p) for p in paths]
+
+
+def unreached_files(
+    tree: Tree, plugin: PluginFiles | None, read_text: Callable[[str], str | None]
+) -> list[str]:
     """Host metadata and package files lead on, to icons and entry points. A README and the evals do not."""
-    tree, plugin = bundle.tree, bundle.plugin
     shipped = [path for path in tree.files if is_visible_to_agents(path)]
-    starts = [skill_file, *filter(_is_found_by_name, shipped)]
+    starts = [SKILL_FILE, *filter(_is_found_by_name, shipped)]
     if plugin and plugin.folder == ".":
         starts += [path for path in shipped if re.fullmatch(_LOADED_FROM_A_PLUGIN, path)]
 
@@ -57,9 +60,7 @@ def unreferenced_files(
     if stray and (tests := list(filter(is_test, shipped))):
         # A test accounts for its data. Code that only a test uses is still of no use to an agent.
         stray -= {path for path in reached(tests) if not path.endswith((".md", *INTERPRETERS))}
-    return [
-        FILE_UNREFERENCED.finding(f"Nothing leads from {skill_file} to this file.", p) for p in sorted(stray)
-    ]
+    return sorted(stray)
 
 
 def _named_by_plugin(tree: Tree, plugin: PluginFiles) -> Iterator[str]:

@@ -1,15 +1,20 @@
-"""One pass over every file's bytes, in pieces, so that memory does not grow with a file."""
+"""Reads a skill for the structure judge, which opens no file itself."""
 
 import codecs
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cache, partial
 from itertools import chain
 
 from burden.core import limits
 from burden.core.findings import Finding, Rule
 from burden.core.tree import Tree
+from burden.skill.layout import SKILL_FILE, is_visible_to_agents
 from burden.skill.structure.file_types import opaque_file
+from burden.skill.structure.frontmatter import SkillFile
 from burden.skill.structure.hidden_text import TEXT_HIDDEN, hidden_text_in
+from burden.skill.structure.judge import SkillContents
+from burden.skill.structure.references.bundle import PathIndex, read_text_of
+from burden.skill.structure.references.unreferenced import FILE_UNREFERENCED, unreached_files
 from burden.skill.structure.secrets import SECRET_FOUND, secrets_in
 
 PIECE_BYTES = limits.MIB
@@ -18,7 +23,32 @@ _CONTEXT_BYTES = 4096
 _MOST_PER_FILE = 20
 
 
-def judge_contents(tree: Tree, path: str) -> Iterator[Finding]:
+def read_contents(
+    paths: PathIndex,
+    file: SkillFile,
+    folder_name: str,
+    declared_extensions: Collection[str],
+    contract_headings: Mapping[str, str],
+    levels: Mapping[str, str],
+) -> SkillContents:
+    """The tree must have passed the preflight. What only a rule that is off would need is not read."""
+    tree, read_text = paths.tree, cache(partial(read_text_of, paths.tree))
+    scanned = [finding for path in tree.files for finding in scan_file(tree, path)]
+    follows_references = levels[FILE_UNREFERENCED.code] != "off" and file.body is not None
+    unreached = unreached_files(tree, paths.plugin, read_text) if follows_references else []
+    markdown = markdown_texts(tree, read_text)
+    return SkillContents(
+        tree, paths, folder_name, file, markdown, scanned, unreached, declared_extensions, contract_headings
+    )
+
+
+def markdown_texts(tree: Tree, read_text: Callable[[str], str | None]) -> dict[str, str]:
+    paths = [p for p in tree.files if p.lower().endswith((".md", ".markdown")) and is_visible_to_agents(p)]
+    return {path: text for path in (SKILL_FILE, *paths) if (text := read_text(path))}
+
+
+def scan_file(tree: Tree, path: str) -> Iterator[Finding]:
+    """One pass over its bytes, in pieces, so that memory does not grow with the file."""
     with tree.open(path) as stream:
         start = stream.read(_CONTEXT_BYTES)
         yield from opaque_file(path, start)

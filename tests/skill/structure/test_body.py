@@ -1,6 +1,6 @@
 import pytest
 
-from burden.skill.structure.contracts import missing_contract
+from burden.skill.structure.body import missing_contract
 
 
 def faults(body, **named):
