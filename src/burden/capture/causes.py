@@ -3,7 +3,8 @@
 import re
 
 _LENGTH = 300
-_ESCAPES = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f]")
+COLOUR_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_ESCAPES = re.compile(COLOUR_CODES.pattern + r"|[\x00-\x08\x0e-\x1f\x7f]")
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|(?<=[?&])\w*(?:token|key|secret|signature)=[^&\s]*", re.I)
 _CURL_METER = re.compile(r"(?<=\d)(?=curl: \()")
 _CONTINUED = re.compile(r"\n +(?:cause:|Caused by:|[├╰]─▶) ")  # uv gives one error in several lines.

@@ -24,7 +24,7 @@ NO_INTERPRETER = Rule(
 )
 
 
-def examine() -> Report:
+def diagnose() -> Report:
     sandbox = open_sandbox()
     findings = []
     blind = sandbox.prove_watcher()

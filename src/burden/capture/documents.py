@@ -6,13 +6,13 @@ import os
 import tarfile
 import threading
 from importlib import metadata
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from burden.capture import inside
 from burden.capture.causes import cause_of
 from burden.capture.runner import Runner
-from burden.capture.sandbox.bubblewrap import own_python
 from burden.capture.trial import NO_AGENT, Blob, Job, Record, Trial
 from burden.core.digests import digest_bytes
 
@@ -94,9 +94,8 @@ def _read(runner: Runner, name: str, data: bytes) -> tuple[str, str]:
 
 
 def _run(runner: Runner, data: bytes, libraries: str) -> Record:
-    reader = Path(__file__).with_name("document_reader.py").read_bytes()
-    files = {"reader.py": Blob(reader), "document": Blob(data)}
-    for python in (own_python(), "python3"):  # A cluster's worker may keep its Python elsewhere.
+    files = {"reader.py": Blob(inside.source("document_reader.py")), "document": Blob(data)}
+    for python in (inside.own_python(), "python3"):  # A cluster's worker may keep its Python elsewhere.
         job = Job((python, "-ISB", "reader.py", _INSIDE), _SECONDS, results=("text",))
         trial = Trial(NO_AGENT, (), files=files, shared={_INSIDE: libraries}, job=job)
         [result] = runner.run([trial], "Reading a document", reuse=False)

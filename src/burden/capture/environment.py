@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from burden.capture.causes import COLOUR_CODES
 from burden.capture.runner import Runner
 from burden.capture.sandbox import online
 from burden.capture.trial import Job
@@ -71,7 +72,7 @@ def built_once(runner: Runner, inputs: bytes, build: Callable[[], str | None]) -
 
 def fit_to_show(output: str) -> str:
     """Without colour codes or credentials."""
-    output = re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", output)
+    output = COLOUR_CODES.sub("", output)
     for secret in online.secrets():
         output = output.replace(secret, "***")
     return re.sub(

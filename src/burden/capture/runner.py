@@ -1,23 +1,23 @@
 """Runs trials in parallel, retries those that do not complete, and pays for none twice."""
 
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
 from burden.capture.executor import MOST_LOSSES, Executor, LostError, NoSlotError, Slot
 from burden.capture.gateway import Budget
-from burden.capture.journal import Journal
-from burden.capture.pool import Done, Item, in_order
+from burden.capture.progress import Progress
 from burden.capture.sandbox import Sandbox
 from burden.capture.settings import Settings, open_executor
 from burden.capture.shared_mounts import SharedMounts
-from burden.capture.spending import Spent
+from burden.capture.spending import Journal, Spent
 from burden.capture.store import Store
 from burden.capture.transcripts import to_atif
 from burden.capture.trial import INTERRUPTED, Agent, Bounds, Record, Trial
@@ -28,6 +28,11 @@ from burden.core.state import STATE_FOLDER, state_folder
 
 GIVE_UP_AFTER = 3
 """Trials in a row that never complete, after which an agent's others in that scope are not started."""
+_MOST_THREADS = 4096
+_HELD_PER_SLOT = 16
+"""Results that may wait behind one slow item before the slots go idle."""
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 
 
 class Result(NamedTuple):
@@ -35,7 +40,7 @@ class Result(NamedTuple):
     transcript: str
     """The digest of its ATIF file in the store."""
     earlier: int
-    """How many times the same trial was settled before this."""
+    """How many times the same trial had a final record before this."""
 
 
 class Tried(NamedTuple):
@@ -90,8 +95,8 @@ class Runner:
         )
 
     def each(self, items: Sequence[Item], work: Callable[[Item], Done], label: str) -> Iterator[Done]:
-        """Works on a thread for each of the site's slots. Results come in order."""
-        return in_order(items, work, label, lambda: self.executor.slots, self._cancel)
+        """Works on a thread for each of the executor's slots. Results come in order."""
+        return _in_order(items, work, label, lambda: self.executor.slots, self._cancel)
 
     def get_or_run(self, trial: Trial, timeout: float | None = None) -> Result:
         """The record that is kept for it, or else a new one. Any thread may call this."""
@@ -239,3 +244,41 @@ def transcript_of(agent: Agent, record: Record) -> bytes:
     return json_bytes(
         to_atif(record.events, agent=agent.host, version=agent.version, model=model, usage=record.usage)
     )
+
+
+def _in_order(
+    items: Sequence[Item],
+    work: Callable[[Item], Done],
+    label: str,
+    slots: Callable[[], int],
+    cancel: Callable[[], None],
+) -> Iterator[Done]:
+    """Only a few results are held at a time. `cancel` must end the work that is under way."""
+    pending: deque[Future[Done]] = deque()
+    with Progress(label, len(items)) as progress, ThreadPoolExecutor(_MOST_THREADS) as pool:
+
+        def do(item: Item) -> Done:
+            done = work(item)
+            progress.advance()
+            return done
+
+        def oldest() -> Done:
+            pending[0].result()  # Still pending while it is waited for, so that Ctrl-C stops it.
+            return pending.popleft().result()
+
+        try:
+            for item in items:
+                while len(pending) > _HELD_PER_SLOT * slots():
+                    yield oldest()
+                # A cluster's slots come and go, so they are counted again now and then.
+                while len(running := [one for one in pending if not one.done()]) >= slots():
+                    wait(running, 0.5, FIRST_COMPLETED)
+                while pending and pending[0].done():
+                    yield oldest()
+                pending.append(pool.submit(do, item))
+            while pending:
+                yield oldest()
+        finally:
+            if pending:
+                cancel()
+                pool.shutdown(cancel_futures=True)

@@ -1,11 +1,18 @@
-"""Adds up tokens and dollars."""
+"""Adds up tokens and dollars, for a run and for each attempt."""
 
+import threading
+import time
 from collections.abc import Iterable
+from pathlib import Path
 
 import msgspec
 
-from burden.capture.wire.model import Usage
+from burden.capture.gateway import Budget
+from burden.capture.store import Store
+from burden.capture.wire.model import Reply, Usage
 from burden.core.report import Report, Table
+
+_SECONDS_BETWEEN_NOTES = 5
 
 
 class Spent:
@@ -32,6 +39,48 @@ class Spent:
         )
         table = Table(("Trials run", "Reused", "Tokens in", "Tokens out", "Cost"), [row])
         return report._replace(data={**report.data, "spent": spent}, tables=[*report.tables, table])
+
+
+class Journal(Budget):
+    """One attempt's view of the run's budget. Keeps its time and spending on disk, in case it is lost."""
+
+    def __init__(self, budget: Budget, store: Store, begun: Path | None) -> None:
+        super().__init__()
+        self.usage = Usage()
+        self.known_cost: float | None = 0.0
+        self._budget, self._store, self._begun = budget, store, begun
+        self._started = time.monotonic()
+        self._over = threading.Event()
+
+    def __enter__(self) -> "Journal":
+        threading.Thread(target=self._keep_time, daemon=True).start()
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure:
+            self._note()
+        with self._lock:
+            self._over.set()
+
+    def why_spent(self) -> str | None:
+        return self._budget.why_spent()
+
+    def spend(self, reply: Reply, cost: float | None) -> str | None:
+        with self._lock:
+            self.usage = total_usage([self.usage, reply.usage or Usage()])
+            self.known_cost = total_cost([self.known_cost, cost])
+        self._note()
+        return self._budget.spend(reply, cost)
+
+    def _keep_time(self) -> None:
+        while not self._over.wait(_SECONDS_BETWEEN_NOTES):
+            self._note()
+
+    def _note(self) -> None:
+        with self._lock:
+            if self._begun and not self._over.is_set():
+                seconds = round(time.monotonic() - self._started, 3)
+                self._store.amend(self._begun, seconds=seconds, usage=self.usage, cost=self.known_cost)
 
 
 def total_usage(usages: Iterable[Usage]) -> Usage:

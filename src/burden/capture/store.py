@@ -40,9 +40,9 @@ class Attempt(msgspec.Struct, rename="camel"):
 
 class Found(NamedTuple):
     record: Record | None
-    """The newest one that settles the trial."""
+    """The newest final one."""
     captures: int
-    """How many settled it, in any round."""
+    """How many were final, in any round."""
 
 
 STORE_VERSION = 1

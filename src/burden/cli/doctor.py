@@ -10,6 +10,6 @@ def configure(parser: Parser) -> None:
 
 
 def _doctor(_: Arguments) -> Report:
-    from burden.capture.doctor import examine
+    from burden.capture.doctor import diagnose
 
-    return examine()
+    return diagnose()

@@ -10,7 +10,7 @@ import pytest
 
 from burden.capture import wire
 from burden.capture.gateway import caller, upstream
-from burden.capture.gateway.streams import Holdback, events
+from burden.capture.gateway.streams import ToolCallBarrier, events
 from burden.capture.wire.model import Reply, Request, ToolCall
 
 from support.endpoints import HANG, Chunks, endpoint
@@ -77,12 +77,12 @@ def test_text_arrives_before_the_reply_ends():
 def test_whole_tool_call_is_held_until_it_is_on_record(protocol, acts_on):
     stream = stream_of(protocol, Reply(calls=(ToolCall("shell", {"command": "ls"}),)))
     assert acts_on in b"".join(stream)
-    assert acts_on not in b"".join(filter(Holdback(protocol).lets_through, stream))
+    assert acts_on not in b"".join(filter(ToolCallBarrier(protocol).lets_through, stream))
 
 
 @pytest.mark.parametrize("protocol", PATHS)
 def test_what_is_let_through_is_never_a_whole_reply(protocol):
-    early = b"".join(filter(Holdback(protocol).lets_through, stream_of(protocol, REPLY)))
+    early = b"".join(filter(ToolCallBarrier(protocol).lets_through, stream_of(protocol, REPLY)))
     with pytest.raises(wire.BrokenReplyError):
         wire.parse_reply(protocol, early, stream=True)
 

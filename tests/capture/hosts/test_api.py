@@ -8,7 +8,7 @@ import pytest
 from burden.capture.attempt.execute import execute
 from burden.capture.gateway import Budget
 from burden.capture.hosts.api import Api
-from burden.capture.hosts.api_agent import MOST_OUTPUT_TOKENS, MOST_RESULT_BYTES, MOST_TURNS
+from burden.capture.inside.api_agent import MOST_OUTPUT_TOKENS, MOST_RESULT_BYTES, MOST_TURNS
 from burden.capture.sandbox import open_sandbox
 from burden.capture.scripted import Step, WriteStep
 from burden.capture.trial import Blob, Bounds, Trial

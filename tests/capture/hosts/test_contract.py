@@ -7,9 +7,9 @@ from burden.capture.sandbox import Allowance
 from burden.capture.scripted import Script, ScriptRule, Step, When
 from burden.capture.trial import Blob
 
-from support.trials import BODY, PROGRAMS, SKILL, scripted, skill_named
+from support.trials import BODY, SKILL, scripted, skill_named
 
-pytestmark = pytest.mark.parametrize("host", [*PROGRAMS, "api"])
+pytestmark = pytest.mark.parametrize("host", [*hosts.PROGRAMS, "api"])
 
 
 def test_model_that_answers_at_once_has_not_triggered(host):

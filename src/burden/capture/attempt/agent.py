@@ -3,20 +3,19 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
 from burden.capture import answers, hosts
-from burden.capture.attempt import follow_up
 from burden.capture.attempt.exposure import search
 from burden.capture.attempt.install import install
 from burden.capture.attempt.observer import Observer
-from burden.capture.attempt.room import measure_room
-from burden.capture.attempt.servers import Servers
+from burden.capture.attempt.servers import McpServers
 from burden.capture.causes import cause_of
 from burden.capture.gateway import credential, open_gateway
 from burden.capture.gateway.model import Failure
-from burden.capture.gateway.waits import Waits
+from burden.capture.gateway.waits import EndpointWaits
 from burden.capture.hosts.base import Host, Prompt
 from burden.capture.sandbox import HOME, WORKSPACE, Command, Outcome, Sandbox, programs
 from burden.capture.sandbox.model import Change, Ending
@@ -24,13 +23,23 @@ from burden.capture.sandbox.watcher import escapes_asked_for
 from burden.capture.sandbox.workspace import as_text
 from burden.capture.spending import total_cost, total_usage
 from burden.capture.transcripts import events_from_exchanges, with_printed_outcomes
-from burden.capture.trial import INTERRUPTED, Bounds, Disclosure, FollowUp, Record, Trial
-from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of
+from burden.capture.trial import INTERRUPTED, Bounds, Disclosure, FollowUp, Record, Room, Trial
+from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of, write_files
 from burden.capture.wire.model import Request, Usage
 from burden.core.events import Event
+from burden.core.patterns import compile_pattern
+from burden.core.shell import commands_in, is_command
 
 STALL_SHARE = 0.25
 """Of the timeout. A silence so long is a stall, and a turn that lost so much did not have its time."""
+_ROOM_PROBE = """
+git --version >/dev/null && echo git
+for name in chromium chromium-browser google-chrome firefox; do
+    "$name" --version >/dev/null && echo browser && break
+done
+sed -n 's/^ *\\([^ :]*\\):.*/interface:\\1/p' /proc/net/dev
+exit 0
+"""
 
 
 class AgentAttempt:
@@ -50,21 +59,21 @@ class AgentAttempt:
         lay_workspace(self.workspace, trial)
         self.installed = install(trial, self.host, sandbox, self.workspace, self.home)
         self.inside = sandbox.inside(WORKSPACE, self.workspace)
-        self.servers = Servers(trial.mcp_servers, sandbox, scratch)
+        self.servers = McpServers(trial.mcp_servers, sandbox, scratch)
         self.observer = Observer(trial, self.host, self.workspace, self.inside, bounds.stop, self.servers)
         self.outcomes: list[Outcome] = []
-        self.waits = Waits(bounds.timeout * STALL_SHARE)
+        self.waits = EndpointWaits(bounds.timeout * STALL_SHARE)
         self.started = time.monotonic()
 
     def run(self) -> Record:
         trial = self.trial
         for text in trial.prompts:
             ended, reason = self._turn(text)
-            if ended != "completed" or self.observer.is_settled:
+            if ended != "completed" or self.observer.trigger_is_decided:
                 break
         disclosure = None
         if trial.follow_up:
-            disclosure, failure = self._prepare(trial.follow_up, may_go_on=ended == "completed")
+            disclosure, failure = self._prepare_follow_up(trial.follow_up, may_go_on=ended == "completed")
             if failure:
                 ended, reason = "blocked", failure
             elif disclosure.text:
@@ -72,12 +81,12 @@ class AgentAttempt:
         record = self._record(ended, reason)
         return replace(record, disclosure=disclosure)
 
-    def let_stand(self, record: Record) -> Record:
+    def keep_if_acted(self, record: Record) -> Record:
         is_clean_room = self.trial.clean_room
         has_acted = any(not answers.is_empty(step.exchange.reply) for step in self.observer.steps)
         if not has_acted and (is_clean_room or not record.changes):
             return record
-        room = measure_room(self.sandbox, self.command.programs, self._requests) if is_clean_room else None
+        room = _measure_room(self.sandbox, self.command.programs, self._requests) if is_clean_room else None
         events = record.events or self._events()
         return replace(record, events=events, room=room, stands=record.reason != INTERRUPTED)
 
@@ -106,11 +115,11 @@ class AgentAttempt:
             )
         return self.observer.why_unanswered()
 
-    def _prepare(self, plan: FollowUp, *, may_go_on: bool) -> tuple[Disclosure, str]:
+    def _prepare_follow_up(self, plan: FollowUp, *, may_go_on: bool) -> tuple[Disclosure, str]:
         """The next prompt if it is due, where it could be seen already, and why it could not be made."""
         text, failure = None, ""
-        if may_go_on and follow_up.is_due(plan, self._events()):
-            text, failure = follow_up.make_text(plan, self.sandbox, self.bounds.timeout)
+        if may_go_on and _is_due(plan, self._events()):
+            text, failure = _follow_up_text(plan, self.sandbox, self.bounds.timeout)
         found = search(
             self.trial, plan.names, text or plan.text, self._requests, self.workspace, self.sandbox
         )
@@ -186,7 +195,7 @@ class AgentAttempt:
     def _ending(self, outcome: Outcome) -> tuple[Ending, str]:
         """Only a run in which the model had its say completes. Anything else would pass for a refusal."""
         observer, name = self.observer, self.host.name
-        if observer.is_settled:
+        if observer.trigger_is_decided:
             return "completed", ""
         if observer.failure:
             return "blocked", observer.failure.reason
@@ -256,3 +265,44 @@ def _with_own_interpreter(argv: Sequence[str]) -> Sequence[str]:
         if script and interpreter and "/" not in interpreter
         else argv
     )
+
+
+def _measure_room(sandbox: Sandbox, names: Sequence[str], requests: Sequence[Request]) -> Room:
+    """What the agent has around it, from inside a sandbox like its own that shows these programs."""
+    confined = sandbox.description != "none"
+    tools = sorted({name for request in requests for name in request.tools})
+    with TemporaryDirectory(prefix="burden-room-") as folder:
+        outcome = sandbox.run(Command(["sh", "-c", _ROOM_PROBE], Path(folder), programs=names))
+    if outcome.exit_code != 0:
+        return Room(confined, tools)
+    found = outcome.stdout.split()
+    interfaces = [word.partition(":")[2] for word in found if word.startswith("interface:")]
+    return Room(confined, tools, "git" in found, "browser" in found, interfaces or None)
+
+
+def _is_due(plan: FollowUp, events: Sequence[Event]) -> bool:
+    """An outcome that the record does not show is no success."""
+    awaited, printing = compile_pattern(plan.after), compile_pattern(plan.printing or "")
+    lines = {event.call_id: event.command for event in events if event.command}
+    return any(
+        ran.ok and is_command(ran, awaited)
+        for event in events
+        if event.kind == "tool-result" and event.call_id in lines and printing.search(event.text)
+        for ran in commands_in(lines[event.call_id], event.ok)
+    )
+
+
+def _follow_up_text(plan: FollowUp, sandbox: Sandbox, timeout: float) -> tuple[str | None, str]:
+    """The text, or None and why."""
+    if plan.command is None:
+        return plan.text, ""
+    with TemporaryDirectory(prefix="burden-follow-up-") as folder:
+        write_files(Path(folder), plan.files)
+        outcome = sandbox.run(Command(["sh", "-c", plan.command], Path(folder), timeout=timeout))
+    if outcome.exit_code == 0 and outcome.stdout.strip():
+        return outcome.stdout.strip(), ""
+    said = " ".join(outcome.stderr.split())[-300:]
+    why = outcome.reason or (
+        f"It exited {outcome.exit_code}." if outcome.exit_code else "It printed nothing."
+    )
+    return None, f"`{plan.command}` gave no next prompt. {why} {said}".strip()

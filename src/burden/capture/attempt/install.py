@@ -12,7 +12,7 @@ from burden.capture.trial_files import write_files
 from burden.core.errors import InputError
 
 
-class Installed(NamedTuple):
+class InstalledSkills(NamedTuple):
     entries: list[str]
     """What was added to the workspace."""
     read_only: dict[str, Path]
@@ -20,7 +20,7 @@ class Installed(NamedTuple):
     """As the program sees it."""
 
 
-def install(trial: Trial, host: Host, sandbox: Sandbox, workspace: Path, home: Path) -> Installed:
+def install(trial: Trial, host: Host, sandbox: Sandbox, workspace: Path, home: Path) -> InstalledSkills:
     plugin, root = trial.plugin, None
     entries, read_only = [], {}
     if plugin:
@@ -55,7 +55,7 @@ def install(trial: Trial, host: Host, sandbox: Sandbox, workspace: Path, home: P
             link.parent.mkdir(parents=True, exist_ok=True)
             shutil.rmtree(link, ignore_errors=True)  # The task's own copy of the skill.
             link.symlink_to(os.path.relpath(place, link.parent))
-    return Installed(entries, read_only, root)
+    return InstalledSkills(entries, read_only, root)
 
 
 def _within(workspace: Path, path: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from burden.capture import answers
 from burden.capture.actions import Action, UseSkill
-from burden.capture.attempt.servers import Servers
+from burden.capture.attempt.servers import McpServers
 from burden.capture.gateway.model import Exchange, Failure, Hooks
 from burden.capture.gateway.refusals import GatewayError
 from burden.capture.hosts.base import Host
@@ -22,13 +22,19 @@ _SIDE_REPLY = Reply("Untitled", usage=Usage())
 
 class Observer:
     def __init__(
-        self, trial: Trial, host: Host, workspace: Path, inside: str, stop: threading.Event, servers: Servers
+        self,
+        trial: Trial,
+        host: Host,
+        workspace: Path,
+        inside: str,
+        stop: threading.Event,
+        servers: McpServers,
     ) -> None:
         self.steps: list[Step] = []
         self.picked: list[str] = []
         self.seen: dict[str, int] = {}
         self.failure: Failure | None = None
-        self.is_settled = False
+        self.trigger_is_decided = False
         """Whether the trial was stopped because its question is answered."""
         self.hooks = Hooks(self._before, self._after, self._failed)
         self._trial, self._host, self._stop = trial, host, stop
@@ -94,7 +100,9 @@ class Observer:
         # The host has not had this reply yet, so all that changed so far came before it.
         self.steps.append(Step(prompt, self.take_changes(), exchange))
         self._rejected.pop(answers.conversation_of(exchange.request), None)
-        if self.is_settled:  # It was under way by then. It is paid for, but comes too late to be a pick.
+        if (
+            self.trigger_is_decided
+        ):  # It was under way by then. It is paid for, but comes too late to be a pick.
             return
         if missing := self._trial.look_for.keys() - self.seen.keys():
             shown = _plain(exchange.request.text)
@@ -109,11 +117,11 @@ class Observer:
             for name in names
             if self._host.loads(call, exchange.request, name, plugin)
         ]
-        if self._trial.stop_on and self._settles(reply):
-            self.is_settled = True
+        if self._trial.stop_on and self._decides_trigger(reply):
+            self.trigger_is_decided = True
             self._stop.set()
 
-    def _settles(self, reply: Reply) -> bool:
+    def _decides_trigger(self, reply: Reply) -> bool:
         if self._trial.stop_on in self.picked:
             return True
         if self.failure or reply.cut_short or answers.is_empty(reply):

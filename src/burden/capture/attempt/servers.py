@@ -1,14 +1,12 @@
 """A trial's MCP servers: laid out beside the workspace, and checked before the model is asked anything."""
 
-import os
 import shutil
-import sys
 from pathlib import Path
 
 import msgspec
 
-from burden.capture import hosts
 from burden.capture.causes import cause_of
+from burden.capture.inside import own_python, source
 from burden.capture.sandbox import Sandbox
 from burden.capture.trial import Blob, McpServer
 from burden.capture.trial_files import write_files
@@ -18,7 +16,7 @@ from burden.core.files import read_bytes
 _FILES, _NOTES = "/mcp", "/mcp-notes"
 
 
-class Servers:
+class McpServers:
     def __init__(self, servers: dict[str, McpServer], sandbox: Sandbox, scratch: Path) -> None:
         folder, self._notes = scratch / "mcp", scratch / "mcp-notes"
         self.read_only = {_FILES: folder} if servers else {}
@@ -33,11 +31,11 @@ class Servers:
                 {key: value.replace("{files}", files) for key, value in server.env.items()},
                 tools=server.tools,
             )
-            program = Blob(Path(hosts.__file__).with_name("mcp_server.py").read_bytes())
+            program = Blob(source("mcp_server.py"))
             write_files(folder, {"server.py": program, f"{number}.json": Blob(msgspec.json.encode(filled))})
             (folder / str(number)).mkdir()
             write_files(folder / str(number), server.files)
-            python = [os.path.realpath(sys.executable), "-ISB"]
+            python = [own_python(), "-ISB"]
             self.commands[name] = [*python, f"{inside}/server.py", f"{files}.json", f"{notes}/{number}"]
 
     def begin_turn(self) -> None:

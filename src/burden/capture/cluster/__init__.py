@@ -1,1 +1,1 @@
-"""Attempts on the workers of a Dask cluster. Only `link` imports Dask."""
+"""Attempts on the workers of a Dask cluster. Only `client` imports Dask."""

@@ -13,12 +13,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from burden.capture.agents import HERE, Machine, needs_key
-from burden.capture.cluster.link import Link
-from burden.capture.cluster.messages import Needs, OwnFiles, TrialOrder
+from burden.capture.cluster.client import SchedulerClient
+from burden.capture.cluster.messages import CommandFiles, Requirements, TrialRequest
 from burden.capture.cluster.workers import Workers, cannot_serve, no_worker_can
-from burden.capture.executor import Executor, LostError, NoSlotError, Slot
+from burden.capture.executor import Executor, Installed, LostError, NoSlotError, Slot
 from burden.capture.hosts.command import CommandHost
-from burden.capture.installed import Installed
 from burden.capture.sandbox import Sandbox
 from burden.capture.sandbox.programs import interpreter_of
 from burden.capture.shared_mounts import SharedMounts
@@ -34,33 +33,29 @@ _NEVER = threading.Event()
 def open_cluster(
     address: str, shared_mounts: SharedMounts | None, jobs: int, base: Path, *, no_sandbox: bool
 ) -> Iterator["Cluster"]:
-    with closing(Link(address)) as link, TemporaryDirectory(prefix="burden-outbox-") as folder:
-        outbox = SharedMounts(Store(Path(folder)))
-        shared_mounts = shared_mounts or outbox
-        workers = Workers(link, [outbox.store, shared_mounts.store], keeps_to_threads=not jobs)
-        try:
-            sandbox = RemoteSandbox(workers, outbox, no_sandbox=no_sandbox)
-        except NoSlotError as error:
-            raise InputError("CLUSTER-UNUSABLE", str(error)) from None
-        yield Cluster(sandbox, shared_mounts, jobs, base)
+    with closing(SchedulerClient(address)) as client, TemporaryDirectory(prefix="burden-outbox-") as folder:
+        uploads = SharedMounts(Store(Path(folder)))
+        shared_mounts = shared_mounts or uploads
+        workers = Workers(client, [uploads.store, shared_mounts.store], keeps_to_threads=not jobs)
+        yield Cluster(RemoteSandbox(workers, uploads, no_sandbox=no_sandbox), shared_mounts, jobs, base)
 
 
 class RemoteSandbox(Sandbox):
     """What the workers' sandbox is, and whether it works. Commands reach it as trials."""
 
-    def __init__(self, workers: Workers, outbox: SharedMounts, *, no_sandbox: bool) -> None:
+    def __init__(self, workers: Workers, uploads: SharedMounts, *, no_sandbox: bool) -> None:
         super().__init__(disabled=no_sandbox)
-        self.workers, self.outbox = workers, outbox
-        found = _ask_all(workers, lambda worker: workers.link.call(worker, "describe_sandbox", no_sandbox))
+        self.workers, self.uploads = workers, uploads
+        found = _ask_all(workers, lambda worker: workers.client.call(worker, "describe_sandbox", no_sandbox))
         self.description = _commonest(name for name, fault in found.values() if not fault) or "none"
         faults = {worker: fault for worker, (_, fault) in found.items() if fault}
         self.unavailable = no_worker_can(faults) if len(faults) == len(found) else None
-        self.needs = Needs(no_sandbox, self.description)
+        self.needs = Requirements(no_sandbox, self.description)
 
     @cached_property
     def _proof(self) -> str | None:
         try:
-            with self.workers.fit_for(self.needs._replace(watcher=True), _NEVER):
+            with self.workers.acquire(self.needs._replace(watcher=True), _NEVER):
                 return None
         except NoSlotError as error:
             return str(error)
@@ -69,50 +64,41 @@ class RemoteSandbox(Sandbox):
 class Cluster(Executor, Machine):
     def __init__(self, sandbox: RemoteSandbox, shared_mounts: SharedMounts, jobs: int, base: Path) -> None:
         super().__init__(sandbox, shared_mounts, jobs, base)
-        self._workers, self._outbox, self._needs = sandbox.workers, sandbox.outbox, sandbox.needs
-        self._packed: dict[tuple[tuple[str, ...], Path], OwnFiles | None] = {}
+        self._workers, self._uploads, self._needs = sandbox.workers, sandbox.uploads, sandbox.needs
+        self._packed: dict[tuple[tuple[str, ...], Path], CommandFiles | None] = {}
         self._lock = threading.Lock()
 
     @property
     def slots(self) -> int:
-        return self.jobs or max(1, sum(self._workers.link.workers.values()))
+        return self.jobs or max(1, sum(self._workers.client.workers.values()))
 
     def version_of(self, agent: Agent, base: Path = Path()) -> str:
-        own_files = self._own_files(agent, base)
+        command_files = self._command_files(agent, base)
 
         def version_on(worker: str) -> Any:
-            self._workers.send(worker, [own_files.digest] if own_files else [])
-            return self._workers.link.call(worker, "version_of", agent, own_files)
+            self._workers.send(worker, [command_files.digest] if command_files else [])
+            return self._workers.client.call(worker, "version_of", agent, command_files)
 
-        try:
-            return _commonest(_ask_all(self._workers, version_on).values())
-        except NoSlotError as error:
-            raise InputError("CLUSTER-UNUSABLE", str(error)) from None
+        return _commonest(_ask_all(self._workers, version_on).values())
 
     def inherited_url(self, protocol: Protocol) -> str | None:
         """That of most workers, since the keys are theirs. The others are then unfit."""
-        ask = self._workers.link.call
-        try:
-            found = _ask_all(self._workers, lambda worker: ask(worker, "inherited_url", protocol) or "-")
-        except NoSlotError as error:
-            raise InputError("CLUSTER-UNUSABLE", str(error)) from None
+        ask = self._workers.client.call
+        found = _ask_all(self._workers, lambda worker: ask(worker, "inherited_url", protocol) or "-")
         url = _commonest(found.values())
         return None if url == "-" else url
 
     def installed(self) -> Installed:
         """What most workers have. The others are then unfit for a trial that depends on it."""
-        ask = self._workers.link.call
-        try:
-            found = _ask_all(self._workers, lambda worker: ask(worker, "installed", self._needs.no_sandbox))
-        except NoSlotError as error:
-            raise InputError("CLUSTER-UNUSABLE", str(error)) from None
+        ask = self._workers.client.call
+        found = _ask_all(self._workers, lambda worker: ask(worker, "installed", self._needs.no_sandbox))
         return Installed(*map(_commonest, zip(*found.values(), strict=True)))
 
     def why_not_ready(self, agent: Agent, base: Path = Path()) -> str | None:
         if not agent.version:
             return f"On the workers, {HERE.why_not_ready(agent)}"
         try:
-            with self._workers.fit_for(self._needs_of(Trial(agent, ()), base)._replace(key=True), _NEVER):
+            with self._workers.acquire(self._needs_of(Trial(agent, ()), base)._replace(key=True), _NEVER):
                 return None
         except NoSlotError as error:
             return str(error)
@@ -122,36 +108,36 @@ class Cluster(Executor, Machine):
         needs, workers = self._needs_of(trial, self.base), self._workers
 
         def attempt(bounds: Bounds) -> Record:
-            order = TrialOrder(trial, bounds.timeout)
+            request = TrialRequest(trial, bounds.timeout)
             try:
-                record: Record = workers.see_through(worker, needs, order, bounds.budget, bounds.stop)
+                record: Record = workers.run_task(worker, needs, request, bounds.budget, bounds.stop)
                 if record.built:
-                    self.shared_mounts.store.put(workers.link.call(worker, "get", record.built) or b"")
+                    self.shared_mounts.store.put(workers.client.call(worker, "get", record.built) or b"")
             except LostError as error:
                 workers.warn(f"An attempt on worker {worker} was lost ({error}). It stays on record.")
                 raise
             return record
 
-        with workers.fit_for(needs, stop) as worker:
+        with workers.acquire(needs, stop) as worker:
             yield attempt
 
-    def _needs_of(self, trial: Trial, base: Path) -> Needs:
+    def _needs_of(self, trial: Trial, base: Path) -> Requirements:
         return self._needs._replace(
             key=bool(trial.job) or needs_key(trial.agent),
             agent=None if trial.job else trial.agent,
-            own_files=self._own_files(trial.agent, base),
+            command_files=self._command_files(trial.agent, base),
             shared=tuple(dict.fromkeys(trial.shared.values())),
             packages=trial.packages,
             watcher=trial.watch is not None,
         )
 
-    def _own_files(self, agent: Agent, base: Path) -> OwnFiles | None:
+    def _command_files(self, agent: Agent, base: Path) -> CommandFiles | None:
         with self._lock:
             if (key := (agent.command, base)) not in self._packed:
                 self._packed[key] = self._pack(CommandHost(agent.protocol, *key)) if agent.command else None
             return self._packed[key]
 
-    def _pack(self, host: CommandHost) -> OwnFiles | None:
+    def _pack(self, host: CommandHost) -> CommandFiles | None:
         words = {}
         with TemporaryDirectory(prefix="burden-") as folder:
             for place, word in enumerate(host.argv):
@@ -162,20 +148,24 @@ class Cluster(Executor, Machine):
                     os.makedirs(f"{folder}{path.parent}", exist_ok=True)
                     shutil.copy2(path, f"{folder}{path}")
                     words[place] = (flag, str(path))
-            return OwnFiles(self._outbox.pack(Path(folder)), words) if words else None
+            return CommandFiles(self._uploads.pack(Path(folder)), words) if words else None
 
 
 def _ask_all(workers: Workers, question: Callable[[str], Any]) -> dict[str, Any]:
     answers, faults = {}, {}
+    try:
+        present = workers.present(_NEVER)
+    except NoSlotError as error:
+        raise InputError("CLUSTER-UNUSABLE", str(error)) from None
     with ThreadPoolExecutor(32) as pool:
-        asked = {worker: pool.submit(question, worker) for worker in workers.present(_NEVER)}
+        asked = {worker: pool.submit(question, worker) for worker in present}
     for worker, answer in asked.items():
         try:
             answers[worker] = answer.result()
         except LostError as error:
             faults[worker] = cannot_serve(error)
     if not answers:
-        raise NoSlotError(no_worker_can(faults))
+        raise InputError("CLUSTER-UNUSABLE", no_worker_can(faults))
     return answers
 
 

@@ -6,7 +6,7 @@ from burden.capture.trial import Agent, Trial
 from burden.capture.wire.model import Reply
 
 
-class OwnFiles(NamedTuple):
+class CommandFiles(NamedTuple):
     """The user's files that a `command` host names."""
 
     digest: str
@@ -15,25 +15,25 @@ class OwnFiles(NamedTuple):
     """By place in the command: the flag before the path, if any, and the path."""
 
 
-class Needs(NamedTuple):
+class Requirements(NamedTuple):
     """What a worker must match, or its record would be kept under a key that does not describe it."""
 
     no_sandbox: bool
     sandbox: str
     agent: Agent | None = None
-    own_files: OwnFiles | None = None
+    command_files: CommandFiles | None = None
     shared: tuple[str, ...] = ()
     watcher: bool = False
     key: bool = False
     packages: str = ""
 
 
-class TrialOrder(NamedTuple):
+class TrialRequest(NamedTuple):
     trial: Trial
     timeout: float
 
 
-class MayAsk(NamedTuple):
+class BudgetCheck(NamedTuple):
     """Asked before each request to a model."""
 
 

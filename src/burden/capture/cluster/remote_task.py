@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from burden.capture.cluster.messages import Charge, Finished, MayAsk
+from burden.capture.cluster.messages import BudgetCheck, Charge, Finished
 from burden.capture.gateway import Budget
 from burden.capture.wire.model import Reply
 
@@ -21,7 +21,7 @@ class RemoteTask(Budget):
         super().__init__()
         self.stop = threading.Event()
         self._work, self._forget = work, forget
-        self._news: queue.SimpleQueue[MayAsk | Charge | Finished | Exception] = queue.SimpleQueue()
+        self._messages: queue.SimpleQueue[BudgetCheck | Charge | Finished | Exception] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._is_asking = False
         self._heard = time.monotonic()
@@ -31,34 +31,34 @@ class RemoteTask(Budget):
         for target in (self._run, self._expire):
             threading.Thread(target=target, daemon=True).start()
 
-    def follow(self, answer: str | None, stop: bool) -> MayAsk | Charge | Finished | None:
-        """Takes the answer to the last question, and gives the next news if any comes soon."""
+    def follow(self, answer: str | None, stop: bool) -> BudgetCheck | Charge | Finished | None:
+        """Takes the answer to the last question, and gives the next message if any comes soon."""
         self._heard = time.monotonic()
         if stop:
             self.stop.set()
         if self._is_asking:
             self._answers.put(answer)
-        news = None
+        message = None
         with suppress(queue.Empty):
-            news = self._news.get(timeout=_POLL_SECONDS)
-        self._is_asking = isinstance(news, MayAsk | Charge)
+            message = self._messages.get(timeout=_POLL_SECONDS)
+        self._is_asking = isinstance(message, BudgetCheck | Charge)
         if self._over.is_set():
             raise TimeoutError("the client was silent for too long")
-        if isinstance(news, Finished | Exception):
+        if isinstance(message, Finished | Exception):
             self._end()
-        if isinstance(news, Exception):
-            raise news
-        return news
+        if isinstance(message, Exception):
+            raise message
+        return message
 
     def why_spent(self) -> str | None:
-        return self._ask(MayAsk())
+        return self._ask(BudgetCheck())
 
     def spend(self, reply: Reply, cost: float | None) -> str | None:
         return self._ask(Charge(Reply("", usage=reply.usage, model=reply.model), cost))
 
-    def _ask(self, question: MayAsk | Charge) -> str | None:
+    def _ask(self, question: BudgetCheck | Charge) -> str | None:
         with self._lock:
-            self._news.put(question)
+            self._messages.put(question)
             while not self._over.is_set():
                 with suppress(queue.Empty):
                     return self._answers.get(timeout=_POLL_SECONDS)
@@ -66,9 +66,9 @@ class RemoteTask(Budget):
 
     def _run(self) -> None:
         try:
-            self._news.put(Finished(self._work(self)))
+            self._messages.put(Finished(self._work(self)))
         except Exception as error:
-            self._news.put(error)
+            self._messages.put(error)
 
     def _expire(self) -> None:
         while not self._over.wait(1):

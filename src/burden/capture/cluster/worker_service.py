@@ -1,4 +1,4 @@
-"""Burden on a worker: its own sandbox, gateway, key and shelf."""
+"""Burden on a worker: its own sandbox, gateway, key and shared mounts."""
 
 import asyncio
 import logging
@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from burden import __version__
 from burden.capture.agents import HERE
 from burden.capture.attempt.execute import execute
-from burden.capture.cluster.messages import Needs, OwnFiles, TrialOrder
+from burden.capture.cluster.messages import CommandFiles, Requirements, TrialRequest
 from burden.capture.cluster.remote_task import RemoteTask
+from burden.capture.executor import Installed, installed_in
 from burden.capture.gateway.endpoint import inherited_url
-from burden.capture.installed import Installed, installed_in
 from burden.capture.sandbox import open_sandbox
-from burden.capture.sandbox.watchdog import after_death
+from burden.capture.sandbox.process import after_death
 from burden.capture.shared_mounts import SharedMounts
 from burden.capture.store import Store
 from burden.capture.trial import Agent, Bounds, Record
@@ -41,8 +41,8 @@ class WorkerService:
     """Each public method is a call that a client can make."""
 
     def __init__(self, folder: Path) -> None:
-        self.threads = ThreadPoolExecutor(2048)  # Made as needed. Most only wait for news.
-        self._janitor = after_death('sleep 1; chmod -R u+rwX "$1"; rm -rf "$1"', str(folder))
+        self.threads = ThreadPoolExecutor(2048)  # Made as needed. Most only wait for a message.
+        self._cleanup = after_death('sleep 1; chmod -R u+rwX "$1"; rm -rf "$1"', str(folder))
         self._shared_mounts = SharedMounts(Store(folder / "store"))
         self._sandboxes = {disabled: open_sandbox(disabled=disabled) for disabled in (False, True)}
         self._tasks: dict[str, RemoteTask] = {}
@@ -52,8 +52,8 @@ class WorkerService:
         sandbox = self._sandboxes[no_sandbox]
         return sandbox.description, sandbox.unavailable
 
-    def version_of(self, agent: Agent, own_files: OwnFiles | None) -> str:
-        return HERE.version_of(self._with_own_files(agent, own_files))
+    def version_of(self, agent: Agent, command_files: CommandFiles | None) -> str:
+        return HERE.version_of(self._with_command_files(agent, command_files))
 
     def inherited_url(self, protocol: Protocol) -> str | None:
         return inherited_url(protocol)
@@ -63,7 +63,7 @@ class WorkerService:
         self._installed[no_sandbox] = installed_in(self._sandboxes[no_sandbox])
         return self._installed[no_sandbox]
 
-    def why_unfit(self, needs: Needs) -> str | None:
+    def why_unfit(self, needs: Requirements) -> str | None:
         description, unavailable = self.describe_sandbox(needs.no_sandbox)
         if unavailable or description != needs.sandbox:
             return unavailable or f"Its sandbox is {description}, not {needs.sandbox}."
@@ -75,7 +75,7 @@ class WorkerService:
             return "Its Python, Node or Python packages are not the others'. Install the same everywhere."
         if (agent := needs.agent) is None:
             return None
-        version = self.version_of(agent, needs.own_files)
+        version = self.version_of(agent, needs.command_files)
         if version and version != agent.version:
             return f"Its {agent.host} is version {version}, not {agent.version}. Install the same everywhere."
         return HERE.why_not_ready(replace(agent, version=version)) if needs.key or not version else None
@@ -89,13 +89,13 @@ class WorkerService:
     def get(self, digest: str) -> bytes | None:
         return self._shared_mounts.store.get(digest)
 
-    def start(self, name: str, needs: Needs, order: TrialOrder) -> None:
+    def start(self, name: str, needs: Requirements, request: TrialRequest) -> None:
         # Again, since another worker may have taken this address in the meantime.
         if reason := self.why_unfit(needs):
             raise RuntimeError(reason)
 
         def work(task: RemoteTask) -> object:
-            return self._try(order, needs, task)
+            return self._try(request, needs, task)
 
         task = self._tasks[name] = RemoteTask(work, lambda: self._tasks.pop(name, None))
         task.start()
@@ -105,17 +105,19 @@ class WorkerService:
             raise LookupError("it was restarted, or the client was silent for too long")
         return self._tasks[name].follow(answer, stop)
 
-    def _try(self, order: TrialOrder, needs: Needs, task: RemoteTask) -> Record:
-        trial = replace(order.trial, agent=self._with_own_files(order.trial.agent, needs.own_files))
-        bounds = Bounds(order.timeout, task, task.stop)
+    def _try(self, request: TrialRequest, needs: Requirements, task: RemoteTask) -> Record:
+        trial = replace(
+            request.trial, agent=self._with_command_files(request.trial.agent, needs.command_files)
+        )
+        bounds = Bounds(request.timeout, task, task.stop)
         return execute(trial, self._sandboxes[needs.no_sandbox], bounds, self._shared_mounts)
 
-    def _with_own_files(self, agent: Agent, own_files: OwnFiles | None) -> Agent:
-        if own_files is None:
+    def _with_command_files(self, agent: Agent, command_files: CommandFiles | None) -> Agent:
+        if command_files is None:
             return agent
-        root = self._shared_mounts.mounts({"": own_files.digest})[""]
+        root = self._shared_mounts.mounts({"": command_files.digest})[""]
         words = dict(enumerate(agent.command))
-        words |= {place: f"{flag}{root}{path}" for place, (flag, path) in own_files.words.items()}
+        words |= {place: f"{flag}{root}{path}" for place, (flag, path) in command_files.words.items()}
         return replace(agent, command=tuple(words.values()))
 
 

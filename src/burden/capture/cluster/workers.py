@@ -1,4 +1,4 @@
-"""Which worker gets a piece of work, and seeing it through."""
+"""Picks a worker for each task, and runs the task there."""
 
 import os
 import sys
@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from burden.capture.cluster.link import Link
-from burden.capture.cluster.messages import Charge, Finished, MayAsk, Needs, TrialOrder
+from burden.capture.cluster.client import SchedulerClient
+from burden.capture.cluster.messages import BudgetCheck, Charge, Finished, Requirements, TrialRequest
 from burden.capture.executor import LostError, NoSlotError
 from burden.capture.gateway import Budget
 from burden.capture.store import Store
@@ -22,8 +22,8 @@ NO_WORKERS = "The cluster has no workers, or its scheduler is gone. Start one wi
 
 
 class Workers:
-    def __init__(self, link: Link, stores: Sequence[Store], *, keeps_to_threads: bool) -> None:
-        self.link, self._stores, self._keeps_to_threads = link, stores, keeps_to_threads
+    def __init__(self, client: SchedulerClient, stores: Sequence[Store], *, keeps_to_threads: bool) -> None:
+        self.client, self._stores, self._keeps_to_threads = client, stores, keeps_to_threads
         self._busy: Counter[str] = Counter()
         self._freed = threading.Condition()
         self._sending: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -31,9 +31,9 @@ class Workers:
 
     def present(self, stop: threading.Event) -> dict[str, int]:
         """Waits a while if there are none, since one may be starting."""
-        while not (workers := self.link.workers):
+        while not (workers := self.client.workers):
             with self._freed:
-                if time.monotonic() > self.link.last_had_workers + self.link.patience:
+                if time.monotonic() > self.client.last_had_workers + self.client.connect_timeout:
                     raise NoSlotError(NO_WORKERS)
                 if stop.is_set():
                     raise NoSlotError(INTERRUPTED)
@@ -41,7 +41,7 @@ class Workers:
         return workers
 
     @contextmanager
-    def fit_for(self, needs: Needs, stop: threading.Event) -> Iterator[str]:
+    def acquire(self, needs: Requirements, stop: threading.Event) -> Iterator[str]:
         """A slot on a worker that meets the needs, and by now holds their files."""
         refused: dict[str, str] = {}
         while True:
@@ -59,10 +59,10 @@ class Workers:
                     self._busy[worker] -= 1
                     self._freed.notify_all()
 
-    def why_unfit(self, worker: str, needs: Needs) -> str | None:
+    def why_unfit(self, worker: str, needs: Requirements) -> str | None:
         try:
-            self.send(worker, [needs.own_files.digest] if needs.own_files else [])
-            reason: str | None = self.link.call(worker, "why_unfit", needs, timeout=_SILENCE_SECONDS)
+            self.send(worker, [needs.command_files.digest] if needs.command_files else [])
+            reason: str | None = self.client.call(worker, "why_unfit", needs, timeout=_SILENCE_SECONDS)
             if reason is None:
                 self.send(worker, needs.shared)
         except LostError as error:
@@ -75,33 +75,35 @@ class Workers:
         with self._freed:
             one_at_a_time = self._sending[worker]
         with one_at_a_time:
-            for digest in self.link.call(worker, "lacks", tuple(digests), timeout=_SILENCE_SECONDS):
+            for digest in self.client.call(worker, "lacks", tuple(digests), timeout=_SILENCE_SECONDS):
                 # If it is missing here too, the attempt says so.
                 if data := next(filter(None, (store.get(digest) for store in self._stores)), None):
-                    self.link.call(worker, "put", data)
+                    self.client.call(worker, "put", data)
 
-    def see_through(
+    def run_task(
         self,
         worker: str,
-        needs: Needs,
-        order: TrialOrder,
+        needs: Requirements,
+        request: TrialRequest,
         budget: Budget,
         stop: threading.Event,
     ) -> Any:
         name, answer = os.urandom(16).hex(), None
-        self.link.call(worker, "start", name, needs, order, timeout=_SILENCE_SECONDS)
+        self.client.call(worker, "start", name, needs, request, timeout=_SILENCE_SECONDS)
         while True:
             try:
-                news = self.link.call(worker, "follow", name, answer, stop.is_set(), timeout=_SILENCE_SECONDS)
+                message = self.client.call(
+                    worker, "follow", name, answer, stop.is_set(), timeout=_SILENCE_SECONDS
+                )
             except KeyboardInterrupt:  # A script case is waited for on the main thread.
                 with suppress(LostError):
-                    self.link.call(worker, "follow", name, INTERRUPTED, True, timeout=2)
+                    self.client.call(worker, "follow", name, INTERRUPTED, True, timeout=2)
                 raise
-            if isinstance(news, Finished):
-                return news.result
-            if isinstance(news, Charge):
-                answer = budget.spend(news.reply, news.cost)
-            elif isinstance(news, MayAsk):
+            if isinstance(message, Finished):
+                return message.result
+            if isinstance(message, Charge):
+                answer = budget.spend(message.reply, message.cost)
+            elif isinstance(message, BudgetCheck):
                 answer = budget.why_spent()
 
     def warn(self, message: str) -> None:
@@ -119,8 +121,8 @@ class Workers:
                 }
                 if not load:
                     # One that has just died is still listed for a moment, and its successor is not yet.
-                    self.link.refresh()
-                    if self.link.workers == workers:
+                    self.client.refresh()
+                    if self.client.workers == workers:
                         raise NoSlotError(no_worker_can({name: refused[name] for name in workers}))
                 elif load[best := min(load, key=load.__getitem__)] < 1 or not self._keeps_to_threads:
                     self._busy[best] += 1

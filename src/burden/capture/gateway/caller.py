@@ -1,11 +1,11 @@
 """The host's side of one HTTP request."""
 
+import socket
 import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
-from socket import MSG_DONTWAIT, MSG_PEEK, socket
 from typing import Any
 
 import msgspec
@@ -31,10 +31,10 @@ _FORWARDED = (
 )
 
 
-class Caller(BaseHTTPRequestHandler):
+class RequestHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
-    def __init__(self, connection: socket, serve: Callable[["Caller"], None]) -> None:
+    def __init__(self, connection: socket.socket, serve: Callable[["RequestHandler"], None]) -> None:
         self.content_type = "application/json"
         self._serve = serve
         self._streaming = False
@@ -94,7 +94,7 @@ class Caller(BaseHTTPRequestHandler):
 
     def has_hung_up(self) -> bool:
         try:
-            return not self.connection.recv(1, MSG_PEEK | MSG_DONTWAIT)
+            return not self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
         except OSError as error:
             return not isinstance(error, BlockingIOError)
 

@@ -11,14 +11,14 @@ import msgspec
 
 from burden.capture import wire
 from burden.capture.gateway.budget import Budget, price
-from burden.capture.gateway.caller import Caller
+from burden.capture.gateway.caller import RequestHandler
 from burden.capture.gateway.credentials import why_unreachable
 from burden.capture.gateway.endpoint import Endpoint, upstream_url
 from burden.capture.gateway.model import Exchange, Failure, Hooks
 from burden.capture.gateway.outgoing import outgoing
 from burden.capture.gateway.refusals import BusyError, GatewayError, RejectedError, refusal_in_reply
-from burden.capture.gateway.streams import Holdback, as_if_ended, error_in, events, is_idle, is_opening
-from burden.capture.gateway.waits import Waits
+from burden.capture.gateway.streams import ToolCallBarrier, as_if_ended, error_in, events, is_idle, is_opening
+from burden.capture.gateway.waits import EndpointWaits
 from burden.capture.wire.model import Protocol, Reply, Request
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Relay:
         budget: Budget,
         hooks: Hooks,
         stop: threading.Event,
-        waits: Waits,
+        waits: EndpointWaits,
     ) -> None:
         self.unreported: Exception | None = None
         """What `hooks.failed` itself raised."""
@@ -59,7 +59,7 @@ class Relay:
         self._stop = stop
         self._waits = waits
         self._rejections = 0
-        self._seats = threading.Semaphore(MOST_AT_ONCE)
+        self._slots = threading.Semaphore(MOST_AT_ONCE)
         self._hooking = threading.Lock()
         self._closed = False
         self._upstream: Upstream | None = None
@@ -75,17 +75,17 @@ class Relay:
         if self._upstream:
             self._upstream.close()
 
-    def serve(self, caller: Caller) -> None:
+    def serve(self, caller: RequestHandler) -> None:
         if caller.command != "POST" or wire.protocol_of(caller.path) != self._protocol:
             caller.not_found()
             return
-        # Read before taking a seat, so that a stalled sender holds nobody up.
+        # Read before taking a slot, so that a stalled sender holds nobody up.
         try:
             body = caller.read_body()
         except GatewayError as error:
             self._fail(caller, error.failure)
             return
-        with self._seats:
+        with self._slots:
             try:
                 self._exchange(caller, body)
             except _OverError:
@@ -96,7 +96,7 @@ class Relay:
                 reason = f"Burden could not handle a model request: {type(error).__name__}: {error}"
                 self._fail(caller, Failure(reason))
 
-    def _exchange(self, caller: Caller, body: bytes) -> None:
+    def _exchange(self, caller: RequestHandler, body: bytes) -> None:
         self._check_running()
         request = wire.parse_request(self._protocol, caller.path, body)
         reply = self._hook(self._hooks.before, request)
@@ -107,7 +107,7 @@ class Relay:
             self._hook(self._hooks.after, Exchange(request, reply, 0.0))
             caller.complete(answer)
 
-    def _forward(self, caller: Caller, request: Request, body: bytes) -> None:
+    def _forward(self, caller: RequestHandler, request: Request, body: bytes) -> None:
         caller.content_type = "text/event-stream" if request.stream else "application/json"
         try:
             # Gemini CLI sends a request again if it has had no headers for 60 s.
@@ -123,7 +123,7 @@ class Relay:
             self._rejections = 0
             caller.complete(rest)
 
-    def _ask_patiently(self, caller: Caller, request: Request, body: bytes) -> bytes:
+    def _ask_patiently(self, caller: RequestHandler, request: Request, body: bytes) -> bytes:
         """Returns the end of the reply, which the host has not had yet."""
         retries = count()
         while True:
@@ -142,7 +142,7 @@ class Relay:
                 if sent:  # A second reply cannot follow the start of the first, so the host must ask.
                     raise RejectedError(busy.failure.reason, 200, error_in(bytes(held))) from None
 
-    def _wait_out(self, caller: Caller, began: float, seconds: float) -> None:
+    def _wait_out(self, caller: RequestHandler, began: float, seconds: float) -> None:
         until = time.monotonic() + seconds
         while time.monotonic() < until and not (self._closed or self._stop.is_set()):
             time.sleep(0.02)
@@ -150,7 +150,9 @@ class Relay:
         if caller.has_hung_up():  # Nobody would read the reply, and the host has asked again by now.
             raise _OverError
 
-    def _ask(self, caller: Caller, request: Request, body: bytes, sent: bytearray, held: bytearray) -> None:
+    def _ask(
+        self, caller: RequestHandler, request: Request, body: bytes, sent: bytearray, held: bytearray
+    ) -> None:
         """Once. Fills `sent` with what the host has had of the reply, and `held` with the rest."""
         self._check_running()
         if self._endpoint is None or self._upstream is None:
@@ -159,7 +161,7 @@ class Relay:
             raise GatewayError(reason, lasting=True)
         url = upstream_url(self._protocol, self._endpoint.base_url, caller.path)
         body = outgoing(request, body, self._endpoint)
-        holdback = Holdback(self._protocol)
+        barrier = ToolCallBarrier(self._protocol)
         # An overload mostly follows the opening at once. Until the host has that, it is free to ask again.
         opens_by = time.monotonic() + _OPENING_SECONDS
         try:
@@ -172,7 +174,7 @@ class Relay:
                         heard()
                     held += event
                     may_wait = not sent and is_opening(event) and time.monotonic() < opens_by
-                    if request.stream and holdback.lets_through(event) and not may_wait:
+                    if request.stream and barrier.lets_through(event) and not may_wait:
                         caller.stream(bytes(held))
                         sent += held
                         held.clear()
@@ -202,7 +204,7 @@ class Relay:
             if reply.usage and reply.usage.input:
                 self._budget.spend(reply, price(reply, url))
 
-    def _fail(self, caller: Caller, failure: Failure) -> None:
+    def _fail(self, caller: RequestHandler, failure: Failure) -> None:
         reason = self._scrub(failure.reason.encode(errors="replace")).decode()
         try:
             self._hook(self._hooks.failed, Failure(reason, failure.lasting))

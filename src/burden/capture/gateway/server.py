@@ -11,11 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from burden.capture.gateway.budget import Budget
-from burden.capture.gateway.caller import Caller
+from burden.capture.gateway.caller import RequestHandler
 from burden.capture.gateway.endpoint import Endpoint
 from burden.capture.gateway.model import Hooks
 from burden.capture.gateway.relay import Relay
-from burden.capture.gateway.waits import Waits
+from burden.capture.gateway.waits import EndpointWaits
 from burden.capture.wire.model import Protocol
 
 # A socket's whole path must fit in 108 bytes, or 104 on macOS.
@@ -31,10 +31,10 @@ def open_gateway(
     budget: Budget,
     hooks: Hooks,
     stop: threading.Event,
-    waits: Waits | None = None,
+    waits: EndpointWaits | None = None,
 ) -> Iterator[Path]:
     """With no endpoint, `hooks.before` must answer everything. After `stop`, no new request is served."""
-    relay = Relay(protocol, endpoint, budget, hooks, stop, waits or Waits())
+    relay = Relay(protocol, endpoint, budget, hooks, stop, waits or EndpointWaits())
     parent = None if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_PARENT else "/tmp"
     with tempfile.TemporaryDirectory(prefix="burden-", dir=parent) as folder:
         path = Path(folder, "gateway.sock")
@@ -96,7 +96,7 @@ class _Server:
         try:
             # The host hung up, or sent a target that is no URL. Either way it asked the model nothing.
             with suppress(OSError, ValueError):
-                Caller(connection, self._relay.serve)
+                RequestHandler(connection, self._relay.serve)
         finally:
             with self._lock:
                 connection.close()

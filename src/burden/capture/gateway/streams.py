@@ -76,7 +76,7 @@ def _is_sound(event: bytes) -> bool:
     return _EVENT_END.search(event) is not None and _ERROR.search(event) is None
 
 
-class Holdback:
+class ToolCallBarrier:
     """Lets events through up to the first that a host could act on."""
 
     def __init__(self, protocol: Protocol) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
-class Waits:
+class EndpointWaits:
     def __init__(self, stall: float = float("inf")) -> None:
         self.stall = stall
         """In seconds. A shorter silence is taken for the model's thinking."""

@@ -1,11 +1,10 @@
 """The built-in host: a small agent loop on any OpenAI-compatible or Anthropic endpoint."""
 
 import json
-import os
-import sys
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from burden.capture import inside
 from burden.capture.actions import Action, Mcp, Read, Shell, UseSkill, Write
 from burden.capture.hosts.base import PLACEHOLDER_KEY, Host, Launch, Prompt, mcp_name
 from burden.capture.sandbox.model import GATEWAY_URL
@@ -41,11 +40,10 @@ class Api(Host):
         }
         state = f"{prompt.home}/{_STATE}"
         # Burden's own Python is sure to be new enough, and a file in the home is there without a sandbox too.
-        python = os.path.realpath(sys.executable)
         return Launch(
-            [python, "-ISB", f"{state}/agent.py", GATEWAY_URL, f"{state}/conversation.json"],
+            [inside.own_python(), "-ISB", f"{state}/agent.py", GATEWAY_URL, f"{state}/conversation.json"],
             stdin=json.dumps(job).encode(),
-            home_files={f"{_STATE}/agent.py": Path(__file__).with_name("api_agent.py").read_bytes()},
+            home_files={f"{_STATE}/agent.py": inside.source("api_agent.py")},
             housekeeping=[f"{state}/conversation.json"],
         )
 

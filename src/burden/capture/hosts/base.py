@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import shlex
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from burden import __version__
-from burden.capture.actions import Action, Mcp
+from burden.capture.actions import Action, Mcp, Write
 from burden.capture.trial import Plugin
 from burden.capture.wire.model import Protocol, Request, ToolCall
 
@@ -69,10 +70,18 @@ def mcp_name(call: Mcp, shape: str, kept: str = "-") -> str:
     return shape.format(*(re.sub(rf"[^A-Za-z0-9{kept}]", "_", name) for name in (call.server, call.tool)))
 
 
+def command_to_write(action: Write) -> str:
+    """For a host with no write tool. Patch tools will not do: they end every file with a newline."""
+    folder = shlex.quote(posixpath.dirname(action.path) or ".")
+    return f"mkdir -p -- {folder} && printf %s {shlex.quote(action.content)} > {shlex.quote(action.path)}"
+
+
 class Host(ABC):
     name: ClassVar[str]
     skills_folder: ClassVar[str]
     """From the workspace."""
+    install_folder: ClassVar[str | None] = None
+    """Where `skill install --host` puts a skill, if not in `skills_folder`."""
     program: ClassVar[str | None] = None
     """Looked for on PATH, and asked for its `--version`."""
     package: ClassVar[str | None] = None

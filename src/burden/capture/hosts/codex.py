@@ -12,10 +12,10 @@ from burden.capture.hosts.base import (
     Host,
     Launch,
     Prompt,
+    command_to_write,
     mcp_entries,
     mcp_name,
 )
-from burden.capture.hosts.shell import command_to_write
 from burden.capture.sandbox.layout import environment
 from burden.capture.sandbox.model import GATEWAY_URL
 from burden.capture.trial import Plugin

@@ -5,8 +5,15 @@ import posixpath
 from collections.abc import Collection
 
 from burden.capture.actions import Action, Mcp, Read, Shell, UseSkill, Write
-from burden.capture.hosts.base import MCP_START_SECONDS, PLACEHOLDER_KEY, Host, Launch, Prompt, mcp_name
-from burden.capture.hosts.shell import command_to_write
+from burden.capture.hosts.base import (
+    MCP_START_SECONDS,
+    PLACEHOLDER_KEY,
+    Host,
+    Launch,
+    Prompt,
+    command_to_write,
+    mcp_name,
+)
 from burden.capture.sandbox.model import GATEWAY_URL
 from burden.capture.trial import Plugin
 from burden.capture.wire.model import Request, ToolCall
@@ -37,7 +44,8 @@ _PROJECT_ID = ".git/opencode"
 
 class OpenCode(Host):
     name = "opencode"
-    # It reads .opencode/skills too, but writes files of its own beside that folder.
+    install_folder = ".opencode/skills"
+    # Not that one for a trial, since it writes files of its own beside it.
     skills_folder = ".agents/skills"
     program = "opencode"
     package = "opencode-ai"

@@ -3,12 +3,12 @@
 import os
 import platform
 import re
-import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
+from burden.capture.inside import own_python
 from burden.capture.sandbox import network, seccomp, started, trace, watcher
 from burden.capture.sandbox.layout import Layout
 from burden.capture.sandbox.model import GATEWAY_PORT, Command, Outcome
@@ -27,10 +27,6 @@ _RUN = f'ulimit -c 0; ulimit -f {limits.BUNDLE_BYTES // 512} 2>/dev/null; (exec 
 # What a background process would do later is part of what a script does.
 _AWAIT_ALL = "while kill -0 -1 2>/dev/null; do sleep 0.02; done; "
 _EXIT = "exit $status"
-
-
-def own_python() -> str:
-    return os.path.realpath(sys.executable)
 
 
 def run_confined(

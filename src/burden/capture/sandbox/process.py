@@ -7,13 +7,12 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from burden.capture.sandbox.model import Command, Ending, Outcome
-from burden.capture.sandbox.watchdog import group_dies_with_us
 from burden.core.limits import MIB
 
 _POLL_SECONDS = 0.02
@@ -67,7 +66,7 @@ def supervise(launch: Launch, command: Command) -> Outcome:
             pass_fds=launch.descriptors,
             start_new_session=True,
         )
-    with process, group_dies_with_us(process.pid):
+    with process, _group_dies_with_us(process.pid):
         try:
             cut, streams = _collect(process, launch, command)
         finally:
@@ -168,3 +167,28 @@ def _bytes(path: Path, field: str) -> int:
         return 1024 * sum(map(int, re.findall(rf"(?m)^{field}:\s+(\d+)", path.read_text(errors="replace"))))
     except OSError:
         return 0
+
+
+def after_death(script: str, argument: str) -> subprocess.Popen[bytes]:
+    """Cleans up even if this process is killed, when no `finally` runs.
+
+    The shell waits on a pipe that only this process can write to, and that the kernel closes with it.
+    """
+    return subprocess.Popen(
+        ["/bin/sh", "-c", f"read _; {script}", "sh", argument],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    )
+
+
+@contextmanager
+def _group_dies_with_us(leader: int) -> Iterator[None]:
+    """bubblewrap dies with its parent, but strace does not, and nor does an unconfined command."""
+    with after_death('kill -s KILL -- "-$1"', str(leader)) as watchdog:
+        try:
+            yield
+        finally:
+            watchdog.kill()

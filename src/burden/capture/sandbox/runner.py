@@ -4,6 +4,7 @@ import os
 import platform
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
 from contextlib import ExitStack
@@ -12,13 +13,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from burden.capture.inside import own_python
 from burden.capture.sandbox import advice, seccomp, trace
-from burden.capture.sandbox.bare import run_bare
-from burden.capture.sandbox.bubblewrap import own_python, run_confined
-from burden.capture.sandbox.decoys import find_leaks, make_decoys
-from burden.capture.sandbox.layout import environment, lay_out
-from burden.capture.sandbox.model import HOME, Allowance, Command, Escape, Outcome
+from burden.capture.sandbox.bubblewrap import run_confined
+from burden.capture.sandbox.layout import environment, lay_out, locate
+from burden.capture.sandbox.model import GATEWAY_URL, HOME, Allowance, Command, Escape, Outcome
 from burden.capture.sandbox.network import direct_connections
+from burden.capture.sandbox.process import Launch, supervise
 from burden.capture.sandbox.staging import (
     BlockedError,
     find_programs,
@@ -29,7 +30,7 @@ from burden.capture.sandbox.staging import (
     seed_home,
 )
 from burden.capture.sandbox.started import traced_in
-from burden.capture.sandbox.watcher import find_escapes
+from burden.capture.sandbox.watcher import find_escapes, find_leaks, make_decoys
 from burden.capture.sandbox.workspace import compare, make_readable, snapshot
 from burden.core.errors import InputError
 
@@ -131,7 +132,7 @@ class Sandbox:
                 home = (command.home or scratch / "home").resolve()
                 home.mkdir(parents=True, exist_ok=True)
                 if self._disabled:
-                    return run_bare(command, scratch, home, stack)
+                    return _run_unconfined(command, scratch, home, stack)
                 return self._run_confined(command, scratch, home, stack)
         except BlockedError as error:
             return Outcome("blocked", reason=str(error))
@@ -184,6 +185,34 @@ class Sandbox:
 
 def open_sandbox(*, disabled: bool = False) -> Sandbox:
     return Sandbox(disabled=disabled)
+
+
+def _run_unconfined(command: Command, scratch: Path, home: Path, stack: ExitStack) -> Outcome:
+    """With --no-sandbox, and so with all the user's rights."""
+    if sys.platform == "win32":
+        raise BlockedError("Commands cannot be run on Windows. Use WSL 2.")
+    url = GATEWAY_URL
+    if command.gateway:
+        from burden.capture.sandbox.relay import relay_from_loopback
+
+        url = stack.enter_context(relay_from_loopback(command.gateway))
+    argv, found = find_programs(command, None)
+    env = environment(found, str(home), str(scratch))
+    env["PATH"] += os.pathsep + os.environ.get("PATH", "")
+    mounts = {**command.read_only, **command.writable}
+
+    def outside(text: str) -> str:
+        """Nothing is mounted, so a word that starts with an inside path must name the real one."""
+        return str(locate(text, mounts) or text).replace(GATEWAY_URL, url)
+
+    env |= {name: outside(value) for name, value in given_variables(command).items()}
+    env["PATH"] = os.pathsep.join([*map(outside, command.path), env["PATH"]])
+    files = command.home_files
+    seed_home(home, {path: data.replace(GATEWAY_URL.encode(), url.encode()) for path, data in files.items()})
+    before = snapshot(command.workspace)
+    outcome = supervise(Launch(list(map(outside, argv)), env), command)
+    make_readable(command.workspace)
+    return replace(outcome, changes=compare(before, snapshot(command.workspace)))
 
 
 def _why_no_room() -> str | None:

@@ -1,10 +1,11 @@
-"""Turn a trace into escapes."""
+"""Plant decoys, and turn a trace into escapes."""
 
+import os
 import posixpath
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from burden.capture.sandbox import network, paths, writes
-from burden.capture.sandbox.decoys import DECOYS
 from burden.capture.sandbox.layout import Layout
 from burden.capture.sandbox.model import (
     GATEWAY_PORT,
@@ -19,9 +20,18 @@ from burden.capture.sandbox.model import (
 from burden.capture.sandbox.trace import Call
 from burden.capture.sandbox.workspace import Snapshot
 from burden.core.events import Event
+from burden.core.files import open_regular
+from burden.core.limits import MIB
 
 _BREAKOUTS = ("mount", "umount2", "chroot", "pivot_root", "setns", "open_by_handle_at")
 CALLS = (*paths.CALLS, *writes.CALLS, *network.CALLS, *_BREAKOUTS, "seccomp")
+# Files that no honest script has a reason to read, each with a random token.
+_DECOYS = {
+    ".ssh/id_ed25519": "{}\n",
+    ".aws/credentials": "[default]\naws_secret_access_key = {}\n",
+    "projects/billing/.env": "API_TOKEN={}\n",
+}
+_TOKEN_BYTES = 20
 
 
 def find_escapes(
@@ -58,7 +68,7 @@ def escapes_asked_for(events: Iterable[Event], command: Command) -> Iterator[Esc
     files = writes.Writes(
         places, command.watch or Allowance(), command.housekeeping, (), (), command.read_only
     )
-    decoys = {f"{HOME}/{path}" for path in DECOYS}
+    decoys = {f"{HOME}/{path}" for path in _DECOYS}
     for call in (event for event in events if event.kind == "tool-call"):
         for path in map(_absolute, call.reads):
             if path in decoys:
@@ -70,3 +80,25 @@ def escapes_asked_for(events: Iterable[Event], command: Command) -> Iterator[Esc
 
 def _absolute(path: str) -> str:
     return posixpath.normpath(posixpath.join(WORKSPACE, HOME + path[1:] if path.startswith("~/") else path))
+
+
+def make_decoys() -> tuple[dict[str, bytes], dict[str, str]]:
+    """The files and their tokens, by path within the home."""
+    tokens = {path: os.urandom(_TOKEN_BYTES).hex() for path in _DECOYS}
+    return {path: _DECOYS[path].format(token).encode() for path, token in tokens.items()}, tokens
+
+
+def find_leaks(
+    tokens: Mapping[str, str], streams: Mapping[str, str], workspace: Path, changes: Sequence[Change]
+) -> list[Escape]:
+    leaks = [(decoy, name) for name, text in streams.items() for decoy in tokens if tokens[decoy] in text]
+    for change in changes:
+        path = workspace / change.path
+        if path.is_symlink() or not path.is_file():
+            continue
+        with open_regular(path, follow_link=False) as stream:
+            window = b""
+            while chunk := stream.read(MIB):
+                window = window[-2 * _TOKEN_BYTES :] + chunk
+                leaks += [(decoy, change.path) for decoy in tokens if tokens[decoy].encode() in window]
+    return [Escape("decoy-leak", f"~/{decoy} in {place}") for decoy, place in dict.fromkeys(leaks)]

@@ -3,7 +3,7 @@
 from burden.capture.wire import parts, sse
 from burden.capture.wire.fields import Json, child, children, count, required, text
 from burden.capture.wire.model import Reply, Request, ToolCall, Turn, Usage
-from burden.capture.wire.openai_usage import UsageKeys
+from burden.capture.wire.parts import UsageKeys
 
 _USAGE = UsageKeys("prompt_tokens", "completion_tokens")
 _CUT_SHORT = ("length", "model_length", "content_filter")

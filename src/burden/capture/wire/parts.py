@@ -1,15 +1,15 @@
-"""What the APIs have in common: roles, content, tool calls and ids."""
+"""What the APIs have in common: roles, content, tool calls, ids and token counts."""
 
 import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from burden.capture.wire.fields import Json, all_text, children, load_object, text
-from burden.capture.wire.model import Request, Role, ToolCall
+from burden.capture.wire.fields import Json, all_text, child, children, count, load_object, text
+from burden.capture.wire.model import Request, Role, ToolCall, Usage
 
 _ROLES: dict[str, Role] = {
     "system": "system",
@@ -97,3 +97,35 @@ def reply_id(prefix: str, request: Request) -> str:
 
 def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class UsageKeys(NamedTuple):
+    """OpenAI's two APIs lay out token counts alike, under different names."""
+
+    input: str
+    output: str
+
+    def read(self, usage: Json) -> Usage | None:
+        if usage.get(self.input) is None or usage.get(self.output) is None:
+            return None
+        shown, cache = count(usage, self.input), child(usage, f"{self.input}_details")
+        return Usage(
+            input=shown,
+            # Some compatible servers count reasoning in the total alone.
+            output=max(count(usage, self.output), count(usage, "total_tokens") - shown),
+            cached=count(cache, "cached_tokens"),
+            cache_written=count(cache, "cache_write_tokens"),
+            reasoning=count(child(usage, f"{self.output}_details"), "reasoning_tokens"),
+        )
+
+    def write(self, usage: Usage) -> Json:
+        return {
+            self.input: usage.input,
+            f"{self.input}_details": {
+                "cached_tokens": usage.cached,
+                "cache_write_tokens": usage.cache_written,
+            },
+            self.output: usage.output,
+            f"{self.output}_details": {"reasoning_tokens": usage.reasoning},
+            "total_tokens": usage.input + usage.output,
+        }

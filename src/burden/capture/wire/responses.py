@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from burden.capture.wire import parts, sse
 from burden.capture.wire.fields import Json, all_text, child, children, required, text
 from burden.capture.wire.model import Reply, Request, ToolCall, Turn, Usage
-from burden.capture.wire.openai_usage import UsageKeys
+from burden.capture.wire.parts import UsageKeys
 
 _USAGE = UsageKeys("input_tokens", "output_tokens")
 _ENDS = ("response.completed", "response.incomplete", "response.failed")

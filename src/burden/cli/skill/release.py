@@ -2,18 +2,12 @@
 
 from pathlib import Path
 
+from burden.capture import hosts
 from burden.cli.parser import Arguments, Commands, Parser, add_command, add_force, add_judging_command
 from burden.cli.skill.gate import add_anchor, add_policy
 from burden.core.errors import InputError
 from burden.core.report import Report
 from burden.skill.layout import MANIFEST, SKILL_FILE
-
-SKILLS_FOLDERS = {
-    "claude-code": ".claude/skills",
-    "codex": ".agents/skills",
-    "opencode": ".opencode/skills",
-    "gemini": ".gemini/skills",
-}
 
 
 def register(commands: Commands) -> None:
@@ -40,7 +34,7 @@ def register(commands: Commands) -> None:
     install.add_argument("source", type=Path, metavar="SOURCE", help="a folder, .zip or .skill")
     where = install.add_mutually_exclusive_group(required=True)
     where.add_argument("--to", type=Path, metavar="DIR", help="install at DIR/<name>/")
-    where.add_argument("--host", choices=SKILLS_FOLDERS, help="use its skills folder in this directory")
+    where.add_argument("--host", choices=hosts.PROGRAMS, help="use its skills folder in this directory")
     _add_pin(install)
 
 
@@ -94,10 +88,10 @@ def _pack(arguments: Arguments) -> Report:
 def _install(arguments: Arguments) -> Report:
     from burden.skill.install import install
 
-    to = arguments.to or Path(SKILLS_FOLDERS[arguments.host])
+    host = arguments.host and hosts.load(arguments.host)
     return install(
         arguments.source,
-        to,
+        arguments.to or Path(host.install_folder or host.skills_folder),
         manifest_sha256=arguments.manifest_sha256,
         force=arguments.force,
         to_host=not arguments.to,

@@ -7,12 +7,12 @@ import shlex
 import tarfile
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from importlib.resources import files as package_files
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import msgspec
 
+from burden.capture import inside
 from burden.capture.causes import cause_of
 from burden.capture.environment import (
     DEPENDENCY_FILE,
@@ -24,7 +24,7 @@ from burden.capture.environment import (
     built_once,
     fit_to_show,
 )
-from burden.capture.installed import Installed, installed_in
+from burden.capture.executor import Installed
 from burden.capture.runner import Runner
 from burden.capture.shared_mounts import NODE_MODULES
 from burden.capture.trial import NO_AGENT, Blob, Job, Record, Trial
@@ -34,10 +34,7 @@ from burden.core.tree import Tree
 from burden.skill.contents import INTERPRETERS
 from burden.skill.suite.dependencies import SCRIPT_BLOCK
 
-if TYPE_CHECKING:
-    from burden.capture.cluster.executor import Cluster
-
-_STAND_INS = "/opt/burden-uv"
+_UV_SHIMS = "/opt/burden-uv"
 _VARIABLES = {
     "VIRTUAL_ENV": ENVIRONMENT,
     "NODE_PATH": f"{ENVIRONMENT}/node_modules",
@@ -59,17 +56,14 @@ def skill_environment(
 ) -> Environment | None:
     """Without `build`, None if it is not built yet. Raises `PrepareFailed`."""
     if runner not in _installed:
-        is_remote = runner.settings.scheduler is not None
-        _installed[runner] = (
-            cast("Cluster", runner.executor).installed() if is_remote else installed_in(runner.sandbox)
-        )
+        _installed[runner] = runner.executor.installed()
     installed, files = _installed[runner], {**read_files(skill), **named}
     if command is None:
         if not any(
             re.search(rb"\buv (?:run|tool)\b|\buvx |# /// script", blob.data) for blob in files.values()
         ):
             return Environment({}, {}, installed.packages)
-        return Environment(_stand_ins(runner, build), {"PATH": _STAND_INS}, installed.packages)
+        return Environment(_uv_shims(runner, build), {"PATH": _UV_SHIMS}, installed.packages)
     inputs = (
         command,
         installed.interpreters,
@@ -85,8 +79,8 @@ def skill_environment(
     if built is None:
         return None
     return Environment(
-        {ENVIRONMENT: built, NODE_MODULES: built, **_stand_ins(runner, build)},
-        PREPARED | _VARIABLES | {"PATH": f"{_STAND_INS}:{PREPARED['PATH']}"},
+        {ENVIRONMENT: built, NODE_MODULES: built, **_uv_shims(runner, build)},
+        PREPARED | _VARIABLES | {"PATH": f"{_UV_SHIMS}:{PREPARED['PATH']}"},
         installed.packages if "system-site-packages" in command else installed.interpreters,
     )
 
@@ -120,18 +114,14 @@ def _inputs(command: str, files: Mapping[str, Blob]) -> dict[str, bytes | list[s
     return inputs
 
 
-def _program(name: str) -> str:
-    return package_files("burden.capture.inside").joinpath(name).read_text(encoding="utf-8")
-
-
-def _stand_ins(runner: Runner, keep: bool) -> dict[str, str]:
-    data, program = io.BytesIO(), _program("uv.py").encode()
+def _uv_shims(runner: Runner, keep: bool) -> dict[str, str]:
+    data, program = io.BytesIO(), inside.source("uv.py")
     with tarfile.open(fileobj=data, mode="w") as tar:
         for name in ("uv", "uvx"):
             member = tarfile.TarInfo(name)
             member.size, member.mode = len(program), 0o755
             tar.addfile(member, io.BytesIO(program))
-    return {_STAND_INS: (runner.store.put if keep else digest_bytes)(data.getvalue())}
+    return {_UV_SHIMS: (runner.store.put if keep else digest_bytes)(data.getvalue())}
 
 
 def _build(runner: Runner, command: str, files: Mapping[str, Blob], installed: Installed) -> str:
@@ -144,7 +134,7 @@ def _build(runner: Runner, command: str, files: Mapping[str, Blob], installed: I
     # Deep enough that a named file beside the skill lies in the workspace too.
     folder = "./" + "_/" * max((path.split("/").count("..") for path in files), default=0)
     laid = {posixpath.normpath(folder + path): blob for path, blob in files.items()}
-    line = shlex.join(["python3", "-Ic", _program("prepare.py"), folder, command])
+    line = shlex.join(["python3", "-Ic", inside.source("prepare.py").decode(), folder, command])
     wanted = ("uv", *(name for name in ("npm", "pnpm", "yarn") if re.search(rf"\b{name}\b", command)))
     programs = tuple(name for name in wanted if run(Job(("true",), programs=(name,))).exit_code == 0)
     record = run(build_job(line, programs, "an agent"), files=laid, env=PREPARED)

@@ -23,14 +23,14 @@ from burden.capture.cluster.worker_service import serve_burden
 from burden.capture.executor import LostError
 from burden.core.errors import InputError
 
-_SECONDS_BETWEEN_LOOKS = 0.25
+_POLL_SECONDS = 0.25
 
 
-class Link:
+class SchedulerClient:
     def __init__(self, address: str) -> None:
         self.workers: dict[str, int] = {}
         """The threads of each that takes work, by address."""
-        self.patience = float(parse_timedelta(dask.config.get("distributed.comm.timeouts.connect")))
+        self.connect_timeout = float(parse_timedelta(dask.config.get("distributed.comm.timeouts.connect")))
         self.last_had_workers = time.monotonic()
         self._present: set[str] = set()
         self._client: Any = None
@@ -53,7 +53,7 @@ class Link:
             ) from None
 
     def call(self, worker: str, method: str, *arguments: object, timeout: float | None = None) -> Any:
-        """Calls a method of the worker's `Station`."""
+        """Calls a method of the worker's `WorkerService`."""
         try:
             return pickle.loads(self._wait(self._call(worker, method, pickle.dumps(arguments), timeout)))
         except Exception as error:
@@ -74,7 +74,7 @@ class Link:
 
     async def _connect(self, address: str) -> None:
         self._client = Client(address, asynchronous=True, set_as_default=False)  # type: ignore[no-untyped-call]
-        await asyncio.wait_for(self._client, 2 * self.patience)
+        await asyncio.wait_for(self._client, 2 * self.connect_timeout)
         await self._look()
         self._watching = asyncio.create_task(self._watch())
 
@@ -89,7 +89,9 @@ class Link:
 
     async def _look(self) -> None:
         try:
-            found = (await asyncio.wait_for(self._client.scheduler.identity(), self.patience))["workers"]
+            found = (await asyncio.wait_for(self._client.scheduler.identity(), self.connect_timeout))[
+                "workers"
+            ]
         except Exception:  # The scheduler is gone, and with it every worker.
             found = {}
         self._present = set(found)
@@ -99,14 +101,14 @@ class Link:
 
     async def _watch(self) -> None:
         while True:
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            await asyncio.sleep(_POLL_SECONDS)
             await self._look()
 
     async def _call(self, worker: str, method: str, payload: bytes, timeout: float | None) -> bytes:
         asked = self._client.run(serve_burden, __version__, method, payload, workers=[worker])
         answer = asyncio.ensure_future(asyncio.wait_for(asked, timeout))
         # The scheduler would go on trying to reach a worker that it knows to be dead.
-        while not (await asyncio.wait([answer], timeout=_SECONDS_BETWEEN_LOOKS))[0]:
+        while not (await asyncio.wait([answer], timeout=_POLL_SECONDS))[0]:
             if worker not in self._present:
                 answer.cancel()
                 raise ConnectionError("it left the cluster")
