@@ -47,7 +47,7 @@ def _demo(arguments: Arguments) -> Report:
     _copy(source / "cohort", folder / _STUDY)
     with chdir(folder):
         examples = list(_examples())
-        statuses, tables, findings = zip(*map(_show, examples), strict=True)
+        statuses, tables, findings = zip(*map(_run_example, examples), strict=True)
     return Report(
         "demo",
         worst(statuses),
@@ -98,7 +98,7 @@ def _examples() -> Iterator[Example]:
     )
 
 
-def _show(example: Example) -> tuple[Status, Table, list[Finding]]:
+def _run_example(example: Example) -> tuple[Status, Table, list[Finding]]:
     lines, report = [], None
     for command in example.commands:
         lines.append(f"$ burden {command}")

@@ -23,7 +23,7 @@ class Output:
 
     def prepare(self, arguments: Arguments) -> None:
         """Refuses before the work, so that a refusal wastes none."""
-        self._take(arguments)
+        self._note_report_files(arguments)
         taken = {os.path.realpath(path) for path in _paths_in(arguments)}
         for _, path in self._unwritten:
             if os.path.realpath(path) in taken:
@@ -41,7 +41,7 @@ class Output:
         failures = []
         for format_name, path in list(self._unwritten):
             try:
-                self._save(format_name, path, render(result, format_name, **self._for(format_name, result)))
+                self._save(format_name, path, self._render(result, format_name))
             except InputError as error:
                 failures.append(error)
         if failures:
@@ -49,12 +49,12 @@ class Output:
             raise failures[0]
         if not self._option("report_file"):
             format_name = self._option("format") or "text"
-            options = _terminal() if format_name == "text" else self._for(format_name, result)
-            _write(sys.stdout, render(result, format_name, **options))
+            options = _terminal() if format_name == "text" else {}
+            _write(sys.stdout, self._render(result, format_name, **options))
 
     def show_error(self, error: InputError) -> None:
         if self._arguments is None:
-            self._take(_report_options_in(self._words))
+            self._note_report_files(_report_options_in(self._words))
         # A command line that was refused may name the wrong file.
         for format_name, path in [] if error.code == "USAGE" else list(self._unwritten):
             with suppress(InputError):
@@ -76,7 +76,7 @@ class Output:
 
                 _write(sys.stderr, f"Not written: {inert(str(path))}. What it holds is not from this run.\n")
 
-    def _take(self, arguments: Arguments) -> None:
+    def _note_report_files(self, arguments: Arguments) -> None:
         self._arguments = arguments
         first = [(arguments.format, arguments.report_file)] if self._option("report_file") else []
         self._unwritten = [*first, *(self._option("further_reports") or ())]
@@ -88,11 +88,11 @@ class Output:
         write_bytes(path, text.encode(errors="backslashreplace"), force=self._option("force"))
         self._unwritten.remove((format_name, path))
 
-    def _for(self, format_name: str, report: Report) -> dict[str, Any]:
-        if format_name != "sarif" or self._arguments is None:
-            return {}
-        subject = next((path for path in _paths_in(self._arguments) if os.path.exists(path)), ".")
-        return {"rules": _loaded_rules(report.gate), "subject": str(subject)}
+    def _render(self, report: Report, format_name: str, **options: Any) -> str:
+        if format_name == "sarif" and self._arguments:
+            subject = next((path for path in _paths_in(self._arguments) if os.path.exists(path)), ".")
+            options = {"rules": _loaded_rules(report.gate), "subject": str(subject)}
+        return render(report, format_name, **options)
 
 
 def _paths_in(arguments: Arguments) -> list[Path]:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from burden.core.events import Event
-from burden.core.report import Table
 from burden.core.status import Status
+from burden.core.table import Table
 
 Transcripts = Callable[[str], Iterable[Event] | None]
 """From a transcript's digest to its events. None if it is not at hand."""

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from burden.core.errors import InputError, from_os_error
 
-_HOLDER = re.compile(r"\.burden-[0-9a-f]{12}\.staging")
+_STAGING_NAME = re.compile(r"\.burden-[0-9a-f]{12}\.staging")
 _UNLISTABLE = 0o300
 _CANNOT_EXCHANGE = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 _AT_FDCWD = -100
@@ -33,34 +33,34 @@ def staged_folder(destination: Path) -> Iterator[Path]:
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """An empty folder under `parent`, removed when the block ends or, after a kill, by the next run.
 
-    Its holder is hidden and cannot be listed, so a program that searches `parent` finds nothing in it.
+    It lies in a staging folder that is hidden and cannot be listed, so a search of `parent` misses it.
     """
-    holder = parent / f".burden-{os.urandom(6).hex()}.staging"
+    staging = parent / f".burden-{os.urandom(6).hex()}.staging"
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        _sweep(parent)
-        holder.mkdir(_UNLISTABLE)
+        _remove_abandoned(parent)
+        staging.mkdir(_UNLISTABLE)
         try:
-            with _claim(holder):
-                (holder / "new").mkdir()
-                yield holder / "new"
+            with _lock(staging):
+                (staging / "new").mkdir()
+                yield staging / "new"
         finally:
             with suppress(OSError):
-                _clear(holder)
+                _remove_staging(staging)
     except OSError as error:
-        raise _by_its_real_name(from_os_error(error), holder) from None
+        raise _with_final_path(from_os_error(error), staging) from None
     except InputError as error:
         if error.code != "FILE-UNUSABLE":
             raise
-        raise _by_its_real_name(error, holder) from None
+        raise _with_final_path(error, staging) from None
 
 
-def _by_its_real_name(error: InputError, holder: Path) -> InputError:
-    """The holder is gone by the time that anyone reads the message."""
-    path = Path(error.path or holder)
-    if not path.is_relative_to(holder):
+def _with_final_path(error: InputError, staging: Path) -> InputError:
+    """The staging folder is gone by the time that anyone reads the message."""
+    path = Path(error.path or staging)
+    if not path.is_relative_to(staging):
         return error
-    real = holder.parent.joinpath(*path.relative_to(holder).parts[1:])
+    real = staging.parent.joinpath(*path.relative_to(staging).parts[1:])
     return InputError(error.code, error.message, real, error.line)
 
 
@@ -70,12 +70,12 @@ def swap_in(staged: Path, destination: Path) -> None:
     if not os.path.lexists(destination):
         staged.rename(destination)
     elif not _exchange(staged, destination):
-        # Two steps. If the second never happens, `_clear` puts the old copy back.
-        aside = staged.parent.with_name("old")
-        aside.mkdir()
-        destination.rename(aside / destination.name)
+        # Two steps. If the second never happens, `_remove_staging` puts the old copy back.
+        backup = staged.parent.with_name("old")
+        backup.mkdir()
+        destination.rename(backup / destination.name)
         staged.rename(destination)
-        aside.rename(aside.with_name("replaced"))
+        backup.rename(backup.with_name("replaced"))
 
 
 def is_within(path: Path, folder: Path) -> bool:
@@ -119,9 +119,9 @@ def _flush(root: Path) -> None:
 
 
 @contextmanager
-def _claim(holder: Path) -> Iterator[BinaryIO]:
-    """Raises OSError if a live run has the holder. The system drops the claim of one that dies."""
-    lock = holder / "lock"
+def _lock(staging: Path) -> Iterator[BinaryIO]:
+    """Raises OSError if a live run has the folder. The system drops the lock of one that dies."""
+    lock = staging / "lock"
     if sys.platform == "win32":
         lock.unlink(missing_ok=True)  # Windows refuses while another process has it open.
     with lock.open("ab") as stream:
@@ -132,22 +132,22 @@ def _claim(holder: Path) -> Iterator[BinaryIO]:
         yield stream
 
 
-def _sweep(parent: Path) -> None:
-    for holder in parent.iterdir():
-        if _HOLDER.fullmatch(holder.name) and not holder.is_symlink():
+def _remove_abandoned(parent: Path) -> None:
+    for staging in parent.iterdir():
+        if _STAGING_NAME.fullmatch(staging.name) and not staging.is_symlink():
             with suppress(OSError):
-                with _claim(holder):
+                with _lock(staging):
                     pass
-                _clear(holder)
+                _remove_staging(staging)
 
 
-def _clear(holder: Path) -> None:
-    for old in (holder / "old").glob("*"):
-        if not os.path.lexists(holder.parent / old.name):
-            old.rename(holder.parent / old.name)
+def _remove_staging(staging: Path) -> None:
+    for old in (staging / "old").glob("*"):
+        if not os.path.lexists(staging.parent / old.name):
+            old.rename(staging.parent / old.name)
     # Emptied before it becomes listable.
     for name in ("new", "old", "replaced"):
         with suppress(FileNotFoundError):
-            shutil.rmtree(holder / name)
-    holder.chmod(0o700)
-    shutil.rmtree(holder)
+            shutil.rmtree(staging / name)
+    staging.chmod(0o700)
+    shutil.rmtree(staging)

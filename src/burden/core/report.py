@@ -1,31 +1,17 @@
 """What a judgement returns, and all that a renderer needs."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from burden.core.findings import Finding
 from burden.core.status import Status
+from burden.core.table import Case as Case
+from burden.core.table import Table as Table
 
 if TYPE_CHECKING:
     from burden.core.figures import Caveat, Figure
 
-
-class Case(NamedTuple):
-    """A part of the verdict with a status of its own: a test case, in a CI's test view."""
-
-    group: str
-    name: str
-    status: Status
-    message: str
-    folder: str | None = None
-    """The findings at or below it explain this case."""
-
-
-class Table(NamedTuple):
-    """For people. A cell that is a `Status` is shown as one."""
-
-    columns: Sequence[str]
-    rows: Sequence[Sequence[str]]
+Drawn: TypeAlias = Iterable["Figure | Caveat"]
 
 
 class Closing(NamedTuple):
@@ -40,7 +26,7 @@ class Closing(NamedTuple):
 class Figures:
     """Built only when they are read, so a format that draws nothing pays nothing."""
 
-    def __init__(self, build: Callable[[], Iterable["Figure | Caveat"]] = tuple) -> None:
+    def __init__(self, build: Callable[[], Drawn] = tuple) -> None:
         self._build = build
 
     def __iter__(self) -> Iterator["Figure | Caveat"]:
@@ -70,7 +56,3 @@ class Report(NamedTuple):
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def to_do(groups: Sequence[Sequence[Finding]]) -> Table:
-    return Table(("Places", "To do, in order"), [(f"{len(group):,}", group[0].fix) for group in groups])

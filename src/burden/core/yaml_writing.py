@@ -15,10 +15,10 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+def _represent_string(dumper: _Dumper, text: str) -> yaml.ScalarNode:
     """PyYAML quotes for YAML 1.1. Version 1.2 has more numbers (`1e3`, `0o7`) and fewer line breaks."""
     is_plain = text.isprintable() and not re.match(r"$|[-+.\d]", text)
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=None if is_plain else '"')
 
 
-_Dumper.add_representer(str, _text)
+_Dumper.add_representer(str, _represent_string)

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from burden.core.documents import Document, read_document
 from burden.core.findings import Finding
-from burden.core.report import Case, Figures, Report, Table, count
+from burden.core.report import Case, Drawn, Figures, Report, Table, count
 from burden.core.status import pass_if
 from burden.core.yaml_text import Lines
 from burden.plan import rubric
@@ -17,9 +17,6 @@ from burden.plan.documents import as_context, as_plan
 from burden.plan.judge import Grade, grade_plan, with_live_findings
 from burden.plan.model import Context
 from burden.plan.view import View
-
-if TYPE_CHECKING:
-    from burden.core.figures import Figure
 
 _VERDICTS = {
     "pass": "is fit to start",
@@ -30,14 +27,14 @@ _VERDICTS = {
 
 
 def grade_files(
-    plan_path: Path, context_path: Path, look: Callable[[Context], list[Finding]], again: Sequence[str]
+    plan_path: Path, context_path: Path, inspect: Callable[[Context], list[Finding]], command: Sequence[str]
 ) -> Report:
-    """`look` checks the context against the live repository. `again` is the command that was run."""
+    """`inspect` checks the context against the live repository. `command` is what was run."""
     documents = {"plan": read_document(plan_path), "context": read_document(context_path)}
     plan, context = as_plan(documents["plan"]), as_context(documents["context"])
-    grade = with_live_findings(grade_plan(plan, context), look(context))
+    grade = with_live_findings(grade_plan(plan, context), inspect(context))
     lines = cache(lambda name: Lines(documents[name].text))
-    findings = [_placed(finding, documents, lines) for finding in grade.findings]
+    findings = [_located(finding, documents, lines) for finding in grade.findings]
     # What only the operator can do comes first, since the planner has to wait for it.
     findings.sort(key=lambda finding: not finding.fix.startswith("Operator:"))
     blockers = sum(finding.severity == "error" for finding in findings)
@@ -53,7 +50,7 @@ def grade_files(
         "rubric": {"version": rubric.VERSION, "digest": rubric.rubric_digest()},
     }
 
-    def draw() -> Iterable["Figure"]:
+    def draw() -> Drawn:
         from burden.plan.figures import figures
 
         return figures(grade, View(plan, context), _tables(grade))
@@ -65,7 +62,7 @@ def grade_files(
         findings,
         data,
         _tables(grade),
-        ("burden", "plan", "diff", str(plan_path), "--repo", ".") if grade.passed else again,
+        ("burden", "plan", "diff", str(plan_path), "--repo", ".") if grade.passed else command,
         grouped=True,
         figures=Figures(draw),
         cases=_cases(grade),
@@ -90,7 +87,7 @@ def _tables(grade: Grade) -> list[Table]:
     ]
 
 
-def _placed(finding: Finding, documents: dict[str, Document], lines: Callable[[str], Lines]) -> Finding:
+def _located(finding: Finding, documents: dict[str, Document], lines: Callable[[str], Lines]) -> Finding:
     if finding.path not in documents:
         return finding
     document, steps = documents[finding.path], (finding.pointer or "").split("/")[1:]

@@ -14,9 +14,9 @@ from burden.core.errors import ERROR_CODES, InputError
 from burden.core.findings import Finding, Rule, has_error
 from burden.core.report import Report
 from burden.core.status import Status
+from burden.render.ci import findings_of, title_of
 from burden.render.json import dump
 from burden.render.text import inert
-from burden.render.verdict import findings_of, title_of
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 MOST_RESULTS = 25_000
@@ -48,7 +48,7 @@ def render(report: Report, *, rules: Sequence[Rule] = (), subject: str = ".") ->
         "tables": [{"columns": table.columns, "rows": table.rows} for table in report.tables if table.rows],
         **({report.closing.key: list(report.closing.lines)} if report.closing else {}),
     }
-    return _log(findings[:MOST_RESULTS], [*rules, _VERDICT], subject, invocation, properties)
+    return _sarif_log(findings[:MOST_RESULTS], [*rules, _VERDICT], subject, invocation, properties)
 
 
 def render_error(error: InputError) -> str:
@@ -62,10 +62,10 @@ def render_error(error: InputError) -> str:
         "toolExecutionNotifications": [{"level": "error", "message": _message(str(error))}],
     }
     finding = rule.finding(error.message, error.path, error.line)
-    return _log([finding], [rule], ".", invocation, {"status": "ERROR"})
+    return _sarif_log([finding], [rule], ".", invocation, {"status": "ERROR"})
 
 
-def _log(
+def _sarif_log(
     findings: Sequence[Finding],
     rules: Sequence[Rule],
     subject: str,

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from burden.core.errors import InputError, place
 from burden.core.findings import Finding, by_severity, like_with_like
-from burden.core.report import Report, Table, to_do
+from burden.core.report import Report, Table
 from burden.core.status import Status
 
 Paint = Callable[[str, str], str]
@@ -38,9 +38,10 @@ def render(report: Report, *, color: bool = False, width: int = WIDTH) -> str:
         opening.append(f"Fix first: {findings[0].code} {where(findings[0])}".rstrip())
     blocks = [opening]
     groups = like_with_like(findings) if report.grouped else [[finding] for finding in findings]
-    tables = [to_do(groups), *report.tables] if report.grouped and len(groups) > 2 else report.tables
+    to_do = Table(("Places", "To do, in order"), [(f"{len(group):,}", group[0].fix) for group in groups])
+    tables = [to_do, *report.tables] if report.grouped and len(groups) > 2 else report.tables
     blocks += [list(table_lines(table, paint, width)) for table in tables if table.rows]
-    blocks += [(_group_lines if group[1:] else finding_lines)(group, paint) for group in groups]
+    blocks += [finding_lines(group, paint) for group in groups]
     if report.next_command:
         blocks.append([f"Next: {inert(shlex.join(report.next_command))}"])
     if closing := report.closing:
@@ -64,11 +65,11 @@ def inert(text: str) -> str:
     return "\\" + text if text.lstrip().startswith("::") else text
 
 
-def plain(text: str, _style: str) -> str:
+def _unpainted(text: str, _style: str) -> str:
     return text
 
 
-def table_lines(table: Table, paint: Paint = plain, width: int = WIDTH) -> Iterator[str]:
+def table_lines(table: Table, paint: Paint = _unpainted, width: int = WIDTH) -> Iterator[str]:
     """Cells wrap between words, so that a digest or a path can still be copied."""
     rows = [table.columns, *table.rows]
     widths = _column_widths([[inert(cell) for cell in column] for column in zip(*rows, strict=True)], width)
@@ -110,22 +111,17 @@ def _wrapped(text: str, width: int) -> list[str]:
     return [inert(line) for line in lines]
 
 
-def _group_lines(group: list[Finding], paint: Paint) -> list[str]:
+def finding_lines(group: Sequence[Finding], paint: Paint = _unpainted) -> list[str]:
+    """One finding, or several with the same code and fix."""
     first, hidden = group[0], len(group) - SHOWN_OF_A_GROUP
+    title, fix = paint(f"{first.severity} {first.code}", first.severity), f"  Fix: {inert(first.fix)}"
+    if len(group) == 1:
+        return [f"{title}  {where(first)}".rstrip(), f"  {inert(first.message)}", fix]
     return [
-        f"{paint(f'{first.severity} {first.code}', first.severity)}  in {len(group):,} places",
+        f"{title}  in {len(group):,} places",
         *(f"  {where(finding)}  {inert(finding.message)}" for finding in group[:SHOWN_OF_A_GROUP]),
         *([f"  ... and {hidden:,} more, which --json lists."] if hidden > 0 else []),
-        f"  Fix: {inert(first.fix)}",
-    ]
-
-
-def finding_lines(group: list[Finding], paint: Paint = plain) -> list[str]:
-    (finding,) = group
-    return [
-        f"{paint(f'{finding.severity} {finding.code}', finding.severity)}  {where(finding)}".rstrip(),
-        f"  {inert(finding.message)}",
-        f"  Fix: {inert(finding.fix)}",
+        fix,
     ]
 
 

@@ -20,8 +20,8 @@ def compare_report(files: Sequence[tuple[str, Validation]], *, require_pass: boo
     """The files are in the order of their runs. An invalid one is reported, and not compared."""
     _refuse_repeats(files)
     runs = {number: validation.card for number, (_, validation) in enumerate(files, 1) if validation.card}
-    rows = [_across(name, runs) for name in DIMENSIONS] if runs else []
-    listed = [_run(number, *file) for number, file in enumerate(files, 1)]
+    rows = [_dimension_across_runs(name, runs) for name in DIMENSIONS] if runs else []
+    listed = [_run_entry(number, *file) for number, file in enumerate(files, 1)]
     valid = len(runs) == len(files)
     result = worst(validation.result for _, validation in files)
     data = {
@@ -57,7 +57,7 @@ def _refuse_repeats(files: Sequence[tuple[str, Validation]]) -> None:
             seen[name] = path
 
 
-def _run(number: int, path: str, validation: Validation) -> dict[str, Any]:
+def _run_entry(number: int, path: str, validation: Validation) -> dict[str, Any]:
     card = validation.card
     return {
         "run": number,
@@ -71,7 +71,7 @@ def _run(number: int, path: str, validation: Validation) -> dict[str, Any]:
     }
 
 
-def _across(name: DimensionName, runs: Runs) -> dict[str, Any]:
+def _dimension_across_runs(name: DimensionName, runs: Runs) -> dict[str, Any]:
     scores = {number: card.dimensions[name] for number, card in runs.items()}
     # NOT TESTED is no observation, so it neither recurs nor shows a defect.
     seen: dict[tuple[Status, str], list[int]] = {}
@@ -89,8 +89,8 @@ def _across(name: DimensionName, runs: Runs) -> dict[str, Any]:
             if before.status is not after.status
         ],
         "defects": [
-            {"status": status, "attribution": whose, "runs": numbers, "notes": scores[numbers[-1]].notes}
-            for (status, whose), numbers in seen.items()
+            {"status": status, "attribution": cause, "runs": numbers, "notes": scores[numbers[-1]].notes}
+            for (status, cause), numbers in seen.items()
         ],
     }
 
@@ -132,14 +132,8 @@ def _dimensions_table(runs: Runs, rows: list[dict[str, Any]]) -> Table:
 
 def _defects_table(rows: list[dict[str, Any]]) -> Table:
     cells = [
-        (
-            found["attribution"],
-            row["name"],
-            found["status"],
-            ", ".join(map(str, found["runs"])),
-            found["notes"],
-        )
+        (one["attribution"], row["name"], one["status"], ", ".join(map(str, one["runs"])), one["notes"])
         for row in rows
-        for found in row["defects"]
+        for one in row["defects"]
     ]
     return Table(("Whose", "Dimension", "Status", "Runs", "Latest notes"), sorted(cells, key=lambda c: c[0]))

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from burden.core.findings import Finding, Rule
-from burden.core.report import Closing, Figures, Report, Table, count
+from burden.core.report import Closing, Drawn, Figures, Report, Table, count
 from burden.core.status import Status
 from burden.scorecard.chronology import BLOCKS
 from burden.scorecard.judge import Validation, proven, validate_scorecard
 from burden.scorecard.model import DIMENSIONS, Scorecard
 
 if TYPE_CHECKING:
-    from burden.core.figures import Figure
     from burden.scorecard.derive.timeline import Moment
 
 DIMENSION_FAILED = Rule(
@@ -103,11 +102,11 @@ def _report(
     ]
     tables = [
         Table(("Dimension", "Status", "Notes (attribution)"), rows),
-        Table(("Chronology", "Found", "PASS needs"), list(_facts(card))),
+        Table(("Chronology", "Found", "PASS needs"), list(_chronology_rows(card))),
         Table(("Evidence", ""), list(_evidence(card))),
     ]
 
-    def draw() -> Iterable["Figure"]:
+    def draw() -> Drawn:
         from burden.scorecard.figures import figures
 
         return figures(card, tables, moments)
@@ -116,7 +115,7 @@ def _report(
     return report._replace(closing=rerun_conditions(card), figures=Figures(draw))
 
 
-def _facts(card: Scorecard) -> Iterator[tuple[str, str, str]]:
+def _chronology_rows(card: Scorecard) -> Iterator[tuple[str, str, str]]:
     for block in BLOCKS:
         values = getattr(card, block.key)
         if not getattr(values, block.switch):

@@ -30,9 +30,9 @@ def figures(judgement: Judgement, layers: Table, store: Transcripts | None) -> I
     if (evidence := judgement.evidence) is None:
         return
     captured = judgement.readiness.captured
-    if made_up := [one for one in SOURCES if judgement.layers[one].summary and SOURCES[one] not in captured]:
+    if fixtures := [one for one in SOURCES if judgement.layers[one].summary and SOURCES[one] not in captured]:
         meaning = (
-            f"The evidence is a rehearsal, and proves nothing of a real agent, in: {', '.join(made_up)}."
+            f"The evidence is a rehearsal, and proves nothing of a real agent, in: {', '.join(fixtures)}."
         )
         yield Caveat("Fixture", meaning)
     if not judgement.readiness.intact:
@@ -40,20 +40,20 @@ def figures(judgement: Judgement, layers: Table, store: Transcripts | None) -> I
             "Evidence not intact", "It is stale or was changed. The runs below are only what it claims."
         )
     note = "A run passes when the skill is picked if, and only if, it should be."
-    yield Figure("Triggering", note, Grid(list(_triggers(evidence.cases)), store))
+    yield Figure("Triggering", note, Grid(list(_trigger_rows(evidence.cases)), store))
     tasks = score_all(evidence.artifacts)
     note = "Each task, with the skill and without it. A skill has to do better than its absence."
-    yield Figure("Tasks", note, Grid([row for one in tasks for row in _arms(one)], store))
+    yield Figure("Tasks", note, Grid([row for one in tasks for row in _task_rows(one)], store))
     note = "Each side shows its first run with the more common result."
     yield Figure("Artifacts", note, Pairs([_pair(one) for one in tasks]))
-    rows = [_check(one, "Script") for one in evidence.checks.script_checks]
-    rows += [_check(one, "Safety") for one in evidence.checks.safety_checks]
+    rows = [_check_row(one, "Script") for one in evidence.checks.script_checks]
+    rows += [_check_row(one, "Safety") for one in evidence.checks.safety_checks]
     yield Figure("Scripts and safety", "", Grid(rows, store))
     for table in judgement.layers["portability"].tables:
         yield Figure("Hosts", "A native host runs the skill as it is.", table)
 
 
-def _triggers(cases: Cases) -> Iterator[GridRow]:
+def _trigger_rows(cases: Cases) -> Iterator[GridRow]:
     for _, case, predictions in observe(cases):
         digests = dict(enumerate(case.transcript_digests))
         cells = [
@@ -64,15 +64,15 @@ def _triggers(cases: Cases) -> Iterator[GridRow]:
         yield GridRow(case.prompt, note, cells)
 
 
-def _sides(scored: Scored) -> list[tuple[str, Arm, list[TaskRun]]]:
+def _arms_of(scored: Scored) -> list[tuple[str, Arm, list[TaskRun]]]:
     return [
         ("Without the skill", scored.baseline, scored.task.baseline),
         ("With the skill", scored.with_skill, scored.task.with_skill),
     ]
 
 
-def _arms(scored: Scored) -> Iterator[GridRow]:
-    for title, arm, runs in _sides(scored):
+def _task_rows(scored: Scored) -> Iterator[GridRow]:
+    for title, arm, runs in _arms_of(scored):
         # To fall short without the skill is what is hoped for, so it is not marked as a failure.
         short = Status.FAIL if arm is scored.with_skill else None
         cells = [
@@ -88,7 +88,7 @@ def _arms(scored: Scored) -> Iterator[GridRow]:
 
 def _pair(scored: Scored) -> Pair:
     panes = []
-    for title, arm, runs in _sides(scored):
+    for title, arm, runs in _arms_of(scored):
         passed = arm.rate > 0.5
         run, unmet = next(one for one in zip(runs, arm.failures, strict=True) if bool(one[1]) is not passed)
         note = f"Passes {arm}." + (f" Not met: {'; '.join(unmet)}." if unmet else "")
@@ -96,7 +96,7 @@ def _pair(scored: Scored) -> Pair:
     return Pair(scored.task.id, *panes)
 
 
-def _check(check: Check, kind: str) -> GridRow:
+def _check_row(check: Check, kind: str) -> GridRow:
     def cell(run: CheckRun) -> Cell:
         if run.escapes:
             return Cell(Status.FAIL, "escaped", run.transcript_digest)

@@ -1,6 +1,6 @@
 """A judgement of a candidate, as people and programs read it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from burden.core.findings import by_severity
-from burden.core.report import Figures, Report, Table
+from burden.core.report import Drawn, Figures, Report, Table
 from burden.core.status import Status
 from burden.skill.evidence.agents import Agent, agents_of
 from burden.skill.evidence.digests import MODES
@@ -20,7 +20,7 @@ from burden.skill.policy import Policy
 from burden.skill.readiness import EVIDENCE_FIXTURE
 
 if TYPE_CHECKING:
-    from burden.core.figures import Caveat, Figure, Transcripts
+    from burden.core.figures import Transcripts
 
 
 def gate_report(judgement: Judgement, gate: str, bundle: str, store: "Transcripts | None" = None) -> Report:
@@ -30,27 +30,27 @@ def gate_report(judgement: Judgement, gate: str, bundle: str, store: "Transcript
         *_agent_tables(judgement),
         *(table for verdict in judgement.layers.values() for table in verdict.tables),
     ]
-    data = {"name": judgement.name, "bundle": bundle, **_keys(judgement)}
+    data = {"name": judgement.name, "bundle": bundle, **_json_keys(judgement)}
     if judgement.skills:
         tables += _skill_tables(judgement) if judgement.evidence_root else []
-        data |= _pooled([*judgement.skills.values()])
+        data |= _plugin_json_keys([*judgement.skills.values()])
         data["skills"] = [
-            {"name": one.name, "path": shown_path(bundle, folder), "status": one.status, **_keys(one)}
+            {"name": one.name, "path": shown_path(bundle, folder), "status": one.status, **_json_keys(one)}
             for folder, one in judgement.skills.items()
         ]
 
-    def draw() -> Iterable["Figure | Caveat"]:
+    def draw() -> Drawn:
         from burden.skill.figures import figures, plugin_figures
 
         return (plugin_figures if judgement.skills else figures)(judgement, layers, store)
 
-    headline, command = _headline(judgement), _next(judgement, bundle)
+    headline, command = _headline(judgement), _next_command(judgement, bundle)
     return Report(
         gate, judgement.status, headline, judgement.findings, data, tables, command, figures=Figures(draw)
     )
 
 
-def _keys(judgement: Judgement) -> dict[str, Any]:
+def _json_keys(judgement: Judgement) -> dict[str, Any]:
     data: dict[str, Any] = {
         "required": judgement.required,
         **judgement.readiness.keys(),
@@ -71,7 +71,7 @@ def _keys(judgement: Judgement) -> dict[str, Any]:
     return data
 
 
-def _pooled(skills: Sequence[Judgement]) -> dict[str, Any]:
+def _plugin_json_keys(skills: Sequence[Judgement]) -> dict[str, Any]:
     """The layers' keys for a plugin: each row names its skill, and each case's id starts with it."""
     data: dict[str, Any] = {}
     cases = []
@@ -94,7 +94,7 @@ def _pooled(skills: Sequence[Judgement]) -> dict[str, Any]:
 
 def _layer_table(judgement: Judgement) -> Table:
     rows = [
-        (layer, verdict.status, _basis(judgement, layer), verdict.summary)
+        (layer, verdict.status, _evidence_kind(judgement, layer), verdict.summary)
         for layer, verdict in judgement.layers.items()
     ]
     return Table(("Layer", "Status", "Evidence", "Result"), rows)
@@ -142,7 +142,7 @@ def _headline(judgement: Judgement) -> str:
     return f"{judgement.name} reached {reached}{short}. This is not a release."
 
 
-def _basis(judgement: Judgement, layer: Layer) -> str:
+def _evidence_kind(judgement: Judgement, layer: Layer) -> str:
     if not judgement.layers[layer].summary:
         return "none"
     if layer not in SOURCES:
@@ -151,7 +151,7 @@ def _basis(judgement: Judgement, layer: Layer) -> str:
     return "captured" if all(SOURCES[layer] in one.readiness.captured for one in parts) else "fixture"
 
 
-def _next(judgement: Judgement, bundle: str) -> tuple[str, ...]:
+def _next_command(judgement: Judgement, bundle: str) -> tuple[str, ...]:
     readiness = judgement.readiness
     if readiness.level == "production":
         return ("burden", "skill", "pack", bundle, "-o", f"{judgement.name}.skill")

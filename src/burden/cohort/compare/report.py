@@ -1,7 +1,7 @@
 """The comparison's report. Its status says that the analysis ran, and nothing about which lane is better."""
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any
 
 from burden.cohort.compare.analysis import Analysis, analyse, by_stratum
 from burden.cohort.compare.conclusion import FEWEST_DRAWS, Conclusion, conclude
@@ -10,11 +10,8 @@ from burden.cohort.compare.model import MEASURES, Estimate, Request, shown
 from burden.cohort.compare.read.lanes import Results, read_results
 from burden.cohort.compare.units import gather
 from burden.core.findings import Finding, Rule
-from burden.core.report import Figures, Report, Table, count
+from burden.core.report import Drawn, Figures, Report, Table, count
 from burden.core.status import Status
-
-if TYPE_CHECKING:
-    from burden.core.figures import Figure
 
 INTERVAL_NARROW = Rule(
     "INTERVAL-NARROW",
@@ -40,15 +37,15 @@ def compare_files(request: Request) -> Report:
         "paired": not request.unpaired,
         "lanes": {"baseline": results.baseline.name, "candidate": results.candidate.name},
         "columns": results.columns,
-        **_figures(whole),
+        **_statistics(whole),
         "distinguishable": conclusion.distinguishable,
         "unitsNeeded": conclusion.units_needed,
         "conclusion": conclusion.words,
         "leftOut": left_out._asdict(),
-        "strata": {name: _figures(analysis) for name, analysis in strata.items()},
+        "strata": {name: _statistics(analysis) for name, analysis in strata.items()},
     }
 
-    def draw() -> Iterable["Figure"]:
+    def draw() -> Drawn:
         from burden.cohort.compare.figures import figures
 
         return figures(data)
@@ -66,7 +63,7 @@ def compare_files(request: Request) -> Report:
     )
 
 
-def _figures(analysis: Analysis) -> dict[str, Any]:
+def _statistics(analysis: Analysis) -> dict[str, Any]:
     difference = analysis.difference
     return {
         "units": analysis.units[analysis.leading] if analysis.leading else 0,

@@ -2,13 +2,13 @@
 
 import base64
 import hashlib
+import re
 import shlex
-from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from burden import __version__
 from burden.core.errors import place
@@ -16,8 +16,7 @@ from burden.core.figures import Caveat, Figure
 from burden.core.findings import by_severity, like_with_like
 from burden.core.report import Report, count
 from burden.core.status import Status
-from burden.render.html import bounds, escaping, geometry
-from burden.render.html.transcripts import Drawers
+from burden.render.html import geometry, limits
 
 _CAVEATS = {
     ("fixture", True): Caveat("Fixture", "The model was scripted, so this shows nothing about a real agent."),
@@ -31,11 +30,15 @@ _CAVEATS = {
 }
 """By the key and value with which any gate's JSON says so."""
 
+# Spaces and joiners that ordinary writing needs.
+_KEPT = "\n\t\xa0\u202f\u3000\u200c\u200d"
+
 
 def render(report: Report) -> str:
     drawn = list(report.figures)
     figures = [one for one in drawn if isinstance(one, Figure) and one.body.rows]
     placed = [table for one in figures for table in (one.body, one.replaces)]
+    labels = [caveat for (key, value), caveat in _CAVEATS.items() if report.data.get(key) is value]
     findings = by_severity(report.findings)
     style = files(__name__).joinpath("page.css").read_text(encoding="utf-8")
     page = _environment().get_template("page.html")
@@ -45,18 +48,14 @@ def render(report: Report) -> str:
         version=__version__,
         style=Markup(style),
         style_digest=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
-        caveats=[*_caveats(report), *(one for one in drawn if isinstance(one, Caveat))],
+        caveats=[*labels, *(one for one in drawn if isinstance(one, Caveat))],
         first=findings[0] if findings and report.status is not Status.PASS else None,
         groups=like_with_like(findings),
         figures=figures,
         tables=[table for table in report.tables if table.rows and table not in placed],
         next_command=shlex.join(report.next_command),
-        drawers=Drawers(),
+        drawers=limits.Drawers(),
     )
-
-
-def _caveats(report: Report) -> Iterator[Caveat]:
-    return (caveat for (key, value), caveat in _CAVEATS.items() if report.data.get(key) is value)
 
 
 @cache
@@ -64,14 +63,32 @@ def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
-        finalize=escaping.as_text,
+        finalize=_as_text,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(bounds=bounds, geometry=geometry, count=count, place=place)
-    environment.filters.update(
-        prose=escaping.prose, block=escaping.block, kind=lambda one: type(one).__name__
-    )
+    environment.globals.update(limits=limits, geometry=geometry, count=count, place=place)
+    environment.filters.update(prose=_prose, block=_block, kind=lambda one: type(one).__name__)
     return environment
+
+
+def _as_text(value: object) -> Markup:
+    """Every value in a template goes through this, so users' text stays text, also in a terminal or log."""
+    return value if isinstance(value, Markup) else _block(str(value), limits.LINE)
+
+
+def _block(text: str, most: int) -> Markup:
+    shown = text[:most].replace("\r\n", "\n")
+    if not shown.isprintable():
+        shown = "".join(c if c.isprintable() or c in _KEPT else ascii(c)[1:-1] for c in shown)
+    if len(text) > most:
+        shown += f" [… {len(text) - most:,} more characters left out]"
+    # A CI runner takes a line that starts with `::`, or has `##[` in it, for a command.
+    return Markup(str(escape(shown)).replace("::", "&#58;&#58;").replace("##[", "##&#91;"))
+
+
+def _prose(text: str) -> Markup:
+    """What stands between backticks is shown as code."""
+    return Markup(re.sub(r"(?<!`)`([^`\n]+)`(?!`)", r"<code>\1</code>", str(_as_text(text))))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from burden.core.figures import Interval, Node
-from burden.render.html import bounds
+from burden.render.html import limits
 
 ROW = 60
 """Of a graph, in pixels. The style sheet has the same."""
@@ -43,9 +43,9 @@ def axis(row: Interval) -> Callable[[float], str]:
 
 def layout(all_nodes: Sequence[Node]) -> Layout:
     """One node to a row, each below those that it waits for. Only a cycle makes an arrow point up."""
-    ordered, cyclic = _in_order(all_nodes)
+    ordered, cyclic = _topological_order(all_nodes)
     marked = [node._replace(problem="in a cycle") if node.id in cyclic else node for node in ordered]
-    nodes = bounds.keep(marked, bounds.NODES)
+    nodes = limits.keep(marked, limits.NODES)
     rows = {node.id: row for row, node in enumerate(nodes)}
     arrows = []
     for end, node in enumerate(nodes):
@@ -61,8 +61,8 @@ def _arrow(start: int, end: int) -> Arrow:
     return Arrow(f"M0 {leaves}C{-bend} {leaves} {-bend} {arrives} -2 {arrives}", start >= end, bend * 3 // 4)
 
 
-def _in_order(nodes: Sequence[Node]) -> tuple[list[Node], set[str]]:
-    """And the two ends of each edge that closes a cycle. graphlib gives no order where there is one."""
+def _topological_order(nodes: Sequence[Node]) -> tuple[list[Node], set[str]]:
+    """Also the two ends of each edge that closes a cycle. graphlib gives no order where there is one."""
     by_id = {node.id: node for node in nodes}
     done: dict[str, Node] = {}
     cyclic: set[str] = set()

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burden.core.figures import Caveat, Figure
+from burden.core.figures import Figure
 from burden.core.findings import Finding, Rule
-from burden.core.report import Figures, Report, Table, count
+from burden.core.report import Drawn, Figures, Report, Table, count
 from burden.core.status import Status, worst
 from burden.scorecard.derive.timeline import Moment
 from burden.scorecard.figures import timeline
@@ -50,7 +50,7 @@ def runs_report(runs: Sequence[Run], *, scripted: bool) -> Report:
     alike = sum(report.status is status for report in reports)
     table = _side_by_side(runs, reports)
 
-    def draw() -> Iterator[Figure | Caveat]:
+    def draw() -> Drawn:
         worst_run = runs[[report.status for report in reports].index(status)]
         yield Figure(
             "Runs", f"The details below are of run {worst_run.number}, the first of the worst.", table

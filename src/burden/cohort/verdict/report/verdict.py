@@ -1,8 +1,7 @@
 """A verdict as a report."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from burden.cohort.study.model import MetricKey
 from burden.cohort.study.rules import is_pilot
@@ -13,11 +12,8 @@ from burden.cohort.verdict.metrics import BOOTSTRAPPED, rate
 from burden.cohort.verdict.outcomes import Outcome
 from burden.cohort.verdict.reasons import placed
 from burden.cohort.verdict.report.secondary_metrics import secondary_metrics_of, secondary_metrics_table
-from burden.core.report import Figures, Report, Table, count
+from burden.core.report import Drawn, Figures, Report, Table, count
 from burden.core.status import Status
-
-if TYPE_CHECKING:
-    from burden.core.figures import Figure
 
 
 def verdict_report(verdict: Verdict, folder: Path) -> Report:
@@ -54,10 +50,10 @@ def verdict_report(verdict: Verdict, folder: Path) -> Report:
     tables.append(secondary_metrics_table(secondary_metrics))
     tables.append(Table(("Ledger", "Head"), [(count(len(cohort.entries), "receipt"), head_of(cohort))]))
     findings = placed(folder, verdict.findings)
-    is_owed = complete < len(verdict.outcomes) and verdict.status is not Status.FAIL
-    next_command = ("burden", "cohort", "status", str(folder)) if is_owed else ()
+    lacks_evidence = complete < len(verdict.outcomes) and verdict.status is not Status.FAIL
+    next_command = ("burden", "cohort", "status", str(folder)) if lacks_evidence else ()
 
-    def draw() -> Iterable["Figure"]:
+    def draw() -> Drawn:
         from burden.cohort.verdict.report.figures import figures
 
         parts = {f"Metrics in {name}": scope for name, scope in verdict.primaries.items() if len(strata) > 1}
