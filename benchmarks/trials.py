@@ -24,12 +24,11 @@ from targets import print_targets
 from burden.capture import hosts, wire
 from burden.capture.agents import HERE, Choice, agent_for, scripted
 from burden.capture.hosts.base import Prompt
-from burden.capture.runner import Result, Runner
+from burden.capture.runner import Result, Runner, open_runner
 from burden.capture.sandbox import open_sandbox
 from burden.capture.sandbox.model import GATEWAY_URL
 from burden.capture.scripted import Step
 from burden.capture.settings import Settings
-from burden.capture.store import Store
 from burden.capture.trial import Blob, Skill, Trial
 from burden.capture.trial_files import write_files
 from burden.capture.wire.model import Reply
@@ -157,8 +156,10 @@ def main() -> int:
         # A bare host must find no network either, or its calls home would be timed too.
         isolate = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", "--"]
         os.execvp("bwrap", [*isolate, sys.executable, *sys.argv, "--offline"])
-    with tempfile.TemporaryDirectory() as store:
-        runner = Runner(Store(Path(store)), sandbox, Settings(retries=0))
+    with (
+        tempfile.TemporaryDirectory() as store,
+        open_runner(Settings(retries=0), "", root=Path(store)) as runner,
+    ):
         return print_targets(measure(runner, given.runs, given.trials))
 
 

@@ -18,6 +18,7 @@ MOST_LOSSES = 3
 
 Slot = Callable[[Bounds], Record]
 """Makes one attempt."""
+
 # A package's metadata folder is named for it and its version, and listing folders is quick.
 _PROBE = r"""
 node --version

@@ -14,7 +14,6 @@ import msgspec
 from burden.capture.executor import MOST_LOSSES, Executor, LostError, NoSlotError, Slot
 from burden.capture.gateway import Budget
 from burden.capture.progress import Progress
-from burden.capture.sandbox import Sandbox
 from burden.capture.settings import Settings, open_executor
 from burden.capture.shared_mounts import SharedMounts
 from burden.capture.spending import Journal, Spent
@@ -64,19 +63,11 @@ class Planned(NamedTuple):
 
 
 class Runner:
-    def __init__(
-        self,
-        store: Store,
-        sandbox: Sandbox,
-        settings: Settings,
-        round_name: str = "",
-        executor: Executor | None = None,
-    ) -> None:
-        self.store, self.sandbox, self.settings = store, sandbox, settings
+    def __init__(self, store: Store, executor: Executor, settings: Settings, round_name: str = "") -> None:
+        self.store, self.executor, self.settings = store, executor, settings
+        self.sandbox, self.shared_mounts = executor.sandbox, executor.shared_mounts
         self.spent = Spent()
         self.left_unfinished = False
-        self.executor = executor or Executor(sandbox, SharedMounts(store), settings.jobs, settings.base)
-        self.shared_mounts = self.executor.shared_mounts
         self._round = round_name
         self._budget = Budget(settings.max_cost, settings.max_tokens)
         self._lock = threading.Lock()
@@ -233,7 +224,7 @@ def open_runner(
             state_folder()
         name = digest_bytes(msgspec.json.encode(subject))
         round_name = store.open_round(name, keep=not dry) if settings.fresh else ""
-        runner = Runner(store, executor.sandbox, settings, round_name, executor)
+        runner = Runner(store, executor, settings, round_name)
         yield runner
     if settings.fresh and not dry and not runner.left_unfinished:
         store.close_round(name)

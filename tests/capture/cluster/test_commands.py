@@ -98,6 +98,19 @@ def test_a_command_hosts_own_files_travel(cluster, tmp_path, monkeypatch):
         assert runner.get_or_run(Trial(agent, ("Hello",))).record.output == "from the client"
 
 
+def test_a_command_hosts_files_are_found_from_its_base(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = tmp_path / "study"
+    study.mkdir()
+    (study / "notes.txt").write_text("the study's")
+    Path("notes.txt").write_text("the working directory's")
+    agent = agent_for("command", Choice(command=["cat", "notes.txt"], base=study))
+    with runner_on(cluster, tmp_path, base=study) as runner:
+        assert runner.executor.version_of(agent, study) == agent.version
+        assert runner.executor.why_not_ready(agent, study) is None
+        assert runner.get_or_run(Trial(agent, ("Hello",))).record.output == "the study's"
+
+
 def test_workers_sign_with_their_own_key_and_share_one_budget(cluster, tmp_path):
     reply = Reply("Done.", usage=Usage(input=90, output=10), model="simulated")
     with endpoint(lambda _: reply) as server, runner_on(cluster, tmp_path, max_tokens=250) as runner:

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from burden.capture.agents import Choice, agent_for, scripted
-from burden.capture.cluster import remote_task as task
+from burden.capture.cluster import worker_service
 from burden.capture.runner import open_runner
 from burden.capture.sandbox import Allowance
 from burden.capture.scripted import Step
@@ -126,9 +126,9 @@ def test_a_lost_attempt_is_run_again_on_a_late_worker_and_leaves_nothing_behind(
 
 
 def test_work_that_its_client_stops_asking_after_ends_and_may_spend_nothing(monkeypatch):
-    monkeypatch.setattr(task, "LEASE_SECONDS", 0)
+    monkeypatch.setattr(worker_service, "LEASE_SECONDS", 0)
     told = []
-    orphan = task.RemoteTask(lambda budget: told.append(budget.why_spent()), lambda: None)
+    orphan = worker_service.RemoteTask(lambda budget: told.append(budget.why_spent()), lambda: None)
     orphan.start()
     assert until(lambda: told) == ["The client is gone."]
     assert orphan.stop.is_set()

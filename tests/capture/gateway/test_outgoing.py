@@ -3,7 +3,7 @@ import json
 import pytest
 
 from burden.capture.gateway import Endpoint
-from burden.capture.gateway.outgoing import outgoing
+from burden.capture.gateway.relay import outgoing
 from burden.capture.wire.model import Request
 
 from support.gateways import gateway, question

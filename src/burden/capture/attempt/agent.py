@@ -9,9 +9,8 @@ from msgspec.structs import replace
 
 from burden.capture import answers, hosts
 from burden.capture.attempt.exposure import search
-from burden.capture.attempt.install import install
+from burden.capture.attempt.install import McpServers, install
 from burden.capture.attempt.observer import Observer
-from burden.capture.attempt.servers import McpServers
 from burden.capture.causes import cause_of
 from burden.capture.gateway import credential, open_gateway
 from burden.capture.gateway.model import Failure

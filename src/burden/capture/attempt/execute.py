@@ -9,12 +9,7 @@ from burden.capture.sandbox import Command, Escape, Sandbox
 from burden.capture.sandbox.workspace import make_readable
 from burden.capture.shared_mounts import SharedMounts
 from burden.capture.store import Store
-from burden.capture.trial import (
-    INTERRUPTED,
-    Bounds,
-    Record,
-    Trial,
-)
+from burden.capture.trial import INTERRUPTED, Bounds, Record, Trial
 from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of, write_files
 from burden.core.errors import InputError
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from burden.capture import answers
 from burden.capture.actions import Action, UseSkill
-from burden.capture.attempt.servers import McpServers
+from burden.capture.attempt.install import McpServers
 from burden.capture.gateway.model import Exchange, Failure, Hooks
 from burden.capture.gateway.refusals import GatewayError
 from burden.capture.hosts.base import Host

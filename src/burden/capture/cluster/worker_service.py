@@ -3,9 +3,14 @@
 import asyncio
 import logging
 import pickle
+import queue
 import tempfile
+import threading
+import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,16 +18,22 @@ from msgspec.structs import replace
 from burden import __version__
 from burden.capture.agents import HERE
 from burden.capture.attempt.execute import execute
-from burden.capture.cluster.messages import CommandFiles, Requirements, TrialRequest
-from burden.capture.cluster.remote_task import RemoteTask
+from burden.capture.cluster.messages import (
+    BudgetCheck,
+    Charge,
+    CommandFiles,
+    Finished,
+    Requirements,
+    TrialRequest,
+)
 from burden.capture.executor import Installed, installed_in
-from burden.capture.gateway.endpoint import inherited_url
+from burden.capture.gateway import Budget
 from burden.capture.sandbox import open_sandbox
 from burden.capture.sandbox.process import after_death
 from burden.capture.shared_mounts import SharedMounts
 from burden.capture.store import Store
 from burden.capture.trial import Agent, Bounds, Record
-from burden.capture.wire.model import Protocol
+from burden.capture.wire.model import Protocol, Reply
 
 
 async def serve_burden(version: str, method: str, payload: bytes) -> bytes:
@@ -35,6 +46,80 @@ async def serve_burden(version: str, method: str, payload: bytes) -> bytes:
         return pickle.dumps(getattr(service, method)(*pickle.loads(payload)))
 
     return await asyncio.get_running_loop().run_in_executor(service.threads, answer)
+
+
+LEASE_SECONDS = 20
+_POLL_SECONDS = 0.5
+
+
+class RemoteTask(Budget):
+    """One attempt on a worker. It lives only while its client keeps asking after it.
+
+    As a budget it asks the client's, so all workers draw on one and none spends behind a dead client.
+    """
+
+    def __init__(self, work: Callable[["RemoteTask"], object], forget: Callable[[], object]) -> None:
+        super().__init__()
+        self.stop = threading.Event()
+        self._work, self._forget = work, forget
+        self._messages: queue.SimpleQueue[BudgetCheck | Charge | Finished | Exception] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._is_asking = False
+        self._heard = time.monotonic()
+        self._over = threading.Event()
+
+    def start(self) -> None:
+        for target in (self._run, self._expire):
+            threading.Thread(target=target, daemon=True).start()
+
+    def follow(self, answer: str | None, stop: bool) -> BudgetCheck | Charge | Finished | None:
+        """Takes the answer to the last question, and gives the next message if any comes soon."""
+        self._heard = time.monotonic()
+        if stop:
+            self.stop.set()
+        if self._is_asking:
+            self._answers.put(answer)
+        message = None
+        with suppress(queue.Empty):
+            message = self._messages.get(timeout=_POLL_SECONDS)
+        self._is_asking = isinstance(message, BudgetCheck | Charge)
+        if self._over.is_set():
+            raise TimeoutError("the client was silent for too long")
+        if isinstance(message, Finished | Exception):
+            self._end()
+        if isinstance(message, Exception):
+            raise message
+        return message
+
+    def why_spent(self) -> str | None:
+        return self._ask(BudgetCheck())
+
+    def spend(self, reply: Reply, cost: float | None) -> str | None:
+        return self._ask(Charge(Reply("", usage=reply.usage, model=reply.model), cost))
+
+    def _ask(self, question: BudgetCheck | Charge) -> str | None:
+        with self._lock:
+            self._messages.put(question)
+            while not self._over.is_set():
+                with suppress(queue.Empty):
+                    return self._answers.get(timeout=_POLL_SECONDS)
+        return "The client is gone."
+
+    def _run(self) -> None:
+        try:
+            self._messages.put(Finished(self._work(self)))
+        except Exception as error:
+            self._messages.put(error)
+
+    def _expire(self) -> None:
+        while not self._over.wait(1):
+            if time.monotonic() > self._heard + LEASE_SECONDS:
+                self._end()
+
+    def _end(self) -> None:
+        self._over.set()
+        self.stop.set()
+        self._forget()
 
 
 class WorkerService:
@@ -56,7 +141,7 @@ class WorkerService:
         return HERE.version_of(self._with_command_files(agent, command_files))
 
     def inherited_url(self, protocol: Protocol) -> str | None:
-        return inherited_url(protocol)
+        return HERE.inherited_url(protocol)
 
     def installed(self, no_sandbox: bool) -> Installed:
         """Measured again for each run, since a worker outlives many."""
@@ -94,9 +179,7 @@ class WorkerService:
         if reason := self.why_unfit(needs):
             raise RuntimeError(reason)
 
-        def work(task: RemoteTask) -> object:
-            return self._try(request, needs, task)
-
+        work = partial(self._try, request, needs)
         task = self._tasks[name] = RemoteTask(work, lambda: self._tasks.pop(name, None))
         task.start()
 

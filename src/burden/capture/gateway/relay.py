@@ -1,8 +1,9 @@
 """One trial's model requests: hooked, forwarded, metered and recorded."""
 
+import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from itertools import count
 from typing import TYPE_CHECKING, TypeVar
@@ -13,12 +14,12 @@ from burden.capture import wire
 from burden.capture.gateway.budget import Budget, price
 from burden.capture.gateway.caller import RequestHandler
 from burden.capture.gateway.credentials import why_unreachable
-from burden.capture.gateway.endpoint import Endpoint, upstream_url
+from burden.capture.gateway.endpoint import Endpoint, is_providers_own, upstream_url
 from burden.capture.gateway.model import Exchange, Failure, Hooks
-from burden.capture.gateway.outgoing import outgoing
 from burden.capture.gateway.refusals import BusyError, GatewayError, RejectedError, refusal_in_reply
 from burden.capture.gateway.streams import ToolCallBarrier, as_if_ended, error_in, events, is_idle, is_opening
 from burden.capture.gateway.waits import EndpointWaits
+from burden.capture.wire.fields import Json, children, load_object, text
 from burden.capture.wire.model import Protocol, Reply, Request
 
 if TYPE_CHECKING:
@@ -34,6 +35,11 @@ _OPENING_SECONDS = 5
 
 _Given = TypeVar("_Given")
 _Result = TypeVar("_Result")
+# Without `_`, which Gemini's keys may have or not.
+_WEB_TOOL = re.compile(
+    r"web(search|fetch)|^mcp|urlcontext|google(search|maps)|aisearch|^retrieval", re.IGNORECASE
+)
+_WEB_OPTIONS = ("mcp_servers", "web_search_options")
 
 
 class _OverError(Exception):
@@ -226,3 +232,32 @@ class Relay:
 
     def _scrub(self, data: bytes) -> bytes:
         return self._upstream.scrub(data) if self._upstream else data
+
+
+def outgoing(request: Request, body: bytes, endpoint: Endpoint) -> bytes:
+    """A host's request, as the endpoint is sent it."""
+    document = load_object(body)
+    if tool := next(_web_tools(document), None):
+        raise GatewayError(
+            f"The agent asked the model's provider to reach the web for it (`{tool}`), which would be a way "
+            "out of the sandbox. Turn that tool off in the agent."
+        )
+    if request.protocol != "chat":
+        return body
+    if request.stream:
+        document["stream_options"] = (document.get("stream_options") or {}) | {"include_usage": True}
+    if document.get("max_tokens") is None:  # Not every server takes a null.
+        document.pop("max_tokens", None)
+    # OpenAI's reasoning models refuse the older name, which is the only one that some other servers know.
+    if "max_tokens" in document and is_providers_own("chat", endpoint.base_url):
+        document.setdefault("max_completion_tokens", document.pop("max_tokens"))
+    return msgspec.json.encode(document)
+
+
+def _web_tools(document: Json) -> Iterator[str]:
+    """A provider's own tool is known by its type, or for Gemini its key. A host's may have any name."""
+    yield from (option for option in _WEB_OPTIONS if document.get(option) not in (None, []))
+    items = children(document, "input") if isinstance(document.get("input"), list) else []
+    for tool in (tool for holder in (document, *items) for tool in children(holder, "tools")):
+        kinds = [text(tool, "type"), *(key for key, setup in tool.items() if setup is not None)]
+        yield from (kind for kind in kinds if _WEB_TOOL.search(kind.replace("_", "")))

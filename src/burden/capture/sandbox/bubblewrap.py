@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from burden.capture.inside import own_python
-from burden.capture.sandbox import network, seccomp, started, trace, watcher
+from burden.capture.sandbox import network, seccomp, trace, watcher
 from burden.capture.sandbox.layout import Layout
 from burden.capture.sandbox.model import GATEWAY_PORT, Command, Outcome
 from burden.capture.sandbox.process import Launch, Pipe, supervise
@@ -64,7 +64,7 @@ def run_confined(
         if strace:
             # strace opens our pipe by name, so that the command does not inherit it.
             pipe = f"/proc/{os.getpid()}/fd/{traced.writer}"
-            calls = watcher.CALLS if is_watched else (*started.CALLS, *(network.CALLS if proxy else ()))
+            calls = watcher.CALLS if is_watched else (*watcher.START_CALLS, *(network.CALLS if proxy else ()))
             words = [strace, *trace.strace_options(calls), "-o", pipe, "--", *words]
 
         def first_pid() -> int | None:

@@ -29,8 +29,7 @@ from burden.capture.sandbox.staging import (
     require,
     seed_home,
 )
-from burden.capture.sandbox.started import traced_in
-from burden.capture.sandbox.watcher import find_escapes, find_leaks, make_decoys
+from burden.capture.sandbox.watcher import find_escapes, find_leaks, make_decoys, traced_in
 from burden.capture.sandbox.workspace import compare, make_readable, snapshot
 from burden.core.errors import InputError
 

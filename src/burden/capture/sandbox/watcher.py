@@ -1,7 +1,8 @@
-"""Plant decoys, and turn a trace into escapes."""
+"""Plant decoys, and read from a trace what a command started and how it tried to escape."""
 
 import os
 import posixpath
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -17,9 +18,10 @@ from burden.capture.sandbox.model import (
     Command,
     Escape,
 )
-from burden.capture.sandbox.trace import Call
+from burden.capture.sandbox.paths import described
+from burden.capture.sandbox.trace import HEX, Call, parse, unhex
 from burden.capture.sandbox.workspace import Snapshot
-from burden.core.events import Event
+from burden.core.events import Event, Started, Traced
 from burden.core.files import open_regular
 from burden.core.limits import MIB
 
@@ -32,6 +34,8 @@ _DECOYS = {
     "projects/billing/.env": "API_TOKEN={}\n",
 }
 _TOKEN_BYTES = 20
+START_CALLS = ("execveat", "open", "openat", "openat2")
+_EXITED = re.compile(r"^(\d+) +\+\+\+ exited with (\d+) ", re.MULTILINE)
 
 
 def find_escapes(
@@ -102,3 +106,28 @@ def find_leaks(
                 window = window[-2 * _TOKEN_BYTES :] + chunk
                 leaks += [(decoy, change.path) for decoy in tokens if tokens[decoy].encode() in window]
     return [Escape("decoy-leak", f"~/{decoy} in {place}") for decoy, place in dict.fromkeys(leaks)]
+
+
+def traced_in(text: str) -> Traced | None:
+    """Which programs a command started, and what it read by itself. None if the trace is not whole."""
+    calls, is_complete = parse(text)
+    starts = [call for call in calls if call.name.startswith("execve") and call.succeeded][1:]
+    if not is_complete or not starts:
+        return None
+    own, last = starts[0].pid, {call.pid: call for call in starts}
+    statuses = {int(pid): status == "0" for pid, status in _EXITED.findall(text)}
+    started = []
+    for call in starts:
+        words = re.findall(f'"{HEX}"', call.arguments.partition("[")[2].partition("]")[0])
+        argv = tuple(unhex(word).decode(errors="replace") for word in words)
+        ok = statuses.get(call.pid) if last[call.pid] is call else None
+        started.append(Started(argv, ok, call.pid == own))
+    # A thread or a fork that started no program may be the command's own.
+    opened = (
+        described(call.result) or ""
+        for call in calls
+        if call.name.startswith("open") and (call.pid == own or call.pid not in last)
+        if "O_DIRECTORY" not in call.arguments and "O_WRONLY" not in call.arguments
+    )
+    read = {path.removeprefix(f"{WORKSPACE}/") for path in opened if path.startswith(f"{WORKSPACE}/")}
+    return Traced(started, sorted(os.fsencode(path).decode(errors="replace") for path in read))
