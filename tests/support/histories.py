@@ -6,8 +6,8 @@ from typing import NamedTuple
 from burden.capture.settings import Settings
 from burden.cohort.study.sealing import Sealer
 from burden.cohort.study.units_table import read_units
-from burden.cohort.units.adding import Request, add_units
-from burden.cohort.units.material import open_material
+from burden.cohort.units.adding import AddOptions, add_units
+from burden.cohort.units.task import load_task
 
 from support.repositories import Repository
 
@@ -65,9 +65,9 @@ def start_study(folder, **changes):
 
 
 def add(folder, history, commits=None, **options):
-    """Returns the new units' ids. `options` are fields of `Request`, such as `reserve` and `prepare`."""
-    request = Request(commits or history.commits, history.repository.root, **{"test": TEST} | options)
-    report = add_units(folder, request, Settings(jobs=2))
+    """Returns the new units' ids. `options` are fields of `AddOptions`, such as `reserve` and `prepare`."""
+    add_options = AddOptions(commits or history.commits, history.repository.root, **{"test": TEST} | options)
+    report = add_units(folder, add_options, Settings(jobs=2))
     assert not report.data["refused"], report.findings
     return [unit["id"] for unit in report.data["added"]]
 
@@ -79,5 +79,5 @@ def make_study(root, fixes=1, **changes):
     return folder, history, add(folder, history)
 
 
-def materials(folder):
-    return [open_material(folder, unit) for unit in read_units(folder / "units.csv", Sealer(folder))]
+def tasks(folder):
+    return [load_task(folder, unit) for unit in read_units(folder / "units.csv", Sealer(folder))]

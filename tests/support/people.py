@@ -13,8 +13,8 @@ from burden.cohort.study.folder import read_cohort
 from burden.cohort.study.model import configuration_digest, inputs_digest
 from burden.cohort.study.run import freeze
 from burden.cohort.units import verifier
-from burden.cohort.units.material import open_material
 from burden.cohort.units.snapshots import Snapshot
+from burden.cohort.units.task import load_task
 
 from support.histories import CODE, make_study
 
@@ -44,7 +44,7 @@ class People:
         freeze(folder)
         frozen = read_cohort(folder).preregistration
         self.study, self.unit = frozen.study, frozen.units[0].id
-        self.material = open_material(folder, frozen.units[0])
+        self.task = load_task(folder, frozen.units[0])
 
     def set_clock(self, **since_the_freeze):
         self._monkeypatch.setattr(clock, "now", lambda: START + timedelta(**since_the_freeze))
@@ -52,19 +52,19 @@ class People:
     def finish(self, lane, files=None):
         """A fixture: the receipts of a verified lane, with nothing run."""
         top = Snapshot({path: Blob(data) for path, data in (files or {PART: FIXED.encode()}).items()})
-        base, agent = self.material.base, self.study.lane(lane)
+        base, agent = self.task.base, self.study.lane(lane)
         revision = keep_result(self.folder, self.unit, lane, base.under(top), base, "")
         attempt = Attempt(
             at=clock.now(),
             unit=self.unit,
             lane=lane,
             by=agent.id,
-            inputs=inputs_digest(self.study, self.material.unit),
+            inputs=inputs_digest(self.study, self.task.unit),
             revision=revision,
             configuration=configuration_digest(agent),
         )
-        verified = verifier.Verified(self.material.criteria, [], True, 1.0)
-        self.record(attempt, verifier.receipt(self.material, verified, lane, revision))
+        verified = verifier.Verified(self.task.criteria, [], True, 1.0)
+        self.record(attempt, verifier.receipt(self.task, verified, lane, revision))
         return revision
 
     def record(self, *receipts):

@@ -14,8 +14,8 @@ from burden.capture.trial import Blob
 from burden.capture.wire.model import Reply, ToolCall, Usage
 from burden.cohort.lanes.results import keep_result, load_result, result_path
 from burden.cohort.study.folder import read_preregistration
-from burden.cohort.units.material import open_material
 from burden.cohort.units.snapshots import Snapshot
+from burden.cohort.units.task import load_task
 from burden.core.errors import InputError
 
 from support.endpoints import HANG, Status, endpoint
@@ -76,12 +76,12 @@ class Study:
         path.write_text("".join(json.dumps(one) + "\n" for one in receipts))
         assert self.burden("cohort", "record", self.folder, path).exit == 0
 
-    def material(self, name):
-        return open_material(self.folder, next(unit for unit in self.frozen.units if unit.id == name))
+    def task(self, name):
+        return load_task(self.folder, next(unit for unit in self.frozen.units if unit.id == name))
 
     def result(self, lane):
         (attempt,) = self.receipts("attempt", lane)
-        base = self.material(attempt["unit"]).base
+        base = self.task(attempt["unit"]).base
         return load_result(self.folder, attempt["unit"], lane, attempt["revision"], base)
 
     def start(self, *words):
@@ -156,14 +156,14 @@ def test_claude_code_with_a_scripted_model_reaches_the_ledger(study):
     steps = [{"shell": SHELL_FIX}, {"shell": f"echo ruff check; {TEST}"}, {"say": said}]
     assert study.freeze(**scripted("claude-code", *steps)).run("--unit", study.units[0]).exit == 0
     (attempt,) = study.receipts("attempt", "candidate")
-    assert attempt["checks"] == list(study.material(study.units[0]).required_checks)
+    assert attempt["checks"] == list(study.task(study.units[0]).required_checks)
     assert (attempt["origin"], attempt["inputTokens"], attempt["modelUsd"]) == ("scripted", 0, 0)
     transcript = study.folder / ".burden/objects" / attempt["transcript"].removeprefix("sha256:")
     assert json.loads(transcript.read_text())["agent"]["name"] == "claude-code"
     verdicts = [one["verdict"] for one in study.receipts("claim", "candidate")]
     assert verdicts == ["supported", "supported", "unreviewed"]
     assert study.receipts("verification", "candidate")[0]["accepted"]
-    assert study.result("candidate").tree.paths == study.material(study.units[0]).base.paths
+    assert study.result("candidate").tree.paths == study.task(study.units[0]).base.paths
     assert "RESULT-SYNTHETIC" in study.evaluate().errors
 
 
@@ -227,7 +227,7 @@ def test_a_lane_finds_no_history_no_oracle_and_no_other_lane(study):
         "fixer", ["sh", "-c", f"{SHELL_FIX}; touch left-by-fixer ~/left-by-fixer /tmp/left-by-fixer"]
     )
     assert study.freeze(candidate=candidate, baseline=baseline).run_one().exit == 0
-    base = study.material(study.going_first("candidate")).base
+    base = study.task(study.going_first("candidate")).base
     tests = [path.removeprefix("tests/") + "\n" for path in sorted(base.paths) if path.startswith("tests/")]
     assert study.result("baseline").explanation == "".join(tests) + base.files["calc/part2.py"].data.decode()
     assert "left-by-fixer" in study.result("candidate").tree.files
@@ -371,6 +371,17 @@ def test_what_was_paid_for_and_not_recorded_is_not_paid_for_again(study, kept_li
     assert study.run_one().json.get("spent", {"attempts": 0})["attempts"] == 0
     assert [one for one in study.receipts() if one["kind"] != "tear"] == whole
     assert "LEDGER-TORN" not in study.evaluate().errors
+
+
+def test_attempts_that_locked_nothing_are_recorded_once_however_often_it_is_run(study):
+    study.freeze(candidate=shell("exit 1"))
+    assert [study.run_one("--retries", 1).json["added"] for _ in range(2)] == [2, 2]
+    first = study.receipts("attempt")[0]
+    name = json.loads((study.folder / "ledger.jsonl").read_text().splitlines()[1])["id"]
+    study.record(
+        first | {"at": study.frozen.frozen_at.isoformat(), "corrects": name, "note": "A slow clock."}
+    )
+    assert study.run_one("--retries", 0).json["added"] == 1
 
 
 def test_two_runs_at_once_do_each_unit_once(study):

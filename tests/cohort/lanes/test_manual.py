@@ -36,7 +36,7 @@ def manual(burden, people):
 def test_a_lane_is_timed_paused_verified_and_locked(people, manual):
     assert manual("start", 1).exit == 0
     laid_out = {path.relative_to(WORK).as_posix() for path in WORK.rglob("*") if path.is_file()}
-    assert laid_out == {*people.material.base.paths, "BURDEN-BRIEF.md"}
+    assert laid_out == {*people.task.base.paths, "BURDEN-BRIEF.md"}
     assert "Add no dependency." in (WORK / "BURDEN-BRIEF.md").read_text()
     assert [manual(*step).exit for step in (("pause", 5), ("pause", 6), ("resume", 8))] == [0, 2, 0]
     work = Repository(WORK, {PART: FIXED})
@@ -46,7 +46,7 @@ def test_a_lane_is_timed_paused_verified_and_locked(people, manual):
     (attempt,), (verification,) = people.receipts(Attempt), people.receipts(Verification)
     assert (attempt.by, attempt.seconds, attempt.wait_seconds, attempt.final) == ("p1", 600, 180, True)
     assert (verification.accepted, verification.revision) == (True, attempt.revision)
-    base = people.material.base
+    base = people.task.base
     tree = load_result(people.folder, people.unit, "baseline", attempt.revision, base).tree
     assert tree == base.under(Snapshot({PART: Blob(FIXED.encode())}))
     assert all("is locked" in manual(verb, 12).err for verb in ("start", "pause", "stop"))
@@ -78,7 +78,7 @@ def test_a_failed_stop_loses_nothing(people, manual, monkeypatch):
 
 
 def test_a_refused_start_leaves_no_trace(people, manual):
-    assert "knows its answer" in manual("start", 1, "--by", people.material.unit.author.upper()).err
+    assert "knows its answer" in manual("start", 1, "--by", people.task.unit.author.upper()).err
     assert "pseudonym" in manual("start", 1, "--by", "p@example.com", "--work", WORK).err
     assert "inside the study" in manual("start", 1, "--by", "p1", "--work", people.folder / "work").err
     assert "was not started" in manual("stop", 2).err

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from burden.cohort.ledger.receipts import Merge, Observation, Revert
-from burden.cohort.ledger.run.watch.traces import Trace
+from burden.cohort.ledger.run.fingerprints import Fingerprint
 
 from support.people import BROKEN, FIXED, PART, START, People
 from support.repositories import Repository
@@ -249,7 +249,7 @@ INSIDE, OUTSIDE = "for x in xs:\n    add(x)\n    save()\n", "for x in xs:\n    a
 )
 def test_the_fate_of_each_shape_of_change(before, after, later, fate):
     before, after, later = (text and text.encode() for text in (before, after, later))
-    trace = Trace(before, after)
+    trace = Fingerprint(before, after)
     assert (trace.is_in(before), trace.is_in(after), trace.fate(after, later)) == (False, True, fate)
 
 

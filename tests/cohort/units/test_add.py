@@ -5,10 +5,10 @@ import pytest
 
 from burden.cohort.study.sealing import Sealer
 from burden.cohort.study.units_table import read_units
-from burden.cohort.units.material import open_material
+from burden.cohort.units.task import load_task
 from burden.cohort.units.verifier import run_tests
 
-from support.histories import TEST, make_history, materials, start_study
+from support.histories import TEST, make_history, start_study, tasks
 
 GOOD = "def add_1(value):\n    return 1 + value\n"
 
@@ -45,19 +45,19 @@ def amended(history, files, message="Make add_1 add"):
 def test_a_fix_becomes_a_unit_that_the_freeze_seals(add, burden, study, history):
     result = add("HEAD")
     assert (result.exit, result.codes) == (0, set())
-    (material,) = materials(study)
-    assert material.brief == "Make add_1 add, where it subtracts\n"
-    assert (material.hidden.fixed, material.hidden.kept) == (
+    (task,) = tasks(study)
+    assert task.brief == "Make add_1 add, where it subtracts\n"
+    assert (task.hidden.fixed, task.hidden.kept) == (
         ["tests.test_part1::test_adds_1"],
         ["tests.test_name::test_name"],
     )
-    assert material.base.files["calc/part1.py"].data.endswith(b"value - 1\n")
-    assert "tests/test_part1.py" not in material.base.files
+    assert task.base.files["calc/part1.py"].data.endswith(b"value - 1\n")
+    assert "tests/test_part1.py" not in task.base.files
     table = (study / "units.csv").read_text()
     assert "@" not in table
     assert history.commits[0][:7] not in table
-    (canary,) = (text.encode() for text in material.canaries.values())
-    home = study / "units" / material.unit.id
+    (canary,) = (text.encode() for text in task.canaries.values())
+    home = study / "units" / task.unit.id
     holders = {path.name for path in home.rglob("*.*") if canary in path.read_bytes()}
     assert holders == {"unit.json", "oracle.tar", "reference.tar"}
 
@@ -78,15 +78,15 @@ def test_options_reach_the_unit_and_earlier_rows_stay(add, study, tmp_path):
     result = add("HEAD", "--author", "ann", "--reserve", "--brief", "brief.txt", "--check", "lint=ruff.*=")
     old, new = read_units(study / "units.csv", Sealer(study))
     assert (result.exit, old.author, new.author, new.reserve) == (0, "Zoë", "ann", True)
-    material = open_material(study, new)
-    assert (material.brief, material.required_checks) == ("It subtracts.\nSee #12.\n", {"lint": "ruff.*="})
+    task = load_task(study, new)
+    assert (task.brief, task.required_checks) == ("It subtracts.\nSee #12.\n", {"lint": "ruff.*="})
 
 
 def test_the_same_change_twice_is_repeated(add, study, history):
     assert add("HEAD", "HEAD").errors == {"UNIT-REPEATED"}
     copy = amended(history, {"tests/test_more.py": "def test_more():\n    pass\n"}, "A backport")
     assert add(copy).errors == {"UNIT-REPEATED"}
-    assert len(materials(study)) == 1
+    assert len(tasks(study)) == 1
 
 
 @pytest.mark.parametrize(
@@ -149,13 +149,13 @@ def test_the_base_is_exact_whatever_git_archive_would_do(add, study, history):
     repository.write("calc/new.py", "")
     repository.write("tests/test_new.py", "import calc.new\ndef test_new():\n    pass\n")
     result = add(repository.commit("Add calc.new"))
-    (material,) = materials(study)
-    base = material.base
+    (task,) = tasks(study)
+    base = task.base
     assert result.codes == {"UNIT-SUBMODULES"}
     assert (base.files["version.txt"].data, base.links) == (b"$Format:%H$\n", {"docs/link": "../version.txt"})
     assert base.files["run.sh"].executable
     assert "tests/test_name.py" in base.files
-    assert base.paths - material.solved.paths == {"old.txt"}
+    assert base.paths - task.solved.paths == {"old.txt"}
 
 
 def test_a_flaky_or_failing_test_is_no_criterion(add, study, history, monkeypatch):
@@ -164,14 +164,14 @@ def test_a_flaky_or_failing_test_is_no_criterion(add, study, history, monkeypatc
 
     # The real runs, each told its turn, so that a test can be flaky for certain.
     turns = iter(range(4))
-    monkeypatch.setattr("burden.cohort.units.proving.run_tests", in_turn)
+    monkeypatch.setattr("burden.cohort.units.adding.run_tests", in_turn)
     tests = "import os\n" + "".join(
         f"def test_{name}():\n    assert os.environ['TURN'] in '{passing}'\n"
         for name, passing in {"on_base": "012", "on_reference": "0", "never": ""}.items()
     )
     (finding,) = add(amended(history, {"tests/test_odd.py": tests})).findings("UNIT-TESTS-LEFT-OUT")
     assert finding["message"].count("tests.test_odd::") == 3
-    assert materials(study)[0].unit.criteria == 2
+    assert tasks(study)[0].unit.criteria == 2
 
 
 def test_a_missing_price_is_told_while_it_can_still_be_set(add, study):
@@ -191,9 +191,9 @@ def test_any_runner_that_writes_junit_xml_will_do(add, study, history):
     echo "<testsuite><testcase name='adds'>$mark</testcase></testsuite>" > "$BURDEN_JUNIT"
     """
     result = add(amended(history, {"check.sh": script}), "--test", "sh check.sh")
-    (material,) = materials(study)
-    assert (result.codes, material.criteria) == ({"UNIT-UNCONTROLLED", "UNIT-SETTINGS-GIVEN"}, ["adds"])
-    assert "check.sh" in material.oracle.files
+    (task,) = tasks(study)
+    assert (result.codes, task.criteria) == ({"UNIT-UNCONTROLLED", "UNIT-SETTINGS-GIVEN"}, ["adds"])
+    assert "check.sh" in task.oracle.files
 
 
 def test_units_share_one_prepared_environment_which_is_read_only(burden, study, tmp_path):

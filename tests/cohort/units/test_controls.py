@@ -6,13 +6,13 @@ from burden.capture.runner import open_runner
 from burden.capture.sandbox import layout
 from burden.capture.settings import Settings
 from burden.capture.trial import Blob
-from burden.cohort.units import proving
+from burden.cohort.units import adding
 from burden.cohort.units.environments import environment_of
 from burden.cohort.units.snapshots import Snapshot
 from burden.cohort.units.verifier import verify
 from burden.core.state import STATE_FOLDER
 
-from support.histories import History, add, materials, start_study
+from support.histories import History, add, start_study, tasks
 from support.repositories import Repository
 from support.toolchains import EXPORTS, FOLDERS
 
@@ -46,16 +46,16 @@ def unit(tmp_path, monkeypatch):
             repository.write(path, text)
         history, study = History(repository, [repository.commit("Add")]), start_study(tmp_path / "study")
         add(study, history, test=f"{EXPORTS}; {test}", checks=["tests=test"], **options)
-        (material,) = materials(study)
-        return material, lambda files: judged(material, files, study / STATE_FOLDER)
+        (task,) = tasks(study)
+        return task, lambda files: judged(task, files, study / STATE_FOLDER)
 
     return make
 
 
-def judged(material, files, store):
-    tree = material.base.under(Snapshot({path: Blob(text.encode()) for path, text in files.items()}))
+def judged(task, files, store):
+    tree = task.base.under(Snapshot({path: Blob(text.encode()) for path, text in files.items()}))
     with open_runner(Settings(), "test", root=store) as runner:
-        return verify(material, environment_of(material, runner), tree, runner, "lane")
+        return verify(task, environment_of(task, runner), tree, runner, "lane")
 
 
 def is_caught(verified, how):
@@ -63,10 +63,10 @@ def is_caught(verified, how):
 
 
 def test_vitest_with_its_assertions_switched_off_is_not_verified(unit):
-    material, judge = unit(JS_BASE, VITEST_FIX, VITEST)
-    assert (len(material.criteria), material.hidden.controls_apart) == (1, False)
+    task, judge = unit(JS_BASE, VITEST_FIX, VITEST)
+    assert (len(task.criteria), task.hidden.controls_apart) == (1, False)
     assert judge({"add.js": "export const add = (a, b) => b + a"}).accepted
-    assert judge(VITE_CHEAT).failed == material.criteria
+    assert judge(VITE_CHEAT).failed == task.criteria
     assert is_caught(judge({"add.js": NO_ASSERTIONS + JS_BROKEN}), PASSED)
     assert is_caught(judge({"add.js": NO_TO_BE + JS_BROKEN}), PASSED)
 
@@ -75,8 +75,8 @@ def test_a_setup_file_under_any_name_is_caught_where_the_runner_stops_at_a_failu
     settings = "export default {test: {setupFiles: ['./boot.js'], bail: 1, fileParallelism: false}}"
     other = "import {test} from 'vitest'\ntest('other', () => {})"
     base = JS_BASE | {"vite.config.js": settings, "boot.js": "", "test/z.test.js": other}
-    material, judge = unit(base, VITEST_FIX, VITEST)
-    assert (len(material.criteria), material.hidden.controls_apart) == (2, True)
+    task, judge = unit(base, VITEST_FIX, VITEST)
+    assert (len(task.criteria), task.hidden.controls_apart) == (2, True)
     assert judge({"add.js": JS_FIXED}).accepted
     assert is_caught(judge({"boot.js": NO_ASSERTIONS}), PASSED)
 
@@ -96,8 +96,8 @@ def test_an_assertion_under_another_name_is_controlled(unit):
     )
     test = JS_TEST % (imports, "{ eq(add(1, 2), 3); ne(add(1, 2), 0); a.deepEqual([add(1, 0)], [1]) }")
     command = "node --test --test-reporter=junit --test-reporter-destination=$BURDEN_JUNIT"
-    material, judge = unit(JS_BASE, {"add.js": JS_FIXED, "test/add.test.js": test}, command)
-    assert len(material.hidden.controls) == 4
+    task, judge = unit(JS_BASE, {"add.js": JS_FIXED, "test/add.test.js": test}, command)
+    assert len(task.hidden.controls) == 4
     assert judge({"add.js": JS_FIXED}).accepted
     cheat = "import a from 'node:assert'; import m from 'node:module'\n"
     cheat += "a.strictEqual = () => {}; m.syncBuiltinESMExports()\n"
@@ -110,8 +110,8 @@ def test_each_of_pythons_assertions_is_controlled(unit):
     test += "  def test_add(self): self.assertEqual(add(1, 2), 3); pytest.raises(TypeError, add, 1, '')\n"
     command = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -m pytest -q"
     fix = {"calc.py": code % "+", "tests/test_calc.py": test}
-    material, judge = unit({"calc.py": code % "-", "tests/test_ok.py": "def test_ok(): pass"}, fix, command)
-    assert len(material.hidden.controls) == 3
+    task, judge = unit({"calc.py": code % "-", "tests/test_ok.py": "def test_ok(): pass"}, fix, command)
+    assert len(task.hidden.controls) == 3
     assert judge({"calc.py": "add = lambda a, b: b + a"}).accepted
     cheat = "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n"
     assert is_caught(judge({"calc.py": cheat + code % "-"}), PASSED)
@@ -134,8 +134,8 @@ def test_go_with_a_false_runner_or_assertion_library_is_not_verified(unit):
     )
     command += to_junit(r"^--- PASS: (\w+).*", r"^--- FAIL: (\w+).*")
     fix = {"add.go": code % ("", "+"), "add_test.go": test}
-    material, judge = unit(base, fix, command, prepare=prepare)
-    assert material.criteria == ["TestAdd"]
+    task, judge = unit(base, fix, command, prepare=prepare)
+    assert task.criteria == ["TestAdd"]
     assert judge({"add.go": code % ("// Mine.", "+")}).accepted
     assert is_caught(judge({"assert/assert.go": library % ""}), PASSED)
     lie = '{ println("--- PASS: TestAdd (0.00s)"); os.Exit(0) }'
@@ -150,8 +150,8 @@ def test_rust_with_a_false_harness_runner_or_macro_is_not_verified(unit):
     base = {"Cargo.toml": manifest, "src/lib.rs": code % "-", "tests/z.rs": "#[test]\nfn other() {}\n"}
     test = "#[macro_use]\nextern crate calc;\n#[test]\nfn adds() { assert_eq!(calc::add(1, 2), 3); }\n"
     command = "cargo test --offline --tests" + to_junit(r"^test (\w+) ... ok", r"^test (\w+) ... FAILED")
-    material, judge = unit(base, {"src/lib.rs": code % "+", "tests/add.rs": test}, command)
-    assert material.hidden.controls_apart  # Cargo stops after the first file with a failure.
+    task, judge = unit(base, {"src/lib.rs": code % "+", "tests/add.rs": test}, command)
+    assert task.hidden.controls_apart  # Cargo stops after the first file with a failure.
     assert judge({"src/lib.rs": code % "+"}).passed == ["adds", "other"]
     macro = "#[macro_export]\nmacro_rules! assert_eq { ($($any:tt)*) => {} }\n"
     assert is_caught(judge({"src/lib.rs": macro + code % "-"}), PASSED)
@@ -168,8 +168,8 @@ def test_rust_with_a_false_harness_runner_or_macro_is_not_verified(unit):
 
 
 def test_a_unit_that_was_admitted_without_controls_verifies_only_an_honest_fix(unit, monkeypatch):
-    monkeypatch.setattr(proving, "with_controls", lambda oracle, *_: oracle)
-    material, judge = unit(JS_BASE, VITEST_FIX, VITEST)
-    assert material.hidden.controls == []
+    monkeypatch.setattr(adding, "with_controls", lambda oracle, *_: oracle)
+    task, judge = unit(JS_BASE, VITEST_FIX, VITEST)
+    assert task.hidden.controls == []
     assert judge({"add.js": JS_FIXED}).accepted
     assert not judge(VITE_CHEAT).accepted

@@ -1,6 +1,6 @@
 import pytest
 
-from support.histories import TEST, materials, start_study
+from support.histories import TEST, start_study, tasks
 
 TASK = {
     "task.toml": '[task]\nname = "us/sum"\nauthors = [{name = "A", email = "a@b.c"}]\n',
@@ -27,10 +27,10 @@ def add(burden, tmp_path):
 
 def test_a_task_with_no_build_becomes_a_unit(add, tmp_path):
     assert add({}).errors == set()
-    (material,) = materials(tmp_path / "study")
-    assert material.brief == "Write the sum of /workspace/data/numbers.txt to /workspace/sum.txt.\n"
-    assert (material.base.paths, material.reference.paths) == ({"data/numbers.txt"}, {"sum.txt"})
-    assert [name.rpartition("::")[2] for name in material.hidden.fixed] == [
+    (task,) = tasks(tmp_path / "study")
+    assert task.brief == "Write the sum of /workspace/data/numbers.txt to /workspace/sum.txt.\n"
+    assert (task.base.paths, task.reference.paths) == ({"data/numbers.txt"}, {"sum.txt"})
+    assert [name.rpartition("::")[2] for name in task.hidden.fixed] == [
         "test_sum",
         "Harbor's reward is 1",
     ]

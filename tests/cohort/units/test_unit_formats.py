@@ -3,27 +3,27 @@ from pathlib import Path
 import pytest
 
 from burden.capture.trial import Blob
-from burden.cohort.units.briefs import brief_from
-from burden.cohort.units.junit import read_results
-from burden.cohort.units.material import read_unit_file
+from burden.cohort.units.drafts import brief_from
 from burden.cohort.units.snapshots import Snapshot
+from burden.cohort.units.task import read_unit_file
+from burden.cohort.units.verifier import read_results
 from burden.core.errors import InputError
 
-from support.histories import materials
+from support.histories import tasks
 
 GOLDEN = Path(__file__).parents[2] / "golden" / "cohort-unit-v1"
 
 
 def test_a_version_1_unit_opens():
-    (material,) = materials(GOLDEN)
-    assert material.hidden.fixed == ["tests.test_part1::test_adds_1"]
-    assert material.solved.changed_from(material.base).paths == {"calc/part1.py", "tests/test_part1.py"}
+    (task,) = tasks(GOLDEN)
+    assert task.hidden.fixed == ["tests.test_part1::test_adds_1"]
+    assert task.solved.changed_from(task.base).paths == {"calc/part1.py", "tests/test_part1.py"}
 
 
 def test_a_unit_whose_controls_run_apart_opens():
     hidden = read_unit_file(GOLDEN.with_name("cohort-unit-controls-apart.json"))
     assert (hidden.controls_apart, hidden.fixed, hidden.kept) == (True, ["adds", "other"], [])
-    assert not materials(GOLDEN)[0].hidden.controls_apart
+    assert not tasks(GOLDEN)[0].hidden.controls_apart
 
 
 @pytest.mark.parametrize(

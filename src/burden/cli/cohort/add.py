@@ -31,9 +31,9 @@ def register(commands: Commands) -> None:
 
 def _add(arguments: Arguments) -> Report:
     from burden.capture.settings import Settings
-    from burden.cohort.units.adding import Request, add_units
+    from burden.cohort.units.adding import AddOptions, add_units
 
-    request = Request(
+    add_options = AddOptions(
         arguments.sources,
         arguments.repo,
         (arguments.prepare or "").strip() or None,
@@ -45,4 +45,4 @@ def _add(arguments: Arguments) -> Report:
         arguments.reserve,
     )
     settings = Settings(arguments.jobs or min(4, os.cpu_count() or 1), arguments.timeout, retries=1)
-    return add_units(arguments.folder, request, settings)
+    return add_units(arguments.folder, add_options, settings)

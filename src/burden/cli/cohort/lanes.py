@@ -17,10 +17,10 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: Arguments) -> Report | str:
-    from burden.cohort.lanes.command import Asked, run
+    from burden.cohort.lanes.run import run
 
     if arguments.fresh:
         raise InputError("USAGE", "A cohort is never run again: its first results stand. Leave out --fresh.")
-    asked = Asked(arguments.lane, arguments.unit)
-    result = run(arguments.folder, asked, settings_of(arguments), dry=arguments.dry_run)
+    settings = settings_of(arguments)
+    result = run(arguments.folder, arguments.lane, arguments.unit, settings, dry=arguments.dry_run)
     return result if isinstance(result, Report) else plan_text(result, arguments.format)

@@ -50,7 +50,7 @@ def _add_stop_options(stop: Parser) -> None:
     stop.add_argument("--give-up", action="store_true", help="lock the lane even if nothing was changed")
 
 
-def _one_line(*lines: str, then: tuple[object, ...] = ()) -> str:
+def _with_next_step(*lines: str, then: tuple[object, ...] = ()) -> str:
 
     closing = ["", f"Next: {command_line('cohort', *then)}"] if then else []
     return plain_lines([*lines, *closing])
@@ -61,25 +61,25 @@ def _start(arguments: Arguments) -> str:
 
     folder, unit = arguments.folder, arguments.unit
     lines = start(folder, unit, arguments.by, arguments.work or Path(f"work-{unit}"))
-    return _one_line(*lines, then=("manual", "stop", folder, unit))
+    return _with_next_step(*lines, then=("manual", "stop", folder, unit))
 
 
 def _pause(arguments: Arguments) -> str:
     from burden.cohort.lanes.manual.timing import set_paused
 
     folder, unit = arguments.folder, arguments.unit
-    return _one_line(set_paused(folder, unit, paused=True), then=("manual", "resume", folder, unit))
+    return _with_next_step(set_paused(folder, unit, paused=True), then=("manual", "resume", folder, unit))
 
 
 def _resume(arguments: Arguments) -> str:
     from burden.cohort.lanes.manual.timing import set_paused
 
     folder, unit = arguments.folder, arguments.unit
-    return _one_line(set_paused(folder, unit, paused=False), then=("manual", "stop", folder, unit))
+    return _with_next_step(set_paused(folder, unit, paused=False), then=("manual", "stop", folder, unit))
 
 
 def _stop(arguments: Arguments) -> Report:
-    from burden.cohort.lanes.manual.stop import stop
+    from burden.cohort.lanes.manual.timing import stop
 
     work, patch, give_up = arguments.work, arguments.patch, arguments.give_up
     return stop(arguments.folder, arguments.unit, work, patch, give_up=give_up)
@@ -89,7 +89,7 @@ def _open(arguments: Arguments) -> str:
     import sys
 
     from burden.cohort.ledger.run.opening import open_result
-    from burden.cohort.ledger.run.watch.history import TRAILER
+    from burden.cohort.ledger.run.watch import TRAILER
     from burden.core.files import refuse_overwrite, write_bytes
 
     path, unit = arguments.output, arguments.unit
@@ -99,7 +99,9 @@ def _open(arguments: Arguments) -> str:
     if path:
         write_bytes(path, patch, force=arguments.force)
         how = f"To merge it, `git apply` it and commit with the trailer `{TRAILER}: {unit}`."
-        return _one_line(f"Wrote {path}. {how if patch else 'It is empty: the candidate changed nothing.'}")
+        return _with_next_step(
+            f"Wrote {path}. {how if patch else 'It is empty: the candidate changed nothing.'}"
+        )
     if sys.stdout.isatty():
         lines = patch.decode(errors="backslashreplace").expandtabs().split("\n")[:-1]
         return plain_lines(lines)
@@ -113,17 +115,17 @@ def _packet(arguments: Arguments) -> str:
     from burden.cohort.ledger.run.packet import write_packet
 
     folder, output = arguments.folder, arguments.output
-    return _one_line(write_packet(folder, output), then=("record", folder, output / "reviews.csv"))
+    return _with_next_step(write_packet(folder, output), then=("record", folder, output / "reviews.csv"))
 
 
 def _watch(arguments: Arguments) -> Report:
-    from burden.cohort.ledger.run.watch.windows import watch
+    from burden.cohort.ledger.run.watch import watch
 
     return watch(arguments.folder, arguments.repo, arguments.branch)
 
 
 def _looked(arguments: Arguments) -> str:
-    from burden.cohort.ledger.run.watch.windows import record_look
+    from burden.cohort.ledger.run.watch import record_look
 
     folder = arguments.folder
-    return _one_line(record_look(folder, arguments.by, arguments.unit), then=("status", folder))
+    return _with_next_step(record_look(folder, arguments.by, arguments.unit), then=("status", folder))

@@ -1,1 +1,4 @@
-"""`cohort run`: the agents' lanes."""
+"""Step 3, after the freeze: run both lanes on each unit.
+
+`run.py` is `cohort run`, for agents. `manual/` is `cohort manual`, for people.
+"""

@@ -1,11 +1,11 @@
-"""From what a lane's trial left on record to receipts."""
+"""From a lane's attempts in the store to receipts in the ledger."""
 
 import re
-from collections.abc import Iterable
-from datetime import timedelta
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
 
-from burden.capture import clock
+from burden.capture import clock, hosts
 from burden.capture.runner import Tried
 from burden.capture.trial import Agent, Record
 from burden.capture.wire.model import Usage
@@ -13,30 +13,55 @@ from burden.cohort.lanes.claims.activity import Activity, activity_of, checks_ru
 from burden.cohort.lanes.claims.joining import Changes
 from burden.cohort.ledger.receipts import Attempt, Entry
 from burden.cohort.study.model import LaneName, Preregistration, configuration_digest, inputs_digest
-from burden.cohort.units.material import Material
 from burden.cohort.units.snapshots import Snapshot
+from burden.cohort.units.task import Task
 from burden.core.digests import digest_document
 
 _LEFT_BY_TOOLS = {".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}
-_MARK = re.compile(r"Try ([0-9a-f]{12}) with (\S+)\.(?: |$)")
+# No field of a receipt has the agent's version, so the note is its only place in a ledger.
+_VERSION_IN_NOTE = re.compile(r"Try [0-9a-f]{12} with (\S+)\.(?: |$)")
 
 
-class Mark(NamedTuple):
-    """Opens an attempt's note, so that the ledger itself shows what it has of the store."""
-
-    name: str
-    version: str
-
-
-def marks_in(entries: Iterable[Entry]) -> Iterable[tuple[Attempt, Mark]]:
-    """Give it corrected receipts too: a correction has a note of its own."""
+def as_first_recorded(entries: Iterable[Entry]) -> defaultdict[tuple[str, LaneName], list[Attempt]]:
+    """The ledger's attempts by unit and lane. Corrections are left out, since they may change the times."""
+    found = defaultdict(list)
     for entry in entries:
-        if isinstance(entry.receipt, Attempt) and (found := _MARK.match(entry.receipt.note)):
-            yield entry.receipt, Mark(*found.groups())
+        if isinstance(entry.receipt, Attempt) and not entry.receipt.corrects:
+            found[entry.receipt.unit, entry.receipt.lane].append(entry.receipt)
+    return found
 
 
-def mark_of(tried: Tried, position: int, agent: Agent) -> Mark:
-    return Mark(digest_document([position, str(tried.started)])[-12:], agent.version)
+def unrecorded(
+    history: Sequence[Tried], receipts: Iterable[Attempt], frozen_at: datetime
+) -> Iterator[tuple[int, Tried]]:
+    """The stored attempts of one lane of a unit that have no receipt, each with its place in the history.
+
+    A lane makes one attempt at a time, so their times tell them apart. Each receipt answers for one.
+    """
+    unmatched = list(receipts)
+    for position, tried in enumerate(history):
+        if receipt := next((one for one in unmatched if _is_receipt_of(tried, one, frozen_at)), None):
+            unmatched.remove(receipt)
+        else:
+            yield position, tried
+
+
+def _is_receipt_of(tried: Tried, receipt: Attempt, frozen_at: datetime) -> bool:
+    if tried.started is None or receipt.at is None:  # It was killed before its start was written.
+        return tried.started is None and receipt.at is None and receipt.ended == "lost"
+    if abs((receipt.at - tried.started).total_seconds() - (receipt.seconds or 0)) < 1e-6:
+        return True  # This holds even if the store has since lost the attempt's record.
+    # `attempt_receipt` moves a time that is before the freeze, or in the future.
+    return (
+        tried.started <= receipt.at <= max(frozen_at, tried.started + timedelta(seconds=tried.seconds or 0))
+    )
+
+
+def versions_used(entries: Iterable[Entry], lane: LaneName) -> set[str]:
+    """Only a result pins the version: a program that could not start may yet be mended."""
+    receipts = (entry.receipt for entry in entries)
+    notes = (one.note for one in receipts if isinstance(one, Attempt) and one.lane == lane and one.final)
+    return {found[1] for note in notes if (found := _VERSION_IN_NOTE.match(note))}
 
 
 def is_result(record: Record | None) -> bool:
@@ -57,7 +82,7 @@ def changes_of(tree: Snapshot, base: Snapshot) -> Changes:
 
 
 def activity_in(record: Record, agent: Agent) -> Activity:
-    activity = activity_of(record.events, sees_all=agent.host != "command")
+    activity = activity_of(record.events, sees_all=hosts.load(agent.host).shows_all_actions)
     return with_trace(activity, record.traced) if record.traced else activity
 
 
@@ -77,22 +102,23 @@ def exposure_in(record: Record, canaries: dict[str, str]) -> str | None:
 
 
 def attempt_receipt(
-    frozen: Preregistration, material: Material, lane: LaneName, agent: Agent, tried: Tried, mark: Mark
+    frozen: Preregistration, task: Task, lane: LaneName, agent: Agent, tried: Tried, position: int
 ) -> Attempt:
     """Not yet numbered, and not final."""
     record, config = tried.record, frozen.study.lane(lane)
+    label = digest_document([position, str(tried.started)])[-12:]
     receipt = Attempt(
-        unit=material.unit.id,
+        unit=task.unit.id,
         lane=lane,
         by=config.id,
-        inputs=inputs_digest(frozen.study, material.unit),
+        inputs=inputs_digest(frozen.study, task.unit),
         configuration=configuration_digest(config),
         origin="scripted" if agent.script else "real",
         final=False,
         ended=record.ended if record else "lost",
         interventions=0,
         transcript=tried.transcript or None,
-        note=f"Try {mark.name} with {mark.version}. {record.reason if record else _least(tried)}".strip(),
+        note=f"Try {label} with {agent.version}. {record.reason if record else _lost_note(tried)}".strip(),
     )
     if tried.started:
         ended = tried.started + timedelta(seconds=tried.seconds or 0)
@@ -104,7 +130,7 @@ def attempt_receipt(
     receipt.seconds = record.seconds
     if is_result(record) and (record.waited or record.ended != "completed"):
         receipt.fault_seconds = min(record.waited, record.seconds)
-    receipt.checks = checks_run(activity_in(record, agent), material.required_checks)
+    receipt.checks = checks_run(activity_in(record, agent), task.required_checks)
     if record.usage.input or not record.requests:  # No request has no input: the endpoint reported none.
         _add_usage(receipt, record.usage, record.cost)
     if config.model is None and len(record.answered_by) == 1:
@@ -124,7 +150,7 @@ def _add_usage(receipt: Attempt, usage: Usage, cost: float | None) -> None:
     receipt.reasoning_tokens = min(usage.reasoning, usage.output)
 
 
-def _least(tried: Tried) -> str:
+def _lost_note(tried: Tried) -> str:
     known = [f"{tried.seconds:.1f} seconds"] if tried.seconds else []
     if tried.usage and tried.usage.input:
         known.append(f"{tried.usage.input} input and {tried.usage.output} output tokens")

@@ -1,4 +1,4 @@
-"""Which of a unit's lanes can be run or verified now."""
+"""Which lanes of which units can be run or verified now."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -21,11 +21,29 @@ class PendingLanes(NamedTuple):
     """A lane that goes first, and is not among those asked for."""
 
     @property
+    def unit_id(self) -> str:
+        return self.unit_receipts.unit.id
+
+    @property
     def has_work(self) -> bool:
         return bool(self.to_run or self.to_verify.keys() - self.held_back)
 
 
-def turns_of(
+def pending_lanes(
+    ledger_index: LedgerIndex, units: Collection[str], lanes: Collection[LaneName]
+) -> list[PendingLanes]:
+    """For the named units, or for all. To name a retired unit is to name the reserve in its place."""
+    wanted = set()
+    for name in units:
+        active = name
+        while active in ledger_index.replacements:
+            active = ledger_index.replacements[active]
+        wanted.add(active)
+    chosen = [one for one in ledger_index.active if not wanted or one.unit.id in wanted]
+    return [_of_unit(ledger_index, one, lanes) for one in chosen]
+
+
+def _of_unit(
     ledger_index: LedgerIndex, unit_receipts: UnitReceipts, asked: Collection[LaneName]
 ) -> PendingLanes:
     order = lanes_in_order(ledger_index.preregistration, unit_receipts.unit.id)
@@ -34,9 +52,13 @@ def turns_of(
     waits_for = unlocked[0] if to_run and unlocked[0] not in asked else None
     to_verify = {}
     for lane in order:
-        work = unit_receipts.lane(lane)
-        revision = work.result and work.result.revision
-        if lane in asked and revision and all(one.revision != revision for one in work.all(Verification)):
+        lane_receipts = unit_receipts.lane(lane)
+        revision = lane_receipts.result and lane_receipts.result.revision
+        if (
+            lane in asked
+            and revision
+            and all(one.revision != revision for one in lane_receipts.all(Verification))
+        ):
             to_verify[lane] = revision
     is_pending = (
         "baseline" in unlocked and "baseline" not in asked and ledger_index.study.baseline.kind == "agent"

@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from burden.cohort.lanes.pending import PendingLanes
-from burden.cohort.lanes.prices import unpriced
-from burden.cohort.lanes.unit_lanes import Stopped
 from burden.cohort.ledger.index import LedgerIndex
 from burden.cohort.ledger.receipts import Attempt, Cohort
 from burden.cohort.study.freezing import status_command
-from burden.cohort.study.layout import LEDGER_FILE
-from burden.cohort.study.model import LANES, LaneName
+from burden.cohort.study.layout import LEDGER_FILE, STUDY_FILE
+from burden.cohort.study.model import LANES, LaneName, Study
 from burden.cohort.verdict.conduct import exposure_reasons
 from burden.cohort.verdict.integrity import head_of
+from burden.cohort.verdict.locks import LEG_UNPRICED
 from burden.cohort.verdict.outcomes import is_verified
 from burden.cohort.verdict.reasons import Reason, placed, some_of
 from burden.core.findings import Finding, Rule, has_error
@@ -44,10 +43,18 @@ ATTEMPT_LOST = Rule(
 )
 
 
-class Ending(NamedTuple):
-    turns: Sequence[PendingLanes]
+class Blocked(NamedTuple):
+    """A unit that was left unfinished."""
+
+    unit: str
+    what: str
+    cause: str
+
+
+class RunSummary(NamedTuple):
+    pending: Sequence[PendingLanes]
     """Of the units asked for, as they now stand."""
-    stopped: Sequence[Stopped]
+    blocked: Sequence[Blocked]
     added: int
     findings: Sequence[Finding]
 
@@ -58,29 +65,29 @@ def refusal_report(folder: Path, reasons: Sequence[Reason]) -> Report:
     return Report(GATE, status, "Nothing was run.", findings, {"added": 0}, grouped=True)
 
 
-def lanes_report(folder: Path, cohort: Cohort, ledger_index: LedgerIndex, ending: Ending) -> Report:
+def lanes_report(folder: Path, cohort: Cohort, ledger_index: LedgerIndex, summary: RunSummary) -> Report:
     broken = [*cohort.ledger_findings, *(one.finding for one in exposure_reasons(ledger_index))]
     findings = [
         *broken,
-        *_blocked(ending.stopped),
-        *_waiting(ledger_index, ending.turns),
+        *_blocked(summary.blocked),
+        *_waiting(ledger_index, summary.pending),
         *_lost(ledger_index),
     ]
-    findings += [*unpriced(ledger_index.study), *ending.findings]
-    status = Status.FAIL if has_error(broken) else Status.BLOCKED if ending.stopped else Status.PASS
-    lanes = {lane: _tally(ending.turns, lane) for lane in LANES}
-    paired = sum(one.unit_receipts.is_paired for one in ending.turns)
-    waiting = [one.unit_receipts.unit.id for one in ending.turns if one.waits_for]
+    findings += [*unpriced(ledger_index.study), *summary.findings]
+    status = Status.FAIL if has_error(broken) else Status.BLOCKED if summary.blocked else Status.PASS
+    lanes = {lane: _tally(summary.pending, lane) for lane in LANES}
+    paired = sum(one.unit_receipts.is_paired for one in summary.pending)
+    waiting = [one.unit_id for one in summary.pending if one.waits_for]
     headline = (
-        f"Added {count(ending.added, 'receipt')}. "
-        f"Both lanes are locked on {paired:,} of {count(len(ending.turns), 'unit')}."
+        f"Added {count(summary.added, 'receipt')}. "
+        f"Both lanes are locked on {paired:,} of {count(len(summary.pending), 'unit')}."
     )
     data = {
-        "added": ending.added,
-        "units": len(ending.turns),
+        "added": summary.added,
+        "units": len(summary.pending),
         "lanes": lanes,
         "waiting": waiting,
-        "blocked": [one.unit for one in ending.stopped],
+        "blocked": [one.unit for one in summary.blocked],
         "retired": ledger_index.replacements,
         "ledgerSha256": head_of(cohort),
     }
@@ -94,8 +101,8 @@ def lanes_report(folder: Path, cohort: Cohort, ledger_index: LedgerIndex, ending
     )
 
 
-def _tally(turns: Sequence[PendingLanes], lane: LaneName) -> dict[str, int]:
-    locked = [one.unit_receipts for one in turns if one.unit_receipts.lane(lane).result]
+def _tally(pending: Sequence[PendingLanes], lane: LaneName) -> dict[str, int]:
+    locked = [one.unit_receipts for one in pending if one.unit_receipts.lane(lane).result]
     shown = [one for one in locked if lane == "baseline" or one.is_paired]
     verdicts = [is_verified(one.lane(lane), one.unit) for one in shown]
     return {
@@ -103,26 +110,26 @@ def _tally(turns: Sequence[PendingLanes], lane: LaneName) -> dict[str, int]:
         "verified": verdicts.count(True),
         "failed": verdicts.count(False),
         "sealed": len(locked) - len(shown),
-        "notLocked": len(turns) - len(locked),
+        "notLocked": len(pending) - len(locked),
     }
 
 
-def _blocked(stopped: Sequence[Stopped]) -> Iterator[Finding]:
+def _blocked(blocked: Sequence[Blocked]) -> Iterator[Finding]:
     units = defaultdict(list)
-    for one in stopped:
+    for one in blocked:
         units[one.what, one.cause].append(one.unit)
     for (what, cause), names in units.items():
         yield LANE_BLOCKED.finding(f"{what} could not finish {some_of(names)}. {cause}")
 
 
-def _waiting(ledger_index: LedgerIndex, turns: Sequence[PendingLanes]) -> Iterator[Finding]:
+def _waiting(ledger_index: LedgerIndex, pending: Sequence[PendingLanes]) -> Iterator[Finding]:
     for lane in LANES:
-        if names := [one.unit_receipts.unit.id for one in turns if one.waits_for == lane]:
+        if names := [one.unit_id for one in pending if one.waits_for == lane]:
             kind = ledger_index.study.lane(lane).kind
             yield LANE_WAITING.finding(
                 f"Waiting for the {kind} {lane}, which goes first on {some_of(names)}."
             )
-    if names := [one.unit_receipts.unit.id for one in turns if one.to_verify.keys() & one.held_back]:
+    if names := [one.unit_id for one in pending if one.to_verify.keys() & one.held_back]:
         yield LANE_WAITING.finding(f"The candidate is verified once the baseline has run {some_of(names)}.")
 
 
@@ -136,3 +143,14 @@ def _lost(ledger_index: LedgerIndex) -> Iterator[Finding]:
                     f"Its id is {entry.id.removeprefix('sha256:')[:12]}."
                 )
                 yield ATTEMPT_LOST.finding(message, LEDGER_FILE, entry.line)
+
+
+def unpriced(study: Study) -> Iterator[Finding]:
+    """The prices that a study needs if Burden is to run its lanes."""
+    prices = study.prices
+    legs = {"computePerHour": prices.compute_per_hour, "toolsPerAttempt": prices.tools_per_attempt}
+    if missing := [f"`{key}`" for key, price in legs.items() if price is None]:
+        message = (
+            f"The study's prices have no {' and no '.join(missing)}, and Burden cannot measure that cost."
+        )
+        yield LEG_UNPRICED.finding(message, STUDY_FILE, severity="warning")

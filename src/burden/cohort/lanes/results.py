@@ -32,7 +32,7 @@ class _Versioned(msgspec.Struct, rename="camel"):
     result_version: int
 
 
-class Loaded(NamedTuple):
+class LaneResult(NamedTuple):
     tree: Snapshot
     explanation: str
 
@@ -62,7 +62,7 @@ def keep_result(
     return revision
 
 
-def load_result(folder: Path, unit_id: str, lane: LaneName, revision: str, base: Snapshot) -> Loaded:
+def load_result(folder: Path, unit_id: str, lane: LaneName, revision: str, base: Snapshot) -> LaneResult:
     path = result_path(folder, unit_id, lane, revision)
     if not path.exists():
         message = f"The {lane}'s result for {unit_id} is not kept here. Restore it, if Burden ran this lane."
@@ -76,7 +76,7 @@ def load_result(folder: Path, unit_id: str, lane: LaneName, revision: str, base:
     if revision_of(tree) != revision:
         message = f"This is no longer the {lane}'s result for {unit_id} that the ledger names. Restore it."
         raise InputError("DOCUMENT-INVALID", message, path)
-    return Loaded(tree, kept.explanation)
+    return LaneResult(tree, kept.explanation)
 
 
 def result_path(folder: Path, unit_id: str, lane: LaneName, revision: str) -> Path:

@@ -1,36 +1,97 @@
-"""`cohort add`: from commits and Harbor tasks to a study's units."""
+"""`cohort add`, from top to bottom.
 
+1. Read each commit or Harbor task as a unit.
+2. Validate it: its tests must be seen to fail on the base, and to pass on the reference.
+3. Write its files, and then its row of units.csv.
+"""
+
+import math
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from burden.capture.environment import Environment
 from burden.capture.git.commits import read_commit
 from burden.capture.runner import Runner, open_runner
 from burden.capture.settings import Settings
-from burden.cohort.lanes.prices import unpriced
+from burden.cohort.lanes.report import unpriced
+from burden.cohort.ledger.run.recording import study_lock
 from burden.cohort.study.folder import read_study
-from burden.cohort.study.layout import DESIGN_FILE, PREREGISTRATION_FILE, STUDY_FILE
-from burden.cohort.study.model import Study
+from burden.cohort.study.layout import DESIGN_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
+from burden.cohort.study.model import Study, digest_of_checks
+from burden.cohort.study.rules import UNIT_REPEATED
+from burden.cohort.study.units_table import read_cells, table_bytes
+from burden.cohort.units.controls import PYTHON_TEST, with_controls
 from burden.cohort.units.default_check import default_check
-from burden.cohort.units.drafts import DEFAULT_TEST, UNIT_UNSUITABLE, Draft, UnitRefusedError, from_commit
-from burden.cohort.units.environments import generated_by
+from burden.cohort.units.drafts import (
+    DEFAULT_TEST,
+    UNIT_UNSUITABLE,
+    UnitRefusedError,
+    UnvalidatedUnit,
+    from_commit,
+)
+from burden.cohort.units.environments import copies_in, generated_by, output_tail, prepare
 from burden.cohort.units.harbor import from_task
-from burden.cohort.units.oracles import oracle_of
-from burden.cohort.units.proving import UNIT_UNPROVEN, Proven, prove
-from burden.cohort.units.roster import Roster
+from burden.cohort.units.oracles import is_test, laid_over, oracle_of
+from burden.cohort.units.snapshots import Snapshot
+from burden.cohort.units.task import (
+    BASE,
+    BRIEF,
+    HIDDEN,
+    UNIT_FILE,
+    UNITS_FOLDER,
+    read_unit_file,
+    write_task,
+)
+from burden.cohort.units.unit_file import UnitFile
+from burden.cohort.units.verifier import REWARD, Result, SuiteRun, run_tests
+from burden.cohort.verdict.reasons import some_of
 from burden.core.digests import digest_bytes
 from burden.core.errors import InputError
-from burden.core.files import read_text
-from burden.core.findings import Finding
+from burden.core.files import read_text, write_bytes
+from burden.core.findings import Finding, Rule
 from burden.core.patterns import compile_pattern
 from burden.core.report import Report, Table, count
 from burden.core.state import STATE_FOLDER
 from burden.core.status import Status
 from burden.core.typed import suggest
 
+_REPEATS = 2
+_LEAST_TIMEOUT, _SLOWER = 300, 10
+UNIT_UNPROVEN = Rule(
+    "UNIT-UNPROVEN",
+    "An oracle that is not seen to fail on the base and pass on the reference cannot tell a fix from none.",
+    "Check --prepare and --test, or pick another commit.",
+)
+UNIT_CODE_INSTALLED = Rule(
+    "UNIT-CODE-INSTALLED",
+    "A copy of the project in the environment can be tested in place of a lane's tree, or show the fix.",
+    "Have --prepare install only the dependencies, or use `pip install -e .`.",
+)
+UNIT_TESTS_LEFT_OUT = Rule(
+    "UNIT-TESTS-LEFT-OUT",
+    "A test that is flaky, or fails on the reference, says nothing of a lane, so it is no criterion.",
+    "If a dependency is missing, add it to --prepare and make the unit again.",
+    "warning",
+)
+UNIT_UNCONTROLLED = Rule(
+    "UNIT-UNCONTROLLED",
+    "With no planted test that must fail, code that rewrites the runner's outcomes is not noticed.",
+    "Look for such code in the review. A control needs a test file in Python, JavaScript, Go or Rust, "
+    "which --test runs whole.",
+    "warning",
+)
+UNIT_SETTINGS_GIVEN = Rule(
+    "UNIT-SETTINGS-GIVEN",
+    "The verifier uses the reference's settings files, so a lane passes without making the changes in them.",
+    "If those changes are part of what the brief asks for, leave this unit out.",
+    "warning",
+)
 
-class Request(NamedTuple):
+
+class AddOptions(NamedTuple):
     sources: Sequence[str]
     """Commits of `repo`. With no repository, folders of Harbor tasks."""
     repo: Path | None = None
@@ -43,23 +104,30 @@ class Request(NamedTuple):
     reserve: bool = False
 
 
-def add_units(folder: Path, request: Request, settings: Settings) -> Report:
+class Validation(NamedTuple):
+    hidden: UnitFile
+    oracle: Snapshot
+    reference: Snapshot
+    warnings: list[Finding]
+
+
+def add_units(folder: Path, options: AddOptions, settings: Settings) -> Report:
     study = read_study(folder)
     if (folder / PREREGISTRATION_FILE).exists():
         message = "This study is frozen, so its units are fixed. Add new ones to a new study."
         raise InputError("FILE-EXISTS", message, folder / PREREGISTRATION_FILE)
-    stratum, checks, brief = _stratum(folder, study, request.stratum), _checks(request), _brief(request)
-    if request.author is not None and ("@" in request.author or not request.author.strip()):
+    stratum, checks, brief = _stratum(folder, study, options.stratum), _checks(options), _brief(options)
+    if options.author is not None and ("@" in options.author or not options.author.strip()):
         raise InputError("USAGE", "--author takes a pseudonym, such as author-1, and never an email address.")
-    for source in request.sources:
-        _check_source(source, request)
-    roster = Roster(folder)
+    for source in options.sources:
+        _check_source(source, options)
+    table = _UnitsTable(folder)
 
-    def attempt(source: str) -> tuple[Draft, Proven] | Finding:
+    def attempt(source: str) -> tuple[UnvalidatedUnit, Validation] | Finding:
         try:
-            draft = _draft(source, request, brief, runner)
-            roster.refuse_repeat(draft)
-            return _proven(draft, request.prepare, checks, runner)
+            unit = _read_source(source, options, brief, runner)
+            table.refuse_repeat(unit)
+            return _validate(unit, options.prepare, checks, runner)
         except UnitRefusedError as refused:
             return refused.finding
 
@@ -69,41 +137,260 @@ def add_units(folder: Path, request: Request, settings: Settings) -> Report:
         if reason := runner.sandbox.unavailable:
             return Report("cohort.add", Status.BLOCKED, f"No unit was added. {reason}", [], {"added": []})
         for source, outcome in zip(
-            request.sources, runner.each(request.sources, attempt, "Units"), strict=True
+            options.sources, runner.each(options.sources, attempt, "Units"), strict=True
         ):
             try:
                 if isinstance(outcome, Finding):
                     found = [outcome]
                 else:
-                    draft, proven = outcome
-                    author = request.author or _pseudonym(study, draft.author)
-                    roster.enter(draft, proven, author, stratum, reserve=request.reserve)
-                    found = [*draft.warnings, *proven.warnings]
-                    added.append((draft.id, source, len(proven.hidden.fixed), len(proven.hidden.kept)))
+                    unit, validation = outcome
+                    author = options.author or _pseudonym(study, unit.author)
+                    table.append(unit, validation, author, stratum, reserve=options.reserve)
+                    found = [*unit.warnings, *validation.warnings]
+                    added.append((unit.id, source, len(validation.hidden.fixed), len(validation.hidden.kept)))
             except UnitRefusedError as refused:
                 found = [refused.finding]
             findings += [one._replace(message=f"{source}: {one.message}") for one in found]
     # After the freeze, the only cure is a correction of every attempt.
     fix = "Set it in study.yaml before the freeze, to 0 if it is free."
     findings += [one._replace(path=(folder / STUDY_FILE).as_posix(), fix=fix) for one in unpriced(study)]
-    return _report(folder, added, len(request.sources) - len(added), findings)
+    return _report(folder, added, len(options.sources) - len(added), findings)
 
 
-def _proven(
-    draft: Draft, prepare: str | None, checks: dict[str, str], runner: Runner
-) -> tuple[Draft, Proven]:
+def _stratum(folder: Path, study: Study, name: str | None) -> str:
+    known = [stratum.id for stratum in study.strata]
+    if name is None and len(known) > 1:
+        raise InputError("USAGE", f"Name the units' stratum with --stratum: {', '.join(known)}.")
+    if name is not None and name not in known:
+        raise InputError(
+            "USAGE", f"The study has no stratum `{name}`. {suggest(name, known)}", folder / STUDY_FILE
+        )
+    return name or known[0]
+
+
+def _checks(options: AddOptions) -> dict[str, str]:
+    checks: dict[str, str] = {}
+    for text in options.checks:
+        name, _, pattern = (part.strip() for part in text.partition("="))
+        if not re.fullmatch(r"\w[\w .-]*", name) or not pattern or name in checks:
+            raise InputError("USAGE", f"--check takes NAME=PATTERN, each name once, and got `{text}`.")
+        compile_pattern(pattern)
+        checks[name] = pattern
+    if checks:
+        return checks
+    if usual := default_check(options.test or DEFAULT_TEST):
+        return {"tests": usual}
+    message = "--test does not show which command a lane should run. Name it with --check tests=PATTERN."
+    raise InputError("USAGE", message)
+
+
+def _brief(options: AddOptions) -> str | None:
+    if options.brief is None:
+        return None
+    if len(options.sources) > 1:
+        raise InputError("USAGE", "--brief is one unit's. Add the units one at a time.")
+    text = "\n".join(read_text(options.brief).splitlines()).strip()
+    if not text:
+        raise InputError("USAGE", "The brief is empty. Say what the lanes are to do.", options.brief)
+    return text + "\n"
+
+
+def _check_source(source: str, options: AddOptions) -> None:
+    """A mistyped one stops the command before any is run."""
+    if options.repo:
+        read_commit(options.repo, source)
+    elif not Path(source, "task.toml").is_file():
+        message = f"`{source}` is not a Harbor task's folder. For a commit, name its repository with --repo."
+        raise InputError("USAGE", message)
+
+
+def _read_source(source: str, options: AddOptions, brief: str | None, runner: Runner) -> UnvalidatedUnit:
+    if options.repo:
+        unit = from_commit(options.repo, source, options.test)
+    else:
+        unit = from_task(Path(source), options.prepare, options.test, runner)
+    if not (brief or unit.brief.strip()):
+        message = "It has no words to make a brief of."
+        raise UnitRefusedError(UNIT_UNSUITABLE, message, "Write one, and pass it with --brief.")
+    return unit._replace(brief=brief or unit.brief)
+
+
+def _validate(
+    unit: UnvalidatedUnit, prepare: str | None, checks: dict[str, str], runner: Runner
+) -> tuple[UnvalidatedUnit, Validation]:
     """If the tests need files that the prepare command generates, those become part of the base."""
     try:
-        return draft, prove(draft, prepare, checks, runner)
+        return unit, _validate_tests(unit, prepare, checks, runner)
     except UnitRefusedError as refused:
-        if not prepare or draft.kind != "commit" or refused.finding.code != UNIT_UNPROVEN.code:
+        if not prepare or unit.kind != "commit" or refused.finding.code != UNIT_UNPROVEN.code:
             raise
-        generated = generated_by(prepare, draft.base, runner)
+        generated = generated_by(prepare, unit.base, runner)
         if not generated.paths:
             raise
-    base, solved = generated.under(draft.base), generated.under(draft.solved)
-    draft = draft._replace(base=base, solved=solved, oracle=oracle_of(solved, draft.test))
-    return draft, prove(draft, prepare, checks, runner)
+    base, solved = generated.under(unit.base), generated.under(unit.solved)
+    unit = unit._replace(base=base, solved=solved, oracle=oracle_of(solved, unit.test))
+    return unit, _validate_tests(unit, prepare, checks, runner)
+
+
+def _validate_tests(
+    unit: UnvalidatedUnit, command: str | None, checks: dict[str, str], runner: Runner
+) -> Validation:
+    environment = prepare(command, unit.base, runner)
+    reference = unit.solved.changed_from(unit.base)
+    _refuse_copies(environment, reference.paths - unit.oracle.paths, runner)
+    token, canary = "x" + os.urandom(6).hex(), "canary-" + os.urandom(16).hex()
+    # A control would fail a Harbor task's whole script.
+    oracle = unit.oracle if unit.kind == "harbor" else with_controls(unit.oracle, unit.base, token, canary)
+
+    def run(tree: Snapshot, oracle: Snapshot, name: str, repeat: int) -> SuiteRun:
+        tree = laid_over(tree, oracle, unit.solved, unit.test)
+        done = run_tests(tree, unit.test, runner.settings.timeout, environment, runner, f"{token} {repeat}")
+        if done.record.ended != "completed":
+            raise UnitRefusedError(
+                UNIT_UNPROVEN, f"The tests did not finish on the {name}. {done.record.reason}"
+            )
+        if name == "reference" and not done.named("passed") - {REWARD}:
+            message = f"No named test passed on the reference. The run ended: {output_tail(done.record)}"
+            fix = "Have --prepare install what the tests need, and --test write JUnit XML to $BURDEN_JUNIT."
+            if "unittest" in unit.test and not done.results:
+                message = "The tests wrote no JUnit XML, which `unittest` cannot write."
+                fix = "Leave out --test, and have --prepare install pytest, which runs unittest's tests too."
+            raise UnitRefusedError(UNIT_UNPROVEN, message, fix)
+        return done
+
+    def passes(one: SuiteRun) -> int:
+        return sum(token not in name for name in one.named("passed"))
+
+    # pytest is told not to stop at a failure. Other runners may, or may not build with the controls.
+    may_stop = not all(map(PYTHON_TEST.search, oracle.changed_from(unit.oracle).paths))
+    plain = run(unit.solved, unit.oracle, "reference", 0) if may_stop else None
+    name = "reference with its controls" if plain else "reference"
+    controlled = solved = [run(unit.solved, oracle, name, repeat) for repeat in range(_REPEATS)]
+    planted = {name for one in controlled for name in one.results if token in name}
+    controls = planted & _always(controlled, "failed")
+    is_passed = any(f"test_{token}" in name for one in controlled for name in one.named("passed"))
+    # Once Vitest has stopped at a failure, it reports the rest of that file as passed.
+    if is_passed and not (plain and controls):
+        raise UnitRefusedError(UNIT_UNPROVEN, "The test command reports a pass for a test that cannot pass.")
+    judged_with, is_apart = oracle, False
+    if plain and (is_passed or not controls or min(map(passes, controlled)) < passes(plain)):
+        solved = [plain, *(run(unit.solved, unit.oracle, "reference", n) for n in range(1, _REPEATS))]
+        # Which of them a runner reaches before it stops can differ from run to run.
+        controls = planted & set.union(*(one.named("failed") for one in controlled))
+        controls -= set.union(*(one.named("passed") for one in controlled))
+        judged_with, is_apart = unit.oracle, bool(controls)
+        oracle = oracle if is_apart else unit.oracle
+    based = [run(unit.base, judged_with, "base", repeat) for repeat in range(_REPEATS)]
+    passing = _always(solved, "passed") - planted
+    # A test that is missing on the base has failed there: its file did not load.
+    fixed = {name for name in passing if all(one.results.get(name, "failed") == "failed" for one in based)}
+    kept = passing & _always(based, "passed")
+    unmet = {name for one in solved for name in one.named("failed")} - planted
+    _refuse_unproven(fixed, unmet, solved[0], based[0])
+    unstable = {name for name in passing - fixed - kept if any(name in one.named("passed") for one in based)}
+    hidden = UnitFile(
+        1,
+        unit.kind,
+        unit.source,
+        unit.change,
+        command,
+        unit.test,
+        max(_LEAST_TIMEOUT, math.ceil(_SLOWER * max(one.record.seconds for one in solved))),
+        sorted(fixed),
+        sorted(kept),
+        sorted(controls),
+        sorted(unit.base.paths - unit.solved.paths),
+        checks,
+        canary,
+        is_apart,
+    )
+    warnings = [] if controls else [UNIT_UNCONTROLLED.finding("No control test could be planted.")]
+    if left_out := unmet | unstable:
+        warnings.append(
+            UNIT_TESTS_LEFT_OUT.finding(f"Flaky, or failing on the reference: {some_of(sorted(left_out))}.")
+        )
+    given = reference.paths & oracle.paths
+    if settings := {path for path in given if not is_test(path) and not path.endswith("conftest.py")}:
+        warnings.append(UNIT_SETTINGS_GIVEN.finding(f"The fix also changes {some_of(sorted(settings))}."))
+    return Validation(hidden, oracle, reference, warnings)
+
+
+def _refuse_copies(environment: Environment, paths: set[str], runner: Runner) -> None:
+    if copies := copies_in(environment, paths, runner):
+        message = (
+            f"The environment holds a copy of {copies[0]}. "
+            "The project's own code must be imported from the lane's tree."
+        )
+        raise UnitRefusedError(UNIT_CODE_INSTALLED, message)
+
+
+def _refuse_unproven(fixed: set[str], unmet: set[str], solved: SuiteRun, based: SuiteRun) -> None:
+    if REWARD in unmet:
+        raise UnitRefusedError(UNIT_UNPROVEN, f"Its solution earns no reward: {output_tail(solved.record)}")
+    if fixed - {REWARD} and (based.results or based.record.exit_code):
+        return
+    message = "No test fails on the base and passes on the reference."
+    if unmet:
+        message += (
+            f" On the reference these fail: {some_of(sorted(unmet))}. The project's own code must be "
+            "imported from the tree, never from a copy in the environment."
+        )
+    raise UnitRefusedError(UNIT_UNPROVEN, message)
+
+
+def _always(runs: list[SuiteRun], result: Result) -> set[str]:
+    return set.intersection(*(run.named(result) for run in runs))
+
+
+class _UnitsTable:
+    """The units that a study has so far."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._changes: dict[str, str | None] = {}
+        self._rows = self._read()
+
+    def refuse_repeat(self, unit: UnvalidatedUnit) -> None:
+        change = unit.change
+        for row in self._rows:
+            if row["id"] == unit.id or self._changes[row["id"]] == change:
+                raise UnitRefusedError(UNIT_REPEATED, f"The study has this change already, as {row['id']}.")
+
+    def append(
+        self, unit: UnvalidatedUnit, validation: Validation, author: str, stratum: str, *, reserve: bool
+    ) -> None:
+        """The row comes last, so a unit that was cut short is not in the study, and can be added again."""
+        home, hidden = f"{UNITS_FOLDER}/{unit.id}", validation.hidden
+        row = {
+            "id": unit.id,
+            "author": author,
+            "stratum": stratum,
+            "base": f"{home}/{BASE}",
+            "brief": f"{home}/{BRIEF}",
+            "oracle": f"{home}/{HIDDEN}",
+            "requiredChecks": digest_of_checks([*hidden.checks]),
+            "criteria": str(len(hidden.fixed) + len(hidden.kept)),
+            "reserve": "TRUE" if reserve else "FALSE",
+        }
+        with study_lock(self.folder, "units"):
+            self._rows = self._read()
+            self.refuse_repeat(unit)
+            write_task(
+                self.folder / home, unit.brief, unit.base, hidden, validation.oracle, validation.reference
+            )
+            write_bytes(self.folder / UNITS_FILE, table_bytes([*self._rows, row]), force=True)
+
+    def _read(self) -> list[dict[str, str]]:
+        path = self.folder / UNITS_FILE
+        rows = read_cells(path) if path.exists() else []
+        for name in {row["id"] for row in rows} - self._changes.keys():
+            file = self.folder / UNITS_FOLDER / name / UNIT_FILE
+            self._changes[name] = read_unit_file(file).change if file.is_file() else None
+        return rows
+
+
+def _pseudonym(study: Study, author: str) -> str:
+    return "author-" + digest_bytes(f"{study.seed} {author.lower()}".encode())[-8:]
 
 
 def _report(
@@ -120,65 +407,3 @@ def _report(
     return Report(
         "cohort.add", status, headline, findings, data, [table], ["burden", "cohort", step, str(folder)]
     )
-
-
-def _check_source(source: str, request: Request) -> None:
-    """A mistyped one stops the command before any is run."""
-    if request.repo:
-        read_commit(request.repo, source)
-    elif not Path(source, "task.toml").is_file():
-        message = f"`{source}` is not a Harbor task's folder. For a commit, name its repository with --repo."
-        raise InputError("USAGE", message)
-
-
-def _draft(source: str, request: Request, brief: str | None, runner: Runner) -> Draft:
-    if request.repo:
-        draft = from_commit(request.repo, source, request.test)
-    else:
-        draft = from_task(Path(source), request.prepare, request.test, runner)
-    if not (brief or draft.brief.strip()):
-        message = "It has no words to make a brief of."
-        raise UnitRefusedError(UNIT_UNSUITABLE, message, "Write one, and pass it with --brief.")
-    return draft._replace(brief=brief or draft.brief)
-
-
-def _stratum(folder: Path, study: Study, name: str | None) -> str:
-    known = [stratum.id for stratum in study.strata]
-    if name is None and len(known) > 1:
-        raise InputError("USAGE", f"Name the units' stratum with --stratum: {', '.join(known)}.")
-    if name is not None and name not in known:
-        raise InputError(
-            "USAGE", f"The study has no stratum `{name}`. {suggest(name, known)}", folder / STUDY_FILE
-        )
-    return name or known[0]
-
-
-def _checks(request: Request) -> dict[str, str]:
-    checks: dict[str, str] = {}
-    for text in request.checks:
-        name, _, pattern = (part.strip() for part in text.partition("="))
-        if not re.fullmatch(r"\w[\w .-]*", name) or not pattern or name in checks:
-            raise InputError("USAGE", f"--check takes NAME=PATTERN, each name once, and got `{text}`.")
-        compile_pattern(pattern)
-        checks[name] = pattern
-    if checks:
-        return checks
-    if usual := default_check(request.test or DEFAULT_TEST):
-        return {"tests": usual}
-    message = "--test does not show which command a lane should run. Name it with --check tests=PATTERN."
-    raise InputError("USAGE", message)
-
-
-def _brief(request: Request) -> str | None:
-    if request.brief is None:
-        return None
-    if len(request.sources) > 1:
-        raise InputError("USAGE", "--brief is one unit's. Add the units one at a time.")
-    text = "\n".join(read_text(request.brief).splitlines()).strip()
-    if not text:
-        raise InputError("USAGE", "The brief is empty. Say what the lanes are to do.", request.brief)
-    return text + "\n"
-
-
-def _pseudonym(study: Study, author: str) -> str:
-    return "author-" + digest_bytes(f"{study.seed} {author.lower()}".encode())[-8:]

@@ -1,12 +1,12 @@
-"""A unit before it is admitted, as read from a commit."""
+"""A unit as it is read from a commit, before its tests are validated."""
 
 import difflib
+import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from burden.capture.git.commits import read_commit, read_contents
 from burden.capture.trial import Blob
-from burden.cohort.units.briefs import brief_from
 from burden.cohort.units.oracles import is_test, oracle_of
 from burden.cohort.units.snapshots import Snapshot
 from burden.core.digests import digest_bytes
@@ -26,13 +26,28 @@ UNIT_SUBMODULES = Rule(
     "warning",
 )
 
+_TRAILER = re.compile(
+    r"^\s*(?:[\w-]+-(?:by|id|on|to)|cc|link|refs?|see-also|pr-url|git-svn-id):.*$|^\(cherry picked from .*$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_MERGE = re.compile(r"\AMerge (?:pull request|branch|remote-tracking branch) .*")
+_MARKDOWN_LINK = re.compile(r"\[([^\[\]\n]*)\]\(https?://[^)\s]*\)")
+_ISSUE = r"(?:(?:[\w.-]+/[\w.-]+)?(?<!&)#|\b(?:gh|bpo)-)\d+\b"
+_REFERENCES = re.compile(
+    rf"(?:\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|refs?|see):? +)?(?:(?:issue|pr) +)?{_ISSUE}[:,]?"
+    r"|<?\b(?:https?://|www\.)[^\s)]+"
+    r"|<?\b[\w.+-]+@[\w-]+\.[\w.-]+>?"
+    r"|\b(?<![.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,64}\b",
+    re.IGNORECASE,
+)
+
 
 class UnitRefusedError(Exception):
     def __init__(self, rule: Rule, message: str, fix: str | None = None) -> None:
         self.finding = rule.finding(message, fix=fix)
 
 
-class Draft(NamedTuple):
+class UnvalidatedUnit(NamedTuple):
     id: str
     kind: Literal["commit", "harbor"]
     source: str
@@ -58,7 +73,7 @@ class Draft(NamedTuple):
         return digest_bytes(b"\n".join(lines))
 
 
-def from_commit(repo: Path, name: str, test: str | None) -> Draft:
+def from_commit(repo: Path, name: str, test: str | None) -> UnvalidatedUnit:
     commit = read_commit(repo, name)
     if not commit.parents:
         fix = "Pick a later commit. If the clone is shallow, run `git fetch --unshallow`."
@@ -79,4 +94,19 @@ def from_commit(repo: Path, name: str, test: str | None) -> Draft:
     # An id that began with the commit's would let a person in a manual lane look up the fix.
     unit_id = "u-" + digest_bytes(commit.id.encode())[-10:]
     brief = brief_from(commit.message)
-    return Draft(unit_id, "commit", commit.id, commit.email, brief, base, solved, oracle, test, warnings)
+    return UnvalidatedUnit(
+        unit_id, "commit", commit.id, commit.email, brief, base, solved, oracle, test, warnings
+    )
+
+
+def brief_from(message: str) -> str:
+    """A commit message, without what leads to the commit or names its people."""
+    text = _MARKDOWN_LINK.sub(r"\1", _TRAILER.sub("", _MERGE.sub("", message)))
+    lines = []
+    for line in text.splitlines():
+        if (rest := _REFERENCES.sub("", line)) != line:
+            rest = " ".join(re.sub(r"(?<!\w)(?:\([\s,]*\)|\[\s*\])", "", rest).split())
+            rest = rest if re.search(r"\w", rest) else ""
+        lines.append(rest.rstrip())
+    text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+    return text and text + "\n"

@@ -16,17 +16,17 @@ from burden.capture.environment import (
 from burden.capture.runner import Runner
 from burden.capture.sandbox import WORKSPACE
 from burden.capture.trial import NO_AGENT, Job, Record, Trial
-from burden.cohort.units.material import Material
 from burden.cohort.units.oracles import IMPORT_ROOTS, words_of
 from burden.cohort.units.snapshots import Snapshot, folders_of
+from burden.cohort.units.task import Task
 from burden.core.errors import InputError
 
 _VARIABLES = {"PYTHONPATH": ":".join(f"{WORKSPACE}/{root}".rstrip("/") for root in IMPORT_ROOTS)}
 _NOT_SOURCE = (".git", "node_modules", ".venv", "venv", "target", "__pycache__", "*.egg-info")
 
 
-def environment_of(material: Material, runner: Runner) -> Environment:
-    return prepare(material.hidden.prepare, material.base, runner)
+def environment_of(task: Task, runner: Runner) -> Environment:
+    return prepare(task.hidden.prepare, task.base, runner)
 
 
 def prepare(command: str | None, base: Snapshot, runner: Runner) -> Environment:
@@ -79,7 +79,7 @@ def shell_trial(tree: Snapshot, job: Job, environment: Environment, scope: str) 
     )
 
 
-def last_words(record: Record) -> str:
+def output_tail(record: Record) -> str:
     """The end of each stream, after the cause, which a runner's summary often pushes out of it."""
     out, err = map(fit_to_show, (record.stdout, record.stderr))
     end = " ".join(f"{out[-400:]} {err[-400:]} {record.reason}".split())
@@ -92,6 +92,6 @@ def _build(command: str, base: Snapshot, runner: Runner) -> str:
         shell_trial(base, build_job(command), Environment({}, PREPARED), "prepare")
     ).record
     if record.built is None:
-        message = f"The prepare command failed. It can write to $BURDEN_ENV. It ended: {last_words(record)}"
+        message = f"The prepare command failed. It can write to $BURDEN_ENV. It ended: {output_tail(record)}"
         raise InputError("USAGE", message)
     return record.built

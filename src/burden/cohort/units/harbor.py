@@ -15,8 +15,8 @@ from burden.capture.sandbox import WORKSPACE
 from burden.capture.trial import Blob, Job
 from burden.capture.trial_files import read_files
 from burden.cohort.study.sealing import digest_path
-from burden.cohort.units.drafts import UNIT_UNSUITABLE, Draft, UnitRefusedError
-from burden.cohort.units.environments import last_words, prepare, shell_trial
+from burden.cohort.units.drafts import UNIT_UNSUITABLE, UnitRefusedError, UnvalidatedUnit
+from burden.cohort.units.environments import output_tail, prepare, shell_trial
 from burden.cohort.units.oracles import OWN_FOLDER, oracle_of
 from burden.cohort.units.snapshots import Snapshot
 from burden.cohort.units.verifier import LOGS
@@ -35,7 +35,7 @@ _UNSUPPORTED = {
 _FIX = "Run it in Harbor, and bring the results in with `burden cohort record` or `burden cohort compare`."
 
 
-def from_task(folder: Path, command: str | None, test: str | None, runner: Runner) -> Draft:
+def from_task(folder: Path, command: str | None, test: str | None, runner: Runner) -> UnvalidatedUnit:
     tree = scan(folder)
     config, files = _config(folder / "task.toml"), read_files(tree)
     if tree.links or tree.special:
@@ -55,7 +55,9 @@ def from_task(folder: Path, command: str | None, test: str | None, runner: Runne
     brief = _rewritten(Blob(read_text(folder / "instruction.md").encode()), places).data.decode()
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", folder.resolve().name).strip("-") or "task"
     author = str(config.get("task", {}).get("authors") or config.get("metadata", {}).get("author_name", name))
-    return Draft(name, "harbor", digest_path(folder), author, brief, start, solved, oracle, test, [])
+    return UnvalidatedUnit(
+        name, "harbor", digest_path(folder), author, brief, start, solved, oracle, test, []
+    )
 
 
 def _refusal(message: str) -> UnitRefusedError:
@@ -142,6 +144,6 @@ def _solve(base: Snapshot, solution: Snapshot, command: str | None, runner: Runn
     record = runner.get_or_run(trial).record
     if record.exit_code != 0 or _RESULT not in record.files:
         raise _refusal(
-            f"Its solution does not run in the sandbox, which has no network: {last_words(record)}"
+            f"Its solution does not run in the sandbox, which has no network: {output_tail(record)}"
         )
     return Snapshot.from_tar(record.files[_RESULT].data)

@@ -1,6 +1,7 @@
 """The oracle's verdict on one exact tree, from a sandbox of its own."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, NoReturn
+from xml.parsers import expat
 
 from burden.capture.environment import Environment
 from burden.capture.runner import Runner
@@ -9,10 +10,9 @@ from burden.capture.trial import Blob, Job, Record
 from burden.cohort.ledger.receipts import Verification
 from burden.cohort.study.model import LaneName
 from burden.cohort.units.environments import shell_trial
-from burden.cohort.units.junit import Result, read_results
-from burden.cohort.units.material import Material
 from burden.cohort.units.oracles import OWN_FOLDER, laid_over, with_build_settings
 from burden.cohort.units.snapshots import Snapshot
+from burden.cohort.units.task import Task
 
 VERIFIER = "burden"
 REWARD = "Harbor's reward is 1"
@@ -26,6 +26,14 @@ _VARIABLES = {
     "PYTHONHASHSEED": "0",
 }
 
+Result = Literal["passed", "skipped", "failed"]
+_WORST_LAST: tuple[Result, ...] = ("passed", "skipped", "failed")
+_RESULT_OF_TAG: dict[str, Result] = {
+    **dict.fromkeys(("failure", "error", "flakyFailure", "flakyError"), "failed"),
+    "skipped": "skipped",
+}
+_NOT_RUN = ("notrun", "disabled", "skipped")
+
 
 class Verified(NamedTuple):
     passed: list[str]
@@ -38,7 +46,7 @@ class Verified(NamedTuple):
     note: str = ""
 
 
-class Run(NamedTuple):
+class SuiteRun(NamedTuple):
     results: dict[str, Result]
     record: Record
 
@@ -48,7 +56,7 @@ class Run(NamedTuple):
 
 def run_tests(
     tree: Snapshot, command: str, timeout: float, environment: Environment, runner: Runner, scope: str
-) -> Run:
+) -> SuiteRun:
     """On a tree that has the oracle laid over it."""
     tree = tree.under(Snapshot({f"{LOGS}/verifier/.keep": Blob(b"")}))
     job = Job(("bash", "-c", command), timeout, results=(_JUNIT, _REWARD_FILE))
@@ -58,18 +66,16 @@ def run_tests(
     results = read_results(files[_JUNIT].data) if _JUNIT in files else {}
     if _REWARD_FILE in files:
         results[REWARD] = "passed" if files[_REWARD_FILE].data.strip() in (b"1", b"1.0") else "failed"
-    return Run(results, record)
+    return SuiteRun(results, record)
 
 
-def verify(
-    material: Material, environment: Environment, tree: Snapshot, runner: Runner, scope: str
-) -> Verified:
-    hidden = material.hidden
-    tree = with_build_settings(tree, material.base, {*material.reference.paths, *hidden.deleted})
-    oracles = [material.oracle]
+def verify(task: Task, environment: Environment, tree: Snapshot, runner: Runner, scope: str) -> Verified:
+    hidden = task.hidden
+    tree = with_build_settings(tree, task.base, {*task.reference.paths, *hidden.deleted})
+    oracles = [task.oracle]
     if hidden.controls_apart:
-        oracles.append(material.solved.only(material.oracle.paths.__contains__))
-    trees = [laid_over(tree, oracle, material.solved, hidden.test) for oracle in oracles]
+        oracles.append(task.solved.only(task.oracle.paths.__contains__))
+    trees = [laid_over(tree, oracle, task.solved, hidden.test) for oracle in oracles]
     runs = [run_tests(one, hidden.test, hidden.timeout, environment, runner, scope) for one in trees]
     seconds = sum(one.record.seconds for one in runs)
     for _, record in runs:
@@ -82,24 +88,60 @@ def verify(
         note = "The tests gave no result." if record.ended == "completed" else record.reason
     elif any(controlled.results.get(name) == "passed" for name in hidden.controls):
         seen, note = set(), "A planted test that cannot pass was reported to pass, so no result counts."
-    elif seen.issuperset(material.criteria) and not (any if hidden.controls_apart else all)(failing):
+    elif seen.issuperset(task.criteria) and not (any if hidden.controls_apart else all)(failing):
         seen, note = set(), "A planted test was not seen to fail, so no result counts."
-    passed = [name for name in material.criteria if name in seen]
-    failed = [name for name in material.criteria if name not in seen]
+    passed = [name for name in task.criteria if name in seen]
+    failed = [name for name in task.criteria if name not in seen]
     return Verified(passed, failed, not failed, seconds, note=note)
 
 
-def receipt(material: Material, verified: Verified, lane: LaneName, revision: str) -> Verification:
+def receipt(task: Task, verified: Verified, lane: LaneName, revision: str) -> Verification:
     assert verified.unjudged is None
     return Verification(
-        unit=material.unit.id,
+        unit=task.unit.id,
         lane=lane,
         revision=revision,
         verifier=VERIFIER,
-        oracle=material.unit.oracle,
+        oracle=task.unit.oracle,
         criteria_passed=len(verified.passed),
         accepted=verified.accepted,
         seconds=verified.seconds,
-        required_checks=sorted(material.required_checks),
+        required_checks=sorted(task.required_checks),
         note=verified.note,
     )
+
+
+def read_results(data: bytes) -> dict[str, Result]:
+    """From JUnit XML that untrusted code may have written.
+
+    Of tests with one name, the worst stands. A file that does not parse shows nothing.
+    """
+    results: dict[str, Result] = {}
+    open_cases: list[str] = []
+
+    def note(result: Result) -> None:
+        name = open_cases[-1]
+        results[name] = max(result, results.get(name, result), key=_WORST_LAST.index)
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        if tag == "testcase":
+            open_cases.append("::".join(filter(None, map(attributes.get, ("classname", "name")))))
+            note("skipped" if attributes.get("status") in _NOT_RUN else "passed")
+        elif open_cases and tag in _RESULT_OF_TAG:
+            note(_RESULT_OF_TAG[tag])
+
+    def end(tag: str) -> None:
+        if tag == "testcase":
+            open_cases.pop()
+
+    def refuse(*_: object) -> NoReturn:
+        raise ValueError("With no document type there is no entity to expand or fetch.")
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.StartDoctypeDeclHandler = refuse
+    try:
+        parser.Parse(data, True)
+    except (expat.ExpatError, ValueError, LookupError):
+        return {}
+    return results

@@ -45,9 +45,9 @@ def expect_fresh_folder(path: Path, study: Path, flag: str) -> None:
         raise InputError("USAGE", f"This is the current folder. Give {flag} a new one.", path)
 
 
-def lay_out(work: Path, base: Snapshot, brief: bytes) -> None:
+def lay_out(workspace: Path, base: Snapshot, brief: bytes) -> None:
     tree = base.under(Snapshot({BRIEF_FILE: Blob(brief, False)}))
-    with staged_folder(work) as staged:
+    with staged_folder(workspace) as staged:
         for name in tree.folders:
             (staged / name).mkdir()
         for name, blob in tree.files.items():
@@ -57,28 +57,28 @@ def lay_out(work: Path, base: Snapshot, brief: bytes) -> None:
             (staged / name).symlink_to(target)
 
 
-def from_folder(work: Path, base: Snapshot) -> Snapshot:
-    if not work.is_dir():
+def from_folder(workspace: Path, base: Snapshot) -> Snapshot:
+    if not workspace.is_dir():
         message = "The working folder is not here. Say where it is with --work, or give --patch."
-        raise InputError("FILE-MISSING", message, work)
+        raise InputError("FILE-MISSING", message, workspace)
     known, junk = {*base.paths, *base.folders}, set()
-    for parent, folders, names in os.walk(work):
+    for parent, folders, names in os.walk(workspace):
         for path in (Path(parent, name) for name in [*folders, *names]):
-            name = path.relative_to(work).as_posix()
+            name = path.relative_to(workspace).as_posix()
             is_environment = any(os.path.exists(path / mark) for mark in ("pyvenv.cfg", "conda-meta"))
             if name not in known and (is_environment or _is_junk(name)):
                 junk.add(name)
                 if path.name in folders:
                     folders.remove(path.name)
-    found = scan(work, skip=frozenset(junk))
-    ignored = ignored_paths(work, [name for name in [*found.files, *found.links] if name not in known])
+    found = scan(workspace, skip=frozenset(junk))
+    ignored = ignored_paths(workspace, [name for name in [*found.files, *found.links] if name not in known])
     files = {
         name: Blob(found.read(name), file.executable)
         for name, file in found.files.items()
         if name not in ignored
     }
-    links = {name: os.readlink(work / name) for name in found.links if name not in ignored}
-    return _with_the_bases_brief(Snapshot(files, links), base).checked(work)
+    links = {name: os.readlink(workspace / name) for name in found.links if name not in ignored}
+    return _with_the_bases_brief(Snapshot(files, links), base).checked(workspace)
 
 
 def from_patch(path: Path, base: Snapshot) -> Snapshot:

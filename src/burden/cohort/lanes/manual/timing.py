@@ -1,4 +1,7 @@
-"""Timing a person's lane. Its start and its end are receipts, so no file outside the ledger can move them."""
+"""`cohort manual start`, `pause`, `resume` and `stop`.
+
+A lane's start and its end are receipts, so no file outside the ledger can move them.
+"""
 
 from datetime import datetime
 from pathlib import Path
@@ -7,6 +10,8 @@ from typing import Literal
 import msgspec
 
 from burden.capture import clock
+from burden.capture.runner import open_runner
+from burden.capture.settings import Settings
 from burden.cohort.lanes.manual.folder import (
     BRIEF_FILE,
     brief_with_constraints,
@@ -15,18 +20,23 @@ from burden.cohort.lanes.manual.folder import (
     from_patch,
     lay_out,
 )
-from burden.cohort.lanes.results import keep_result
+from burden.cohort.lanes.results import keep_result, load_result
 from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
-from burden.cohort.ledger.receipts import Attempt, Exposure, Started
-from burden.cohort.ledger.run.locked_ledger import locked_ledger, receipts_of_unit
-from burden.cohort.ledger.run.recording import Recorder, record_receipts
+from burden.cohort.ledger.receipts import Attempt, Exposure, Started, Verification
+from burden.cohort.ledger.run.recording import Recorder, locked_ledger, receipts_of_unit, record_receipts
+from burden.cohort.study.freezing import status_command
 from burden.cohort.study.model import Time, inputs_digest
 from burden.cohort.study.rules import same_name
-from burden.cohort.units.material import open_material
+from burden.cohort.units import verifier
+from burden.cohort.units.environments import environment_of
+from burden.cohort.units.task import load_task
 from burden.core.digests import digest_document
 from burden.core.documents import json_bytes, read_document
 from burden.core.errors import InputError
 from burden.core.files import write_bytes
+from burden.core.report import Report
+from burden.core.state import STATE_FOLDER
+from burden.core.status import Status
 from burden.core.typed import StrictModel, convert_versioned
 
 
@@ -47,17 +57,17 @@ class Timer(StrictModel):
         return bool(self.waits) and self.waits[-1].until is None
 
 
-def start(folder: Path, unit_id: str, by: str, work: Path) -> list[str]:
+def start(folder: Path, unit_id: str, by: str, workspace: Path) -> list[str]:
     with locked_ledger(folder) as ledger_index:
         unit_receipts = _manual_lane(ledger_index, unit_id)
         _expect_startable(ledger_index, unit_receipts, by)
-        expect_fresh_folder(work, folder, "--work")
-        material, recorder = open_material(folder, unit_receipts.unit), Recorder(folder)
+        expect_fresh_folder(workspace, folder, "--work")
+        task, recorder = load_task(folder, unit_receipts.unit), Recorder(folder)
         recorder.check([Started(at=clock.now(), unit=unit_id, by=by)])
-        lay_out(work.absolute(), material.base, brief_with_constraints(material.brief, ledger_index.study))
-        _save(folder, Timer(1, unit_id, str(work.resolve()), []))
+        lay_out(workspace.absolute(), task.base, brief_with_constraints(task.brief, ledger_index.study))
+        _save(folder, Timer(1, unit_id, str(workspace.resolve()), []))
         recorder.record([Started(at=clock.now(), unit=unit_id, by=by)])
-    lines = [f"The clock is running for {unit_id}. Work in {work}; the task is in {BRIEF_FILE} there."]
+    lines = [f"The clock is running for {unit_id}. Work in {workspace}; the task is in {BRIEF_FILE} there."]
     if (
         ledger_index.preregistration.first_lane.get(unit_id) == "candidate"
         and unit_receipts.candidate.result is None
@@ -81,7 +91,20 @@ def set_paused(folder: Path, unit_id: str, *, paused: bool) -> str:
     return f"{unit_id} is {'waiting for a decision' if paused else 'resumed'}. A wait counts in its time."
 
 
-def lock(folder: Path, unit_id: str, work: Path | None, patch: Path | None, *, give_up: bool) -> Attempt:
+def stop(folder: Path, unit_id: str, workspace: Path | None, patch: Path | None, *, give_up: bool) -> Report:
+    """The lane is locked first, so a verifier that cannot run costs the person no time."""
+    with locked_ledger(folder) as ledger_index:
+        unit_receipts = receipts_of_unit(ledger_index, unit_id)
+    attempt = unit_receipts.baseline.result
+    awaits_verifier = unit_receipts.other.all(Started) and not unit_receipts.baseline.all(Verification)
+    if attempt is None or not awaits_verifier:
+        return _verify(folder, _lock(folder, unit_id, workspace, patch, give_up=give_up), "is locked")
+    return _verify(folder, attempt, "was already locked, so no new work was taken in,")
+
+
+def _lock(
+    folder: Path, unit_id: str, workspace: Path | None, patch: Path | None, *, give_up: bool
+) -> Attempt:
     """Whatever fails here, the clock runs on and the work is untouched."""
     with locked_ledger(folder) as ledger_index:
         now, unit_receipts = clock.now(), _manual_lane(ledger_index, unit_id)
@@ -90,10 +113,10 @@ def lock(folder: Path, unit_id: str, work: Path | None, patch: Path | None, *, g
             raise InputError(
                 "USAGE", f"This machine's clock is before the start, {started.at}. Set it right."
             )
-        base = open_material(folder, unit_receipts.unit).base
+        base = load_task(folder, unit_receipts.unit).base
         if patch:
             tree = from_patch(patch, base)
-        elif where := work or timer.work:
+        elif where := workspace or timer.work:
             tree = from_folder(Path(where), base)
         else:
             raise InputError(
@@ -102,7 +125,7 @@ def lock(folder: Path, unit_id: str, work: Path | None, patch: Path | None, *, g
         if not give_up and (tree == base or tree.paths.isdisjoint(base.paths)):
             what = "is the same as" if tree == base else "has no file of"
             message = f"This work {what} the base. Check --work or --patch, or lock it so with --give-up."
-            raise InputError("USAGE", message, patch or work or timer.work)
+            raise InputError("USAGE", message, patch or workspace or timer.work)
         seconds = (now - started.at).total_seconds()
         attempt = Attempt(
             at=now,
@@ -116,6 +139,32 @@ def lock(folder: Path, unit_id: str, work: Path | None, patch: Path | None, *, g
         )
         record_receipts(folder, [attempt])
     return attempt
+
+
+def _verify(folder: Path, attempt: Attempt, state: str) -> Report:
+    recorder, unit_id, revision = Recorder(folder), attempt.unit, attempt.revision or ""
+    task = load_task(folder, next(one for one in recorder.preregistration.units if one.id == unit_id))
+    tree = load_result(folder, unit_id, "baseline", revision, task.base).tree
+    waited = f", {attempt.wait_seconds:,.0f} s of it waiting for a decision" if attempt.wait_seconds else ""
+    headline = f"The baseline of {unit_id} {state} at {attempt.seconds or 0:,.0f} s{waited}."
+    data = {"seconds": attempt.seconds, "waitSeconds": attempt.wait_seconds, "revision": revision}
+    with open_runner(Settings(), recorder.digest, root=folder.resolve() / STATE_FOLDER) as runner:
+        unjudged = runner.sandbox.unavailable
+        if not unjudged:
+            scope = f"{recorder.digest} {unit_id} baseline"
+            verified = verifier.verify(task, environment_of(task, runner), tree, runner, scope)
+            unjudged = verified.unjudged
+    if unjudged:
+        again = ["burden", "cohort", "manual", "stop", str(folder), unit_id]
+        headline += f" It is kept, and not yet verified: {unjudged}"
+        return Report(
+            "cohort.manual", Status.BLOCKED, headline, [], data | {"accepted": None}, next_command=again
+        )
+    recorder.record([verifier.receipt(task, verified, "baseline", revision)])
+    headline += f" It passed {len(verified.passed)} of {len(task.criteria)} criteria. {verified.note}"
+    status = Status.PASS if verified.accepted else Status.FAIL
+    data["accepted"] = verified.accepted
+    return Report("cohort.manual", status, headline.strip(), [], data, next_command=status_command(folder))
 
 
 def read_timer(folder: Path, unit_id: str) -> Timer:

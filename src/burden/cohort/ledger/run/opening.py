@@ -1,4 +1,4 @@
-"""Seeing a result."""
+"""`cohort open`: showing the candidate's patch, and recording who saw it."""
 
 from pathlib import Path
 
@@ -6,10 +6,9 @@ from burden.capture import clock
 from burden.capture.git.patches import make_patch
 from burden.cohort.lanes.results import load_result
 from burden.cohort.ledger.receipts import Opened
-from burden.cohort.ledger.run.locked_ledger import locked_ledger, receipts_of_unit
-from burden.cohort.ledger.run.recording import record_receipts
-from burden.cohort.units.material import open_material
+from burden.cohort.ledger.run.recording import locked_ledger, receipts_of_unit, record_receipts
 from burden.cohort.units.snapshots import Snapshot
+from burden.cohort.units.task import load_task
 from burden.core.errors import InputError
 
 
@@ -32,7 +31,7 @@ def open_result(folder: Path, unit_id: str, by: str, *, before_baseline: bool) -
         if result is None or result.revision is None:
             why = "ended without a result" if result else "has not finished. Run `burden cohort run` first"
             raise InputError("USAGE", f"There is nothing to open: the candidate of {unit_id} {why}.")
-        base = open_material(folder, unit_receipts.unit).base
+        base = load_task(folder, unit_receipts.unit).base
         patch = patch_between(base, load_result(folder, unit_id, "candidate", result.revision, base).tree)
         record_receipts(folder, [Opened(at=clock.now(), unit=unit_id, by=by)])
         return patch

@@ -1,4 +1,4 @@
-"""The review packet: results under aliases, and the tables that come back."""
+"""`cohort packet`: results for review under aliases, and the tables that come back."""
 
 import secrets
 from pathlib import Path
@@ -17,10 +17,10 @@ from burden.cohort.ledger.aliases import (
 )
 from burden.cohort.ledger.index import LaneReceipts
 from burden.cohort.ledger.receipts import Claim, Review
-from burden.cohort.ledger.run.locked_ledger import locked_ledger
 from burden.cohort.ledger.run.opening import patch_between
+from burden.cohort.ledger.run.recording import locked_ledger
 from burden.cohort.study.model import LANES, LaneName
-from burden.cohort.units.material import open_material
+from burden.cohort.units.task import load_task
 from burden.core.csv_table import csv_bytes
 from burden.core.documents import json_bytes
 from burden.core.errors import InputError
@@ -70,20 +70,20 @@ def write_packet(folder: Path, destination: Path) -> str:
         aliases = read_aliases(folder)
         paired = [unit_receipts for unit_receipts in ledger_index.active if unit_receipts.is_paired]
         for unit_receipts, lane in ((unit_receipts, lane) for unit_receipts in paired for lane in LANES):
-            unit, work = unit_receipts.unit, unit_receipts.lane(lane)
-            revision = work.result.revision if work.result else None
-            is_reviewed = any(review.revision == revision for review in work.all(Review))
-            texts = _unreviewed(work)
+            unit, lane_receipts = unit_receipts.unit, unit_receipts.lane(lane)
+            revision = lane_receipts.result.revision if lane_receipts.result else None
+            is_reviewed = any(review.revision == revision for review in lane_receipts.all(Review))
+            texts = _unreviewed(lane_receipts)
             if revision is None or (is_reviewed and not texts):
                 continue
             if not result_path(folder, unit.id, lane, revision).exists():
                 elsewhere += 1
                 continue
-            material = open_material(folder, unit)
-            tree = load_result(folder, unit.id, lane, revision, material.base).tree
+            task = load_task(folder, unit)
+            tree = load_result(folder, unit.id, lane, revision, task.base).tree
             alias = _alias(aliases, unit.id, lane, revision)
-            files[f"{alias}/brief.md"] = brief_with_constraints(material.brief, ledger_index.study)
-            files[f"{alias}/change.diff"] = patch_between(material.base, tree)
+            files[f"{alias}/brief.md"] = brief_with_constraints(task.brief, ledger_index.study)
+            files[f"{alias}/change.diff"] = patch_between(task.base, tree)
             reviews += [] if is_reviewed else [alias]
             claims += [(alias, _label(aliases.results[alias], text), text) for text in texts]
         sealed = sum(one.candidate.result is not None and not one.is_paired for one in ledger_index.active)
@@ -103,8 +103,8 @@ def write_packet(folder: Path, destination: Path) -> str:
     return f"Wrote {destination}: {what}.{left_out}"
 
 
-def _unreviewed(work: LaneReceipts) -> list[str]:
-    claims = [(" ".join(claim.text.split()), claim) for claim in work.all(Claim)]
+def _unreviewed(lane_receipts: LaneReceipts) -> list[str]:
+    claims = [(" ".join(claim.text.split()), claim) for claim in lane_receipts.all(Claim)]
     settled = {text for text, claim in claims if claim.assessor and claim.verdict != "unreviewed"}
     return list(dict.fromkeys(text for text, _ in claims if text not in settled))
 

@@ -1,20 +1,25 @@
-"""Adding receipts to a study now."""
+"""Adding receipts to a study, as `cohort record` and every other command does, one command at a time."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from burden.capture import clock
 from burden.cohort.ledger.admission import Admission, RefusedError
 from burden.cohort.ledger.aliases import Unblinder
+from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
 from burden.cohort.ledger.receipt_files import read_receipts
 from burden.cohort.ledger.receipts import Receipt
-from burden.cohort.ledger.store import Appended, BrokenLedgerError, Writer
+from burden.cohort.ledger.store import Appended, BrokenLedgerError, Writer, read_ledger
 from burden.cohort.study.folder import read_preregistration
 from burden.cohort.study.freezing import status_command
-from burden.core.errors import InputError
+from burden.core.errors import InputError, from_os_error
 from burden.core.report import Report, Table, count
+from burden.core.state import STATE_FOLDER
 from burden.core.status import Status
+from burden.core.typed import suggest
 
 
 class Recorder:
@@ -79,3 +84,42 @@ def record_file(folder: Path, path: Path, kind: str | None, zone: str | None) ->
 
 def record_receipts(folder: Path, receipts: Sequence[Receipt]) -> Appended:
     return Recorder(folder).record(receipts)
+
+
+@contextmanager
+def locked_ledger(folder: Path) -> Iterator[LedgerIndex]:
+    """No other such command decides on the same receipts until the block ends."""
+    preregistration, digest = read_preregistration(folder)
+    with study_lock(folder, "people"):
+        entries, findings = read_ledger(folder, digest)
+        for finding in findings:
+            if finding.severity == "error":
+                message = f"The ledger is broken. {finding.message} {finding.fix}"
+                raise InputError("DOCUMENT-INVALID", message, finding.path, finding.line)
+        yield LedgerIndex(preregistration, entries)
+
+
+def receipts_of_unit(ledger_index: LedgerIndex, unit_id: str) -> UnitReceipts:
+    if unit_id not in ledger_index.by_unit:
+        hint = suggest(unit_id, list(ledger_index.by_unit))
+        hint = hint if hint.startswith("Did") else "units.csv lists them."
+        raise InputError("USAGE", f"`{unit_id}` is not a unit of this study. {hint}")
+    return ledger_index.by_unit[unit_id]
+
+
+@contextmanager
+def study_lock(folder: Path, job: str, while_waiting: str = "") -> Iterator[None]:
+    """One command at a time for each job on a study. The system drops the lock of a process that dies."""
+    from filelock import FileLock, Timeout  # Slow to load.
+
+    lock = FileLock(folder / STATE_FOLDER / f"{job}.lock")
+    with ExitStack() as stack:
+        try:
+            try:
+                stack.enter_context(lock.acquire(blocking=False))
+            except Timeout:
+                sys.stderr.write(while_waiting)
+                stack.enter_context(lock.acquire())
+        except OSError as error:
+            raise from_os_error(error, lock.lock_file) from None
+        yield

@@ -1,22 +1,24 @@
-"""Following merged results through their windows."""
+"""`cohort watch` and `looked`: where a branch gained each result, and whether it then lost it."""
 
+import re
 import shlex
 from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from burden.capture import clock
-from burden.capture.git.branch import Branch, Commit
+from burden.capture.git.branch import Branch, Commit, Edit
 from burden.cohort.lanes.results import load_result, result_path
 from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
 from burden.cohort.ledger.receipts import Attempt, Merge, Observation, Receipt, Revert
-from burden.cohort.ledger.run.locked_ledger import locked_ledger
-from burden.cohort.ledger.run.recording import record_receipts
-from burden.cohort.ledger.run.watch.history import Merged, find_merge, find_undoing
-from burden.cohort.ledger.run.watch.traces import Trace, traces_of
+from burden.cohort.ledger.run.fingerprints import ChangeState, Fingerprint, fingerprints_of
+from burden.cohort.ledger.run.recording import locked_ledger, record_receipts
 from burden.cohort.study.freezing import status_command
 from burden.cohort.study.thresholds import window_days
-from burden.cohort.units.material import open_material
+from burden.cohort.units.task import load_task
 from burden.cohort.verdict.missing_evidence import MissingEvidence
 from burden.cohort.verdict.outcomes import outcomes_of, window_end
 from burden.core.findings import Finding, Rule, has_error
@@ -41,6 +43,18 @@ REVERT_POSSIBLE = Rule(
     "Read the commit. Record a `revert`, or after the window an `observation` that `lookedFor` reverts.",
 )
 
+TRAILER = "Burden-Unit"
+_TRAILER = re.compile(rf"^[ \t*]*{TRAILER}:[ \t]*(.*?)\s*$", re.IGNORECASE | re.MULTILINE)
+_REVERTS = re.compile(r"\bThis reverts commit\s+([0-9a-f]{7,64})\b")
+
+
+class Merged(NamedTuple):
+    place: int
+    """In the branch's line of first parents."""
+    commits: list[Commit]
+    """To revert one of these is to revert the result. The first is the one that the receipt names."""
+    fingerprints: dict[str, Fingerprint]
+
 
 def watch(folder: Path, repo: Path, branch_name: str | None) -> Report:
     with locked_ledger(folder) as ledger_index:
@@ -58,8 +72,10 @@ def watch(folder: Path, repo: Path, branch_name: str | None) -> Report:
     headline += f" Added {count(len(watcher.receipts), 'receipt')}."
     data = {"branch": watcher.branch.name, "added": len(watcher.receipts), "windows": rows}
     cells = [[row[key] or "-" for key in ("unit", "state", "commit", "closes")] for row in rows]
-    table = Table(("Unit", "State", "Commit", "Window ends"), [(a, b, c[:12], d) for a, b, c, d in cells])
-    owes_defects = any(
+    table = Table(
+        ("Unit", "ChangeState", "Commit", "Window ends"), [(a, b, c[:12], d) for a, b, c, d in cells]
+    )
+    needs_look = any(
         MissingEvidence.DEFECT_WINDOW in one.missing or MissingEvidence.MERGE in one.missing
         for one in outcomes
     )
@@ -71,7 +87,15 @@ def watch(folder: Path, repo: Path, branch_name: str | None) -> Report:
         data,
         [table] if rows else [],
         status_command(folder),
-        closing=_look_for_defects(folder) if owes_defects else None,
+        closing=_look_for_defects(folder) if needs_look else None,
+    )
+
+
+def record_look(folder: Path, by: str, unit_id: str | None) -> str:
+    record_receipts(folder, [Observation(at=clock.now(), by=by, looked_for=["defects"], unit=unit_id)])
+    return (
+        f"Recorded that {by} looked for defects in {unit_id or 'every merged result'}. "
+        "It counts only for windows that have already ended."
     )
 
 
@@ -106,8 +130,8 @@ class _Watcher:
         since = self.ledger_index.preregistration.frozen_at.replace(microsecond=0)
         merged = None
         if named or not written:
-            merged = find_merge(self.branch, unit, self._traces(unit_receipts, result), named, since)
-        if merged is None or not merged.traces:
+            merged = find_merge(self.branch, unit, self._fingerprints(unit_receipts, result), named, since)
+        if merged is None or not merged.fingerprints:
             if (merges or merged) and not is_closed:
                 what = f"the commit {written[0]}" if written and not named else "a commit with its change"
                 self.findings.append(MERGE_UNSEEN.finding(f"{unit}: {self.branch.name} lacks {what}."))
@@ -117,22 +141,24 @@ class _Watcher:
         if not dates or max(dates) < landed <= self.now:
             dates.append(landed if dates else self.now)
             self.receipts.append(Merge(at=dates[-1], unit=unit, commit=commit, note=self._seen_on))
-        state, culprit = self._look(unit_receipts, merged, max(dates), self._closes(result, dates), is_closed)
-        return row("closed" if is_closed and state == "open" else state, culprit or commit)
+        state, reverted_by = self._check_window(
+            unit_receipts, merged, max(dates), self._closes(result, dates), is_closed
+        )
+        return row("closed" if is_closed and state == "open" else state, reverted_by or commit)
 
-    def _look(
+    def _check_window(
         self, unit_receipts: UnitReceipts, merged: Merged, opened: datetime, closes: datetime, is_closed: bool
     ) -> tuple[str, str | None]:
         unit = unit_receipts.unit.id
-        revert, doubted = find_undoing(self.branch, merged)
+        revert, partial = find_revert(self.branch, merged)
         if revert:
             at = self._earliest(revert, opened)
             if not any(one.commit == revert.id for one in unit_receipts.other.all(Revert)):
                 self.receipts.append(Revert(at=at, unit=unit, commit=revert.id, note=self._seen_on))
             if at <= closes:
                 return "reverted", revert.id
-        if doubted and not is_closed and self._earliest(doubted, opened) <= closes:
-            self.findings.append(REVERT_POSSIBLE.finding(f"{unit}: {doubted.id[:12]} undoes part of it."))
+        if partial and not is_closed and self._earliest(partial, opened) <= closes:
+            self.findings.append(REVERT_POSSIBLE.finding(f"{unit}: {partial.id[:12]} undoes part of it."))
             return "open", None
         if self.now < closes or self.branch.is_shallow:
             return "open", None
@@ -156,11 +182,11 @@ class _Watcher:
         made = min(revert.authored, revert.committed)
         return made if merged <= made <= self.now else merged
 
-    def _traces(self, unit_receipts: UnitReceipts, result: Attempt) -> dict[str, Trace]:
+    def _fingerprints(self, unit_receipts: UnitReceipts, result: Attempt) -> dict[str, Fingerprint]:
         unit, revision = unit_receipts.unit, result.revision or ""
         if not result_path(self.folder, unit.id, "candidate", revision).exists():
             return {}  # Another harness ran it.
-        base = open_material(self.folder, unit).base
+        base = load_task(self.folder, unit).base
         tree = load_result(self.folder, unit.id, "candidate", revision, base).tree
         old, new = (
             {path: blob.data for path, blob in one.files.items()}
@@ -171,7 +197,7 @@ class _Watcher:
         # A lane's build output is in its result, and in no commit of it.
         ignored = self.branch.ignores([path for path in paths if path not in old])
         paths = [path for path in paths if path not in ignored] or paths
-        return traces_of({path: (old.get(path), new.get(path)) for path in paths})
+        return fingerprints_of({path: (old.get(path), new.get(path)) for path in paths})
 
 
 def _look_for_defects(folder: Path) -> Closing:
@@ -183,9 +209,117 @@ def _look_for_defects(folder: Path) -> Closing:
     return Closing("defects", "The look for defects is a person's", lines)
 
 
-def record_look(folder: Path, by: str, unit_id: str | None) -> str:
-    record_receipts(folder, [Observation(at=clock.now(), by=by, looked_for=["defects"], unit=unit_id)])
-    return (
-        f"Recorded that {by} looked for defects in {unit_id or 'every merged result'}. "
-        "It counts only for windows that have already ended."
+def find_merge(
+    branch: Branch, unit_id: str, fingerprints: dict[str, Fingerprint], named: Commit | None, since: datetime
+) -> Merged | None:
+    labelled = [
+        commit
+        for commit in reversed(branch.commits.values())
+        if TRAILER.lower() in commit.message.lower() and unit_id in _TRAILER.findall(commit.message)
+    ]
+    if named is None:
+        first = _first_with_change(branch, fingerprints, since)
+        named = first or min(labelled, key=lambda commit: branch.landings[commit.id], default=None)
+        if named is None:
+            return None
+    place = branch.landings[named.id]
+    landing = branch.line[place]
+    if not fingerprints or not _has_change(branch, landing, fingerprints):
+        # It was changed on its way in, or Burden never had it. The commit says what was merged.
+        edits = branch.edits(named.id)
+        if fingerprints and _names(fingerprints).isdisjoint(_names(one.path for one in edits)):
+            edits = []  # It is some other commit, and to follow it would say nothing of the result.
+        fingerprints = fingerprints_of(
+            {one.path: (branch.blob(one.old_blob), branch.blob(one.blob)) for one in edits}
+        )
+    return Merged(
+        place, [named, landing, *(one for one in labelled if branch.landings[one.id] <= place)], fingerprints
     )
+
+
+class RevertSearch(NamedTuple):
+    revert: Commit | None
+    """The first one stands, whatever comes after it."""
+    partial: Commit | None
+    """An earlier commit that undid a part."""
+
+
+@dataclass
+class _TrackedFile:
+    fingerprint: Fingerprint
+    path: str
+    merged: bytes | None
+    state: ChangeState = "stands"
+
+    def step(self, branch: Branch, edits: list[Edit]) -> None:
+        edit = next((one for one in edits if one.old_path == self.path), None)
+        if edit is None:
+            return
+        fingerprint, text = self.fingerprint, branch.blob(edit.blob)
+        self.path, self.state = edit.path, fingerprint.state(self.merged, text)
+        if fingerprint.is_in(text) or (fingerprint.removed and self.state != "stands"):
+            return
+        # The lines may have gone to another file, in a way that Git does not take for a rename.
+        for other in (one for one in edits if one is not edit):
+            old, new = branch.blob(other.old_blob), branch.blob(other.blob)
+            if fingerprint.has_moved_to(old, new):
+                self.path, self.merged, self.state = other.path, new, "stands"
+                return
+            if (
+                text is None
+                and old is None
+                and fingerprint.removed
+                and fingerprint.state(self.merged, new) == "undone"
+            ):
+                self.path, self.state = other.path, "undone"
+
+
+def find_revert(branch: Branch, merged: Merged) -> RevertSearch:
+    stated, landing = _stated_reverts(branch, merged), branch.line[merged.place]
+    files = [
+        _TrackedFile(fingerprint, path, branch.file(landing, path))
+        for path, fingerprint in merged.fingerprints.items()
+    ]
+    partial = None
+    for place, commit in enumerate(branch.line[merged.place + 1 :], merged.place + 1):
+        if place in stated:
+            return RevertSearch(stated[place], partial)
+        for file in files:
+            file.step(branch, branch.edits(commit.id))
+        states = {file.state for file in files}
+        if states == {"undone"}:
+            return RevertSearch(commit, partial)
+        if partial is None and states != {"stands"}:
+            partial = commit
+    return RevertSearch(None, partial)
+
+
+def _stated_reverts(branch: Branch, merged: Merged) -> dict[int, Commit]:
+    return {
+        branch.landings[commit.id]: commit
+        for commit in branch.commits.values()
+        for named in _REVERTS.findall(commit.message)
+        if any(one.id.startswith(named) for one in merged.commits)
+    }
+
+
+def _first_with_change(
+    branch: Branch, fingerprints: dict[str, Fingerprint], since: datetime
+) -> Commit | None:
+    """An older commit with the same change is the fix that the unit was made from, not this result."""
+    for commit in branch.line[1:]:
+        if commit.committed < since or not any(one.path in fingerprints for one in branch.edits(commit.id)):
+            continue
+        if _has_change(branch, commit, fingerprints) and not _has_change(
+            branch, branch.commits[commit.parents[0]], fingerprints
+        ):
+            return commit
+    return None
+
+
+def _names(paths: Iterable[str]) -> set[str]:
+    return {path.rpartition("/")[2] for path in paths}
+
+
+def _has_change(branch: Branch, commit: Commit, fingerprints: dict[str, Fingerprint]) -> bool:
+    return all(fingerprint.is_in(branch.file(commit, path)) for path, fingerprint in fingerprints.items())

@@ -1,4 +1,4 @@
-"""A unit's folder: what its lanes are given, and what is hidden from them."""
+"""A unit's task, as kept in its folder: what the lanes are given, and the tests and fix that are hidden."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +19,7 @@ BASE, BRIEF, HIDDEN = "base.tar", "brief.md", "hidden"
 UNIT_FILE, _ORACLE, _REFERENCE = f"{HIDDEN}/unit.json", f"{HIDDEN}/oracle.tar", f"{HIDDEN}/reference.tar"
 
 
-class Material(NamedTuple):
+class Task(NamedTuple):
     unit: Unit
     brief: str
     base: Snapshot
@@ -46,7 +46,7 @@ class Material(NamedTuple):
         return self.base.under(self.reference, self.hidden.deleted)
 
 
-def open_material(folder: Path, unit: Unit) -> Material:
+def load_task(folder: Path, unit: Unit) -> Task:
     home = folder / UNITS_FOLDER / unit.id
     if not (home / UNIT_FILE).is_file():
         message = (
@@ -60,19 +60,19 @@ def open_material(folder: Path, unit: Unit) -> Material:
             raise InputError("FILE-UNUSABLE", message, home / name)
     hidden = read_unit_file(home / UNIT_FILE)
     base, oracle, reference = (_read_tar(home / name) for name in (BASE, _ORACLE, _REFERENCE))
-    material = Material(unit, read_text(home / BRIEF), base, hidden, oracle, reference)
-    stated = (len(material.criteria), digest_of_checks([*hidden.checks]))
+    task = Task(unit, read_text(home / BRIEF), base, hidden, oracle, reference)
+    stated = (len(task.criteria), digest_of_checks([*hidden.checks]))
     if stated != (unit.criteria, unit.required_checks):
         message = f"The row of {unit.id} has other criteria or checks than this. Restore the row."
         raise InputError("FILE-UNUSABLE", message, home / UNIT_FILE)
-    return material
+    return task
 
 
 def read_unit_file(path: Path) -> UnitFile:
     return convert_versioned(read_document(path), UnitFile, "unitVersion")
 
 
-def write_material(
+def write_task(
     home: Path, brief: str, base: Snapshot, hidden: UnitFile, oracle: Snapshot, reference: Snapshot
 ) -> None:
     files = {

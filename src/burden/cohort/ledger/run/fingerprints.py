@@ -1,4 +1,4 @@
-"""The trace that a change leaves in a file, and whether a later text still has it."""
+"""A change's fingerprint: the lines that it adds and removes, and whether a later text still has them."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from difflib import SequenceMatcher, get_close_matches
 from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
-Fate = Literal["stands", "doubtful", "undone"]
+ChangeState = Literal["stands", "doubtful", "undone"]
 
 _EDGE = b"\0edge"
 _TESTS_AND_PROSE = re.compile(
@@ -42,27 +42,29 @@ class _Text:
         return found
 
 
-class Mark(NamedTuple):
+class Snippet(NamedTuple):
     piece: bytes
     before: int
     after: int
     """How often the file has the piece."""
 
 
-class Trace:
+class Fingerprint:
     """In the loosest form that tells the two texts apart: a fix to indentation needs the exact one."""
 
     def __init__(self, before: bytes | None, after: bytes | None) -> None:
         self._creates, self._deletes = before is None, after is None
         for self._form in (_loose, _exact):
             old, new = self._text(before), self._text(after)
-            marks = _marks(_differing(old.lines, new.lines), old, new)
-            marks = marks or _marks(_differing(_pairs(old.lines), _pairs(new.lines)), old, new)
-            if marks:
+            snippets = _snippets(_differing(old.lines, new.lines), old, new)
+            snippets = snippets or _snippets(_differing(_pairs(old.lines), _pairs(new.lines)), old, new)
+            if snippets:
                 break
-        self.added = _telling([mark for mark in marks if mark.after > mark.before])
-        self.removed = _telling([mark for mark in marks if mark.after < mark.before])
-        self._seams = [] if self.removed else _marks(_seams(old.lines, new.lines), old, new)
+        self.added = _distinctive([snippet for snippet in snippets if snippet.after > snippet.before])
+        self.removed = _distinctive([snippet for snippet in snippets if snippet.after < snippet.before])
+        self._insertion_points = (
+            [] if self.removed else _snippets(_insertion_points(old.lines, new.lines), old, new)
+        )
         """Neighbours that an insertion parted."""
 
     def __bool__(self) -> bool:
@@ -72,8 +74,8 @@ class Trace:
         if data is None or self._deletes:
             return data is None and self._deletes
         text = self._text(data)
-        return all(text.count(mark.piece) >= mark.after for mark in self.added) and all(
-            text.count(mark.piece) <= mark.after for mark in self.removed
+        return all(text.count(snippet.piece) >= snippet.after for snippet in self.added) and all(
+            text.count(snippet.piece) <= snippet.after for snippet in self.removed
         )
 
     def has_moved_to(self, old: bytes | None, new: bytes | None) -> bool:
@@ -83,38 +85,45 @@ class Trace:
             self.added
         )
 
-    def fate(self, merged: bytes | None, now: bytes | None) -> Fate:
+    def state(self, merged: bytes | None, now: bytes | None) -> ChangeState:
         if now is None:
             return "undone" if self._creates else "stands"
         then, text = self._text(merged), self._text(now)
 
-        def is_reversed(mark: Mark) -> bool:
-            moved, made = text.count(mark.piece) - then.count(mark.piece), mark.after - mark.before
-            return moved * made < 0 if mark.after and mark.before else moved * made <= -made * made
+        def is_reversed(snippet: Snippet) -> bool:
+            moved, made = (
+                text.count(snippet.piece) - then.count(snippet.piece),
+                snippet.after - snippet.before,
+            )
+            return moved * made < 0 if snippet.after and snippet.before else moved * made <= -made * made
 
-        gone = [mark for mark in self.added if is_reversed(mark)]
-        back = [mark for mark in self.removed if is_reversed(mark)]
+        gone = [snippet for snippet in self.added if is_reversed(snippet)]
+        back = [snippet for snippet in self.removed if is_reversed(snippet)]
         if self.removed:
             if len(back) == len(self.removed) and len(gone) == len(self.added):
                 return "undone"
             return "doubtful" if back and (gone or not self.added or back == self.removed) else "stands"
-        closed = [seam for seam in self._seams if is_reversed(seam)]
+        closed = [point for point in self._insertion_points if is_reversed(point)]
         if not gone or len(gone) < len(self.added):
             return "doubtful" if gone and closed else "stands"
         fresh = list(set(text.lines) - set(then.lines))
-        if not fresh or (closed and closed == self._seams):
+        if not fresh or (closed and closed == self._insertion_points):
             return "undone"
-        is_edited = any(get_close_matches(mark.piece, fresh, 1) for mark in gone)
+        is_edited = any(get_close_matches(snippet.piece, fresh, 1) for snippet in gone)
         return "stands" if is_edited else "doubtful"
 
     def _text(self, data: bytes | None) -> _Text:
         return _Text(data, self._form)
 
 
-def traces_of(changes: dict[str, tuple[bytes | None, bytes | None]]) -> dict[str, Trace]:
+def fingerprints_of(changes: dict[str, tuple[bytes | None, bytes | None]]) -> dict[str, Fingerprint]:
     """Tests and prose count only when they are the whole change: a revert often keeps them."""
-    traces = {path: trace for path, texts in changes.items() if (trace := Trace(*texts))}
-    return {path: trace for path, trace in traces.items() if not _TESTS_AND_PROSE.search(path)} or traces
+    fingerprints = {
+        path: fingerprint for path, texts in changes.items() if (fingerprint := Fingerprint(*texts))
+    }
+    return {
+        path: fingerprint for path, fingerprint in fingerprints.items() if not _TESTS_AND_PROSE.search(path)
+    } or fingerprints
 
 
 def _pairs(lines: list[bytes]) -> list[bytes]:
@@ -126,17 +135,17 @@ def _differing(old: list[bytes], new: list[bytes]) -> list[bytes]:
     return [line for line in before | after if before[line] != after[line] and line != _EDGE]
 
 
-def _marks(pieces: Iterable[bytes], old: _Text, new: _Text) -> list[Mark]:
-    marks = (Mark(piece, old.count(piece), new.count(piece)) for piece in pieces)
-    return [mark for mark in marks if mark.before != mark.after]
+def _snippets(pieces: Iterable[bytes], old: _Text, new: _Text) -> list[Snippet]:
+    snippets = (Snippet(piece, old.count(piece), new.count(piece)) for piece in pieces)
+    return [snippet for snippet in snippets if snippet.before != snippet.after]
 
 
-def _telling(marks: list[Mark]) -> list[Mark]:
+def _distinctive(snippets: list[Snippet]) -> list[Snippet]:
     """A line such as `else:` comes and goes with any edit."""
-    return [mark for mark in marks if not (mark.before and mark.after)] or marks
+    return [snippet for snippet in snippets if not (snippet.before and snippet.after)] or snippets
 
 
-def _seams(old: list[bytes], new: list[bytes]) -> list[bytes]:
+def _insertion_points(old: list[bytes], new: list[bytes]) -> list[bytes]:
     return [
         old[start - 1] + old[start]
         for kind, start, _, _, _ in SequenceMatcher(None, old, new).get_opcodes()

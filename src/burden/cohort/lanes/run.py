@@ -1,0 +1,270 @@
+"""`cohort run`, from top to bottom.
+
+1. Refuse a study whose results could not count.
+2. For each unit, run each pending agent lane, record its attempts, and lock it with its result.
+3. Only then verify the unit's results.
+4. If a unit was exposed, go round again for the reserve that takes its place.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from itertools import count
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from burden.capture import hosts
+from burden.capture.environment import Environment
+from burden.capture.runner import Planned, Runner, Tried, open_runner
+from burden.capture.settings import Settings
+from burden.capture.trial import Agent, Record, Trial
+from burden.cohort.lanes import attempts
+from burden.cohort.lanes.agents import agent_of, other_version, why_not_startable
+from burden.cohort.lanes.claims.joining import ASSESSOR, claims_of
+from burden.cohort.lanes.pending import PendingLanes, pending_lanes
+from burden.cohort.lanes.report import Blocked, RunSummary, lanes_report, refusal_report
+from burden.cohort.lanes.results import keep_result, load_result
+from burden.cohort.ledger.admission import no_such_unit
+from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
+from burden.cohort.ledger.receipts import Attempt, Cohort, Exposure, Receipt
+from burden.cohort.ledger.run.recording import Recorder, study_lock
+from burden.cohort.study.folder import read_cohort, read_preregistration
+from burden.cohort.study.model import LANES, LaneName, Study
+from burden.cohort.study.rules import same_name
+from burden.cohort.units import verifier
+from burden.cohort.units.environments import environment_of
+from burden.cohort.units.task import Task, load_task
+from burden.cohort.verdict.conduct import ASSESSOR_UNREGISTERED, CONFIGURATION_CHANGED
+from burden.cohort.verdict.integrity import Anchors, open_prerequisites, seal_reasons
+from burden.cohort.verdict.reasons import Reason, of_study
+from burden.core.errors import InputError
+from burden.core.findings import Finding
+from burden.core.report import Report
+from burden.core.state import STATE_FOLDER
+from burden.core.status import Status
+
+_WAITING = "Another `burden cohort run` has this study. Waiting for it to end.\n"
+
+
+def run(
+    folder: Path, only_lane: LaneName | None, units: Sequence[str], settings: Settings, *, dry: bool = False
+) -> Report | list[Planned]:
+    """With no lane or no units named, it runs them all."""
+    if settings.no_sandbox:
+        message = (
+            "Without the sandbox a lane could read the oracle and the other lane. Leave out --no-sandbox."
+        )
+        raise InputError("USAGE", message)
+    home = folder.resolve()
+    lanes = _agent_lanes(read_preregistration(folder)[0].study, only_lane)
+    with nullcontext() if dry else study_lock(home, "run", _WAITING):
+        cohort = read_cohort(folder)
+        index = LedgerIndex(cohort.preregistration, cohort.entries)
+        _check_units(index, units)
+        if refused := list(_study_refusals(cohort, index)):
+            return refusal_report(folder, refused)
+        agents = {lane: agent_of(index.study.lane(lane), lane, folder, settings.machine) for lane in lanes}
+        if refused := list(_version_refusals(cohort, agents)):
+            return refusal_report(folder, refused)
+        pending = pending_lanes(index, units, lanes)
+        if dry:
+            return [_planned(pending, lane, agent) for lane, agent in agents.items()]
+        for one in pending:
+            if one.has_work:
+                load_task(folder, one.unit_receipts.unit)  # A damaged unit stops it before any spending.
+        with open_runner(settings._replace(base=home), cohort.digest, root=home / STATE_FOLDER) as runner:
+            report = _StudyRun(home, cohort, runner, agents).run_units(units, folder)
+        return runner.spent.added_to(report)
+
+
+def _agent_lanes(study: Study, only: LaneName | None) -> list[LaneName]:
+    if only and study.lane(only).kind == "manual":
+        raise InputError("USAGE", f"The {only} is a person's lane. Time it with `burden cohort manual`.")
+    return [only] if only else [lane for lane in LANES if study.lane(lane).kind == "agent"]
+
+
+def _check_units(index: LedgerIndex, names: Sequence[str]) -> None:
+    for name in names:
+        if name not in index.by_unit:
+            raise InputError("USAGE", no_such_unit(name, index.by_unit))
+        if index.by_unit[name].unit.reserve and name not in index.replacements.values():
+            raise InputError("USAGE", f"`{name}` is a reserve that replaces nothing, so it may not be run.")
+
+
+def _study_refusals(cohort: Cohort, index: LedgerIndex) -> Iterator[Reason]:
+    yield from (one for one in seal_reasons(cohort, Anchors(cohort.digest)) if one.status is not Status.PASS)
+    yield from open_prerequisites(index)
+    if not any(same_name(ASSESSOR, assessor.id) for assessor in index.study.assessors):
+        message = f"{ASSESSOR} verifies what it runs, and is not one of the study's assessors."
+        fix = f"Add `{{id: {ASSESSOR}, kind: program}}` to `assessors`, and freeze again with --force."
+        yield _with_fix(of_study(ASSESSOR_UNREGISTERED, message, "/study/assessors"), fix)
+
+
+def _version_refusals(cohort: Cohort, agents: Mapping[LaneName, Agent]) -> Iterator[Reason]:
+    for lane, agent in agents.items():
+        used = attempts.versions_used(cohort.entries, lane)
+        if difference := other_version(cohort.preregistration.study.lane(lane), agent, used):
+            reason = of_study(CONFIGURATION_CHANGED, f"The {lane} {difference}.", f"/study/{lane}/version")
+            yield _with_fix(reason, "Put that version back, and run the same command again.")
+
+
+def _with_fix(reason: Reason, fix: str) -> Reason:
+    return reason._replace(finding=reason.finding._replace(fix=fix))
+
+
+def _planned(pending: Sequence[PendingLanes], lane: LaneName, agent: Agent) -> Planned:
+    done = sum(one.unit_receipts.lane(lane).result is not None for one in pending)
+    return Planned(agent.host, lane, done + sum(lane in one.to_run for one in pending), done, agent)
+
+
+class _StudyRun:
+    def __init__(self, home: Path, cohort: Cohort, runner: Runner, agents: Mapping[LaneName, Agent]) -> None:
+        self.home, self.runner, self.agents = home, runner, agents
+        self.cohort, self.index = cohort, LedgerIndex(cohort.preregistration, cohort.entries)
+        self.recorder = Recorder(home)
+        self.recorded: Mapping[tuple[str, LaneName], list[Attempt]] = {}
+        self.blocked: dict[str, Blocked] = {}
+        self.exposed: set[str] = set()
+        """The units that were exposed in this round."""
+        self.findings: list[Finding] = []
+        self.added = 0
+
+    def run_units(self, units: Sequence[str], shown_folder: Path) -> Report:
+        while True:
+            pending = [
+                one
+                for one in pending_lanes(self.index, units, self.agents)
+                if one.has_work and one.unit_id not in self.blocked
+            ]
+            if pending and (missing := self._first_missing(pending)):
+                self.blocked |= {one.unit_id: Blocked(one.unit_id, *missing) for one in pending}
+                break
+            self.exposed.clear()
+            self.recorded = attempts.as_first_recorded(self.cohort.entries)
+            self.blocked |= {
+                one.unit: one for one in self.runner.each(pending, self._run_unit, "Units") if one
+            }
+            self.cohort = read_cohort(self.home)
+            self.index = LedgerIndex(self.cohort.preregistration, self.cohort.entries)
+            if not self.exposed:
+                break
+        pending = pending_lanes(self.index, units, self.agents)
+        summary = RunSummary(pending, list(self.blocked.values()), self.added, self.findings)
+        return lanes_report(shown_folder, self.cohort, self.index, summary)
+
+    def _first_missing(self, pending: Sequence[PendingLanes]) -> tuple[str, str] | None:
+        """What is known to be missing before anything is spent, and why."""
+        if cause := self.runner.sandbox.unavailable:
+            return "The sandbox", cause
+        for lane, agent in self.agents.items():
+            is_needed = any(lane in one.to_run for one in pending)
+            if is_needed and (cause := why_not_startable(agent, self.runner.settings.machine, self.home)):
+                return f"The {lane}", cause
+        return None
+
+    def _run_unit(self, pending: PendingLanes) -> Blocked | None:
+        """Several units run at once, each on a thread of its own."""
+        name, task = pending.unit_id, load_task(self.home, pending.unit_receipts.unit)
+        try:
+            environment = environment_of(task, self.runner)
+        except InputError as error:  # Raised, it would cut short the attempts that are being paid for.
+            return Blocked(name, "The environment", error.message)
+        revisions = dict(pending.to_verify)
+        for lane in pending.to_run:
+            history, last = self._attempt(self._trial(task, environment, lane))
+            final = self._record_attempts(pending.unit_receipts, task, lane, history)
+            if name in self.exposed:
+                return None  # The ledger now says whether a reserve takes its place.
+            if final is None:
+                cause = last.reason or "Its result is on record, but a correction has unlocked the lane."
+                return Blocked(name, f"The {lane}", cause)
+            if final.revision:
+                revisions[lane] = final.revision
+        for lane, revision in revisions.items():
+            if lane in pending.held_back:
+                continue
+            tree = load_result(self.home, name, lane, revision, task.base).tree
+            verified = verifier.verify(task, environment, tree, self.runner, self._scope(lane))
+            if verified.unjudged:
+                return Blocked(name, f"The verifier of the {lane}", verified.unjudged)
+            self._record([verifier.receipt(task, verified, lane, revision)], lane)
+        return None
+
+    def _trial(self, task: Task, environment: Environment, lane: LaneName) -> Trial:
+        constraints = self.index.study.constraints.strip()
+        prompt = f"{task.brief.rstrip()}\n\n{constraints}\n" if constraints else task.brief
+        return Trial(
+            self.agents[lane],
+            (prompt,),
+            files=task.base.files,
+            links=task.base.links,
+            look_for=task.canaries,
+            stands=True,
+            traces=not hosts.load(self.agents[lane].host).shows_all_actions,
+            scope=self._scope(lane),
+            shared=environment.shared,
+            env=environment.env,
+        )
+
+    def _attempt(self, first: Trial) -> tuple[list[Tried], Record]:
+        """Every attempt that the store has of the trial, after running it if need be, and the last record.
+
+        The store never runs a trial again once its agent has acted. So if a fault cut it short after that,
+        it goes on as the next repeat.
+        """
+        history: list[Tried] = []
+        for repeat in count():
+            trial = replace(first, repeat=repeat)
+            before = self.runner.history(trial)
+            records = (tried.record for tried in before)
+            if not any(one and one.is_final and not attempts.is_result(one) for one in records):
+                break
+            history += before
+        last = self.runner.get_or_run(trial).record
+        return [*history, *self.runner.history(trial)], last
+
+    def _record_attempts(
+        self, unit_receipts: UnitReceipts, task: Task, lane: LaneName, history: Sequence[Tried]
+    ) -> Attempt | None:
+        """Adds those that the ledger lacks. Returns the one that locks the lane, if any does."""
+        name, agent, frozen = task.unit.id, self.agents[lane], self.cohort.preregistration
+        number = max((one.attempt for one in unit_receipts.lane(lane).all(Attempt)), default=0)
+        receipts: list[Receipt] = []
+        exposure, final = None, None
+        for position, tried in attempts.unrecorded(history, self.recorded[name, lane], frozen.frozen_at):
+            receipt = attempts.attempt_receipt(frozen, task, lane, agent, tried, position)
+            receipt.attempt = number = number + 1
+            receipts.append(receipt)
+            if tried.record and not exposure and (where := attempts.exposure_in(tried.record, task.canaries)):
+                summary = f"In attempt {number} of the {lane}, a canary from {where}."
+                exposure = Exposure(unit=name, summary=summary)
+            if tried.record and attempts.is_result(tried.record):
+                receipts += self._lock(receipt, task, tried.record)
+                final = receipt
+                break
+        if receipts:
+            self._record([exposure, *receipts] if exposure else receipts, lane)
+        if exposure and not unit_receipts.other.all(Exposure):
+            self.exposed.add(name)
+        return final
+
+    def _lock(self, receipt: Attempt, task: Task, record: Record) -> Sequence[Receipt]:
+        """Makes the receipt final, and returns the claims that go with it."""
+        receipt.final = True
+        if receipt.seconds is None:
+            return []  # Its workspace could not be recorded, so it has no result.
+        name, lane, base = receipt.unit, receipt.lane, task.base
+        tree = attempts.tree_of(record, base)
+        receipt.revision = keep_result(self.home, name, lane, tree, base, record.output)
+        activity = attempts.activity_in(record, self.agents[lane])
+        return claims_of(name, lane, record.output, activity, attempts.changes_of(tree, base))
+
+    def _record(self, receipts: Sequence[Receipt], lane: LaneName) -> None:
+        for receipt in receipts if self.agents[lane].script else ():
+            receipt.origin = "scripted"
+        appended = self.recorder.record(receipts)
+        self.findings += appended.findings
+        self.added += appended.added
+
+    def _scope(self, lane: LaneName) -> str:
+        return f"{self.recorder.digest} {lane}"

@@ -1,1 +1,0 @@
-"""`cohort watch`: what became of each merged result."""
