@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from burden.core.errors import InputError
-from burden.plan.goal.clauses import parse_goal
+from burden.plan.goal import parse_goal
 
 
 def read(text):

@@ -1,13 +1,11 @@
-"""A Markdown file as headings, list items and paragraphs, each with its line."""
+"""A feature's file as headings, list items and paragraphs, read more loosely than CommonMark would."""
 
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-import pyromark
-
 from burden.core.limits import check_markdown
-from burden.plan.unclosed import refuse_unclosed
+from burden.core.markdown import Markdown, unix_newlines, without_comments
 
 Kind = Literal["heading", "item", "text", "code"]
 
@@ -18,7 +16,6 @@ _STANDS_ALONE = re.compile(
 )
 _RULE = re.compile(r"[-*_= ]*")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # Left in text that was pasted from a terminal.
-_COMMENT = re.compile(rb"(?s)<!--.*?(?:-->|\Z)")
 _MARKUP = re.compile(r"(`[^`]*`)|\*\*|\\(?=[*_\[\]])")
 
 
@@ -41,7 +38,7 @@ class Block(NamedTuple):
 def read_blocks(text: str, file: str) -> list[Block]:
     """Read line by line, since people indent lists in ways that CommonMark takes for code."""
     check_markdown(text, file)
-    refuse_unclosed(text, file, fences=False)  # A requirement or a task in a fence gets a warning.
+    Markdown(text).refuse_unclosed(file, fences=False)  # A requirement or a task in a fence gets a warning.
     lines, fenced = _visible_lines(text)
     parts: list[tuple[Block, list[str]]] = []
     is_open = False
@@ -87,20 +84,12 @@ def _plain(text: str) -> str:
 
 def _visible_lines(text: str) -> tuple[list[str], set[int]]:
     """The lines without their comments, and the numbers of those in fenced code."""
-    text = _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n").expandtabs(4)
-    source, kept, fenced = text.encode(), [], set[int]()
-    copied = counted = 0
-    line = 1
-    for event, span in pyromark.events_with_range(text):
-        if not isinstance(event, dict) or span["start"] < copied:
-            continue
-        tag, start, end = event.get("Start"), span["start"], span["end"]
-        if isinstance(tag, dict) and tag.get("CodeBlock", "Indented") != "Indented":
-            line += source.count(b"\n", counted, start)
-            counted = start
-            fenced.update(range(line, line + source.count(b"\n", start, end - 1) + 1))
-        elif tag == "HtmlBlock" or "InlineHtml" in event:
-            visible = _COMMENT.sub(lambda comment: b"\n" * comment[0].count(b"\n"), source[start:end])
-            kept += [source[copied:start], visible]
-            copied = end
-    return b"".join([*kept, source[copied:]]).decode().split("\n"), fenced
+    document = Markdown(unix_newlines(_COLOUR.sub("", text)).expandtabs(4))
+    kept, fenced, copied = [], set[int](), 0
+    for piece in document.pieces():
+        if piece.is_fenced:
+            fenced.update(range(document.line(piece.start), document.line(piece.end - 1) + 1))
+        elif piece.kind == "html":
+            kept += [document.source[copied : piece.start].decode(), without_comments(piece.text)]
+            copied = piece.end
+    return "".join([*kept, document.source[copied:].decode()]).split("\n"), fenced

@@ -8,11 +8,15 @@ from typing import Literal, NamedTuple
 
 from burden.core.digests import digest_bytes
 from burden.core.errors import InputError
-from burden.plan.goal.outline import Block, blocks_of
+from burden.core.limits import check_markdown
+from burden.core.markdown import TABLES_AND_TASK_LISTS, Block, Markdown, unix_newlines
 from burden.plan.model import Clause, Goal, Question
 
 Role = Literal["work", "non-goal", "optional", "background", "question"]
 
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w-]+:)(?:.+\n)+?---[ \t]*$", re.MULTILINE)
+# As word processors and chat programs paste them.
+_BULLET = re.compile(r"^([ \t]*)[•◦▪●‣][ \t]*", re.MULTILINE)
 # A label is matched whole: "Optional login" and "Goals and non-goals" are work.
 _LABELS: dict[Role, str] = {
     "non-goal": r"(?:explicit(?:ly)? )?(?:non ?goals?|non requirements?|out of scope|not in scope)"
@@ -53,8 +57,8 @@ class _Statement(NamedTuple):
 
 
 def parse_goal(text: str, path: Path) -> ReadGoal:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    blocks = _with_code_attached(blocks_of(text, str(path)))
+    text = unix_newlines(text)
+    blocks = _with_code_attached(_read_blocks(text, str(path)))
     first = next((block for block in blocks if block.kind == "heading"), None)
     title = first if first and not _label(first.text) and not _GIVEN_ID.match(first.text) else None
     statements = list(_statements(blocks, title))
@@ -68,6 +72,14 @@ def parse_goal(text: str, path: Path) -> ReadGoal:
     return _numbered(statements, Goal(revision, name.text if name else path.stem, []), path)
 
 
+def _read_blocks(text: str, path: str) -> list[Block]:
+    check_markdown(text, path)
+    text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)
+    text = _BULLET.sub(r"\1- ", text.replace("\xa0", " "))
+    Markdown(text).refuse_unclosed(path, fences=True)
+    return Markdown(text, TABLES_AND_TASK_LISTS).blocks(path)
+
+
 def _with_code_attached(blocks: list[Block]) -> list[Block]:
     """A code block shows what the text before it means."""
     kept: list[Block] = []
@@ -78,7 +90,7 @@ def _with_code_attached(blocks: list[Block]) -> list[Block]:
         else:
             kept.append(block)
     for index, texts in examples.items():
-        kept[index].text = " ".join([kept[index].text, *texts])
+        kept[index] = kept[index]._replace(text=" ".join([kept[index].text, *texts]))
     return kept
 
 

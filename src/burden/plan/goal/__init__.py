@@ -1,1 +1,0 @@
-"""The operator's goal, from Markdown to the clauses of a context."""
