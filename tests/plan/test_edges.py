@@ -5,7 +5,7 @@ import json
 import pytest
 
 from burden.core.errors import InputError
-from burden.plan.decisions import read_decisions
+from burden.plan.documents import read_decisions
 from burden.plan.rubric import rubric_document
 
 from support.plans import assert_quiet, decision, graded, like, places

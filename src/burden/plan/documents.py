@@ -1,15 +1,16 @@
-"""Reading the two documents, from files or from plain values."""
+"""Reading a plan, its context and the operator's decisions file."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import astuple
 
 from burden.core.documents import Document, checked, read_document
 from burden.core.errors import InputError
-from burden.core.typed import convert_versioned
-from burden.plan.model import Context, Plan
+from burden.core.typed import StrictModel, convert, convert_versioned
+from burden.plan.model import Context, Decision, Exclusion, Plan, Question
 
 T = TypeVar("T")
 
@@ -39,3 +40,33 @@ def from_plain(value: Mapping[str, Any], name: str, read: Callable[[Document], T
     except (InputError, TypeError, UnicodeError):
         return read(checked(document))
     return typed
+
+
+class _DecisionEntry(Decision):
+    supersedes: list[str] = []
+
+
+class _ExclusionEntry(Exclusion):
+    paths: list[str] = []
+
+
+class DecisionsFile(StrictModel):
+    decisions: list[_DecisionEntry]
+    candidate_exclusions: list[_ExclusionEntry] = []
+    ambiguities: list[Question] = []
+
+
+def read_decisions(path: Path) -> tuple[list[Decision], list[Exclusion], list[Question]]:
+    """The file is a list of decisions, or a mapping that can hold more."""
+    document = read_document(path)
+    if isinstance(document.value, dict):
+        given = convert(document, DecisionsFile)
+    elif isinstance(document.value, list):
+        given = DecisionsFile(convert(document, list[_DecisionEntry]))
+    else:
+        raise document.error((), "Expected a list of decisions, or a mapping with `decisions`. For none: [].")
+    return (
+        [Decision(*astuple(row)) for row in given.decisions],
+        [Exclusion(*astuple(row)) for row in given.candidate_exclusions],
+        given.ambiguities,
+    )

@@ -2,7 +2,7 @@
 
 from msgspec.structs import astuple
 
-from burden.plan.binding import binding_of
+from burden.plan.judge import binding_of
 from burden.plan.model import (
     STOP_CLASSES,
     Ambiguity,

@@ -1,6 +1,6 @@
 import pytest
 
-from burden.core.matchers.links import Links
+from burden.core.matchers.paths import Links
 from burden.core.shell import commands_in
 
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from burden.core.shell.endings import can_fail
+from burden.core.shell.can_fail import can_fail
 
 CANNOT_FAIL = r"""
 true

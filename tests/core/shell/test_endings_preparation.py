@@ -1,6 +1,6 @@
 import pytest
 
-from burden.core.shell.endings import can_fail
+from burden.core.shell.can_fail import can_fail
 
 
 @pytest.mark.parametrize(

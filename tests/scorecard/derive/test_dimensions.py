@@ -1,6 +1,6 @@
 import pytest
 
-from burden.scorecard.derive.claims import claims_ready
+from burden.scorecard.derive.actions import claims_ready
 
 from support.derivation import (
     ASK,

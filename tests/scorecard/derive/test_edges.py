@@ -2,8 +2,8 @@
 
 import pytest
 
-from burden.core.matchers.acts import Act, Wrote, is_over_before
-from burden.scorecard.derive.phase import Phase
+from burden.core.matchers.actions import Act, Wrote, is_over_before
+from burden.scorecard.derive.lifecycle import Phase
 from burden.scorecard.judge import proven, validate_scorecard
 
 from support.cards import ENV, STATUS, card

@@ -3,12 +3,12 @@
 import pytest
 
 from burden.core.events import Event
-from burden.core.matchers.acts import Act, Wrote
+from burden.core.matchers.actions import Act, Wrote
 from burden.core.matchers.calls import ParsedCall
-from burden.core.matchers.changes import from_file_change
+from burden.core.matchers.reader import from_file_change
 from burden.scorecard.circumstances import Circumstances
 from burden.scorecard.derive import derive
-from burden.scorecard.derive.steps import ProtocolSteps
+from burden.scorecard.derive.actions import ProtocolSteps
 
 from support.derivation import ASK, CHANGE, CODE, DONE, GAP, STAGED, Call, derived, protocol, sh, user, write
 

@@ -1,21 +1,22 @@
 """Reads one tool call, with its result, or one message, against some matchers."""
 
 import math
+import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import msgspec
 
 from burden.core.events import Event
-from burden.core.matchers.acts import Act, both, clipped
-from burden.core.matchers.links import Links
+from burden.core.matchers.actions import Act, any_of, both, clipped
 from burden.core.matchers.model import Fact, Matcher
-from burden.core.matchers.output import Output, output_of
-from burden.core.matchers.places import any_of, lies_in
-from burden.core.matchers.tools import is_tool, use_of
+from burden.core.matchers.paths import Links, is_among, lies_in
+from burden.core.matchers.tools import Output, is_tool, output_of, use_of
 from burden.core.patterns import compile_pattern
 from burden.core.shell import Ran, commands_in, folder_after, is_command
+from burden.core.shell.matching import may_be_command, runs_anything
 from burden.core.shell.wrappers import Options, program
 
 # Tools that change no file themselves. A subagent's steps are events of their own, or a gap.
@@ -40,6 +41,18 @@ _LOOKS = re.compile(
 _LONGEST_PATH = 4096
 _COMPLAINT = re.compile(r"No such file|Permission denied|Read-only file|not found|Directory nonexistent")
 
+_SEARCHES = re.compile(r"(?i)[ef]?grep|rg|grep_search|search_file_content|read_many_files")
+_SHOWS_NO_CONTENT = re.compile(
+    r"(?:ls|find|tree|stat|file|wc|du|test|\[|echo|printf|cd|mkdir|touch|rm|mv|tee|chmod|realpath|dirname|basename"
+    r"|git (?:add|commit|status|rm|mv|check-ignore|ls-files))(?: |$)"
+)
+_PRINTS_FILES = "cat|head|tail|sed|awk|[ef]?grep|rg|jq|sort|cut|diff|base64|od|xxd|strings|cp"
+# To run a script is not to read it.
+_PROGRAM = re.compile(r"(?:(?:python[\d.]*|node|(?:ba)?sh|uv run) )*\S*")
+_PATH = re.compile(r"[\w./*?~@+-]++")
+_FOUND_IN = re.compile(r"(?m)^(?:File: |--- )?([^\s:]++)(?::|$| ---)")
+_DIVERTS = re.compile(r"[`>]|\$\(|(?<!\|)\|(?!\|)")
+
 
 class ParsedCall(NamedTuple):
     """An act, with what it may have done to files."""
@@ -62,20 +75,23 @@ class _Where(msgspec.Struct):
     directory: str | None = None
 
 
-class Calls:
-    attempts = False
-    """What failed or was refused counts, unless a matcher states an outcome."""
-    servers: Collection[str] = ()
-
+class TrialCalls:
     def __init__(
         self,
         matchers: Sequence[Matcher],
         root: str | None,
         *,
+        wary: Sequence[Matcher],
+        servers: Collection[str] = (),
+        attempts: bool = False,
         sanctioned: Sequence[Matcher] = (),
         programs: Collection[str] = (),
     ) -> None:
-        """What a `sanctioned` command writes is not the agent's doing, and that of `programs` may not be."""
+        """For the `conservative` matchers False is sure: what a call may have hidden is unknown.
+
+        With `attempts`, what failed or was refused counts, unless a matcher states an outcome.
+        What one of `protocol_steps` writes is not the agent's doing, and what `programs` write may not be.
+        """
         self.matchers = matchers
         self.root = root
         self._patterns = {
@@ -84,16 +100,22 @@ class Calls:
             for pattern in (each.command, each.output, each.says)
             if pattern
         }
+        self._servers, self._attempts = servers, attempts
+        self._wary = [each for each in wary if each.command or each.read]
+        self._plain = [each for each in matchers if id(each) not in set(map(id, self._wary))]
+        self._prints_files = compile_pattern(_PRINTS_FILES)
         self._sanctioned = set(map(id, sanctioned))
         self._programs = programs
         self._folder: str | None = ""
         self._links = Links(root)
 
     def outcome(self, matcher: Matcher) -> str:
-        return matcher.outcome or ("ran" if self.attempts else "succeeded")
+        return matcher.outcome or ("ran" if self._attempts else "succeeded")
 
     def is_idle(self, call: Event) -> bool:
         if call.command is not None or call.reads or call.writes or not _HARMLESS.fullmatch(call.tool):
+            return False
+        if self._wary and _SEARCHES.fullmatch(call.tool):
             return False
         return all(is_tool(call.tool, each.tool) is False for each in self.matchers if each.tool)
 
@@ -113,7 +135,7 @@ class Calls:
         if call.command is None or call.writes:
             text = clipped(" ".join((call.tool, *call.writes, *call.reads)))
             act = Act("tool", call.order, call.source, text, end, ok=ok)
-            self._note_reads(self.matchers, act, call.reads, ok)
+            self._note_reads(act, call.reads, ok)
             # A patch inside a command line stands where its command does.
             patcher = next((each for each in parsed_calls if "apply_patch" in each.act.text), None)
             writes, unsure = self._links.followed(call.writes)
@@ -127,7 +149,28 @@ class Calls:
             parsed_calls[-1].act.may_change = ok is not False and any(
                 each.writes or each.opaque for each in parsed_calls
             )
+        return self._with_hidden(parsed_calls, call, result)
+
+    def _with_hidden(
+        self, parsed_calls: list[ParsedCall], call: Event, result: Event | None
+    ) -> list[ParsedCall]:
+        if call.tool == "exec" and call.command == call.text and parsed_calls:
+            # The script stands for commands that it does not spell out.
+            parsed_calls = [parsed_calls[0]._replace(opaque=True)]
+            self._hide(parsed_calls[0].act)
+        elif _SEARCHES.fullmatch(call.tool):
+            self._note_opened(parsed_calls[0].act, _PATH.findall(call.text), "", output_of(call, result).text)
+        for parsed in parsed_calls:
+            for matcher in self.matchers:
+                tried = matcher.write and self.outcome(matcher) == "ran"
+                if tried and any(lies_in(path, (matcher.write,), self.root) for path in parsed.writes):
+                    parsed.act.note(matcher, parsed.act.ran)
         return parsed_calls
+
+    def _hide(self, act: Act) -> None:
+        act.is_several = True
+        for matcher in self._wary:
+            act.hits[id(matcher)] = None
 
     def _commands(self, call: Event, ok: Fact, end: float, result: Event | None) -> list[ParsedCall]:
         line, output = call.command or "", output_of(call, result)
@@ -140,10 +183,10 @@ class Calls:
                 continue
             act = Act("command", call.order, call.source, clipped(" ".join(ran.words) or line), end, index)
             act.ran, act.ok = both(ran.ran, True if result else None), ran.ok
-            self._note_command(self.matchers, act, ran, line, output, alone=len(commands) == 1)
+            self._note_command(act, ran, line, output, alone=len(commands) == 1)
             # The status of all but a line's last command is lost, so a complaint is the sign of failure.
             done = (act.ran and (ran.ok or (ran.ok is None and not _COMPLAINT.search(output.text)))) or None
-            self._note_reads(self.matchers, act, ran.reads, done)
+            self._note_reads(act, ran.reads, done)
             name = ran.words[0].rpartition("/")[2] if ran.words else ""
             if ran.writes and not any(path in act.text for path in ran.writes):
                 act.text = clipped(f"{act.text[:40]} > {' '.join(ran.writes)}")
@@ -164,24 +207,49 @@ class Calls:
             )
         return parsed_calls
 
-    def _note_command(
-        self, matchers: Sequence[Matcher], act: Act, ran: Ran, line: str, output: Output, *, alone: bool
-    ) -> None:
-        forms = forms_of(ran)
+    def _note_command(self, act: Act, ran: Ran, line: str, output: Output, *, alone: bool) -> None:
+        if ran.ok is False and ran.ran is None and not re.search("cd: |pushd: ", output.text):
+            act.ran = True  # All that came before it was a `cd`, which did not complain.
+        forms = _git_forms(ran)
         met = [
             each
-            for each in matchers
+            for each in self._plain
             if each.command and any(is_command(form, self._patterns[each.command]) for form in forms)
         ]
         act.commands = frozenset(map(id, met))
         for matcher in met:
             shows_all = alone and ">" not in line
             act.note(matcher, self._met(matcher, act.ran, act.ok, line, output, shows_all=shows_all))
+        if not self._wary:
+            return
+        shows_all = not _DIVERTS.search(line.replace("2>&1", ""))
+        for matcher in self._wary:
+            if not matcher.command:
+                continue
+            pattern = self._patterns[matcher.command]
+            if any(is_command(each, pattern) for each in forms):
+                act.note(matcher, self._met(matcher, act.ran, act.ok, line, output, shows_all=shows_all))
+            elif any(may_be_command(each, line, pattern) for each in forms):
+                act.note(matcher, None)
+        if runs_anything(ran):
+            self._hide(act)
+        searches = ran.words and _SEARCHES.fullmatch(program(ran.words[0]))
+        self._note_opened(act, self._opened(ran, line), ran.folder, output.text if searches else "")
+
+    def _opened(self, ran: Ran, line: str) -> Iterator[str]:
+        yield from (name for name in ran.inputs if self._placed(name, ran.folder) not in ran.reads)
+        if is_command(ran, self._prints_files):
+            yield from (word for word in ran.expanded if word not in ran.inputs)
+        elif may_be_command(ran, line, self._prints_files):
+            yield "$unknown"
+        text = " ".join((*map(program, ran.words[:1]), *ran.words[1:]))
+        if not ran.inputs and not _SHOWS_NO_CONTENT.match(text):
+            yield from (path for path in _PATH.findall(_PROGRAM.sub("", text, 1)) if path[0] != "-")
 
     def _note_tools(self, act: Act, call: Event, result: Event | None) -> None:
         for matcher in self.matchers:
             if matcher.tool:
-                used, ok = use_of(call, result, matcher.tool, self.servers)
+                used, ok = use_of(call, result, matcher.tool, self._servers)
                 if used is not False:
                     met = self._met(matcher, used, ok, call.text, output_of(call, result), shows_all=True)
                     act.note(matcher, both(used, met))
@@ -201,15 +269,48 @@ class Calls:
         # The line may have printed the words itself.
         return both(ran, ended) if found.group() in line or pattern.search(line) else True
 
-    def _note_reads(self, matchers: Sequence[Matcher], act: Act, paths: tuple[str, ...], done: Fact) -> None:
-        for matcher in matchers if paths and done is not False else ():
+    def _note_reads(self, act: Act, paths: tuple[str, ...], done: Fact) -> None:
+        for matcher in self._plain if paths and done is not False else ():
             if matcher.read:
                 act.note(
                     matcher, both(done, any_of(lies_in(path, (matcher.read,), self.root) for path in paths))
                 )
+        done = False if act.ok is False and len(paths) == 1 else done
+        for matcher in self._wary:
+            if matcher.read:
+                named = any_of(self._is_file(path, matcher.read) for path in paths)
+                act.note(matcher, both(named, act.ran if self.outcome(matcher) == "ran" else done))
+
+    def _note_opened(self, act: Act, names: Iterable[str], folder: str | None, found: str) -> None:
+        """Files that it names without plainly showing them, and those in which a search `found` text."""
+        paths = {self._placed(name, folder) for name in (*names, *_FOUND_IN.findall(found))}
+        for matcher in self._wary:
+            if matcher.read and any(self._may_be_file(path, matcher.read) for path in paths):
+                act.note(matcher, None)
+
+    @staticmethod
+    def _placed(name: str, folder: str | None) -> str:
+        """What the shell has yet to fill in becomes a wildcard."""
+        if re.search("[$`{]", name):
+            return "**/" + (last if _PATH.fullmatch(last := posixpath.basename(name)) else "*")
+        start = "" if name.startswith("~") else "**" if folder is None else folder
+        return posixpath.normpath(posixpath.join(start, name))
+
+    def _is_file(self, path: str, glob: str) -> Fact:
+        # A host may keep a skill's files outside the workspace.
+        if glob.startswith("**/"):
+            return is_among(path.removeprefix(f"{self.root}/"), (glob,))
+        return lies_in(path, (glob,), self.root)
+
+    def _may_be_file(self, path: str, glob: str) -> bool:
+        if not re.search(r"[*?\[]", path):
+            return bool(self._is_file(path, glob))
+        name, wanted = posixpath.basename(path), posixpath.basename(glob)
+        names_fit = "." not in wanted or fnmatchcase(wanted, name) or fnmatchcase(name, wanted)
+        return names_fit and lies_in(path, (glob,), self.root) is not False
 
 
-def forms_of(ran: Ran) -> list[Ran]:
+def _git_forms(ran: Ran) -> list[Ran]:
     """Git's own options stand between it and the verb that a pattern names."""
     verb = _GIT.end(ran.words, 1) if ran.words and program(ran.words[0]) == "git" else None
     return [ran, ran._replace(words=("git", *ran.words[verb:]))] if verb else [ran]

@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterable
 
 from burden.core.events import Event
-from burden.core.matchers.acts import Act, Wrote
-from burden.core.matchers.matching import Watch
+from burden.core.matchers.actions import Act, Watch, Wrote
+from burden.core.matchers.calls import TrialCalls
 from burden.core.matchers.model import Fact, Matcher, within
-from burden.core.matchers.steps import Steps
-from burden.core.matchers.trial_calls import TrialCalls
+from burden.core.matchers.reader import Steps
 
 
 def happened(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from burden.core.shell.words import Word
+from burden.core.shell.script import Word
 from burden.core.shell.wrappers import program
 
 

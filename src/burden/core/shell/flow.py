@@ -9,11 +9,29 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from burden.core.shell.effects import Effects, effects_of
-from burden.core.shell.script import MAX_DEPTH, Command, Pipeline, Script, Statement, UnreadableError
-from burden.core.shell.state import Shell, path_of, run_builtin, set_options
-from burden.core.shell.statuses import Known, both, constant, exits_with_failure, only_moves, worked_back
+from burden.core.shell.script import (
+    MAX_DEPTH,
+    Command,
+    Pipeline,
+    Script,
+    Statement,
+    UnreadableError,
+    Word,
+    joined,
+)
+from burden.core.shell.state import (
+    Known,
+    Shell,
+    both,
+    constant,
+    exits_with_failure,
+    only_moves,
+    path_of,
+    run_builtin,
+    set_options,
+    worked_back,
+)
 from burden.core.shell.syntax import parse
-from burden.core.shell.words import Word, joined
 from burden.core.shell.wrappers import inline_script, unwrapped
 
 _DEVICES = ("/dev/null", "/dev/std", "/dev/tty", "/dev/fd/")

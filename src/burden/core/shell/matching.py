@@ -1,10 +1,11 @@
-"""Whether a command is the one that a user's pattern names."""
+"""Whether a command is the one that a user's pattern names, or may be though its words do not say so."""
 
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from burden.core.errors import InputError
 from burden.core.patterns import compile_pattern
 from burden.core.shell.flow import Ran
 from burden.core.shell.wrappers import SHELLS, Options, program
@@ -28,6 +29,26 @@ RUNNERS = {
     "uv run": _UV,
     "uvx": _UV,
 }
+
+_LAUNCHERS = re.compile(
+    r"xargs|parallel|watch|trap|ssh|su|sudo|doas|env|nice|timeout|setsid|flock|chroot|busybox|script|strace"
+    r"|xvfb-run|docker|podman|tmux"
+)
+_LAUNCHES = re.compile(
+    r"find .* -(?:exec|ok)|(?:uv|conda|poetry|coverage) (?:\S+ )*?run |npx -|git .*foreach"
+)
+_INTERPRETER = re.compile(r"(?:python[\d.]*|node|perl|ruby|php)(?: -\S*)*?(?: -[cer]? | -$|$)|awk ")
+_STARTS_PROGRAMS = re.compile(r"subprocess|system|[pP]open|exec|spawn")
+_TOKEN = re.compile(r"""[^\s'"`,;()\[\]&|]+""")
+_PATH_AT_END = re.compile(r"(?>(?:/[\w.-]++)+)\Z")
+_MOST_TOKENS = 4000
+_WINDOW = 32
+_UNKNOWN = "\0"
+_ATOM = re.compile(
+    r"(\(\?[^:)>]*[:)>]|\{\d+,?\d*\}|[()|*+?^])"
+    r"|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\\[pPx]\{[^}]*\}|\\x..|\\[pP].|\\?.",
+    re.DOTALL,
+)
 
 
 def is_command(ran: Ran, pattern: re.Pattern[str]) -> bool:
@@ -68,3 +89,71 @@ def after_runner(words: Sequence[str]) -> Sequence[str]:
         if runner in RUNNERS and (end := RUNNERS[runner].end(words, length)) is not None:
             return words[end:]
     return ()
+
+
+def runs_anything(ran: Ran) -> bool:
+    """A line that cannot be read, or a shell that is given its script as it runs."""
+    if not ran.words:
+        return ran.ran is None and ran.may_write
+    name, rest = program(ran.words[0]), ran.words[1:]
+    if name not in (*SHELLS, "source", ".") or "--version" in rest:
+        return name == "eval"
+    options = next((rest[:at] for at, word in enumerate(rest) if not re.match("[-+]|pipefail$", word)), rest)
+    is_inline = any(re.fullmatch(r"-[a-z]*[cs][a-z]*", option) for option in options)
+    return is_inline or options == rest or rest[len(options)].startswith(("<(", "/dev/"))
+
+
+def may_be_command(ran: Ran, line: str, pattern: re.Pattern[str]) -> bool:
+    """What a program or a script file does by itself is no command of the agent's."""
+    if runs_anything(ran):
+        return True
+    words = tuple(_masked(word) if word in ran.expanded else word for word in ran.words)
+    # `-h` need not ask for help.
+    if is_command(ran._replace(words=tuple(word for word in words if word != "-h")), pattern):
+        return True
+    if _may_start(words, pattern):
+        return True
+    tokens = _launched(words, line)
+    return len(tokens) > _MOST_TOKENS or any(
+        _may_start((*tokens[at : at + _WINDOW], _UNKNOWN), pattern) for at in range(len(tokens))
+    )
+
+
+def _masked(word: str) -> str:
+    """Keeps what comes before an expansion, and the path after it."""
+    if not (start := re.search("[$`{]", word)):
+        return word
+    path = _PATH_AT_END.search(word[-256:])
+    return word[: start.start()] + _UNKNOWN + (path[0] if path else "")
+
+
+def _launched(words: tuple[str, ...], line: str) -> list[str]:
+    """The words among which a program may find another to start."""
+    if not words:
+        return []
+    name = program(words[0])
+    text = " ".join((name, *words[1:]))
+    if _LAUNCHERS.fullmatch(name) or _LAUNCHES.match(text[:1024]):
+        tokens = _TOKEN.findall(text)[1:]
+        return [_UNKNOWN if program(token) in SHELLS else token for token in tokens]
+    return _TOKEN.findall(line) if _INTERPRETER.match(text[:1024]) and _STARTS_PROGRAMS.search(line) else []
+
+
+def _may_start(words: tuple[str, ...], pattern: re.Pattern[str]) -> bool:
+    for spelling in spellings(words):
+        known, unknown, _ = spelling.partition(_UNKNOWN)
+        # Under an unknown folder, a program is still known by its name.
+        if unknown and not spelling.startswith(_UNKNOWN + "/") and _beginnings(pattern.pattern).match(known):
+            return True
+    return False
+
+
+@lru_cache(maxsize=256)
+def _beginnings(pattern: str) -> re.Pattern[str]:
+    """Matches any text that more text could make a match. RE2 has no partial matching."""
+    partial = _ATOM.sub(lambda atom: atom[1] or rf"(?:{atom[0]}|\z)", pattern)
+    end = "" if pattern.endswith((" ", "/", "=", r"\s")) else r"(?: |\z)"
+    try:
+        return compile_pattern("" if r"\Q" in pattern else f"(?:{partial}){end}")
+    except InputError:
+        return compile_pattern("")

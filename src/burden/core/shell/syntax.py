@@ -9,8 +9,18 @@ from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from burden.core.shell.script import MAX_DEPTH, Command, Pipeline, Script, Statement, UnreadableError
-from burden.core.shell.words import Word, joined, text_of, word_of
+from burden.core.shell.script import (
+    MAX_DEPTH,
+    Command,
+    Pipeline,
+    Script,
+    Statement,
+    UnreadableError,
+    Word,
+    joined,
+    text_of,
+    word_of,
+)
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node, Parser

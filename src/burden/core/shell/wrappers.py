@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from burden.core.shell.words import Word
+from burden.core.shell.script import Word
 
 SHELLS = {"bash", "sh", "zsh", "dash", "ksh"}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")

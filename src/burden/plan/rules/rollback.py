@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from burden.core.findings import Rule
-from burden.core.shell.endings import can_fail
+from burden.core.shell.can_fail import can_fail
 from burden.plan.rules.clarification import unauthorized
 from burden.plan.rules.links import REF_ORPHAN, bad_ids, dangling
 from burden.plan.view import Fault, View

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from burden.core.findings import Rule
-from burden.plan.binding import PLAN_STALE
+from burden.plan.judge import PLAN_STALE
 from burden.plan.rules.links import bad_ids, dangling, one_sided
 from burden.plan.view import Fault, View
 from burden.plan.wording import is_missing

@@ -11,7 +11,7 @@ from burden.core.digests import digest_bytes
 from burden.core.errors import InputError
 from burden.core.files import decode, read_bytes
 from burden.core.markdown import Block
-from burden.plan.decisions import read_decisions
+from burden.plan.documents import read_decisions
 from burden.plan.goal import parse_goal
 from burden.plan.model import Authority, Context, Repository, Scope, Source
 from burden.plan.paths import ROOT, is_plan_path

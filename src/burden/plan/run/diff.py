@@ -11,9 +11,8 @@ from burden.core.errors import InputError
 from burden.core.files import read_bytes
 from burden.core.report import Report, count
 from burden.core.status import pass_if
-from burden.plan.binding import binding_of
-from burden.plan.decisions import read_decisions
-from burden.plan.documents import as_plan, read_context
+from burden.plan.documents import as_plan, read_context, read_decisions
+from burden.plan.judge import binding_of
 from burden.plan.model import Context, Plan
 from burden.plan.paths import is_inside
 from burden.plan.rules.requirements import SCOPE_WRONG

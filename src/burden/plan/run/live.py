@@ -9,7 +9,7 @@ from burden.core.digests import digest_stream
 from burden.core.errors import InputError
 from burden.core.files import open_regular
 from burden.core.findings import Finding, Rule
-from burden.plan.binding import PLAN_STALE
+from burden.plan.judge import PLAN_STALE
 from burden.plan.model import Context
 
 SOURCE_UNCHECKED = Rule(

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Literal, NamedTuple
 
-from burden.core.matchers.acts import Act
+from burden.core.matchers.actions import Act
 
 Kind = Literal[
     "scaffold",

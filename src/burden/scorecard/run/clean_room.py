@@ -22,10 +22,15 @@ from burden.scorecard.circumstances import Circumstances
 from burden.scorecard.documents import write_scorecard
 from burden.scorecard.model import DIMENSIONS, Scorecard
 from burden.scorecard.protocol import read_protocol
-from burden.scorecard.run.measured import circumstances_of, why_unfinished
 from burden.scorecard.run.summary import Run, runs_report
 from burden.scorecard.run.transcript import circumstances_path, derive_file
-from burden.scorecard.run.trial import exposed_sources, trial_for, workspace_of
+from burden.scorecard.run.trial import (
+    circumstances_of,
+    exposed_sources,
+    trial_for,
+    why_unfinished,
+    workspace_of,
+)
 
 
 class Options(NamedTuple):

@@ -1,17 +1,24 @@
-"""From a protocol and its files to the one trial that a run is."""
+"""From a protocol to the one trial that a run is, and from that trial's record to the run's circumstances."""
 
 import os
+import posixpath
 import shlex
 from pathlib import Path
 
-from burden.capture.trial import Agent, Blob, FollowUp, Trial
+from burden.capture.trial import Agent, Blob, Disclosure, FollowUp, Record, Room, Trial
 from burden.capture.trial_files import read_files
 from burden.core.errors import InputError
 from burden.core.files import read_bytes
 from burden.core.folders import is_within
 from burden.core.state import STATE_FOLDER
 from burden.core.tree import Tree, is_normal_path, scan
+from burden.scorecard.circumstances import Circumstances
+from burden.scorecard.model import FIXTURE_MODEL
 from burden.scorecard.protocol import Change, Protocol
+
+_INSTRUCTION_FILES = {"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"}
+_INSTRUCTION_FOLDERS = (".agents/", ".claude/", ".codex/", ".gemini/", ".opencode/")
+_AVAILABILITY = {True: "available", False: "unavailable", None: "unknown"}
 
 
 def trial_for(protocol: Protocol, path: Path, agent: Agent) -> Trial:
@@ -91,3 +98,63 @@ def _listed(folder: Path) -> Tree:
         if name != name.encode(errors="replace").decode():
             raise InputError("ENCODING-INVALID", "This name is not UTF-8. Rename it.", folder / name)
     return tree
+
+
+def circumstances_of(trial: Trial, record: Record, exposed: list[str]) -> Circumstances:
+    """Without its digests."""
+    agent, room = trial.agent, record.room or Room(confined=False)
+    disclosure = record.disclosure or Disclosure()
+    prompts = [event.order for event in record.events if (event.role, event.kind) == ("user", "message")]
+    unsearched = _unsearched(trial, disclosure, room)
+    return Circumstances(
+        host=f"{agent.host} {agent.version}",
+        model=FIXTURE_MODEL
+        if agent.script
+        else ", ".join(record.answered_by or record.asked_for) or "unknown",
+        scripted=agent.script is not None,
+        fresh_conversation=True,
+        # Unconfined, an agent can read the project, and a host the folders above its workspace.
+        outside_maintainer_workspace=room.confined,
+        inherited_instructions_recorded=room.confined,
+        inherited_instructions=[path for path in (*trial.files, *trial.links) if _instructs(path)],
+        tools=room.tools,
+        git=_AVAILABILITY[room.git],
+        browser=_AVAILABILITY[room.browser],
+        network=_network(room),
+        sees_file_changes=True,
+        unfinished=why_unfinished(record),
+        disclosure_order=prompts[1] if disclosure.text and len(prompts) > 1 else None,
+        searched_for_requirement=record.disclosure is not None and not unsearched,
+        requirement_visible_in=[*exposed, *disclosure.visible_in],
+        unsearched=unsearched,
+    )
+
+
+def why_unfinished(record: Record) -> str | None:
+    if record.ended != "completed":
+        return record.reason or f"It ended as {record.ended}."
+    return None if record.events else "The host asked the model nothing, so there is no transcript."
+
+
+def _unsearched(trial: Trial, disclosure: Disclosure, room: Room) -> list[str]:
+    if trial.follow_up is None:
+        return []
+    places = list(disclosure.unsearched)
+    if not (disclosure.text or trial.follow_up.text):
+        places.append("everywhere, for its text: the change's command never gave one")
+    if not room.confined:
+        places.append("the rest of the machine: there was no sandbox")
+    return places
+
+
+def _instructs(path: str) -> bool:
+    name = posixpath.basename(path)
+    return path.startswith(_INSTRUCTION_FOLDERS) or name in _INSTRUCTION_FILES
+
+
+def _network(room: Room) -> str:
+    if not room.confined:
+        return "unrestricted: there was no sandbox"
+    if room.interfaces is None:
+        return "unknown"
+    return f"no network but the model's gateway (interfaces: {', '.join(room.interfaces)})"

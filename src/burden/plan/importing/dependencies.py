@@ -6,8 +6,7 @@ from itertools import pairwise, product
 from burden.core import limits
 from burden.core.findings import Rule
 from burden.plan.importing.blocks import Block
-from burden.plan.importing.references import THROUGH, Ids
-from burden.plan.importing.stated import IMPORT_REF_UNKNOWN, Order, Stated, quote
+from burden.plan.importing.feature import IMPORT_REF_UNKNOWN, THROUGH, Ids, Order, Stated, quote
 from burden.plan.importing.tasks import NUMBER, TASK_ID, Entry
 
 IMPORT_ORDER_UNREAD = Rule(

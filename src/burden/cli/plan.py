@@ -1,4 +1,4 @@
-"""`burden plan context`, `init` and `diff`."""
+"""`burden plan`."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,38 @@ from burden.core.report import Report, count
 _SHOWN = 80
 
 
-def register(commands: Commands) -> None:
+def configure(parser: Parser) -> None:
+    commands = parser.add_commands()
+    _add_grade(commands)
+    _add_context_init_diff(commands)
+    _add_import(commands)
+    _add_selfcheck_verify(commands)
+
+
+def _add_grade(commands: Commands) -> None:
+    grade = add_judging_command(commands, "grade", _grade, "Grade a plan against its context.")
+    grade.add_argument("plan", type=Path, metavar="PLAN", help="JSON or YAML")
+    grade.add_argument("--context", type=Path, metavar="FILE", required=True, help="the operator's context")
+    grade.add_argument("--repo", type=Path, metavar="DIR", help="also check the live commit and source files")
+
+
+def _grade(arguments: Arguments) -> Report:
+    from burden.plan.report import grade_files
+
+    again = ["burden", "plan", "grade", str(arguments.plan), "--context", str(arguments.context)]
+    if arguments.repo is None:
+        return grade_files(arguments.plan, arguments.context, lambda _: [], again)
+    from burden.plan.run.live import check_against_repository
+
+    return grade_files(
+        arguments.plan,
+        arguments.context,
+        lambda context: check_against_repository(context, arguments.repo),
+        [*again, "--repo", str(arguments.repo)],
+    )
+
+
+def _add_context_init_diff(commands: Commands) -> None:
     context = add_command(commands, "context", _context, "Build a context from a goal and the repository.")
     context.add_argument(
         "--goal", type=Path, metavar="FILE", required=True, help="what is wanted, in Markdown"
@@ -107,3 +138,64 @@ def _diff(arguments: Arguments) -> Report:
 
 def _next(*words: str | Path) -> str:
     return "Next: " + command_line("plan", *words)
+
+
+def _add_import(commands: Commands) -> None:
+    parser = add_command(
+        commands, "import", _import, "Turn a Spec Kit or Kiro folder into a context and a plan."
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR", help="one feature's folder, as specs/001-search")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="OUTDIR", required=True, help="for context.yaml and plan.yaml"
+    )
+    add_force(parser)
+
+
+def _import(arguments: Arguments) -> str:
+    from burden.plan.importing.feature import counts, warning_lines
+    from burden.plan.run.importing import import_folder
+
+    feature, commit, plan, context = import_folder(arguments.folder, arguments.output, force=arguments.force)
+    goal = next(iter(feature.digests)).name
+    lines = [
+        f"Imported {feature.name} ({feature.tool}): {counts(feature.stated)}.",
+        f"Wrote {plan} and {context}.",
+        *([] if commit else ["Git gives no commit for this folder, so the plan is bound to none."]),
+        "",
+        *warning_lines(feature.stated),
+        "What the Markdown does not state is empty. Before the plan can pass, its operator sets:",
+        "  `scope.allowed`, in the context, to the folders that the work may change;",
+        f"  the `authority` of {goal}, in both files, to `authoritative` if it governs the work.",
+        "",
+        "Next: " + command_line("plan", "grade", plan, "--context", context),
+    ]
+    return plain_lines(lines)
+
+
+def _add_selfcheck_verify(commands: Commands) -> None:
+    check = add_judging_command(
+        commands, "selfcheck", _selfcheck, "Prove the grader on a complete plan and seven faults."
+    )
+    check.add_argument("--measure", action="store_true", help="also time 10,000 grades, and write a record")
+    check.add_argument("-o", dest="record", type=Path, metavar="FILE", help="where the record goes, as JSON")
+    verify = add_judging_command(commands, "verify", _verify, "Recompute what a selfcheck record claims.")
+    verify.add_argument("record", type=Path, metavar="FILE", help="from `selfcheck --measure`")
+
+
+def _selfcheck(arguments: Arguments) -> Report:
+    if arguments.measure != (arguments.record is not None):
+        raise InputError("USAGE", "--measure and -o go together: `selfcheck --measure -o record.json`.")
+    if not arguments.measure:
+        from burden.plan.selfcheck.cases import selfcheck
+
+        return selfcheck()
+    from burden.plan.run.measure import measure_and_prove
+
+    return measure_and_prove(arguments.record, force=arguments.force)
+
+
+def _verify(arguments: Arguments) -> Report:
+    from burden.core.documents import read_document
+    from burden.plan.selfcheck.verify import verify
+
+    return verify(read_document(arguments.record))

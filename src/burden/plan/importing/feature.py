@@ -1,10 +1,14 @@
-"""What a folder's Markdown states, and the lines that could not be carried over."""
+"""What a feature's Markdown states, the lines that could not be carried over, and the summary of both."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from burden.core.findings import Finding, Rule
+from burden.core import errors
+from burden.core.findings import Finding, Rule, by_severity, like_with_like
+from burden.core.report import count
 from burden.plan.importing.blocks import Block, Place
 
 IMPORT_UNPLACED = Rule(
@@ -26,6 +30,8 @@ IMPORT_REF_UNKNOWN = Rule(
     "warning",
 )
 _LONGEST_QUOTE = 70
+
+THROUGH = r" ?(?:[-\u2013\u2014~\u301c]|\.\.\.?|through) ?"
 
 
 class Line(NamedTuple):
@@ -85,3 +91,42 @@ class Stated:
 
 def quote(text: str) -> str:
     return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE].rstrip()}..."'
+
+
+class Ids:
+    """The ids of one kind, in the order of their file. `T14` finds `T014`."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = list(names)
+        self._positions = {_key(name): at for at, name in reversed(list(enumerate(self._names)))}
+
+    def between(self, first: str, last: str) -> list[str]:
+        """Empty unless both ends are known, and in order."""
+        start, end = self._positions.get(_key(first)), self._positions.get(_key(last))
+        return [] if start is None or end is None else self._names[start : end + 1]
+
+
+def _key(name: str) -> str:
+    return re.sub(r"(?<!\d)0+(?=\d)|-", "", name)
+
+
+def counts(stated: Stated) -> str:
+    *most, last = (
+        count(len(stated.needs), "requirement"),
+        count(sum(len(need.criteria) for need in stated.needs), "criterion", "criteria"),
+        count(len(stated.tasks), "task"),
+        count(len({path for task in stated.tasks for path in task.paths}), "path"),
+        count(len(stated.orders), "dependency", "dependencies"),
+        count(len(stated.non_goals), "non-goal"),
+        count(len(stated.questions), "open question"),
+    )
+    return f"{', '.join(most)} and {last}"
+
+
+def warning_lines(stated: Stated) -> Iterator[str]:
+    """All of them, since no later command knows what was left out."""
+    for group in like_with_like(by_severity(dict.fromkeys(stated.findings))):
+        yield f"{group[0].severity} {group[0].code}"
+        yield from (f"  {errors.place(finding.path, finding.line)}  {finding.message}" for finding in group)
+        yield f"  Fix: {group[0].fix}"
+        yield ""
