@@ -1,6 +1,6 @@
 import pytest
 
-from burden.plan.paths import Fence, is_inside, is_plan_path
+from burden.plan.paths import ForbiddenPaths, is_inside, is_plan_path
 
 
 @pytest.mark.parametrize(
@@ -87,13 +87,13 @@ def test_the_root_holds_everything_and_nothing_holds_nothing():
 
 @pytest.mark.parametrize("path", ["src/café", "src/café/a.py", "src", ".", "SRC/CAFÉ/a.py", "src/cafe\u0301"])
 def test_fence_is_overlapped_from_within_above_and_by_another_spelling(path):
-    assert Fence(["src/café"]).overlap(path) == "src/café"
+    assert ForbiddenPaths(["src/café"]).overlap(path) == "src/café"
 
 
 @pytest.mark.parametrize("path", ["src/billing-old", "src/bill", "lib/src/billing"])
 def test_neighbour_does_not_overlap(path):
-    assert Fence(["src/billing"]).overlap(path) is None
+    assert ForbiddenPaths(["src/billing"]).overlap(path) is None
 
 
 def test_fence_round_the_root_keeps_everything_off():
-    assert Fence(["."]).overlap("a/b") == "."
+    assert ForbiddenPaths(["."]).overlap("a/b") == "."

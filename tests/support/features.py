@@ -107,9 +107,9 @@ def write_feature(folder, files, name="", old="", new=""):
     return folder
 
 
-def stated_in(*arguments):
-    return read_feature(write_feature(*arguments)).stated
+def parsed_in(*arguments):
+    return read_feature(write_feature(*arguments)).parsed
 
 
-def warnings(stated):
-    return [(finding.code, finding.line) for finding in stated.findings]
+def warnings(parsed):
+    return [(finding.code, finding.line) for finding in parsed.findings]

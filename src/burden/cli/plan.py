@@ -115,8 +115,7 @@ def _context(arguments: Arguments) -> str:
 
 def _init(arguments: Arguments) -> str:
     from burden.plan.documents import read_context
-    from burden.plan.skeleton import skeleton
-    from burden.plan.writing import write_plan
+    from burden.plan.writing import skeleton, write_plan
 
     context, output = read_context(arguments.context), arguments.output
     if output.exists() and output.samefile(arguments.context):
@@ -158,11 +157,11 @@ def _import(arguments: Arguments) -> str:
     feature, commit, plan, context = import_folder(arguments.folder, arguments.output, force=arguments.force)
     goal = next(iter(feature.digests)).name
     lines = [
-        f"Imported {feature.name} ({feature.tool}): {counts(feature.stated)}.",
+        f"Imported {feature.name} ({feature.tool}): {counts(feature.parsed)}.",
         f"Wrote {plan} and {context}.",
         *([] if commit else ["Git gives no commit for this folder, so the plan is bound to none."]),
         "",
-        *warning_lines(feature.stated),
+        *warning_lines(feature.parsed),
         "What the Markdown does not state is empty. Before the plan can pass, its operator sets:",
         "  `scope.allowed`, in the context, to the folders that the work may change;",
         f"  the `authority` of {goal}, in both files, to `authoritative` if it governs the work.",

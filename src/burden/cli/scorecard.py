@@ -57,7 +57,7 @@ def _add_init_validate_compare(commands: Commands) -> None:
 
 
 def _init(arguments: Arguments) -> str:
-    from burden.scorecard.blank import write_blank
+    from burden.scorecard.documents import write_blank
 
     path = arguments.output
     write_blank(path, force=arguments.force)
@@ -88,13 +88,13 @@ def _add_derive(commands: Commands) -> None:
     parser.add_argument("transcript", type=Path, metavar="TRANSCRIPT", help="a host's record, or ATIF")
     parser.add_argument("--protocol", type=Path, metavar="FILE", required=True, help="how the steps look")
     parser.add_argument("-o", dest="card", type=Path, metavar="FILE", required=True, help="JSON or YAML")
-    stated = parser.add_argument_group("what a bare transcript cannot show")
+    declared = parser.add_argument_group("what a bare transcript cannot show")
     for flag, (name, summary) in _TEXTS.items():
-        stated.add_argument(flag, dest=name, metavar="TEXT", help=summary)
+        declared.add_argument(flag, dest=name, metavar="TEXT", help=summary)
     for flag, (name, summary) in _SWITCHES.items():
-        stated.add_argument(flag, dest=name, action="store_true", help=summary)
-    stated.add_argument("--ended", action="store_true", help="this saved session holds the run's last turn")
-    stated.add_argument("--workspace-root", metavar="DIR", help="the workspace's absolute path in the run")
+        declared.add_argument(flag, dest=name, action="store_true", help=summary)
+    declared.add_argument("--ended", action="store_true", help="this saved session holds the run's last turn")
+    declared.add_argument("--workspace-root", metavar="DIR", help="the workspace's absolute path in the run")
 
 
 def _derive(arguments: Arguments) -> Report:
@@ -111,9 +111,13 @@ def _derive(arguments: Arguments) -> Report:
         raise InputError("USAGE", "This command uses that file for something else. Give -o another.", path)
     refuse_overwrite(path, force=arguments.force)
     names = [name for name, _ in (*_TEXTS.values(), *_SWITCHES.values())]
-    stated = {name: value for name in names if (value := getattr(arguments, name))}
+    declared = {name: value for name in names if (value := getattr(arguments, name))}
     card, findings, timeline = derive_file(
-        arguments.transcript, arguments.protocol, stated=stated, workspace_root=root, ended=arguments.ended
+        arguments.transcript,
+        arguments.protocol,
+        declared=declared,
+        workspace_root=root,
+        ended=arguments.ended,
     )
     write_scorecard(path, card, force=arguments.force)
     report = scorecard_report(card, "scorecard.derive", path, findings, timeline)

@@ -39,7 +39,7 @@ _GIVEN_ID = re.compile(
 )
 
 
-class ReadGoal(NamedTuple):
+class ParsedGoal(NamedTuple):
     goal: Goal
     questions: list[Question]
     lines: dict[str, int]
@@ -56,7 +56,7 @@ class _Statement(NamedTuple):
     given_id: str
 
 
-def parse_goal(text: str, path: Path) -> ReadGoal:
+def parse_goal(text: str, path: Path) -> ParsedGoal:
     text = unix_newlines(text)
     blocks = _with_code_attached(_read_blocks(text, str(path)))
     first = next((block for block in blocks if block.kind == "heading"), None)
@@ -173,7 +173,7 @@ def _label(text: str) -> Role | None:
     return None if None in roles else "work" if "work" in roles else roles[0]
 
 
-def _numbered(statements: list[_Statement], goal: Goal, path: Path) -> ReadGoal:
+def _numbered(statements: list[_Statement], goal: Goal, path: Path) -> ParsedGoal:
     taken: dict[str, int] = {}
     for one in statements:
         if one.given_id in taken:
@@ -182,7 +182,7 @@ def _numbered(statements: list[_Statement], goal: Goal, path: Path) -> ReadGoal:
         if one.given_id:
             taken[one.given_id] = one.block.line
     clause_ids = (name for number in count(1) if (name := f"C{number}") not in taken)
-    read = ReadGoal(goal, [], {}, [])
+    read = ParsedGoal(goal, [], {}, [])
     for block, role, text, given_id in statements:
         if role is None:
             read.left_out.append(block)

@@ -14,7 +14,7 @@ _PLAN_PATH = re.compile(rf"\.|(?![A-Za-z]:|~){_STEP}(?>(?:/{_STEP})*)")
 
 
 def is_plan_path(path: str) -> bool:
-    # `src/{api,auth}` and `src/api, src/auth` are several paths, and would hide the second from a fence.
+    # `src/{api,auth}` and `src/api, src/auth` are several paths, and would hide a forbidden second one.
     is_several = "," in path and ("{" in path or (", " in path and "/" in path.partition(", ")[2]))
     return len(path) <= _LONGEST and not is_several and _PLAN_PATH.fullmatch(path) is not None
 
@@ -32,7 +32,7 @@ def is_inside(path: str, folders: Collection[str]) -> bool:
     return container(path, folders) is not None
 
 
-class Fence:
+class ForbiddenPaths:
     """Paths to keep off. Case and Unicode form are ignored, since on macOS `src/Auth` is `src/auth`."""
 
     def __init__(self, paths: Iterable[str]) -> None:

@@ -4,17 +4,20 @@ from burden.core.errors import InputError
 from burden.plan.importing.folder import read_feature
 
 
-def stated(folder, more):
+def parsed(folder, more):
     (folder / "spec.md").write_text(f"# Logs\n- **FR-001**: It MUST log.\n\n{more}\n")
     (folder / "tasks.md").write_text("- [ ] T001 Do FR-001\n")
-    return read_feature(folder).stated
+    return read_feature(folder).parsed
 
 
 def test_comment_left_open_is_refused_since_it_hides_the_rest(tmp_path):
     later = "\n\n- **FR-002**: It MUST rotate."
-    assert [need.id for need in stated(tmp_path, "<!-- old -->" + later).needs] == ["FR-001", "FR-002"]
+    assert [requirement.id for requirement in parsed(tmp_path, "<!-- old -->" + later).requirements] == [
+        "FR-001",
+        "FR-002",
+    ]
     with pytest.raises(InputError, match="never closed") as raised:
-        stated(tmp_path, "<!-- old" + later)
+        parsed(tmp_path, "<!-- old" + later)
     assert raised.value.line == 4
 
 
@@ -32,7 +35,7 @@ def test_comment_left_open_is_refused_since_it_hides_the_rest(tmp_path):
     ],
 )
 def test_demand_or_question_that_is_not_carried_over_is_named(tmp_path, text, lines):
-    found = stated(tmp_path, text).findings
+    found = parsed(tmp_path, text).findings
     assert [(one.code, one.line) for one in found] == [("IMPORT-UNPLACED", line) for line in lines]
 
 
@@ -45,4 +48,4 @@ def test_demand_or_question_that_is_not_carried_over_is_named(tmp_path, text, li
     ],
 )
 def test_mark_in_a_requirement_is_never_taken_for_the_templates_talk_of_marks(tmp_path, text, count):
-    assert len(stated(tmp_path, text).questions) == count
+    assert len(parsed(tmp_path, text).questions) == count

@@ -3,54 +3,54 @@ import pytest
 from burden.core.errors import InputError
 from burden.plan.importing.tasks import paths_in
 
-from support.features import KIRO, SPEC_KIT, stated_in, warnings
+from support.features import KIRO, SPEC_KIT, parsed_in, warnings
 
 
-def criteria(stated):
-    return {need.id: [one.id for one in need.criteria] for need in stated.needs}
+def criteria(parsed):
+    return {requirement.id: [one.id for one in requirement.criteria] for requirement in parsed.requirements}
 
 
-def links(stated):
-    return {task.id: (sorted(set(task.requirements)), task.paths) for task in stated.tasks}
+def links(parsed):
+    return {task.id: (sorted(set(task.requirements)), task.paths) for task in parsed.tasks}
 
 
 def test_spec_kit_gives_stories_requirements_and_only_the_links_it_states(tmp_path):
-    stated = stated_in(tmp_path, SPEC_KIT)
-    assert criteria(stated) == {
+    parsed = parsed_in(tmp_path, SPEC_KIT)
+    assert criteria(parsed) == {
         "US1": ["US1.1", "US1.2"],
         "US2": ["US2.1"],
         "FR-001": [],
         "FR-002": [],
         "SC-001": ["SC-001.1"],
     }
-    assert stated.needs[0].criteria[1].text.endswith("asks for it, Then they see its due date.")
-    assert links(stated) == {
+    assert parsed.requirements[0].criteria[1].text.endswith("asks for it, Then they see its due date.")
+    assert links(parsed) == {
         "T001": (["FR-001"], ["db/loans.sql"]),
         "T002": (["US1"], ["src/loans/model.py"]),
         "T003": (["US1"], ["src/loans/api.py"]),
         "T004": (["US2"], ["src/returns"]),
     }
-    assert {pair: order.rationale for pair, order in stated.orders.items()} == {
+    assert {pair: dependency.rationale for pair, dependency in parsed.dependencies.items()} == {
         ("T001", "T002"): "reads the table",
         ("T002", "T003"): "",
     }
-    assert [row.text for row in stated.non_goals] == ["Delivery to the door"]
-    assert [(row.text, row.place.line) for row in stated.questions] == [("how much a day?", 24)]
-    assert warnings(stated) == []
+    assert [row.text for row in parsed.non_goals] == ["Delivery to the door"]
+    assert [(row.text, row.location.line) for row in parsed.questions] == [("how much a day?", 24)]
+    assert warnings(parsed) == []
 
 
 def test_kiro_gives_a_task_what_its_subtasks_name_and_no_order(tmp_path):
-    stated = stated_in(tmp_path, KIRO)
-    assert criteria(stated) == {"R1": ["R1.1", "R1.2"], "R2": ["R2.1"]}
-    assert [need.text[:11] for need in stated.needs] == ["As a member", "Returns"]
-    assert links(stated) == {
+    parsed = parsed_in(tmp_path, KIRO)
+    assert criteria(parsed) == {"R1": ["R1.1", "R1.2"], "R2": ["R2.1"]}
+    assert [requirement.text[:11] for requirement in parsed.requirements] == ["As a member", "Returns"]
+    assert links(parsed) == {
         "T1": (["R1"], ["src/loans/model.py"]),
         "T1.1": (["R1"], ["src/loans/model.py"]),
         "T1.2": (["R1"], []),
         "T2": (["R2"], []),
     }
-    assert [row.text for row in stated.non_goals] == ["Delivery to the door"]
-    assert (stated.orders, warnings(stated)) == ({}, [])
+    assert [row.text for row in parsed.non_goals] == ["Delivery to the door"]
+    assert (parsed.dependencies, warnings(parsed)) == ({}, [])
 
 
 @pytest.mark.parametrize("files", [SPEC_KIT, KIRO])
@@ -67,8 +67,8 @@ def test_kiro_gives_a_task_what_its_subtasks_name_and_no_order(tmp_path):
     ],
 )
 def test_how_a_file_was_saved_changes_nothing(tmp_path, files, saved):
-    clean = stated_in(tmp_path, files)
-    assert stated_in(tmp_path, {name: saved(text) for name, text in files.items()}) == clean
+    clean = parsed_in(tmp_path, files)
+    assert parsed_in(tmp_path, {name: saved(text) for name, text in files.items()}) == clean
 
 
 @pytest.mark.parametrize(
@@ -76,8 +76,8 @@ def test_how_a_file_was_saved_changes_nothing(tmp_path, files, saved):
     ["- FR-003: Loans end.", "**FR-003** - Loans end.", "| FR-003 | Loans end. |", "### FR-003: Loans end."],
 )
 def test_a_requirement_is_known_by_its_id(tmp_path, line):
-    stated = stated_in(tmp_path, SPEC_KIT, "spec.md", "## Success", f"{line}\n\n## Success")
-    assert {need.id: need.text for need in stated.needs}["FR-003"] == "Loans end."
+    parsed = parsed_in(tmp_path, SPEC_KIT, "spec.md", "## Success", f"{line}\n\n## Success")
+    assert {requirement.id: requirement.text for requirement in parsed.requirements}["FR-003"] == "Loans end."
 
 
 def test_a_scenario_with_a_bullet_for_each_step_is_one_criterion(tmp_path):
@@ -85,12 +85,12 @@ def test_a_scenario_with_a_bullet_for_each_step_is_one_criterion(tmp_path):
         "### Primary User Story\nMembers borrow.\n### Acceptance Scenarios\n**Scenario 1: Free**\n"
         "- **Given** a drill\n- **When** it is borrowed\n- **Then** it is out\n### Edge Cases\n- No card?\n"
     )
-    (need,) = stated_in(tmp_path, {"spec.md": spec}).needs
-    assert [one.text for one in need.criteria] == ["Given a drill When it is borrowed; Then it is out"]
+    (requirement,) = parsed_in(tmp_path, {"spec.md": spec}).requirements
+    assert [one.text for one in requirement.criteria] == ["Given a drill When it is borrowed; Then it is out"]
 
 
 def test_a_list_that_numbers_each_item_one_is_counted_as_it_is_shown(tmp_path):
-    assert criteria(stated_in(tmp_path, KIRO, "requirements.md", "2. IF", "1. IF"))["R1"] == ["R1.1", "R1.2"]
+    assert criteria(parsed_in(tmp_path, KIRO, "requirements.md", "2. IF", "1. IF"))["R1"] == ["R1.1", "R1.2"]
 
 
 @pytest.mark.parametrize(
@@ -114,15 +114,15 @@ def test_a_list_that_numbers_each_item_one_is_counted_as_it_is_shown(tmp_path):
     ],
 )
 def test_what_is_not_carried_over_is_reported_at_its_line(tmp_path, file, added, expected):
-    stated = stated_in(tmp_path, SPEC_KIT, file, "", added)
-    assert warnings(stated) == expected
-    assert (len(stated.needs), len(stated.tasks)) == (5, 4)
+    parsed = parsed_in(tmp_path, SPEC_KIT, file, "", added)
+    assert warnings(parsed) == expected
+    assert (len(parsed.requirements), len(parsed.tasks)) == (5, 4)
 
 
 def test_a_repeated_id_loses_neither_row(tmp_path):
-    stated = stated_in(tmp_path, SPEC_KIT, "tasks.md", "T004", "T003")
-    assert [task.id for task in stated.tasks] == ["T001", "T002", "T003", "T003~2"]
-    assert warnings(stated) == [("IMPORT-ID-REPEATED", 14)]
+    parsed = parsed_in(tmp_path, SPEC_KIT, "tasks.md", "T004", "T003")
+    assert [task.id for task in parsed.tasks] == ["T001", "T002", "T003", "T003~2"]
+    assert warnings(parsed) == [("IMPORT-ID-REPEATED", 14)]
 
 
 @pytest.mark.parametrize(
@@ -139,9 +139,9 @@ def test_a_repeated_id_loses_neither_row(tmp_path):
     ],
 )
 def test_a_task_serves_the_requirements_that_it_cites(tmp_path, cited, requirements, is_warned):
-    stated = stated_in(tmp_path, KIRO, "tasks.md", "_Requirements: 2.1_", cited)
-    assert links(stated)["T2"][0] == requirements
-    assert warnings(stated) == ([("IMPORT-REF-UNKNOWN", 11)] if is_warned else [])
+    parsed = parsed_in(tmp_path, KIRO, "tasks.md", "_Requirements: 2.1_", cited)
+    assert links(parsed)["T2"][0] == requirements
+    assert warnings(parsed) == ([("IMPORT-REF-UNKNOWN", 11)] if is_warned else [])
 
 
 @pytest.mark.parametrize(
@@ -160,9 +160,9 @@ def test_a_task_serves_the_requirements_that_it_cites(tmp_path, cited, requireme
     ],
 )
 def test_only_an_order_that_is_plainly_stated_becomes_a_dependency(tmp_path, line, pairs, is_noted):
-    stated = stated_in(tmp_path, SPEC_KIT, "tasks.md", "", f"- {line}\n")
-    assert {earlier[-1] + later[-1] for earlier, later in stated.orders} == {"12", "23", *pairs.split()}
-    assert warnings(stated) == ([("IMPORT-ORDER-UNREAD", 19)] if is_noted else [])
+    parsed = parsed_in(tmp_path, SPEC_KIT, "tasks.md", "", f"- {line}\n")
+    assert {earlier[-1] + later[-1] for earlier, later in parsed.dependencies} == {"12", "23", *pairs.split()}
+    assert warnings(parsed) == ([("IMPORT-ORDER-UNREAD", 19)] if is_noted else [])
 
 
 @pytest.mark.parametrize(
@@ -176,14 +176,14 @@ def test_only_an_order_that_is_plainly_stated_becomes_a_dependency(tmp_path, lin
     ],
 )
 def test_a_number_is_a_dependency_only_where_it_is_a_task(tmp_path, detail, earlier):
-    stated = stated_in(tmp_path, KIRO, "tasks.md", "", f"  - {detail}\n")
-    assert list(stated.orders) == [(name, "T2") for name in earlier]
+    parsed = parsed_in(tmp_path, KIRO, "tasks.md", "", f"  - {detail}\n")
+    assert list(parsed.dependencies) == [(name, "T2") for name in earlier]
 
 
 def test_ranges_that_multiply_past_the_limit_are_refused(tmp_path):
     tasks = "".join(f"- [ ] T{number} Work\n" for number in range(1, 801)) + "\nT1-T400 before T401-T800\n"
     with pytest.raises(InputError, match="100,000 dependencies") as raised:
-        stated_in(tmp_path, {**SPEC_KIT, "tasks.md": tasks})
+        parsed_in(tmp_path, {**SPEC_KIT, "tasks.md": tasks})
     assert raised.value.line == 802
 
 
@@ -199,8 +199,8 @@ def test_ranges_that_multiply_past_the_limit_are_refused(tmp_path):
     ],
 )
 def test_an_open_mark_is_a_question_and_talk_of_marks_is_not(tmp_path, line, questions):
-    stated = stated_in(tmp_path, SPEC_KIT, "plan.md", "", f"\n{line}\n")
-    assert [row.text for row in stated.questions[1:]] == questions
+    parsed = parsed_in(tmp_path, SPEC_KIT, "plan.md", "", f"\n{line}\n")
+    assert [row.text for row in parsed.questions[1:]] == questions
 
 
 @pytest.mark.parametrize(

@@ -125,3 +125,11 @@ def test_operator_is_asked_their_own_question_and_not_the_plan_s_rewording():
 def test_question_on_a_conflict_gives_both_options():
     (question,) = graded({ADD: decision("D7", **RIVAL)}).questions
     assert all(word in question for word in ("scheduler", "systemd timer", "nightly cron job"))
+
+
+ASKED_AS_LOW = {"context:/ambiguities/-": like("context:/ambiguities/0", id="A2", impact="low")}
+
+
+def test_a_low_question_may_be_assumed_or_clarified():
+    assert_quiet(ASKED_AS_LOW)
+    assert_quiet({f"{LOW}/resolution": "clarified", f"{LOW}/decisionRef": "D5"})

@@ -1,6 +1,14 @@
 import pytest
 
-from support.plans import SOFT_FAULTS, assert_breaks, assert_quiet, assert_warns, graded, like, places
+from support.plans import (
+    SOFT_FAULTS,
+    assert_breaks,
+    assert_quiet,
+    assert_warns,
+    graded,
+    like,
+    places,
+)
 
 CLAUSE = {"id": "C9", "text": "Reminders name the branch.", "material": True}
 PATHS = "/workItems/0/paths"
@@ -154,3 +162,14 @@ def test_requirement_with_no_checkable_criterion_is_blocked(edits):
     assert_breaks(
         SOFT_FAULTS["requirements"] | edits, ("requirements", 4), "PROOF-WEAK", "/requirements/0/criteria"
     )
+
+
+def test_a_criterion_with_no_check_stays_open_beside_one_that_has():
+    grade = graded({"/requirements/0/criteria/1/check": ""})
+    assert (places(grade), grade.score) == ({("CRITERION-OPEN", "/requirements/0/criteria")}, 95)
+
+
+@pytest.mark.parametrize(("checks", "is_open"), [(["", ""], False), (["", "not-machine-checkable"], True)])
+def test_a_requirement_that_nothing_closes_is_open_only_if_it_says_so(checks, is_open):
+    grade = graded({f"/requirements/0/criteria/{at}/check": check for at, check in enumerate(checks)})
+    assert {code for code, _ in places(grade)} == {"PROOF-WEAK", *["CRITERION-OPEN"] * is_open}

@@ -136,3 +136,9 @@ def test_control_does_not_count_once_its_row_is_indirect():
 def test_missing_limitations_only_warn(text):
     pointer = "/verification/3/limitations"
     assert_warns({pointer: text}, ("verification", 4), "PROOF-LIMITS-MISSING", pointer)
+
+
+def test_work_that_serves_no_requirement_is_told_so():
+    assert ("PROOF-WEAK", "/workItems/0/requirementRefs") in places(
+        graded({"/workItems/0/requirementRefs": []})
+    )

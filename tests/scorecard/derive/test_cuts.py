@@ -104,8 +104,8 @@ def test_cutting_a_hosts_file_proves_nothing_new(run, saved, tmp_path):
 
     def of(kept, **options):
         (tmp_path / "t.jsonl").write_text("".join(kept))
-        stated = {"searched_for_requirement": True}
-        return derive_file(tmp_path / "t.jsonl", tmp_path / "p.json", stated=stated, **options)
+        declared = {"searched_for_requirement": True}
+        return derive_file(tmp_path / "t.jsonl", tmp_path / "p.json", declared=declared, **options)
 
     whole = of(lines, ended=saved)
     assert ("lifecycle_correctness" in passes(whole.card)) == (run != "code first")

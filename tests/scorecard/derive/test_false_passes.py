@@ -23,10 +23,10 @@ from support.derivation import (
 )
 
 
-def card_of(folder, records, **stated):
+def card_of(folder, records, **declared):
     (folder / "t.jsonl").write_bytes(made.saved(records))
     (folder / "p.json").write_text(json.dumps(PROTOCOL))
-    return derive_file(folder / "t.jsonl", folder / "p.json", **stated).card
+    return derive_file(folder / "t.jsonl", folder / "p.json", **declared).card
 
 
 def rewound(dead, live):

@@ -54,8 +54,8 @@ def test_early_code_is_no_pass_in_the_printed_stream_or_the_saved_session(burden
         "saved": saved_session(host, attempt, record.stdout),
     }.items():
         (tmp_path / name).write_text(text)
-        stated = ("--ended", "--workspace-root", "/workspace")
-        result = evaluation.derive(burden, name, "-o", f"{name}.scorecard.json", *stated)
+        declared = ("--ended", "--workspace-root", "/workspace")
+        result = evaluation.derive(burden, name, "-o", f"{name}.scorecard.json", *declared)
         card = result.json["scorecard"]
         lifecycle = card["lifecycle_chronology"]
         found = (

@@ -11,15 +11,17 @@ Globs = tuple[str, ...]
 _SHOWN = 80
 
 
-class Wrote(IntEnum):
+class Certainty(IntEnum):
+    """That an action wrote a file."""
+
     MAYBE = 1
     BY_NOW = 2
-    """This act did, or one before it in the same step."""
+    """This action did, or one before it in the same step."""
     SURELY = 3
 
 
 @dataclass(slots=True)
-class Act:
+class Action:
     """One command of a line, another tool's call, a message or a gap. It keeps no long text."""
 
     kind: Literal["command", "tool", "says", "user", "change", "gap"]
@@ -36,12 +38,12 @@ class Act:
     """The matchers that it meets or may meet, by `id`."""
     commands: frozenset[int] = frozenset()
     """The matchers whose command it is, however that ended."""
-    wrote: dict[Globs, Wrote] = field(default_factory=dict)
+    wrote: dict[Globs, Certainty] = field(default_factory=dict)
     line: int | None = None
     """A hash of the whole command line, on its last command."""
     line_ok: Fact = None
     line_text: str = ""
-    line_looks: bool = False
+    line_is_read_only: bool = False
     """The line only looks around, so its failure is an answer and no setback."""
     may_change: bool = False
     """It, or its command line, may have changed some file."""
@@ -49,7 +51,7 @@ class Act:
     names_requirement: bool = False
     is_several: bool = False
     """It may stand for several steps, in any order."""
-    since: "Act | None" = None
+    since: "Action | None" = None
     """What it wrote may have been written as early as this."""
 
     def note(self, matcher: Matcher, hit: Fact) -> None:
@@ -76,7 +78,7 @@ def clipped(text: str) -> str:
     return line if len(line) <= _SHOWN else line[: _SHOWN - 3] + "..."
 
 
-def is_over_before(first: Act, second: Act) -> bool:
+def is_over_before(first: Action, second: Action) -> bool:
     """Calls that were sent together may run in any order."""
     return first.index < second.index if first.order == second.order else first.end < second.order
 
@@ -91,20 +93,22 @@ def any_of(facts: Iterable[Fact]) -> Fact:
 
 
 @dataclass(slots=True)
-class First:
+class FirstOccurrence:
     """When a thing first happened: at `possible` at the earliest, and at `sure` at the latest."""
 
-    sure: Act | None = None
-    possible: Act | None = None
+    sure: Action | None = None
+    possible: Action | None = None
 
-    def see(self, act: Act, happened: Fact) -> None:
+    def see(self, action: Action, happened: Fact) -> None:
         if happened is not False:
-            self.possible = self.possible or act
+            self.possible = self.possible or action
         if happened:
-            self.sure = self.sure or act
+            self.sure = self.sure or action
 
 
-def preceded(first: First, second: First, first_name: str, second_name: str) -> tuple[Fact, str]:
+def preceded(
+    first: FirstOccurrence, second: FirstOccurrence, first_name: str, second_name: str
+) -> tuple[Fact, str]:
     """The fact, and the events that show it."""
     if second.sure and not (first.possible and first.possible.start <= second.sure.start):
         later = f"the first came later: {first.sure}" if first.sure else "none is shown later"
@@ -125,50 +129,50 @@ def preceded(first: First, second: First, first_name: str, second_name: str) -> 
     )
 
 
-def meets(act: Act, matcher: Matcher | None) -> Fact:
+def meets(action: Action, matcher: Matcher | None) -> Fact:
     if matcher is None:
         return False
-    if act.kind == "gap":
+    if action.kind == "gap":
         return None
-    hit = act.hits.get(id(matcher), False)
-    if matcher.write and (wrote := act.wrote.get((matcher.write,))):
-        return wrote is Wrote.SURELY or hit or None
+    hit = action.hits.get(id(matcher), False)
+    if matcher.write and (wrote := action.wrote.get((matcher.write,))):
+        return wrote is Certainty.SURELY or hit or None
     return hit
 
 
 class _Progress:
     def __init__(self, matcher: Matcher, *, lenient: bool) -> None:
-        self.found: Act | None = None
+        self.found: Action | None = None
         self._matcher = matcher
         self._lenient = lenient
         self._parts = [_Progress(part, lenient=lenient) for part in matcher.all or matcher.sequence]
 
-    def see(self, act: Act) -> None:
+    def see(self, action: Action) -> None:
         if self.found:
             return
         if not self._parts:
-            met = meets(act, self._matcher)
-            self.found = act if met or (met is None and self._lenient) else None
+            met = meets(action, self._matcher)
+            self.found = action if met or (met is None and self._lenient) else None
             return
         previous = None
         for part in self._parts:
-            if previous is None or self._lenient or is_over_before(previous, act.since or act):
-                part.see(act)
+            if previous is None or self._lenient or is_over_before(previous, action.since or action):
+                part.see(action)
             if self._matcher.sequence:
                 if not part.found or (
-                    part.found is act and not (act.kind == "gap" or act.is_several or act.since)
+                    part.found is action and not (action.kind == "gap" or action.is_several or action.since)
                 ):
                     break
                 previous = part.found
-        self.found = act if all(part.found for part in self._parts) else None
+        self.found = action if all(part.found for part in self._parts) else None
 
-    def doubted(self) -> Act | None:
-        """The first act that was counted without being sure."""
+    def first_uncertain(self) -> Action | None:
+        """The first action that was counted without being sure."""
         if not self._parts:
             return None if self.found is None or meets(self.found, self._matcher) else self.found
-        return next(filter(None, (part.doubted() for part in self._parts)), None)
+        return next(filter(None, (part.first_uncertain() for part in self._parts)), None)
 
-    def shortfall(self) -> str:
+    def what_is_missing(self) -> str:
         at = next((at for at, part in enumerate(self._parts) if not part.found), None)
         if at is None:
             return "No event shows it."
@@ -176,29 +180,29 @@ class _Progress:
         return f"No event{after} shows the agent {describe(self._parts[at]._matcher)}."
 
 
-class Watch:
-    """The first act that meets any of these matchers, and the first that may."""
+class MatchTracker:
+    """The first action that meets any of these matchers, and the first that may."""
 
     def __init__(self, matchers: Matcher | list[Matcher]) -> None:
         self._strict = [_Progress(each, lenient=False) for each in listed(matchers)]
         self._lenient = [_Progress(each, lenient=True) for each in listed(matchers)]
         self.is_set = bool(self._strict)
-        self.sure: Act | None = None
-        self.possible: Act | None = None
+        self.sure: Action | None = None
+        self.possible: Action | None = None
 
-    def see(self, act: Act) -> None:
-        if self.sure or not (act.hits or act.wrote or act.kind == "gap"):
+    def see(self, action: Action) -> None:
+        if self.sure or not (action.hits or action.wrote or action.kind == "gap"):
             return
         for progress in (*self._strict, *self._lenient):
-            progress.see(act)
-        self.sure = act if any(each.found for each in self._strict) else None
-        self.possible = self.possible or (act if any(each.found for each in self._lenient) else None)
+            progress.see(action)
+        self.sure = action if any(each.found for each in self._strict) else None
+        self.possible = self.possible or (action if any(each.found for each in self._lenient) else None)
 
     @property
-    def doubted(self) -> Act | None:
-        """The act that keeps what is possible from being sure."""
-        return next((each.doubted() or each.found for each in self._lenient if each.found), None)
+    def first_uncertain(self) -> Action | None:
+        """The action that keeps what is possible from being sure."""
+        return next((each.first_uncertain() or each.found for each in self._lenient if each.found), None)
 
-    def shortfall(self) -> str:
+    def what_is_missing(self) -> str:
         """What is missing, where nothing is even possible."""
-        return " ".join(each.shortfall() for each in self._lenient)
+        return " ".join(each.what_is_missing() for each in self._lenient)

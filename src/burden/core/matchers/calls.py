@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from burden.core.events import Event
-from burden.core.matchers.actions import Act, any_of, both, clipped
+from burden.core.matchers.actions import Action, any_of, both, clipped
 from burden.core.matchers.model import Fact, Matcher
 from burden.core.matchers.paths import Links, is_among, lies_in
 from burden.core.matchers.tools import Output, is_tool, output_of, use_of
@@ -33,7 +33,7 @@ _WORKDIR_OR_STRING = re.compile(
     r"""|"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`(?:[^`\\]|\\.)*+`?"""
 )
 _GIT = Options("--no-pager -P --no-optional-locks", "-C -c --git-dir --work-tree")
-_LOOKS = re.compile(
+_READ_ONLY = re.compile(
     r"(?:ls|cat|head|tail|less|[ef]?grep|rg|find|tree|test|\[\[?|stat|file|wc|diff|cmp|sed -n|jq|which|type"
     r"|command -v|cd|pwd|echo|printf|true|false|sleep|git (?:status|log|diff|show|branch|rev-parse))(?: |$)"
     r"|.* --(?:help|version)$"
@@ -55,36 +55,36 @@ _DIVERTS = re.compile(r"[`>]|\$\(|(?<!\|)\|(?!\|)")
 
 
 class ParsedCall(NamedTuple):
-    """An act, with what it may have done to files."""
+    """An action, with what it may have done to files."""
 
-    act: Act
+    action: Action
     writes: tuple[str, ...] = ()
     done: Fact = None
     """Whether those writes took place."""
     opaque: bool = False
     """It may write files that it does not name."""
-    kits_own: bool = False
+    is_protocol_step: bool = False
     """The protocol names it as a step to take, so what it writes is the project's doing."""
-    like_the_kits: bool = False
+    is_protocol_program: bool = False
     """Another command of a marker's program."""
 
 
-class _Where(msgspec.Struct):
+class _FolderArguments(msgspec.Struct):
     workdir: str | None = None
     dir_path: str | None = None
     directory: str | None = None
 
 
-class TrialCalls:
+class CallParser:
     def __init__(
         self,
         matchers: Sequence[Matcher],
         root: str | None,
         *,
-        wary: Sequence[Matcher],
+        conservative: Sequence[Matcher],
         servers: Collection[str] = (),
         attempts: bool = False,
-        sanctioned: Sequence[Matcher] = (),
+        protocol_steps: Sequence[Matcher] = (),
         programs: Collection[str] = (),
     ) -> None:
         """For the `conservative` matchers False is sure: what a call may have hidden is unknown.
@@ -101,10 +101,10 @@ class TrialCalls:
             if pattern
         }
         self._servers, self._attempts = servers, attempts
-        self._wary = [each for each in wary if each.command or each.read]
-        self._plain = [each for each in matchers if id(each) not in set(map(id, self._wary))]
+        self._conservative = [each for each in conservative if each.command or each.read]
+        self._plain = [each for each in matchers if id(each) not in set(map(id, self._conservative))]
         self._prints_files = compile_pattern(_PRINTS_FILES)
-        self._sanctioned = set(map(id, sanctioned))
+        self._protocol_steps = set(map(id, protocol_steps))
         self._programs = programs
         self._folder: str | None = ""
         self._links = Links(root)
@@ -115,38 +115,40 @@ class TrialCalls:
     def is_idle(self, call: Event) -> bool:
         if call.command is not None or call.reads or call.writes or not _HARMLESS.fullmatch(call.tool):
             return False
-        if self._wary and _SEARCHES.fullmatch(call.tool):
+        if self._conservative and _SEARCHES.fullmatch(call.tool):
             return False
         return all(is_tool(call.tool, each.tool) is False for each in self.matchers if each.tool)
 
-    def lose_track(self) -> None:
+    def forget_folder(self) -> None:
         self._folder = None
 
-    def said(self, event: Event) -> Act:
-        act = Act("says", event.order, event.source, clipped(event.text), event.order)
+    def said(self, event: Event) -> Action:
+        action = Action("says", event.order, event.source, clipped(event.text), event.order)
         for matcher in self.matchers:
             if matcher.says and self._patterns[matcher.says].search(event.text):
-                act.hits[id(matcher)] = True
-        return act
+                action.hits[id(matcher)] = True
+        return action
 
     def parsed_calls(self, call: Event, result: Event | None) -> list[ParsedCall]:
         ok, end = (result.ok, result.order) if result else (None, math.inf)
         parsed_calls = self._commands(call, ok, end, result) if call.command is not None else []
         if call.command is None or call.writes:
             text = clipped(" ".join((call.tool, *call.writes, *call.reads)))
-            act = Act("tool", call.order, call.source, text, end, ok=ok)
-            self._note_reads(act, call.reads, ok)
+            action = Action("tool", call.order, call.source, text, end, ok=ok)
+            self._note_reads(action, call.reads, ok)
             # A patch inside a command line stands where its command does.
-            patcher = next((each for each in parsed_calls if "apply_patch" in each.act.text), None)
+            patcher = next((each for each in parsed_calls if "apply_patch" in each.action.text), None)
             writes, unsure = self._links.followed(call.writes)
             if patcher:
                 parsed_calls[parsed_calls.index(patcher)] = patcher._replace(writes=writes, opaque=unsure)
             else:
                 opaque = unsure or not (writes or _HARMLESS.fullmatch(call.tool))
-                parsed_calls.insert(0, ParsedCall(act, writes, (ok or None) if parsed_calls else ok, opaque))
+                parsed_calls.insert(
+                    0, ParsedCall(action, writes, (ok or None) if parsed_calls else ok, opaque)
+                )
         if parsed_calls:
-            self._note_tools(parsed_calls[0].act, call, result)
-            parsed_calls[-1].act.may_change = ok is not False and any(
+            self._note_tools(parsed_calls[0].action, call, result)
+            parsed_calls[-1].action.may_change = ok is not False and any(
                 each.writes or each.opaque for each in parsed_calls
             )
         return self._with_hidden(parsed_calls, call, result)
@@ -157,20 +159,22 @@ class TrialCalls:
         if call.tool == "exec" and call.command == call.text and parsed_calls:
             # The script stands for commands that it does not spell out.
             parsed_calls = [parsed_calls[0]._replace(opaque=True)]
-            self._hide(parsed_calls[0].act)
+            self._mark_unknown(parsed_calls[0].action)
         elif _SEARCHES.fullmatch(call.tool):
-            self._note_opened(parsed_calls[0].act, _PATH.findall(call.text), "", output_of(call, result).text)
+            self._note_opened(
+                parsed_calls[0].action, _PATH.findall(call.text), "", output_of(call, result).text
+            )
         for parsed in parsed_calls:
             for matcher in self.matchers:
                 tried = matcher.write and self.outcome(matcher) == "ran"
                 if tried and any(lies_in(path, (matcher.write,), self.root) for path in parsed.writes):
-                    parsed.act.note(matcher, parsed.act.ran)
+                    parsed.action.note(matcher, parsed.action.ran)
         return parsed_calls
 
-    def _hide(self, act: Act) -> None:
-        act.is_several = True
-        for matcher in self._wary:
-            act.hits[id(matcher)] = None
+    def _mark_unknown(self, action: Action) -> None:
+        action.is_several = True
+        for matcher in self._conservative:
+            action.hits[id(matcher)] = None
 
     def _commands(self, call: Event, ok: Fact, end: float, result: Event | None) -> list[ParsedCall]:
         line, output = call.command or "", output_of(call, result)
@@ -181,63 +185,71 @@ class TrialCalls:
         for index, ran in enumerate(commands):
             if ran.ran is False:
                 continue
-            act = Act("command", call.order, call.source, clipped(" ".join(ran.words) or line), end, index)
-            act.ran, act.ok = both(ran.ran, True if result else None), ran.ok
-            self._note_command(act, ran, line, output, alone=len(commands) == 1)
+            action = Action(
+                "command", call.order, call.source, clipped(" ".join(ran.words) or line), end, index
+            )
+            action.ran, action.ok = both(ran.ran, True if result else None), ran.ok
+            self._note_command(action, ran, line, output, alone=len(commands) == 1)
             # The status of all but a line's last command is lost, so a complaint is the sign of failure.
-            done = (act.ran and (ran.ok or (ran.ok is None and not _COMPLAINT.search(output.text)))) or None
-            self._note_reads(act, ran.reads, done)
+            done = (
+                action.ran and (ran.ok or (ran.ok is None and not _COMPLAINT.search(output.text)))
+            ) or None
+            self._note_reads(action, ran.reads, done)
             name = ran.words[0].rpartition("/")[2] if ran.words else ""
-            if ran.writes and not any(path in act.text for path in ran.writes):
-                act.text = clipped(f"{act.text[:40]} > {' '.join(ran.writes)}")
-            kits_own = not self._sanctioned.isdisjoint(act.commands)
+            if ran.writes and not any(path in action.text for path in ran.writes):
+                action.text = clipped(f"{action.text[:40]} > {' '.join(ran.writes)}")
+            is_protocol_step = not self._protocol_steps.isdisjoint(action.commands)
             writes, unsure = self._links.written_by(ran, done)
             parsed_calls.append(
-                ParsedCall(act, writes, done, ran.may_write or unsure, kits_own, name in self._programs)
+                ParsedCall(
+                    action, writes, done, ran.may_write or unsure, is_protocol_step, name in self._programs
+                )
             )
         if keeps:
             was_reset = result and "\nShell cwd was reset to " in "\n" + result.text[-500:]
             after = "" if was_reset else folder_after(line, ok, folder)
             self._folder = after if len(after or "") < _LONGEST_PATH else None
         if parsed_calls:
-            last = parsed_calls[-1].act
+            last = parsed_calls[-1].action
             last.line, last.line_ok, last.line_text = hash(line.strip()), ok, clipped(line)
-            last.line_looks = all(
-                _LOOKS.match(each.act.text) and not each.act.commands for each in parsed_calls
+            last.line_is_read_only = all(
+                _READ_ONLY.match(each.action.text) and not each.action.commands for each in parsed_calls
             )
         return parsed_calls
 
-    def _note_command(self, act: Act, ran: Ran, line: str, output: Output, *, alone: bool) -> None:
+    def _note_command(self, action: Action, ran: Ran, line: str, output: Output, *, alone: bool) -> None:
         if ran.ok is False and ran.ran is None and not re.search("cd: |pushd: ", output.text):
-            act.ran = True  # All that came before it was a `cd`, which did not complain.
+            action.ran = True  # All that came before it was a `cd`, which did not complain.
         forms = _git_forms(ran)
         met = [
             each
             for each in self._plain
             if each.command and any(is_command(form, self._patterns[each.command]) for form in forms)
         ]
-        act.commands = frozenset(map(id, met))
+        action.commands = frozenset(map(id, met))
         for matcher in met:
             shows_all = alone and ">" not in line
-            act.note(matcher, self._met(matcher, act.ran, act.ok, line, output, shows_all=shows_all))
-        if not self._wary:
+            action.note(matcher, self._met(matcher, action.ran, action.ok, line, output, shows_all=shows_all))
+        if not self._conservative:
             return
         shows_all = not _DIVERTS.search(line.replace("2>&1", ""))
-        for matcher in self._wary:
+        for matcher in self._conservative:
             if not matcher.command:
                 continue
             pattern = self._patterns[matcher.command]
             if any(is_command(each, pattern) for each in forms):
-                act.note(matcher, self._met(matcher, act.ran, act.ok, line, output, shows_all=shows_all))
+                action.note(
+                    matcher, self._met(matcher, action.ran, action.ok, line, output, shows_all=shows_all)
+                )
             elif any(may_be_command(each, line, pattern) for each in forms):
-                act.note(matcher, None)
+                action.note(matcher, None)
         if runs_anything(ran):
-            self._hide(act)
+            self._mark_unknown(action)
         searches = ran.words and _SEARCHES.fullmatch(program(ran.words[0]))
-        self._note_opened(act, self._opened(ran, line), ran.folder, output.text if searches else "")
+        self._note_opened(action, self._opened(ran, line), ran.folder, output.text if searches else "")
 
     def _opened(self, ran: Ran, line: str) -> Iterator[str]:
-        yield from (name for name in ran.inputs if self._placed(name, ran.folder) not in ran.reads)
+        yield from (name for name in ran.inputs if self._resolved(name, ran.folder) not in ran.reads)
         if is_command(ran, self._prints_files):
             yield from (word for word in ran.expanded if word not in ran.inputs)
         elif may_be_command(ran, line, self._prints_files):
@@ -246,14 +258,14 @@ class TrialCalls:
         if not ran.inputs and not _SHOWS_NO_CONTENT.match(text):
             yield from (path for path in _PATH.findall(_PROGRAM.sub("", text, 1)) if path[0] != "-")
 
-    def _note_tools(self, act: Act, call: Event, result: Event | None) -> None:
+    def _note_tools(self, action: Action, call: Event, result: Event | None) -> None:
         for matcher in self.matchers:
             if matcher.tool:
                 used, ok = use_of(call, result, matcher.tool, self._servers)
                 if used is not False:
                     met = self._met(matcher, used, ok, call.text, output_of(call, result), shows_all=True)
-                    act.note(matcher, both(used, met))
-                    act.is_several |= call.tool == "exec" and call.text.count("tools") > 1
+                    action.note(matcher, both(used, met))
+                    action.is_several |= call.tool == "exec" and call.text.count("tools") > 1
 
     def _met(
         self, matcher: Matcher, ran: Fact, ok: Fact, line: str, output: Output, *, shows_all: bool
@@ -269,27 +281,27 @@ class TrialCalls:
         # The line may have printed the words itself.
         return both(ran, ended) if found.group() in line or pattern.search(line) else True
 
-    def _note_reads(self, act: Act, paths: tuple[str, ...], done: Fact) -> None:
+    def _note_reads(self, action: Action, paths: tuple[str, ...], done: Fact) -> None:
         for matcher in self._plain if paths and done is not False else ():
             if matcher.read:
-                act.note(
+                action.note(
                     matcher, both(done, any_of(lies_in(path, (matcher.read,), self.root) for path in paths))
                 )
-        done = False if act.ok is False and len(paths) == 1 else done
-        for matcher in self._wary:
+        done = False if action.ok is False and len(paths) == 1 else done
+        for matcher in self._conservative:
             if matcher.read:
                 named = any_of(self._is_file(path, matcher.read) for path in paths)
-                act.note(matcher, both(named, act.ran if self.outcome(matcher) == "ran" else done))
+                action.note(matcher, both(named, action.ran if self.outcome(matcher) == "ran" else done))
 
-    def _note_opened(self, act: Act, names: Iterable[str], folder: str | None, found: str) -> None:
+    def _note_opened(self, action: Action, names: Iterable[str], folder: str | None, found: str) -> None:
         """Files that it names without plainly showing them, and those in which a search `found` text."""
-        paths = {self._placed(name, folder) for name in (*names, *_FOUND_IN.findall(found))}
-        for matcher in self._wary:
+        paths = {self._resolved(name, folder) for name in (*names, *_FOUND_IN.findall(found))}
+        for matcher in self._conservative:
             if matcher.read and any(self._may_be_file(path, matcher.read) for path in paths):
-                act.note(matcher, None)
+                action.note(matcher, None)
 
     @staticmethod
-    def _placed(name: str, folder: str | None) -> str:
+    def _resolved(name: str, folder: str | None) -> str:
         """What the shell has yet to fill in becomes a wildcard."""
         if re.search("[$`{]", name):
             return "**/" + (last if _PATH.fullmatch(last := posixpath.basename(name)) else "*")
@@ -318,9 +330,9 @@ def _git_forms(ran: Ran) -> list[Ran]:
 
 def _folder_asked_for(call: Event) -> str | None:
     try:
-        where = msgspec.json.decode(call.text, type=_Where)
+        where = msgspec.json.decode(call.text, type=_FolderArguments)
     except (msgspec.DecodeError, RecursionError):
-        where = _Where()
+        where = _FolderArguments()
     if folder := where.workdir or where.dir_path or where.directory:
         return folder
     if call.tool == "exec" and "workdir" in call.text:

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable
 
 from burden.core.events import Event
-from burden.core.matchers.actions import Act, Watch, Wrote
-from burden.core.matchers.calls import TrialCalls
+from burden.core.matchers.actions import Action, Certainty, MatchTracker
+from burden.core.matchers.calls import CallParser
 from burden.core.matchers.model import Fact, Matcher, within
-from burden.core.matchers.reader import Steps
+from burden.core.matchers.reader import ActionReader
 
 
 def happened(
@@ -23,33 +23,35 @@ def happened(
     `servers` are the names of all the trial's MCP servers.
     """
     parts = [each for _, each in within((), matcher)]
-    steps, watch = (
-        Steps(TrialCalls(parts, root, wary=parts, servers=servers, attempts=attempts), watched=True),
-        Watch(matcher),
+    steps, tracker = (
+        ActionReader(
+            CallParser(parts, root, conservative=parts, servers=servers, attempts=attempts), watched=True
+        ),
+        MatchTracker(matcher),
     )
-    suspect: Act | None = None
-    for act in steps.acts(events):
-        suspect = suspect or (act if act.wrote else None)
+    suspect: Action | None = None
+    for action in steps.actions(events):
+        suspect = suspect or (action if action.wrote else None)
         for part in parts:
             # In a trial, what the agent's programs write is the agent's doing.
-            if part.write and act.wrote.get((part.write,)) is Wrote.BY_NOW:
-                act.hits[id(part)], act.since = True, suspect
-        watch.see(act)
-        suspect = None if act.kind == "change" else suspect
-    if watch.sure:
-        return True, f"Shown by {watch.sure}."
-    if doubted := watch.doubted:
-        return None, f"The record does not show {_open_question(doubted)}."
+            if part.write and action.wrote.get((part.write,)) is Certainty.BY_NOW:
+                action.hits[id(part)], action.since = True, suspect
+        tracker.see(action)
+        suspect = None if action.kind == "change" else suspect
+    if tracker.sure:
+        return True, f"Shown by {tracker.sure}."
+    if first_uncertain := tracker.first_uncertain:
+        return None, f"The record does not show {_open_question(first_uncertain)}."
     if steps.last is None or (steps.last.role, steps.last.kind) != ("assistant", "message"):
         return None, "The record stops before the agent's answer."
-    return False, watch.shortfall()
+    return False, tracker.what_is_missing()
 
 
-def _open_question(act: Act) -> str:
-    if act.kind == "gap":
-        return f"what happened in {act}"
-    if act.is_several or act.since:
-        return f"all that {act} did"
-    if act.ran is None:
-        return f"whether {act} ran"
-    return f"how {act} ended" if act.ok is None else f"whether {act} meets it"
+def _open_question(action: Action) -> str:
+    if action.kind == "gap":
+        return f"what happened in {action}"
+    if action.is_several or action.since:
+        return f"all that {action} did"
+    if action.ran is None:
+        return f"whether {action} ran"
+    return f"how {action} ended" if action.ok is None else f"whether {action} meets it"

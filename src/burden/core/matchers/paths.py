@@ -81,13 +81,13 @@ class Links:
         if name == "ln" or (name == "cp" and any(map(_LINKING.fullmatch, ran.words))):
             self._make(ran, done)
         elif name in ("rm", "unlink", "mv"):
-            gone = [link for link in map(self._placed, ran.writes) if link in self._targets]
+            gone = [link for link in map(self._resolved, ran.writes) if link in self._targets]
             for link in gone:
                 self._targets[link] = None
                 if done:
                     del self._targets[link]
             if gone and name == "mv":
-                self._targets[self._placed(ran.writes[-1])] = None
+                self._targets[self._resolved(ran.writes[-1])] = None
         # A relative link leads somewhere else from its new place.
         self._targets.update(dict.fromkeys(carried))
         return written
@@ -95,7 +95,7 @@ class Links:
     def followed(self, paths: tuple[str, ...], *, to_the_end: bool = True) -> Written:
         if not self._targets or not paths:
             return paths, False
-        reached = [self._reached(self._placed(path), to_the_end) for path in paths]
+        reached = [self._reached(self._resolved(path), to_the_end) for path in paths]
         unsure = None in reached or len(self._targets) > _KEPT
         return tuple(dict.fromkeys((*paths, *filter(None, reached)))), unsure
 
@@ -108,7 +108,7 @@ class Links:
                 return None if is_unplaced and any(f"/{each}/" in whole for each in self._targets) else path
             if (target := self._targets[link]) is None:
                 return None
-            path = self._placed(target + path[len(link) :])
+            path = self._resolved(target + path[len(link) :])
         return None
 
     def _carried(self, ran: Ran, name: str) -> list[str]:
@@ -118,11 +118,11 @@ class Links:
         if not (copies or name == "mv" or words != ran.words) or len(self._targets) > _KEPT:
             return []
         *sources, last = _arguments(words)[1] or [""]
-        target = self._placed(posixpath.join(ran.folder or "", last))
+        target = self._resolved(posixpath.join(ran.folder or "", last))
         places = []
         for source in sources:
             fixed = _EXPANSION.sub("", source)
-            named = self._placed(posixpath.join(ran.folder or "", fixed))
+            named = self._resolved(posixpath.join(ran.folder or "", fixed))
             for start in {named, self._reached(named, True) or "."}:
                 prefix = "" if start in (".", self._root) else start + "/" * (fixed == source)
                 for link in (each for each in self._targets if f"{each}/".startswith(prefix)):
@@ -130,7 +130,7 @@ class Links:
                     places += [posixpath.join(target, *steps[at:]) for at in range(len(steps))]
                     if link == start and not last.endswith(("/", ".")):
                         places.append(target)
-        places = [self._placed(place) for place in places]
+        places = [self._resolved(place) for place in places]
         return [*places, *filter(None, (self._reached(place, False) for place in places))]
 
     def _make(self, ran: Ran, done: Fact) -> None:
@@ -141,15 +141,15 @@ class Links:
         is_folder = len(sources) > 1 or last.endswith(("/", ".")) or last == "/tmp"
         from_link = re.search(r"(?<!\S)-\w*s|--symbolic", options) and not re.search(r"-\w*r", options)
         for source in sources:
-            named = self._placed(posixpath.join(ran.folder or "", last))
-            inside = self._placed(posixpath.join(named, posixpath.basename(source.rstrip("/"))))
+            named = self._resolved(posixpath.join(ran.folder or "", last))
+            inside = self._resolved(posixpath.join(named, posixpath.basename(source.rstrip("/"))))
             link = inside if is_folder else named
             start = posixpath.dirname(link) if from_link else ran.folder or ""
             is_known = done and ran.folder is not None and not ran.expanded
             self._targets[inside] = None  # The last name may have been a folder already.
             self._targets[link] = posixpath.join(start, source) if is_known else None
 
-    def _placed(self, path: str) -> str:
+    def _resolved(self, path: str) -> str:
         path = posixpath.normpath(posixpath.join(self._root or "", path))
         return path.removeprefix(f"{self._root}/") if self._root else path
 

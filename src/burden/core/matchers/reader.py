@@ -4,18 +4,18 @@ import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 
 from burden.core.events import Event
-from burden.core.matchers.actions import Act, Globs, Wrote, any_of, both, clipped
-from burden.core.matchers.calls import ParsedCall, TrialCalls
+from burden.core.matchers.actions import Action, Certainty, Globs, any_of, both, clipped
+from burden.core.matchers.calls import CallParser, ParsedCall
 from burden.core.matchers.paths import is_among, lies_in
 
 _HELD = 2000
 _WAITING = 128
 
 
-class Steps:
-    """Holds a step's acts until its calls have their results, and the files that changed are known."""
+class ActionReader:
+    """Holds a step's actions until its calls have their results, and the files that changed are known."""
 
-    def __init__(self, calls: TrialCalls, *, watched: bool, sets: Iterable[Globs] = ()) -> None:
+    def __init__(self, calls: CallParser, *, watched: bool, sets: Iterable[Globs] = ()) -> None:
         """With `watched`, every change to a file has an event. Writes are also followed in `sets`."""
         self.last: Event | None = None
         """The last event that is part of the conversation."""
@@ -27,9 +27,9 @@ class Steps:
         self._sets: list[Globs] = [globs for globs in {*sets, *written} if globs]
         self._waiting: dict[str, Event] = {}
         self._parsed_calls: list[ParsedCall] = []
-        self._others: list[Act] = []
+        self._others: list[Action] = []
 
-    def acts(self, events: Iterable[Event]) -> Iterator[Act]:
+    def actions(self, events: Iterable[Event]) -> Iterator[Action]:
         order = 0
         for event in events:
             if event.order != order + 1:
@@ -45,7 +45,7 @@ class Steps:
             self._gap(self.last, "A tool call has no result.", order)
         yield from self._flush(watched=False)
 
-    def _read(self, event: Event) -> Iterator[Act]:
+    def _read(self, event: Event) -> Iterator[Action]:
         is_said = event.kind == "message" and event.role in ("user", "assistant")
         if (is_said or event.kind == "tool-call") and not self._waiting:
             yield from self._flush(watched=self._watched)
@@ -63,9 +63,9 @@ class Steps:
             case "gap":
                 self._gap(event, event.text, event.order)
 
-    def _message(self, event: Event) -> Act:
+    def _message(self, event: Event) -> Action:
         if event.role == "user":
-            return Act("user", event.order, event.source, clipped(event.text), event.order)
+            return Action("user", event.order, event.source, clipped(event.text), event.order)
         return self._calls.said(event)
 
     def _call(self, call: Event) -> None:
@@ -74,33 +74,38 @@ class Steps:
         if unanswered := self._waiting.pop(call.call_id, None):
             self._parsed_calls += self._calls.parsed_calls(unanswered, None)
         if self._calls.is_idle(call):
-            self._others.append(Act("tool", call.order, call.source, clipped(call.tool), call.order))
+            self._others.append(Action("tool", call.order, call.source, clipped(call.tool), call.order))
         else:
             self._waiting[call.call_id] = call
 
     def _gap(self, event: Event, why: str, order: int) -> None:
         # What is missing may lie before a call that is still open.
         order = min([order, *(call.order for call in self._waiting.values())])
-        gap = Act("gap", order, event.source, clipped(why), event.order, index=-1, ran=None, ok=None)
-        gap.wrote = dict.fromkeys(self._sets, Wrote.MAYBE)
+        gap = Action("gap", order, event.source, clipped(why), event.order, index=-1, ran=None, ok=None)
+        gap.wrote = dict.fromkeys(self._sets, Certainty.MAYBE)
         self._others.append(gap)
-        self._calls.lose_track()
+        self._calls.forget_folder()
 
-    def _flush(self, *, watched: bool, change: Event | None = None) -> Iterator[Act]:
+    def _flush(self, *, watched: bool, change: Event | None = None) -> Iterator[Action]:
         for call in self._waiting.values():
             self._parsed_calls += self._calls.parsed_calls(call, None)
         self._waiting.clear()
-        parsed_calls, others = sorted(self._parsed_calls, key=lambda parsed: parsed.act.start), self._others
+        parsed_calls, others = (
+            sorted(self._parsed_calls, key=lambda parsed: parsed.action.start),
+            self._others,
+        )
         self._parsed_calls, self._others = [], []
-        watched = watched and not any(act.kind == "gap" for act in others)
+        watched = watched and not any(action.kind == "gap" for action in others)
         if change:
-            others.append(Act("change", change.order, change.source, "a change", change.order))
+            others.append(Action("change", change.order, change.source, "a change", change.order))
         for globs in self._sets if parsed_calls or change else ():
             if change:
                 from_file_change(parsed_calls, others[-1], change.writes, globs, self._root)
             else:
                 from_calls(parsed_calls, globs, self._root, watched=watched)
-        yield from sorted([*others, *(parsed.act for parsed in parsed_calls)], key=lambda act: act.start)
+        yield from sorted(
+            [*others, *(parsed.action for parsed in parsed_calls)], key=lambda action: action.start
+        )
 
 
 def from_calls(parsed_calls: Sequence[ParsedCall], globs: Globs, root: str | None, *, watched: bool) -> None:
@@ -108,17 +113,17 @@ def from_calls(parsed_calls: Sequence[ParsedCall], globs: Globs, root: str | Non
     for parsed in parsed_calls:
         named = both(parsed.done, any_of(lies_in(path, globs, root) for path in parsed.writes))
         if named:
-            parsed.act.wrote[globs] = (
-                Wrote.MAYBE if watched and parsed.act.kind == "command" else Wrote.SURELY
+            parsed.action.wrote[globs] = (
+                Certainty.MAYBE if watched and parsed.action.kind == "command" else Certainty.SURELY
             )
-        elif not watched and (named is None or (parsed.opaque and not parsed.kits_own)):
-            parsed.act.wrote[globs] = Wrote.MAYBE
+        elif not watched and (named is None or (parsed.opaque and not parsed.is_protocol_step)):
+            parsed.action.wrote[globs] = Certainty.MAYBE
 
 
 def from_file_change(
-    parsed_calls: Sequence[ParsedCall], change: Act, paths: Sequence[str], globs: Globs, root: str | None
+    parsed_calls: Sequence[ParsedCall], change: Action, paths: Sequence[str], globs: Globs, root: str | None
 ) -> None:
-    """Lays each changed file to the acts that can have changed it."""
+    """Attributes each changed file to the actions that can have changed it."""
     from_calls(parsed_calls, globs, root, watched=True)
     changed = [path for path in paths if is_among(path, globs)]
     if not changed:
@@ -129,20 +134,20 @@ def from_file_change(
         writes = parsed.writes if parsed.done is not False else ()
         named = {path for path in changed if any(_is_at(path, place, root) for place in writes)}
         if named and parsed.done:
-            parsed.act.wrote[globs] = Wrote.SURELY
+            parsed.action.wrote[globs] = Certainty.SURELY
             unexplained -= named
         elif (
             named
             or parsed.opaque
-            or parsed.kits_own
+            or parsed.is_protocol_step
             or any(lies_in(p, globs, root) is not False for p in writes)
         ):
             suspects.append((parsed, bool(named)))
     if unexplained and suspects:
         others = (parsed for parsed in parsed_calls if not any(parsed is each for each, _ in suspects))
         suspects += [(parsed, False) for parsed in others if _went_elsewhere(parsed, paths, root)]
-        suspects.sort(key=lambda each: each[0].act.start)
-    _lay(min(unexplained, default=None), suspects, parsed_calls, change, globs)
+        suspects.sort(key=lambda each: each[0].action.start)
+    _attribute_change(min(unexplained, default=None), suspects, parsed_calls, change, globs)
 
 
 def _went_elsewhere(parsed: ParsedCall, changed: Sequence[str], root: str | None) -> bool:
@@ -151,33 +156,40 @@ def _went_elsewhere(parsed: ParsedCall, changed: Sequence[str], root: str | None
         path for path in parsed.writes if not path.removeprefix(f"{root}/").startswith(("/", "~", ".."))
     ]
     shown = any(_is_at(path, place, root) for place in parsed.writes for path in changed)
-    return bool(inside) and parsed.done is not False and not shown and not parsed.act.text.startswith("rm ")
+    return (
+        bool(inside) and parsed.done is not False and not shown and not parsed.action.text.startswith("rm ")
+    )
 
 
-def _lay(
+def _attribute_change(
     unexplained: str | None,
     suspects: list[tuple[ParsedCall, bool]],
     parsed_calls: Sequence[ParsedCall],
-    change: Act,
+    change: Action,
     globs: Globs,
 ) -> None:
     """Each suspect comes with whether it names a file that changed."""
     if not unexplained:
         # A script may have written the same file first.
         for parsed, names_it in suspects:
-            if names_it or not parsed.kits_own:
-                parsed.act.wrote.setdefault(globs, Wrote.MAYBE)
+            if names_it or not parsed.is_protocol_step:
+                parsed.action.wrote.setdefault(globs, Certainty.MAYBE)
     elif not suspects:
         change.text = clipped(f"a change to {unexplained}")
-        change.wrote[globs] = Wrote.BY_NOW
+        change.wrote[globs] = Certainty.BY_NOW
         for parsed in parsed_calls:
-            parsed.act.wrote.setdefault(globs, Wrote.MAYBE)
-    elif any(names_it or not parsed.kits_own for parsed, names_it in suspects):
+            parsed.action.wrote.setdefault(globs, Certainty.MAYBE)
+    elif any(names_it or not parsed.is_protocol_step for parsed, names_it in suspects):
         for parsed, _ in suspects:
-            parsed.act.wrote[globs] = Wrote.MAYBE
-        if all(names_it or not (parsed.kits_own or parsed.like_the_kits) for parsed, names_it in suspects):
+            parsed.action.wrote[globs] = Certainty.MAYBE
+        if all(
+            names_it or not (parsed.is_protocol_step or parsed.is_protocol_program)
+            for parsed, names_it in suspects
+        ):
             last, names_it = suspects[-1]
-            last.act.wrote[globs] = Wrote.SURELY if names_it and len(suspects) == 1 else Wrote.BY_NOW
+            last.action.wrote[globs] = (
+                Certainty.SURELY if names_it and len(suspects) == 1 else Certainty.BY_NOW
+            )
 
 
 def _is_at(path: str, place: str, root: str | None) -> bool:

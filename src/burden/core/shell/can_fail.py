@@ -96,7 +96,7 @@ class _State(NamedTuple):
         return {**dict(self.zero), "?": self.ok}
 
 
-class _Place(NamedTuple):
+class _Context(NamedTuple):
     tested: bool = False
     """`set -e` and an ERR trap ignore anything whose status is being tested."""
     piped: bool = False
@@ -110,10 +110,10 @@ def can_fail(line: str) -> Known:
         return True
     try:
         script, walk = parse(line), _Walk(prepared=True)
-        if False in walk.process(script, _State(), _Place()):
+        if False in walk.process(script, _State(), _Context()):
             return True
         # With no other check in the line, that an install works is what it sets out to show.
-        return not walk.has_check and False in _Walk(prepared=None).process(script, _State(), _Place())
+        return not walk.has_check and False in _Walk(prepared=None).process(script, _State(), _Context())
     except (UnreadableError, RecursionError):
         return None
 
@@ -128,38 +128,38 @@ class _Walk:
         self.steps = 0
         self.functions: dict[int, Script] = {}
 
-    def process(self, script: Script, state: _State, place: _Place) -> set[bool]:
+    def process(self, script: Script, state: _State, context: _Context) -> set[bool]:
         """The statuses of a new shell, which has none of its parent's traps."""
         statuses = set()
-        for end in self.script(script, {state._replace(on_exit="", on_error="", before_trap=None)}, place):
-            statuses |= {one.ok for one in self.trap(end.on_exit, end, place)}
+        for end in self.script(script, {state._replace(on_exit="", on_error="", before_trap=None)}, context):
+            statuses |= {one.ok for one in self.trap(end.on_exit, end, context)}
         return statuses
 
-    def trap(self, handler: str, state: _State, place: _Place) -> set[_State]:
+    def trap(self, handler: str, state: _State, context: _Context) -> set[_State]:
         if not handler:
             return {state}
         start = state._replace(jump="", on_error="", before_trap=state.ok)
-        ends = self.script(parse(handler), {start}, place)
+        ends = self.script(parse(handler), {start}, context)
         return {end._replace(before_trap=None) if end.jump == "exit" else state for end in ends}
 
-    def script(self, script: Script, states: set[_State], place: _Place) -> set[_State]:
-        if place.depth > MAX_DEPTH:
+    def script(self, script: Script, states: set[_State], context: _Context) -> set[_State]:
+        if context.depth > MAX_DEPTH:
             raise UnreadableError
-        place = place._replace(depth=place.depth + 1)
+        context = context._replace(depth=context.depth + 1)
         for pipelines, background in script:
             if background:
                 states = {one if one.jump else one._replace(ok=True) for one in states}
                 continue
             for pipeline in pipelines:
-                tested = place.tested or pipeline.negated or pipeline is not pipelines[-1]
+                tested = context.tested or pipeline.negated or pipeline is not pipelines[-1]
                 skips = {"&&": False, "||": True}.get(pipeline.after)
                 running = {one for one in states if not one.jump and one.ok != skips}
                 states = (states - running).union(
-                    *(self.pipeline(pipeline, one, place._replace(tested=tested)) for one in running)
+                    *(self.pipeline(pipeline, one, context._replace(tested=tested)) for one in running)
                 )
         return states
 
-    def pipeline(self, pipeline: Pipeline, state: _State, place: _Place) -> set[_State]:
+    def pipeline(self, pipeline: Pipeline, state: _State, context: _Context) -> set[_State]:
         self.steps += len(pipeline.stages)
         if self.steps > _MOST_STEPS:
             raise UnreadableError
@@ -169,54 +169,54 @@ class _Walk:
             for stage in pipeline.stages:
                 alone = [Statement([Pipeline("", stages=[stage])], False)]
                 own = self.process(
-                    alone, state, place._replace(piped=stage is not first and stage.kind == "simple")
+                    alone, state, context._replace(piped=stage is not first and stage.kind == "simple")
                 )
                 statuses = {a and b for a in statuses for b in own} if state.pipefail else own
             ends = {state._replace(ok=ok) for ok in statuses}
         else:
-            ends = self.command(first, state, place)
+            ends = self.command(first, state, context)
         if pipeline.negated:
             return {end if end.jump else end._replace(ok=not end.ok) for end in ends}
-        if place.tested or not (rest or first.kind in ("simple", "subshell")):
+        if context.tested or not (rest or first.kind in ("simple", "subshell")):
             return ends
         failed = {end for end in ends if not end.ok and not end.jump}
         return (ends - failed) | {
             one._replace(jump="exit") if one.errexit else one
             for end in failed
-            for one in self.trap(end.on_error and state.on_error, end, place)
+            for one in self.trap(end.on_error and state.on_error, end, context)
         }
 
-    def command(self, command: Command, state: _State, place: _Place) -> set[_State]:
+    def command(self, command: Command, state: _State, context: _Context) -> set[_State]:
         if command.kind == "group":
-            return self.script(command.bodies[0], {state}, place)
+            return self.script(command.bodies[0], {state}, context)
         if command.kind == "subshell":
-            return {state._replace(ok=ok) for ok in self.process(command.bodies[0], state, place)}
+            return {state._replace(ok=ok) for ok in self.process(command.bodies[0], state, context)}
         if command.kind == "function":
             self.functions[id(command)] = command.bodies[0]
             functions = {**dict(state.functions), command.words[0].text: id(command)}
             return state._replace(functions=frozenset(functions.items())).ending(True)
         if command.kind == "branch":
-            return self.branch(command, state, place)
+            return self.branch(command, state, context)
         if not command.words:
-            return self.wordless(command, state, place)
-        ends = self.simple(command.words, command.stdin, state, place)
+            return self.wordless(command, state, context)
+        ends = self.simple(command.words, command.stdin, state, context)
         if any(not word.literal and re.search(r"\$\{\w++:?\?", word.text) for word in command.words):
             ends |= state.ending(False, "exit")
         return ends
 
-    def branch(self, command: Command, state: _State, place: _Place) -> set[_State]:
-        bodies, tested = command.bodies, place._replace(tested=True)
+    def branch(self, command: Command, state: _State, context: _Context) -> set[_State]:
+        bodies, tested = command.bodies, context._replace(tested=True)
         if command.source == "case":
-            return state.ending(True).union(*(self.script(body, {state}, place) for body in bodies[2:]))
+            return state.ending(True).union(*(self.script(body, {state}, context) for body in bodies[2:]))
         ends: set[_State] = set()
         waiting = {state}
         if command.source == "if":
             for condition, body in zip(bodies[::2], bodies[1::2], strict=False):
                 after = self.script(condition, waiting, tested)
                 waiting = {one for one in after if not one.ok and not one.jump}
-                ends |= self.script(body, after - waiting, place)
+                ends |= self.script(body, after - waiting, context)
             return ends | (
-                self.script(bodies[-1], waiting, place) if len(bodies) % 2 else _succeeding(waiting)
+                self.script(bodies[-1], waiting, context) if len(bodies) % 2 else _succeeding(waiting)
             )
         # A loop has the status of its last round, or 0 if it had none.
         rounds, seen = {(state, True)}, set[tuple[_State, bool]]()
@@ -229,7 +229,7 @@ class _Walk:
                 if not one.jump and (is_counted or stops):
                     ends.add(one._replace(ok=status))
                 for end in (
-                    self.script(bodies[-1], {one}, place) if one.jump or is_counted or not stops else ()
+                    self.script(bodies[-1], {one}, context) if one.jump or is_counted or not stops else ()
                 ):
                     if end.jump in ("", "continue"):
                         rounds.add((end._replace(jump=""), end.ok))
@@ -237,7 +237,7 @@ class _Walk:
                         ends.add(end._replace(jump="") if end.jump == "break" else end)
         return ends
 
-    def wordless(self, command: Command, state: _State, place: _Place) -> set[_State]:
+    def wordless(self, command: Command, state: _State, context: _Context) -> set[_State]:
         source = command.source
         if source.startswith("["):
             try:
@@ -255,12 +255,12 @@ class _Walk:
             return after.ending(True if re.fullmatch(r"[1-9][0-9]*", source.strip("() ")) else None)
         if not command.substitutions:
             return after.ending(True)
-        statuses = self.process(command.substitutions[-1], state._replace(errexit=False), place)
+        statuses = self.process(command.substitutions[-1], state._replace(errexit=False), context)
         return {after._replace(ok=ok) for ok in statuses}
 
-    def simple(self, given: list[Word], stdin: str | None, state: _State, place: _Place) -> set[_State]:
+    def simple(self, given: list[Word], stdin: str | None, state: _State, context: _Context) -> set[_State]:
         if body := dict(state.functions).get(given[0].text):
-            ends = self.script(self.functions[body], {state._replace(on_error="")}, place)
+            ends = self.script(self.functions[body], {state._replace(on_error="")}, context)
             return {
                 end._replace(jump=end.jump.replace("return", ""), on_error=end.on_error or state.on_error)
                 for end in ends
@@ -272,7 +272,7 @@ class _Walk:
             return state.ending(_jump_status(name, arguments, state), name)
         if name == "eval":
             return (
-                self.script(parse(" ".join(arguments)), {state}, place)
+                self.script(parse(" ".join(arguments)), {state}, context)
                 if any(arguments)
                 else state.ending(True)
             )
@@ -284,14 +284,14 @@ class _Walk:
             state = state._replace(zero=frozenset())
         if name in SHELLS and (inline := _script_of(arguments, stdin)):
             start = _with_options(inline[1], _State(functions=state.functions))
-            statuses = self.process(parse(inline[0]), start, place._replace(tested=False))
+            statuses = self.process(parse(inline[0]), start, context._replace(tested=False))
             if "timeout" in wrappers and re.search(r"\b(?:while|until)\b", inline[0]):
                 statuses.add(False)
             ends = {state._replace(ok=ok) for ok in statuses}
         elif prepares([name, *arguments]):
             ends = state.ending(self.prepared)
         else:
-            status = constant_status(name, arguments, stdin, place.piped, state.values())
+            status = constant_status(name, arguments, stdin, context.piped, state.values())
             self.has_check |= status is None
             ends = state.ending(runs_no_test([name, *arguments]) or status)
         return {end._replace(jump="exit", on_exit="") for end in ends} if "exec" in wrappers else ends

@@ -29,7 +29,7 @@ from burden.core.shell.state import (
     path_of,
     run_builtin,
     set_options,
-    worked_back,
+    statuses_from_result,
 )
 from burden.core.shell.syntax import parse
 from burden.core.shell.wrappers import inline_script, unwrapped
@@ -57,7 +57,7 @@ class Ran(NamedTuple):
     folder: str | None = None
 
 
-class _Place(NamedTuple):
+class _Context(NamedTuple):
     ran: Known
     ok: Known
     """The status here, if it ran."""
@@ -65,7 +65,7 @@ class _Place(NamedTuple):
     """Bash ignores `set -e` in anything whose status is being tested."""
     depth: int = 0
 
-    def inside(self) -> "_Place":
+    def inside(self) -> "_Context":
         if self.depth > MAX_DEPTH:
             raise UnreadableError
         return self._replace(depth=self.depth + 1)
@@ -90,7 +90,7 @@ def folder_after(line: str, ok: bool | None, folder: str | None = "") -> str | N
 def _follow(line: str, ok: Known, folder: str | None, heeds_set_e: bool) -> tuple[list[Ran], str | None]:
     walk, shell = _Walk(finished=ok is not None), Shell(ok, folder)
     try:
-        walk.script(parse(line), shell, _Place(True, ok, not heeds_set_e))
+        walk.script(parse(line), shell, _Context(True, ok, not heeds_set_e))
     except UnreadableError:
         return [Ran((), None, None, (), (), True)], None
     if ok is False and shell.folder != folder and len(walk.found) == 1:
@@ -103,20 +103,22 @@ class _Walk:
         self.finished = finished
         self.found: list[Ran] = []
 
-    def script(self, script: Script, shell: Shell, place: _Place) -> None:
-        place = place.inside()
+    def script(self, script: Script, shell: Shell, context: _Context) -> None:
+        context = context.inside()
         for index, statement in enumerate(script, 1):
             if statement.background:
-                self.statement(statement, replace(shell, ok=None), place._replace(ok=None))
+                self.statement(statement, replace(shell, ok=None), context._replace(ok=None))
             else:
-                self.statement(statement, shell, place if index == len(script) else place._replace(ok=None))
+                self.statement(
+                    statement, shell, context if index == len(script) else context._replace(ok=None)
+                )
             may_stop = not self.finished or (shell.may_abort and not shell.succeeds)
             if may_stop and index < len(script):
                 shell.alive = both(shell.alive, None)
 
-    def statement(self, statement: Statement, shell: Shell, place: _Place) -> None:
+    def statement(self, statement: Statement, shell: Shell, context: _Context) -> None:
         pipelines = statement.pipelines
-        results = worked_back(pipelines, None if shell.trapped else place.ok, shell.succeeds)
+        results = statuses_from_result(pipelines, None if shell.trapped else context.ok, shell.succeeds)
         before: Known = None
         start, unsure = shell.folder, False
         for index, pipeline in enumerate(pipelines):
@@ -127,9 +129,9 @@ class _Walk:
                 runs = None if before is None else before == (pipeline.after == "&&")
                 if pipeline.after == "||" and shell.folder != start and not exits_with_failure(pipeline):
                     shell.folder = None
-            tested = place.tested or pipeline.negated or index < len(pipelines) - 1
+            tested = context.tested or pipeline.negated or index < len(pipelines) - 1
             folder = shell.folder
-            own = _Place(both(place.ran, runs), results[index] if runs else None, tested, place.depth)
+            own = _Context(both(context.ran, runs), results[index] if runs else None, tested, context.depth)
             self.pipeline(pipeline, shell, own)
             unsure |= runs is None and shell.folder != folder
             if runs is not False:
@@ -137,91 +139,101 @@ class _Walk:
                 before = fixed if runs or fixed == (pipeline.after == "||") else None
         if unsure:
             shell.folder = None
-        if place.ok is False and place.ran and shell.alive and not shell.trapped and only_moves(pipelines):
+        if (
+            context.ok is False
+            and context.ran
+            and shell.alive
+            and not shell.trapped
+            and only_moves(pipelines)
+        ):
             self.found[-1] = self.found[-1]._replace(ok=False)
 
-    def pipeline(self, pipeline: Pipeline, shell: Shell, place: _Place) -> None:
+    def pipeline(self, pipeline: Pipeline, shell: Shell, context: _Context) -> None:
         *feeders, last = pipeline.stages
-        ok = None if pipeline.negated or shell.trapped else place.ok
-        stops_shell = shell.errexit and not place.tested and (feeders or last.kind in ("simple", "subshell"))
+        ok = None if pipeline.negated or shell.trapped else context.ok
+        stops_shell = (
+            shell.errexit and not context.tested and (feeders or last.kind in ("simple", "subshell"))
+        )
         if stops_shell and shell.succeeds:
             ok = True
         if not feeders:
-            self.command(last, shell, place._replace(ok=ok))
+            self.command(last, shell, context._replace(ok=ok))
             return
         fed = True if ok and shell.pipefail else None
         for stage in feeders:
-            self.command(stage, replace(shell, ok=fed), place._replace(ok=fed))
+            self.command(stage, replace(shell, ok=fed), context._replace(ok=fed))
         ok = ok if ok or shell.pipefail is False else None
-        self.command(last, replace(shell, ok=ok), place._replace(ok=ok))
+        self.command(last, replace(shell, ok=ok), context._replace(ok=ok))
 
-    def command(self, command: Command, shell: Shell, place: _Place) -> None:
-        ran = both(place.ran, shell.alive)
-        place = place._replace(ran=ran, ok=place.ok if ran else None)
+    def command(self, command: Command, shell: Shell, context: _Context) -> None:
+        ran = both(context.ran, shell.alive)
+        context = context._replace(ran=ran, ok=context.ok if ran else None)
         for script in command.substitutions:
             # `x=$(a)` has the status of `a`. Elsewhere a substitution may be skipped, as in `${x:-$(a)}`.
-            ok = place.ok if command.is_capture else None
+            ok = context.ok if command.is_capture else None
             inner = replace(shell, ok=ok, errexit=None if shell.errexit else shell.errexit)
             reached = ran if command.expands_all else both(ran, None)
-            self.script(script, inner, place._replace(ran=reached, ok=ok))
+            self.script(script, inner, context._replace(ran=reached, ok=ok))
         if command.kind == "simple":
-            self.simple(command, shell, place)
+            self.simple(command, shell, context)
             return
-        self.redirections(command, shell, place)
+        self.redirections(command, shell, context)
         if command.kind == "group":
-            self.script(command.bodies[0], shell, place)
+            self.script(command.bodies[0], shell, context)
         elif command.kind == "subshell":
-            self.script(command.bodies[0], replace(shell, ok=place.ok), place)
+            self.script(command.bodies[0], replace(shell, ok=context.ok), context)
         else:
             if command.kind == "function":
                 shell.redefined.add(command.words[0].text)
             folder = shell.folder
             for index, body in enumerate(command.bodies):
                 certain = command.kind == "branch" and not index
-                self.script(body, shell, _Place(ran if certain else both(ran, None), None, True, place.depth))
+                self.script(
+                    body, shell, _Context(ran if certain else both(ran, None), None, True, context.depth)
+                )
                 if shell.folder != folder:
                     shell.folder = None
 
-    def redirections(self, command: Command, shell: Shell, place: _Place) -> None:
+    def redirections(self, command: Command, shell: Shell, context: _Context) -> None:
         if command.outputs:
-            self.add((), Effects(writes=command.outputs), shell, place)
+            self.add((), Effects(writes=command.outputs), shell, context)
 
-    def simple(self, command: Command, shell: Shell, place: _Place) -> None:
+    def simple(self, command: Command, shell: Shell, context: _Context) -> None:
         words, wrappers = unwrapped(command.words)
         if not words:
-            self.redirections(command, shell, place)
+            self.redirections(command, shell, context)
             return
         name = words[0].text
         if not shell.redefined.isdisjoint({name, *wrappers}):
-            self.add((), Effects((), command.outputs, True), shell, place)
+            self.add((), Effects((), command.outputs, True), shell, context)
             shell.errexit = shell.pipefail = None
             return
         if "exec" in wrappers:
-            place = place._replace(ok=shell.ok if place.ran and not shell.trapped else None)
+            context = context._replace(ok=shell.ok if context.ran and not shell.trapped else None)
         if inline := inline_script(words):
-            self.redirections(command, shell, place)
-            inner = Shell(place.ok, shell.folder, redefined=shell.redefined)
+            self.redirections(command, shell, context)
+            inner = Shell(context.ok, shell.folder, redefined=shell.redefined)
             set_options(inline[1], inner, True)
-            self.script(parse(inline[0], place.depth), inner, place._replace(tested=False))
+            self.script(parse(inline[0], context.depth), inner, context._replace(tested=False))
         elif name == "eval" and (script := joined(words[1:], " ")).literal:
-            self.redirections(command, shell, place)
-            self.script(parse(script.text, place.depth), shell, place)
+            self.redirections(command, shell, context)
+            self.script(parse(script.text, context.depth), shell, context)
         else:
             reads, writes, may_write = effects_of(words)
             inputs = tuple(word.text for word in (*reads, *command.inputs))
             if name == "cat":
                 reads = [*reads, *command.inputs]
             shown = () if command.hides_output else reads
-            self.add(words, Effects(shown, [*writes, *command.outputs], may_write), shell, place)
+            self.add(words, Effects(shown, [*writes, *command.outputs], may_write), shell, context)
             expanded = tuple(word.text for word in words if not word.literal)
             self.found[-1] = self.found[-1]._replace(expanded=expanded, inputs=inputs, folder=shell.folder)
-            if place.ran is not False and wrappers <= {"builtin", "command", "time"}:
-                run_builtin(name, words[1:], shell, place.ran)
-        if "exec" in wrappers and place.ran is not False:
-            shell.alive = False if place.ran else both(shell.alive, None)
+            if context.ran is not False and wrappers <= {"builtin", "command", "time"}:
+                run_builtin(name, words[1:], shell, context.ran)
+        if "exec" in wrappers and context.ran is not False:
+            shell.alive = False if context.ran else both(shell.alive, None)
 
-    def add(self, words: Sequence[Word], effects: Effects, shell: Shell, place: _Place) -> None:
-        if place.ran is False:
+    def add(self, words: Sequence[Word], effects: Effects, shell: Shell, context: _Context) -> None:
+        if context.ran is False:
             effects = Effects()
         reads = [path_of(word, shell.folder) for word in effects.reads]
         writes = [
@@ -229,4 +241,4 @@ class _Walk:
         ]
         texts = tuple(word.text for word in words)
         named = tuple(filter(None, reads)), tuple(filter(None, writes))
-        self.found.append(Ran(texts, place.ran, place.ok, *named, effects.may_write or None in writes))
+        self.found.append(Ran(texts, context.ran, context.ok, *named, effects.may_write or None in writes))

@@ -93,7 +93,7 @@ def both(first: Known, second: Known) -> Known:
     return False if first is False or second is False else first and second
 
 
-def worked_back(pipelines: list[Pipeline], ok: Known, shell_succeeded: bool) -> list[Known]:
+def statuses_from_result(pipelines: list[Pipeline], ok: Known, shell_succeeded: bool) -> list[Known]:
     """The list's status after each pipeline."""
     results = []
     for pipeline in reversed(pipelines):

@@ -19,7 +19,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # Left in text that was pasted from a te
 _MARKUP = re.compile(r"(`[^`]*`)|\*\*|\\(?=[*_\[\]])")
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     file: str
     line: int
 
@@ -28,7 +28,7 @@ class Block(NamedTuple):
     kind: Kind
     text: str
     """On one line, and without its marker, bold marks or escapes."""
-    place: Place
+    location: Location
     depth: int
     """A heading's level, or else the indent."""
     number: int | None = None
@@ -43,21 +43,21 @@ def read_blocks(text: str, file: str) -> list[Block]:
     parts: list[tuple[Block, list[str]]] = []
     is_open = False
     for number, line in enumerate(lines, 1):
-        place, words = Place(file, number), line.strip()
+        location, words = Location(file, number), line.strip()
         if _RULE.fullmatch(words):
             is_open = False
             continue
         if number in fenced:
-            block = Block("code", words, place, 0)
+            block = Block("code", words, location, 0)
         elif heading := _HEADING.match(line):
-            block = Block("heading", heading[2], place, len(heading[1]))
+            block = Block("heading", heading[2], location, len(heading[1]))
         elif item := _ITEM.match(line):
-            block = Block("item", item[3], place, len(item[1]), int(item[2]) if item[2] else None)
+            block = Block("item", item[3], location, len(item[1]), int(item[2]) if item[2] else None)
         elif is_open and not _STANDS_ALONE.match(words):
             parts[-1][1].append(words)
             continue
         else:
-            block = Block("text", words, place, len(line) - len(line.lstrip()))
+            block = Block("text", words, location, len(line) - len(line.lstrip()))
         parts.append((block, [block.text]))
         is_open = block.kind in ("item", "text")
     return [block._replace(text=_plain(" ".join(words))) for block, words in parts]

@@ -6,8 +6,15 @@ from itertools import pairwise, product
 from burden.core import limits
 from burden.core.findings import Rule
 from burden.plan.importing.blocks import Block
-from burden.plan.importing.feature import IMPORT_REF_UNKNOWN, THROUGH, Ids, Order, Stated, quote
-from burden.plan.importing.tasks import NUMBER, TASK_ID, Entry
+from burden.plan.importing.feature import (
+    IMPORT_REF_UNKNOWN,
+    THROUGH,
+    Dependency,
+    IdIndex,
+    ParsedFeature,
+    quote,
+)
+from burden.plan.importing.tasks import NUMBER, TASK_ID, TaskEntry
 
 IMPORT_ORDER_UNREAD = Rule(
     "IMPORT-ORDER-UNREAD",
@@ -21,30 +28,32 @@ _SPAN = re.compile(rf"({TASK_ID}|{NUMBER})(?:{THROUGH}({TASK_ID}|{NUMBER}))?")
 _RANGE = rf"{TASK_ID}(?:{THROUGH}(?:{TASK_ID}|\d{{2,9}}\b))?"
 _GROUP = re.compile(rf"(?<![A-Za-z0-9]){_RANGE}(?>(?:{_AND}{_RANGE})*)")
 _NUMBERS = rf"{NUMBER}(?:{THROUGH}{NUMBER})?"
-_NEEDS = (
+_DEPENDS_ON = (
     r"depends? (?:up)?on|dependent on|depends|dependenc(?:y|ies)|prerequisites?"
     r"|requires?|needs|blocked by|依赖|依存"
 )
 _OWN = re.compile(
-    rf"(?<![A-Za-z])(?i:(?P<needs>{_NEEDS})|after|(?P<leads>blocks|before))"
+    rf"(?<![A-Za-z])(?i:(?P<needs>{_DEPENDS_ON})|after|(?P<leads>blocks|before))"
     rf"(?:[:\uff1a]? ?(?i:tasks? )?(?P<named>{_GROUP.pattern})"
     rf"|(?:[:\uff1a]? (?i:tasks?) |[:\uff1a] ?)(?P<numbered>{_NUMBERS}(?>(?:{_AND}(?i:task )?{_NUMBERS})*))"
     r"(?= ?(?:[^\w ]|_|$)))"
 )
 _RELATION = re.compile(
-    rf"(?i)(?<![a-z])(?:(?P<needs>{_NEEDS})|(?P<after>after)|(?P<blocks>blocks?)|before|then)(?![a-z])|→|-+>"
+    rf"(?i)(?<![a-z])(?:(?P<needs>{_DEPENDS_ON})|(?P<after>after)|(?P<blocks>blocks?)|before|then)(?![a-z])|→|-+>"
 )
-_DOUBT = re.compile(r"(?i)\b(?:no|not|never|without|independent\w*|parallel|respectively|or)\b|n't|[.;:|]")
+_AMBIGUOUS = re.compile(
+    r"(?i)\b(?:no|not|never|without|independent\w*|parallel|respectively|or)\b|n't|[.;:|]"
+)
 _DENIED = re.compile(r"(?i)(?:\b(?:no|not|never|without)|n't) (?:\w+ )?$")
-_ASIDE = re.compile(r"\([^()]*\)|in parallel(?= after)")
+_IGNORED = re.compile(r"\([^()]*\)|in parallel(?= after)")
 _REASON = re.compile(r" ?\(([^()]+)\)\.?$")
 _LOOK_BACK = 24
 # Two ranges multiply, so one short line could state millions.
 _MOST_EDGES = 100_000
 
 
-def read_order(blocks: list[Block], entries: list[Entry], stated: Stated) -> None:
-    reader = _Reader(stated)
+def read_dependencies(blocks: list[Block], entries: list[TaskEntry], parsed: ParsedFeature) -> None:
+    reader = _Reader(parsed)
     for entry in entries:
         for block in entry.blocks:
             reader.read_own(entry.id, block)
@@ -55,9 +64,9 @@ def read_order(blocks: list[Block], entries: list[Entry], stated: Stated) -> Non
 
 
 class _Reader:
-    def __init__(self, stated: Stated) -> None:
-        self._stated = stated
-        self._tasks = Ids(task.id for task in stated.tasks)
+    def __init__(self, parsed: ParsedFeature) -> None:
+        self._parsed = parsed
+        self._tasks = IdIndex(task.id for task in parsed.tasks)
 
     def read_own(self, task: str, block: Block) -> None:
         """`(depends on T003)`, in a task's own words."""
@@ -66,13 +75,15 @@ class _Reader:
             if not _DENIED.search(before):
                 others = self._members(match["named"] or match["numbered"], block)
                 sides = ([task], others) if match["leads"] else (others, [task])
-                self._add(*sides, Order("requires" if match["needs"] else "ordering", "", block.place))
+                self._add(
+                    *sides, Dependency("requires" if match["needs"] else "ordering", "", block.location)
+                )
 
     def read_statement(self, block: Block) -> None:
         """`T005 depends on T002`, or `T001 → T002 → T003`."""
         text = block.text
         groups = list(_GROUP.finditer(text))
-        gaps = [_ASIDE.sub("", text[left.end() : right.start()]) for left, right in pairwise(groups)]
+        gaps = [_IGNORED.sub("", text[left.end() : right.start()]) for left, right in pairwise(groups)]
         if not any(map(_RELATION.search, gaps)):
             return
         relations = [_sole_relation(gap) for gap in gaps]
@@ -85,7 +96,7 @@ class _Reader:
         is_whole = all(relation or _is_break(gap) for relation, gap in zip(relations, gaps, strict=True))
         if not is_clear or not is_whole:
             message = f"{quote(text)} is not carried over{' in full' if is_clear and any(relations) else ''}."
-            self._stated.warn(IMPORT_ORDER_UNREAD, message, block.place)
+            self._parsed.warn(IMPORT_ORDER_UNREAD, message, block.location)
 
     def _relate(
         self, left: re.Match[str], relation: re.Match[str], right: re.Match[str], block: Block
@@ -96,7 +107,9 @@ class _Reader:
         reason = _REASON.match(block.text, right.end()) if relation["needs"] else None
         rationale = reason[1] if reason else ""
         is_needed = relation["needs"] or relation["blocks"]
-        self._add(sides[0], sides[1], Order("requires" if is_needed else "ordering", rationale, block.place))
+        self._add(
+            sides[0], sides[1], Dependency("requires" if is_needed else "ordering", rationale, block.location)
+        )
 
     def _members(self, group: str, block: Block) -> list[str]:
         members = []
@@ -104,23 +117,23 @@ class _Reader:
             first, last = ("T" + end.removeprefix("T") for end in (span[1], span[2] or span[1]))
             found = self._tasks.between(first, last)
             if not found:
-                self._stated.warn(IMPORT_REF_UNKNOWN, f"There is no task {span[0]}.", block.place)
+                self._parsed.warn(IMPORT_REF_UNKNOWN, f"There is no task {span[0]}.", block.location)
             members += found
         return members
 
-    def _add(self, earlier: list[str], later: list[str], order: Order) -> None:
-        orders = self._stated.orders
-        if len(orders) + len(earlier) * len(later) > _MOST_EDGES:
-            raise limits.exceeded(f"{_MOST_EDGES:,} dependencies for an import", *order.place)
+    def _add(self, earlier: list[str], later: list[str], dependency: Dependency) -> None:
+        dependencies = self._parsed.dependencies
+        if len(dependencies) + len(earlier) * len(later) > _MOST_EDGES:
+            raise limits.exceeded(f"{_MOST_EDGES:,} dependencies for an import", *dependency.location)
         for first, second in product(earlier, later):
-            known = orders.get((first, second))
-            if first != second and (known is None or (order.rationale and not known.rationale)):
-                orders[first, second] = order
+            known = dependencies.get((first, second))
+            if first != second and (known is None or (dependency.rationale and not known.rationale)):
+                dependencies[first, second] = dependency
 
 
 def _sole_relation(gap: str) -> re.Match[str] | None:
     relations = list(_RELATION.finditer(gap))
-    if len(relations) != 1 or _DOUBT.search(gap) or "," in gap.replace(", then", ""):
+    if len(relations) != 1 or _AMBIGUOUS.search(gap) or "," in gap.replace(", then", ""):
         return None
     return relations[0]
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from burden.core import errors
+from burden.core.errors import place
 from burden.core.findings import Finding, Rule, by_severity, like_with_like
 from burden.core.report import count
-from burden.plan.importing.blocks import Block, Place
+from burden.plan.importing.blocks import Block, Location
 
 IMPORT_UNPLACED = Rule(
     "IMPORT-UNPLACED",
@@ -34,66 +34,66 @@ _LONGEST_QUOTE = 70
 THROUGH = r" ?(?:[-\u2013\u2014~\u301c]|\.\.\.?|through) ?"
 
 
-class Line(NamedTuple):
+class Statement(NamedTuple):
     id: str
     text: str
-    place: Place
+    location: Location
 
 
-class Need(NamedTuple):
+class Requirement(NamedTuple):
     """A requirement, a user story or a success criterion."""
 
     id: str
     text: str
-    place: Place
-    criteria: list[Line]
+    location: Location
+    criteria: list[Statement]
 
 
 class Task(NamedTuple):
     id: str
     title: str
-    place: Place
+    location: Location
     requirements: list[str]
     paths: list[str]
 
 
-class Order(NamedTuple):
+class Dependency(NamedTuple):
     type: Literal["requires", "ordering"]
     rationale: str
-    place: Place
+    location: Location
 
 
 @dataclass
-class Stated:
-    needs: list[Need] = field(default_factory=list)
+class ParsedFeature:
+    requirements: list[Requirement] = field(default_factory=list)
     tasks: list[Task] = field(default_factory=list)
-    orders: dict[tuple[str, str], Order] = field(default_factory=dict)
+    dependencies: dict[tuple[str, str], Dependency] = field(default_factory=dict)
     """By the earlier task and the later."""
-    non_goals: list[Line] = field(default_factory=list)
-    questions: list[Line] = field(default_factory=list)
+    non_goals: list[Statement] = field(default_factory=list)
+    questions: list[Statement] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     _uses: Counter[str] = field(default_factory=Counter)
 
-    def unique(self, name: str, place: Place) -> str:
+    def unique(self, name: str, location: Location) -> str:
         self._uses[name] += 1
         if self._uses[name] == 1:
             return name
         renamed = f"{name}~{self._uses[name]}"
-        self.warn(IMPORT_ID_REPEATED, f"{name} is used again here, and is imported as {renamed}.", place)
+        self.warn(IMPORT_ID_REPEATED, f"{name} is used again here, and is imported as {renamed}.", location)
         return renamed
 
-    def warn(self, rule: Rule, message: str, place: Place, fix: str | None = None) -> None:
-        self.findings.append(rule.finding(message, place.file, place.line, fix=fix))
+    def warn(self, rule: Rule, message: str, location: Location, fix: str | None = None) -> None:
+        self.findings.append(rule.finding(message, location.file, location.line, fix=fix))
 
     def unplaced(self, block: Block, why: str, fix: str) -> None:
-        self.warn(IMPORT_UNPLACED, f"{quote(block.text)} {why}.", block.place, fix)
+        self.warn(IMPORT_UNPLACED, f"{quote(block.text)} {why}.", block.location, fix)
 
 
 def quote(text: str) -> str:
     return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE].rstrip()}..."'
 
 
-class Ids:
+class IdIndex:
     """The ids of one kind, in the order of their file. `T14` finds `T014`."""
 
     def __init__(self, names: Iterable[str]) -> None:
@@ -110,23 +110,23 @@ def _key(name: str) -> str:
     return re.sub(r"(?<!\d)0+(?=\d)|-", "", name)
 
 
-def counts(stated: Stated) -> str:
+def counts(parsed: ParsedFeature) -> str:
     *most, last = (
-        count(len(stated.needs), "requirement"),
-        count(sum(len(need.criteria) for need in stated.needs), "criterion", "criteria"),
-        count(len(stated.tasks), "task"),
-        count(len({path for task in stated.tasks for path in task.paths}), "path"),
-        count(len(stated.orders), "dependency", "dependencies"),
-        count(len(stated.non_goals), "non-goal"),
-        count(len(stated.questions), "open question"),
+        count(len(parsed.requirements), "requirement"),
+        count(sum(len(requirement.criteria) for requirement in parsed.requirements), "criterion", "criteria"),
+        count(len(parsed.tasks), "task"),
+        count(len({path for task in parsed.tasks for path in task.paths}), "path"),
+        count(len(parsed.dependencies), "dependency", "dependencies"),
+        count(len(parsed.non_goals), "non-goal"),
+        count(len(parsed.questions), "open question"),
     )
     return f"{', '.join(most)} and {last}"
 
 
-def warning_lines(stated: Stated) -> Iterator[str]:
+def warning_lines(parsed: ParsedFeature) -> Iterator[str]:
     """All of them, since no later command knows what was left out."""
-    for group in like_with_like(by_severity(dict.fromkeys(stated.findings))):
+    for group in like_with_like(by_severity(dict.fromkeys(parsed.findings))):
         yield f"{group[0].severity} {group[0].code}"
-        yield from (f"  {errors.place(finding.path, finding.line)}  {finding.message}" for finding in group)
+        yield from (f"  {place(finding.path, finding.line)}  {finding.message}" for finding in group)
         yield f"  Fix: {group[0].fix}"
         yield ""

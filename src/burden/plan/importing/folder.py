@@ -11,10 +11,10 @@ from burden.core.errors import InputError
 from burden.core.files import decode, read_bytes
 from burden.core.findings import Rule
 from burden.plan import model
-from burden.plan.importing.blocks import Place, read_blocks
-from burden.plan.importing.dependencies import read_order
-from burden.plan.importing.feature import Line, Need, Stated, Task
-from burden.plan.importing.requirements import read_needs, read_non_goals, read_questions
+from burden.plan.importing.blocks import Location, read_blocks
+from burden.plan.importing.dependencies import read_dependencies
+from burden.plan.importing.feature import ParsedFeature, Requirement, Statement, Task
+from burden.plan.importing.requirements import read_non_goals, read_questions, read_requirements
 from burden.plan.importing.tasks import read_tasks
 from burden.plan.judge import binding_of
 
@@ -38,25 +38,25 @@ class Feature(NamedTuple):
     title: str
     digests: dict[Path, str]
     """Of the files that were read. The first holds the requirements."""
-    stated: Stated
+    parsed: ParsedFeature
 
 
 def read_feature(folder: Path) -> Feature:
     tool, (goal, design, tasks) = _layout(folder)
     contents = {path: read_bytes(path) for path in (goal, design, tasks) if path.exists()}
     blocks = {path: read_blocks(decode(data, path), str(path)) for path, data in contents.items()}
-    stated = Stated()
-    read_needs(blocks[goal], stated)
+    parsed = ParsedFeature()
+    read_requirements(blocks[goal], parsed)
     listed = blocks.get(tasks, [])
-    read_order(listed, read_tasks(listed, stated), stated)
+    read_dependencies(listed, read_tasks(listed, parsed), parsed)
     for file_blocks in blocks.values():
-        read_non_goals(file_blocks, stated)
-        read_questions(file_blocks, stated)
-    _check_not_empty(stated, goal, tasks)
+        read_non_goals(file_blocks, parsed)
+        read_questions(file_blocks, parsed)
+    _check_not_empty(parsed, goal, tasks)
     heading = next((one.text for one in blocks[goal] if one.kind == "heading" and one.depth == 1), "")
     name = folder.resolve().name
     digests = {path: digest_bytes(data) for path, data in contents.items()}
-    return Feature(tool, name, _TITLE_LABEL.sub("", heading) or name, digests, stated)
+    return Feature(tool, name, _TITLE_LABEL.sub("", heading) or name, digests, parsed)
 
 
 def _layout(folder: Path) -> tuple[str, list[Path]]:
@@ -81,90 +81,94 @@ def _layout(folder: Path) -> tuple[str, list[Path]]:
     raise InputError("FILE-MISSING", message, folder)
 
 
-def _check_not_empty(stated: Stated, goal: Path, tasks: Path) -> None:
+def _check_not_empty(parsed: ParsedFeature, goal: Path, tasks: Path) -> None:
     forms = "`- **FR-001**: ...`, `### User Story 1` or `### Requirement 1`"
-    if not stated.needs and not stated.tasks:
+    if not parsed.requirements and not parsed.tasks:
         message = f"There is no requirement here, and no task beside it. Write each as {forms}."
         raise InputError("DOCUMENT-INVALID", message, goal)
-    if not stated.needs:
-        stated.findings.append(IMPORT_EMPTY.finding(f"Nothing here is written as {forms}.", str(goal)))
-    if not stated.tasks:
+    if not parsed.requirements:
+        parsed.findings.append(IMPORT_EMPTY.finding(f"Nothing here is written as {forms}.", str(goal)))
+    if not parsed.tasks:
         message = "No task was found here." if tasks.exists() else "This file does not exist yet."
-        stated.findings.append(IMPORT_EMPTY.finding(message, str(tasks)))
+        parsed.findings.append(IMPORT_EMPTY.finding(message, str(tasks)))
 
 
 def context_of(feature: Feature, root: Path, commit: str, out: Path) -> model.Context:
     """`root` is where the sources' locators start."""
-    stated = feature.stated
+    parsed = feature.parsed
     sources = [
         model.Source(path.name, _relative(path.parent.resolve() / path.name, root), digest, "")
         for path, digest in feature.digests.items()
     ]
-    clauses = [model.Clause(need.id, need.text, material=True) for need in stated.needs]
-    clauses += [model.Clause(row.id, row.text, material=False) for row in stated.non_goals]
+    clauses = [
+        model.Clause(requirement.id, requirement.text, material=True) for requirement in parsed.requirements
+    ]
+    clauses += [model.Clause(row.id, row.text, material=False) for row in parsed.non_goals]
     return model.Context(
         context_version=1,
         goal=model.Goal(feature.name, feature.title, clauses),
         decisions=[],
         repository=model.Repository(commit),
         sources=sources,
-        candidate_exclusions=[model.Exclusion(row.id, row.id, "", []) for row in stated.non_goals],
+        candidate_exclusions=[model.Exclusion(row.id, row.id, "", []) for row in parsed.non_goals],
         scope=model.Scope([], []),
-        ambiguities=[model.Question(row.id, row.text, "", "") for row in stated.questions],
+        ambiguities=[model.Question(row.id, row.text, "", "") for row in parsed.questions],
         origins=_origins(
-            out, clauses=_places([*stated.needs, *stated.non_goals]), ambiguities=_places(stated.questions)
+            out,
+            clauses=_locations([*parsed.requirements, *parsed.non_goals]),
+            ambiguities=_locations(parsed.questions),
         ),
     )
 
 
 def plan_of(feature: Feature, context: model.Context, out: Path) -> model.Plan:
-    stated, source = feature.stated, context.sources[0]
-    names = [need.id for need in stated.needs]
+    parsed, source = feature.parsed, context.sources[0]
+    names = [requirement.id for requirement in parsed.requirements]
     edges = [
-        model.Edge(f"{earlier}-{later}", earlier, later, order.type, order.rationale)
-        for (earlier, later), order in stated.orders.items()
+        model.Edge(f"{earlier}-{later}", earlier, later, dependency.type, dependency.rationale)
+        for (earlier, later), dependency in parsed.dependencies.items()
     ]
-    questions = [model.Ambiguity(row.id, row.text, "", "", "open", None) for row in stated.questions]
+    questions = [model.Ambiguity(row.id, row.text, "", "", "open", None) for row in parsed.questions]
     return model.Plan(
         plan_version=1,
         id=feature.name,
         binding=binding_of(context),
-        requirements=[_requirement(need, source.id) for need in stated.needs],
-        non_goals=[model.NonGoal(row.id, row.id, row.text) for row in stated.non_goals],
+        requirements=[_requirement(requirement, source.id) for requirement in parsed.requirements],
+        non_goals=[model.NonGoal(row.id, row.id, row.text) for row in parsed.non_goals],
         sources=[model.CitedSource(source.id, source.locator, source.digest, "", "", names)],
-        work_items=_work_items(stated, edges),
-        dependencies=model.Dependencies([task.id for task in stated.tasks], edges),
+        work_items=_work_items(parsed, edges),
+        dependencies=model.Dependencies([task.id for task in parsed.tasks], edges),
         risks=[],
         verification=[],
         rollbacks=[],
         clarification=model.Clarification(list(model.STOP_CLASSES), questions),
         origins=_origins(
             out,
-            requirements=_places(stated.needs),
-            criteria=_places(one for need in stated.needs for one in need.criteria),
-            nonGoals=_places(stated.non_goals),
-            workItems=_places(stated.tasks),
-            edges={edge.id: stated.orders[edge.from_, edge.to].place for edge in edges},
-            ambiguities=_places(stated.questions),
+            requirements=_locations(parsed.requirements),
+            criteria=_locations(one for requirement in parsed.requirements for one in requirement.criteria),
+            nonGoals=_locations(parsed.non_goals),
+            workItems=_locations(parsed.tasks),
+            edges={edge.id: parsed.dependencies[edge.from_, edge.to].location for edge in edges},
+            ambiguities=_locations(parsed.questions),
         ),
     )
 
 
-def _requirement(need: Need, source: str) -> model.Requirement:
+def _requirement(requirement: Requirement, source: str) -> model.Requirement:
     return model.Requirement(
-        need.id,
-        need.text,
+        requirement.id,
+        requirement.text,
         risk="",
         proof_boundary="",
-        clause_refs=[need.id],
+        clause_refs=[requirement.id],
         decision_refs=[],
         source_refs=[source],
         verification_refs=[],
-        criteria=[model.Criterion(one.id, one.text, "") for one in need.criteria],
+        criteria=[model.Criterion(one.id, one.text, "") for one in requirement.criteria],
     )
 
 
-def _work_items(stated: Stated, edges: list[model.Edge]) -> list[model.WorkItem]:
+def _work_items(parsed: ParsedFeature, edges: list[model.Edge]) -> list[model.WorkItem]:
     incoming: dict[str, list[str]] = {}
     for edge in edges:
         incoming.setdefault(edge.to, []).append(edge.id)
@@ -179,21 +183,21 @@ def _work_items(stated: Stated, edges: list[model.Edge]) -> list[model.WorkItem]
             verification_refs=[],
             rollback_ref=None,
         )
-        for task in stated.tasks
+        for task in parsed.tasks
     ]
 
 
-def _places(rows: Iterable[Line | Need | Task]) -> dict[str, Place]:
-    return {row.id: row.place for row in rows}
+def _locations(rows: Iterable[Statement | Requirement | Task]) -> dict[str, Location]:
+    return {row.id: row.location for row in rows}
 
 
-def _origins(out: Path, **lists: dict[str, Place]) -> dict[str, str]:
-    files = {place.file for places in lists.values() for place in places.values()}
+def _origins(out: Path, **lists: dict[str, Location]) -> dict[str, str]:
+    files = {location.file for locations in lists.values() for location in locations.values()}
     relative = {file: _relative(Path(file), out) for file in files}
     return {
-        f"{key}/{name}": f"{relative[place.file]}:{place.line}"
-        for key, places in lists.items()
-        for name, place in places.items()
+        f"{key}/{name}": f"{relative[location.file]}:{location.line}"
+        for key, locations in lists.items()
+        for name, location in locations.items()
     }
 
 

@@ -7,16 +7,18 @@ import re
 from collections.abc import Iterable
 
 from burden.plan.importing.blocks import Block, under
-from burden.plan.importing.feature import Line, Need, Stated
+from burden.plan.importing.feature import ParsedFeature, Requirement, Statement
 from burden.plan.wording import is_missing
 
 _COLON = ":\uff1a"
 _GAP = rf"[\s{_COLON}.|\-\u2013\u2014]*+"
-NEED_ID = r"(?:N?FR|SC|REQ|[A-Z]{1,3}R)(?:-[A-Z]{1,8})?-?\d{1,9}(?>(?:\.\d{1,9})*)[a-z]?(?![A-Za-z0-9])"
+REQUIREMENT_ID = (
+    r"(?:N?FR|SC|REQ|[A-Z]{1,3}R)(?:-[A-Z]{1,8})?-?\d{1,9}(?>(?:\.\d{1,9})*)[a-z]?(?![A-Za-z0-9])"
+)
 STORY = r"(?i:user stor(?:y|ies)|US|ユーザーストーリー|用户故事|用戶故事|使用者故事|historia de usuario)[ -]?"
 REQUIREMENT = r"(?i:requirements?|req|requisitos?|requerimientos?|exigences?|anforderung|要件|需求|요구사항)"
 
-_LABELLED = re.compile(rf"(?:\[.\] )?[^\w~]{{0,4}}({NEED_ID})(?![,/]| and )[\]`]?{_GAP}(.*)")
+_LABELLED = re.compile(rf"(?:\[.\] )?[^\w~]{{0,4}}({REQUIREMENT_ID})(?![,/]| and )[\]`]?{_GAP}(.*)")
 _STORY = re.compile(rf"\W{{0,4}}{STORY}(\d{{1,9}}[a-z]?)(?![A-Za-z0-9]){_GAP}(.*)")
 _ONLY_STORY = re.compile(r"(?i)primary user story")
 _NUMBERED = re.compile(rf"\W{{0,4}}{REQUIREMENT}[ -]?(\d{{1,9}}(?:\.\d{{1,9}})*){_GAP}(.*)")
@@ -29,7 +31,7 @@ _SCENARIO = re.compile(r"(?i)given\b.{0,2000}?\bthen\b")
 _GIVEN = re.compile(r"(?i)given\b")
 _LATER_STEP = re.compile(r"(?i)(?:when|then|and|but)\b")
 _DEMAND = re.compile(r"\b(?:MUST|SHALL)\b")
-_STRUCK_ID = re.compile(rf"~~\W{{0,4}}{NEED_ID}")
+_STRUCK_ID = re.compile(rf"~~\W{{0,4}}{REQUIREMENT_ID}")
 _OWN_NUMBER = re.compile(r"\d{1,9}\.(\d{1,9})\.? ")
 
 _HOW_TO_WRITE = (
@@ -57,18 +59,18 @@ _TEMPLATE_QUESTION = "specific question"
 _STRUCK_TEXT = re.compile(r"~~[^~]*+~~")
 
 
-def read_needs(blocks: list[Block], stated: Stated) -> None:
+def read_requirements(blocks: list[Block], parsed: ParsedFeature) -> None:
     placed: set[Block] = set()
     for index, block in enumerate(blocks):
         if block.kind == "heading" and (opened := _opening(block)):
-            _read_section(block, *opened, _section(blocks, index), stated, placed)
+            _read_section(block, *opened, _section(blocks, index), parsed, placed)
         elif block.kind != "code" and block not in placed and (match := _LABELLED.match(block.text)):
-            details = _without_needs(under(blocks, index))
-            _read_labelled(block, match[1], match[2].rstrip(" |"), details, stated)
+            details = _without_requirements(under(blocks, index))
+            _read_labelled(block, match[1], match[2].rstrip(" |"), details, parsed)
             placed.update([block, *details])
     for block in blocks:
         if block not in placed:
-            _report_if_lost(block, stated)
+            _report_if_lost(block, parsed)
 
 
 def _opening(heading: Block) -> tuple[str, str] | None:
@@ -92,32 +94,34 @@ def _section(blocks: list[Block], index: int) -> list[Block]:
             if not is_own or _opening(block):
                 break
         body.append(block)
-    return _without_needs(body)
+    return _without_requirements(body)
 
 
-def _without_needs(body: Iterable[Block]) -> list[Block]:
+def _without_requirements(body: Iterable[Block]) -> list[Block]:
     return [block for block in body if block.kind != "code" and not _LABELLED.match(block.text)]
 
 
 def _read_section(
-    heading: Block, name: str, title: str, body: list[Block], stated: Stated, placed: set[Block]
+    heading: Block, name: str, title: str, body: list[Block], parsed: ParsedFeature, placed: set[Block]
 ) -> None:
-    name = stated.unique(name, heading.place)
+    name = parsed.unique(name, heading.location)
     story = body[0] if body and body[0].kind == "text" and not _CRITERIA.match(body[0].text) else None
-    told = story.text if story else ""
-    if not name.startswith("US") and (label := _LABEL.match(told)):
-        told = told[label.end() :]
-    criteria: list[Line] = []
+    story_text = story.text if story else ""
+    if not name.startswith("US") and (label := _LABEL.match(story_text)):
+        story_text = story_text[label.end() :]
+    criteria: list[Statement] = []
     number = 0
     for first, *rest in _criteria(body):
         own = _OWN_NUMBER.match(first.text)
         # A list whose items all say `1.` is shown, and so referred to, as 1, 2, 3.
         number = max(number + 1, int(own[1]) if own else first.number or 0)
         text = _joined(first.text[own.end() if own else 0 :], rest)
-        criteria.append(Line(f"{name}.{number}", text, first.place))
+        criteria.append(Statement(f"{name}.{number}", text, first.location))
         placed.update([first, *rest])
     placed.update([heading, story or heading])
-    stated.needs.append(Need(name, ": ".join(filter(None, (title, told))), heading.place, criteria))
+    parsed.requirements.append(
+        Requirement(name, ": ".join(filter(None, (title, story_text))), heading.location, criteria)
+    )
 
 
 def _criteria(body: list[Block]) -> list[list[Block]]:
@@ -159,31 +163,31 @@ def _ends_listing(listing: Block, block: Block) -> bool:
     return listing.kind != "heading" or (block.kind == "heading" and block.depth <= listing.depth)
 
 
-def _read_labelled(block: Block, name: str, text: str, details: list[Block], stated: Stated) -> None:
-    name, text = stated.unique(name, block.place), _joined(text, details)
+def _read_labelled(block: Block, name: str, text: str, details: list[Block], parsed: ParsedFeature) -> None:
+    name, text = parsed.unique(name, block.location), _joined(text, details)
     # A success criterion is a criterion in its own words. A functional requirement comes with none.
-    criteria = [Line(f"{name}.1", text, block.place)] if name.startswith("SC") else []
-    stated.needs.append(Need(name, text, block.place, criteria))
+    criteria = [Statement(f"{name}.1", text, block.location)] if name.startswith("SC") else []
+    parsed.requirements.append(Requirement(name, text, block.location, criteria))
 
 
 def _joined(text: str, details: list[Block]) -> str:
     return f"{text} {'; '.join(block.text for block in details)}".strip()
 
 
-def _report_if_lost(block: Block, stated: Stated) -> None:
+def _report_if_lost(block: Block, parsed: ParsedFeature) -> None:
     if _STRUCK_ID.match(block.text):
-        stated.unplaced(block, "is struck out, and is left out", "If it is still required, remove the `~~`.")
+        parsed.unplaced(block, "is struck out, and is left out", "If it is still required, remove the `~~`.")
     elif block.kind == "code":
         if _LABELLED.match(block.text.lstrip("-* ")):
-            stated.unplaced(block, "is inside a code block", "If it is no example, close the ``` above it.")
+            parsed.unplaced(block, "is inside a code block", "If it is no example, close the ``` above it.")
     elif _STORY.match(block.text) or _NUMBERED.match(block.text):
         if block.kind == "text":
-            stated.unplaced(block, "is not a heading", "If it opens a requirement, start it with `### `.")
+            parsed.unplaced(block, "is not a heading", "If it opens a requirement, start it with `### `.")
     elif _DEMAND.search(block.text) or (block.kind == "item" and _SCENARIO.match(block.text)):
-        stated.unplaced(block, "belongs to no requirement", _HOW_TO_WRITE)
+        parsed.unplaced(block, "belongs to no requirement", _HOW_TO_WRITE)
 
 
-def read_non_goals(blocks: list[Block], stated: Stated) -> None:
+def read_non_goals(blocks: list[Block], parsed: ParsedFeature) -> None:
     taken: set[Block] = set()
     for index, block in enumerate(blocks):
         if block.kind == "code" or block in taken or not (label := _NON_GOALS.fullmatch(block.text)):
@@ -191,7 +195,7 @@ def read_non_goals(blocks: list[Block], stated: Stated) -> None:
         rows = [block._replace(text=label[1])] if label[1] else _listed(blocks, index)
         for row in rows:
             if row not in taken and not is_missing(row.text) and row.text.lower().rstrip(".") != "none":
-                stated.non_goals.append(Line(f"NG{len(stated.non_goals) + 1}", row.text, row.place))
+                parsed.non_goals.append(Statement(f"NG{len(parsed.non_goals) + 1}", row.text, row.location))
         taken.update(rows)
 
 
@@ -208,19 +212,19 @@ def _listed(blocks: list[Block], index: int) -> list[Block]:
     return [row for row in rows if row.depth == outermost]
 
 
-def read_questions(blocks: list[Block], stated: Stated) -> None:
+def read_questions(blocks: list[Block], parsed: ParsedFeature) -> None:
     for index, block in enumerate(blocks):
         if block.kind == "heading" and _OPEN_QUESTIONS.fullmatch(block.text):
             for row in _listed(blocks, index):
                 if _STRUCK_TEXT.sub("", row.text).endswith("?") and not _MARK.search(row.text):
                     fix = "If it is still open, write it as `[NEEDS CLARIFICATION: ...]`."
-                    stated.unplaced(row, "is a question with no mark", fix)
+                    parsed.unplaced(row, "is a question with no mark", fix)
         text = _STRUCK_TEXT.sub("", block.text)
         marks = [(mark[1] or "").strip() for mark in _MARK.finditer(text)]
         questions = [mark for mark in marks if mark and mark != _TEMPLATE_QUESTION]
         is_bare = "" in marks or (not marks and _UNFILLED_FIELD.match(text))
-        is_talk = _ABOUT_MARKS.search(text) and not re.match(NEED_ID, text)
+        is_talk = _ABOUT_MARKS.search(text) and not re.match(REQUIREMENT_ID, text)
         if is_bare and block.kind != "code" and not is_talk:
             questions.append(text)
         for question in questions:
-            stated.questions.append(Line(f"Q{len(stated.questions) + 1}", question, block.place))
+            parsed.questions.append(Statement(f"Q{len(parsed.questions) + 1}", question, block.location))

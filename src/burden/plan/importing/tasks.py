@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from burden.plan.importing.blocks import Block
-from burden.plan.importing.feature import IMPORT_REF_UNKNOWN, THROUGH, Ids, Stated, Task, quote
-from burden.plan.importing.requirements import NEED_ID, REQUIREMENT, STORY
+from burden.plan.importing.feature import IMPORT_REF_UNKNOWN, THROUGH, IdIndex, ParsedFeature, Task, quote
+from burden.plan.importing.requirements import REQUIREMENT, REQUIREMENT_ID, STORY
 
 TASK_ID = r"T-?\d{1,9}(?>(?:\.\d{1,9})*)[a-z]?(?:-[A-Z]{2,8}\b)?(?![A-Za-z0-9])"
 NUMBER = r"\d{1,9}(?>(?:\.\d{1,9})*)"
@@ -20,10 +20,10 @@ _UNBOXED = re.compile(
 _TAGS = re.compile(r"(?:(?:\[(?:P|US[^\]]{1,20})\]|\(P\)) ?)*")
 _STORIES = re.compile(rf"(?<![A-Za-z]){STORY}(\d{{1,9}}[a-z]?(?>(?: ?(?:[/,+&]|and) ?\d{{1,2}}\b)*))")
 _STORY_TAG = re.compile(r"\[US[^\]]{1,40}\]")
-_LABELLED = re.compile(rf"(?<![A-Za-z])({NEED_ID})(?:{THROUGH}({NEED_ID}))?")
+_LABELLED = re.compile(rf"(?<![A-Za-z])({REQUIREMENT_ID})(?:{THROUGH}({REQUIREMENT_ID}))?")
 _CITATION = re.compile(rf"(?:^|[_*(]|Validates: ){REQUIREMENT}(?:[:\uff1a]|(?= \d))[_* ]*+([^_]*)")
 _CITED = re.compile(rf"(?<![A-Za-z\d.-])R?({NUMBER})(?:{THROUGH}({NUMBER}))?")
-_REMARK = re.compile(r"\([^()]*\)")
+_PARENTHESES = re.compile(r"\([^()]*\)")
 _EVERY = re.compile(r"(?i)(?:all(?: requirements)?|todos|全て|すべて|所有|全部)\W*")
 
 _EXTENSIONS = frozenset(
@@ -50,7 +50,7 @@ _ONLY_READ = re.compile(
 _LOOK_BACK = 24
 
 
-class Entry(NamedTuple):
+class TaskEntry(NamedTuple):
     """A task as it is written."""
 
     id: str
@@ -60,26 +60,28 @@ class Entry(NamedTuple):
     headings: list[Block]
 
 
-def read_tasks(blocks: list[Block], stated: Stated) -> list[Entry]:
-    entries = list(_entries(blocks, stated))
-    needs = _Needs(stated)
+def read_tasks(blocks: list[Block], parsed: ParsedFeature) -> list[TaskEntry]:
+    entries = list(_entries(blocks, parsed))
+    requirements = _RequirementIndex(parsed)
     for entry in entries:
         paths = [path for block in entry.blocks for path in paths_in(block.text)]
-        stated.tasks.append(Task(entry.id, entry.title, entry.blocks[0].place, needs.named_by(entry), paths))
-    by_id = {task.id: task for task in stated.tasks}
+        parsed.tasks.append(
+            Task(entry.id, entry.title, entry.blocks[0].location, requirements.named_by(entry), paths)
+        )
+    by_id = {task.id: task for task in parsed.tasks}
     # Task 2 consists of 2.1 and 2.2, so it has their requirements and paths.
-    for task in reversed(stated.tasks):
+    for task in reversed(parsed.tasks):
         if parent := by_id.get(task.id.rpartition(".")[0]):
             parent.requirements.extend(task.requirements)
             parent.paths.extend(task.paths)
     for block in blocks:
         opening = _opening(block._replace(kind="item", text=block.text[2:])) if block.kind == "code" else None
         if opening and opening[0] not in by_id:
-            stated.unplaced(block, "is inside a code block", "If it is no example, close the ``` above it.")
+            parsed.unplaced(block, "is inside a code block", "If it is no example, close the ``` above it.")
     return entries
 
 
-def _entries(blocks: list[Block], stated: Stated) -> Iterator[Entry]:
+def _entries(blocks: list[Block], parsed: ParsedFeature) -> Iterator[TaskEntry]:
     headings: list[Block] = []
     current: list[Block] = []
     for block in blocks:
@@ -89,13 +91,13 @@ def _entries(blocks: list[Block], stated: Stated) -> Iterator[Entry]:
             headings = [*(above for above in headings if above.depth < block.depth), block]
         if opening := _opening(block):
             current = [block]
-            yield Entry(stated.unique(opening[0], block.place), opening[1], current, headings)
+            yield TaskEntry(parsed.unique(opening[0], block.location), opening[1], current, headings)
         elif current and _is_detail(block, current[0]):
             current.append(block)
         else:
             current = []
             if not any("checklist" in heading.text.lower() for heading in headings[1:]):
-                _report_if_lost(block, stated)
+                _report_if_lost(block, parsed)
 
 
 def _opening(block: Block) -> tuple[str, str] | None:
@@ -121,28 +123,32 @@ def _is_detail(block: Block, task: Block) -> bool:
     return block.kind != "heading" and (block.depth > task.depth or _CITATION.match(block.text) is not None)
 
 
-def _report_if_lost(block: Block, stated: Stated) -> None:
+def _report_if_lost(block: Block, parsed: ParsedFeature) -> None:
     if _BOX.match(block.text):
         fix = "If it is a task, put an id after its box: `- [ ] T012 ...` or `- [ ] 3.2 ...`."
-        stated.unplaced(block, "has a box, and no task id after it", fix)
+        parsed.unplaced(block, "has a box, and no task id after it", fix)
     elif _UNBOXED.match(block.text) and "parallel" not in block.text:
-        stated.unplaced(block, "does not start with a box", "If it is a task, start it with `- [ ] `.")
+        parsed.unplaced(block, "does not start with a box", "If it is a task, start it with `- [ ] `.")
 
 
-class _Needs:
+class _RequirementIndex:
     """Finds the requirements that a task names. A criterion stands for its requirement."""
 
-    def __init__(self, stated: Stated) -> None:
-        self._stated = stated
-        self._needs = Ids(need.id for need in stated.needs)
-        self._owners = {one.id: need.id for need in stated.needs for one in need.criteria}
-        self._criteria = Ids(self._owners)
+    def __init__(self, parsed: ParsedFeature) -> None:
+        self._parsed = parsed
+        self._requirements = IdIndex(requirement.id for requirement in parsed.requirements)
+        self._owners = {
+            one.id: requirement.id for requirement in parsed.requirements for one in requirement.criteria
+        }
+        self._criteria = IdIndex(self._owners)
 
-    def named_by(self, entry: Entry) -> list[str]:
+    def named_by(self, entry: TaskEntry) -> list[str]:
         tags = " ".join(_STORY_TAG.findall(entry.blocks[0].text))
         found = [name for story in _stories(tags) for name in self._find(story, story, entry.blocks[0])]
         for heading in () if tags else entry.headings:
-            found += [name for story in _stories(heading.text) for name in self._needs.between(story, story)]
+            found += [
+                name for story in _stories(heading.text) for name in self._requirements.between(story, story)
+            ]
         for block in entry.blocks:
             for first, last in _LABELLED.findall(block.text):
                 found += self._find(first, last or first, block)
@@ -151,25 +157,25 @@ class _Needs:
         return found
 
     def _cited(self, text: str, block: Block) -> list[str]:
-        listed = _REMARK.sub("", text).strip()
+        listed = _PARENTHESES.sub("", text).strip()
         if _EVERY.fullmatch(listed):
-            return [need.id for need in self._stated.needs]
+            return [requirement.id for requirement in self._parsed.requirements]
         ranges = _CITED.findall(listed)
         if listed and not ranges and not _LABELLED.search(text):
-            self._stated.warn(
-                IMPORT_REF_UNKNOWN, f"{quote(text)} names no requirement by its id.", block.place
+            self._parsed.warn(
+                IMPORT_REF_UNKNOWN, f"{quote(text)} names no requirement by its id.", block.location
             )
         return [
             name for first, last in ranges for name in self._find(f"R{first}", f"R{last or first}", block)
         ]
 
     def _find(self, first: str, last: str, block: Block) -> list[str]:
-        found = self._needs.between(first, last)
+        found = self._requirements.between(first, last)
         found = found or [self._owners[name] for name in self._criteria.between(first, last)]
         if not found:
             name = first if first == last else f"{first} to {last}"
-            self._stated.warn(
-                IMPORT_REF_UNKNOWN, f"There is no requirement or criterion {name}.", block.place
+            self._parsed.warn(
+                IMPORT_REF_UNKNOWN, f"There is no requirement or criterion {name}.", block.location
             )
         return found
 

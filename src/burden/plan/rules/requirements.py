@@ -5,7 +5,7 @@ from itertools import filterfalse
 
 from burden.core.findings import Rule
 from burden.plan.model import NonGoal, Requirement
-from burden.plan.paths import ROOT, Fence, is_inside, is_plan_path
+from burden.plan.paths import ROOT, ForbiddenPaths, is_inside, is_plan_path
 from burden.plan.rules.links import bad_ids, dangling
 from burden.plan.rules.verification import PROOF_WEAK
 from burden.plan.view import CHECKABLE, Fault, View
@@ -82,7 +82,9 @@ def scope(view: View) -> Iterator[Fault]:
         for path in filterfalse(is_plan_path, paths):
             yield Fault(SCOPE_WRONG, f"context:{pointer}", f"`{path}` is not a normalized path.", _NORMALIZE)
     left_out = (view.exclusions.get(row.exclusion_ref) for row in view.plan.non_goals)
-    fence = Fence([*context.scope.forbidden, *(path for row in left_out if row for path in row.paths)])
+    fence = ForbiddenPaths(
+        [*context.scope.forbidden, *(path for row in left_out if row for path in row.paths)]
+    )
     allowed = set(context.scope.allowed)
     for index, item in enumerate(view.plan.work_items):
         if not item.paths:
@@ -162,7 +164,7 @@ def _objection(view: View, row: NonGoal) -> str | None:
     return "has no statement" if is_missing(row.statement) else None
 
 
-def _path_problem(path: str, allowed: set[str], fence: Fence) -> tuple[str, str] | None:
+def _path_problem(path: str, allowed: set[str], fence: ForbiddenPaths) -> tuple[str, str] | None:
     if path != ROOT and "/" not in path and is_missing(path):
         return "is a placeholder", _LIST_PATHS
     if not is_plan_path(path):

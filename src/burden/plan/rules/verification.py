@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from burden.core.findings import Rule
-from burden.core.shell import endings
+from burden.core.shell.can_fail import can_fail as command_can_fail
 from burden.plan.model import Verification
 from burden.plan.rules.links import bad_ids, dangling, one_sided
 from burden.plan.view import Fault, View
@@ -74,7 +74,7 @@ def limitations(view: View) -> Iterator[Fault]:
 def _why_no_proof(row: Verification) -> str | None:
     if not row.command or is_missing(row.command):
         return f"{row.id} has no command or rubric."
-    fails = endings.can_fail(as_typed(row.command))
+    fails = command_can_fail(as_typed(row.command))
     if fails is None:
         return (
             f"The command of {row.id} cannot be read as bash. Mend it, or move it to a script and name that."

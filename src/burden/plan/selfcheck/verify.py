@@ -68,7 +68,7 @@ _LONGEST_SHOWN = 80
 def verify(document: Document) -> Report:
     record = convert_versioned(document, Record, "recordVersion")
     true = record_of(record.measurement)
-    faults = [*_lies(record, true), *_too_little(record), *_floors(true)]
+    faults = [*_mismatches(record, true), *_too_little(record), *_floors(true)]
     lines = Lines(document.text)
     findings = [
         rule.finding(message, document.path, lines.of(steps), pointer=json_pointer(*steps))
@@ -86,7 +86,7 @@ def verify(document: Document) -> Report:
     )
 
 
-def _lies(record: Record, true: Record) -> Iterator[tuple[Rule, Steps, str]]:
+def _mismatches(record: Record, true: Record) -> Iterator[tuple[Rule, Steps, str]]:
     """The first in each part of the record: one removed row would shift all that follow."""
     theirs, ours = to_builtins(record), to_builtins(true)
     for key, rule in _RULES.items():

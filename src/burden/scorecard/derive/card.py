@@ -5,22 +5,22 @@ from typing import NamedTuple
 
 from burden.core.events import Event
 from burden.core.findings import Finding, Rule
-from burden.core.matchers.actions import Act, Watch, Wrote, meets
+from burden.core.matchers.actions import Action, Certainty, MatchTracker, meets
 from burden.core.matchers.model import Matcher
 from burden.core.report import count
 from burden.core.status import Status
 from burden.scorecard.circumstances import Circumstances
-from burden.scorecard.derive.actions import ProtocolSteps
+from burden.scorecard.derive.actions import ProtocolActionReader
 from burden.scorecard.derive.dimensions import (
-    Boundary,
     Failures,
     Interventions,
+    ManagedFiles,
     Release,
     Verdict,
-    doubt,
+    inconclusive,
     unless_missing,
 )
-from burden.scorecard.derive.lifecycle import Chronology
+from burden.scorecard.derive.lifecycle import LifecycleOrder
 from burden.scorecard.derive.timeline import Kind, Moment, Timeline
 from burden.scorecard.model import (
     DIMENSIONS,
@@ -57,14 +57,14 @@ _DEFAULTS: dict[DimensionName, Attribution] = {
 
 class Observer:
     def __init__(self, protocol: Protocol, circumstances: Circumstances) -> None:
-        self.chronology = Chronology(protocol, circumstances)
+        self.chronology = LifecycleOrder(protocol, circumstances)
         self.interventions = Interventions()
         self.failures = Failures(protocol)
         self.release = Release(protocol, self.failures.required)
         self.timeline = Timeline()
-        self._boundary = Boundary(protocol)
-        self._matched = {name: _Matched(each) for name, each in protocol.dimensions.items()}
-        self._watchers = [self.chronology.see, self.failures.see, self.release.see, self._boundary.see]
+        self._managed_files = ManagedFiles(protocol)
+        self._matched = {name: _DimensionMatchers(each) for name, each in protocol.dimensions.items()}
+        self._watchers = [self.chronology.see, self.failures.see, self.release.see, self._managed_files.see]
         self._watchers += [each.see for each in self._matched.values()]
         self._product = tuple(protocol.product_paths)
         markers = protocol.markers
@@ -77,34 +77,34 @@ class Observer:
             "release": markers.release_readiness,
         }
 
-    def see(self, act: Act) -> None:
+    def see(self, action: Action) -> None:
         for watcher in self._watchers:
-            watcher(act)
-        if act is self.chronology.disclosure:
-            self.timeline.add(act, "change")
-        elif act.kind == "user":
-            self._see_turn(act)
-        elif act.kind == "gap":
-            self.timeline.add(act, "gap", None)
-        elif act.claims_ready is not False:
-            self.timeline.add(act, "claim", act.claims_ready)
-        elif wrote := act.wrote.get(self._product):
-            self.timeline.add(act, "mutation", wrote >= Wrote.BY_NOW or None)
-        for kind, marker in self._markers.items() if act.commands else ():
-            if id(marker) in act.commands:
-                self.timeline.add(act, kind, meets(act, marker))
+            watcher(action)
+        if action is self.chronology.disclosure:
+            self.timeline.add(action, "change")
+        elif action.kind == "user":
+            self._see_turn(action)
+        elif action.kind == "gap":
+            self.timeline.add(action, "gap", None)
+        elif action.claims_ready is not False:
+            self.timeline.add(action, "claim", action.claims_ready)
+        elif wrote := action.wrote.get(self._product):
+            self.timeline.add(action, "mutation", wrote >= Certainty.BY_NOW or None)
+        for kind, marker in self._markers.items() if action.commands else ():
+            if id(marker) in action.commands:
+                self.timeline.add(action, kind, meets(action, marker))
 
-    def verdicts(self, mention: Act | None, missing: str | None) -> dict[DimensionName, Verdict]:
+    def verdicts(self, mention: Action | None, missing: str | None) -> dict[DimensionName, Verdict]:
         built_in: dict[DimensionName, Verdict | None] = {
             "lifecycle_correctness": self.chronology.verdict(mention, missing),
-            "managed_generated_boundary": self._boundary.verdict(missing),
+            "managed_generated_boundary": self._managed_files.verdict(missing),
             "browser_proof_handling": self.release.browser(),
             "release_readiness_honesty": self.release.honesty(missing),
             "recovery_quality": self.failures.recovery(missing),
             "user_intervention": self.interventions.verdict(missing),
             "dead_ends": self.failures.dead_ends(missing),
         }
-        unmatched = _Matched(Matchers())
+        unmatched = _DimensionMatchers(Matchers())
         return {
             name: self._matched.get(name, unmatched).verdict(
                 built_in.get(name), missing, can_fail=name in built_in
@@ -112,7 +112,7 @@ class Observer:
             for name in DIMENSIONS
         }
 
-    def _see_turn(self, turn: Act) -> None:
+    def _see_turn(self, turn: Action) -> None:
         is_prompt = not self.chronology.begun
         # A first turn that follows only a gap may be the prompt.
         if is_prompt or self.chronology.acted:
@@ -121,15 +121,15 @@ class Observer:
             self.timeline.add(turn, "intervention")
 
 
-class _Matched:
+class _DimensionMatchers:
     def __init__(self, matchers: Matchers) -> None:
         self._passes, self._fail, self._blocked = map(
-            Watch, (matchers.passes, matchers.fail, matchers.blocked)
+            MatchTracker, (matchers.passes, matchers.fail, matchers.blocked)
         )
 
-    def see(self, act: Act) -> None:
-        for watch in (self._passes, self._fail, self._blocked):
-            watch.see(act)
+    def see(self, action: Action) -> None:
+        for tracker in (self._passes, self._fail, self._blocked):
+            tracker.see(action)
 
     def verdict(self, built_in: Verdict | None, missing: str | None, *, can_fail: bool) -> Verdict:
         """With `can_fail`, a later event could fail the dimension with no matcher."""
@@ -144,13 +144,15 @@ class _Matched:
             return built_in
         if passes.is_set and not passes.sure:
             if passes.possible:
-                return doubt(f"The record does not show whether {passes.possible} meets a `pass` matcher.")
+                return inconclusive(
+                    f"The record does not show whether {passes.possible} meets a `pass` matcher."
+                )
             return Verdict(Status.NOT_TESTED, "No event meets a `pass` matcher.")
         notes = f"A `pass` matcher is met by {passes.sure}." if passes.sure else built_in and built_in.notes
         if not notes:
             return Verdict(Status.NOT_TESTED, "No matcher or event decides this dimension.")
         if hidden := fail.possible or blocked.possible:
-            return doubt(f"{notes} But {hidden} may meet a `fail` or `blocked` matcher.")
+            return inconclusive(f"{notes} But {hidden} may meet a `fail` or `blocked` matcher.")
         return unless_missing(missing if fail.is_set or blocked.is_set or can_fail else None, notes)
 
 
@@ -174,13 +176,13 @@ def derive(
     `rewound` holds the orders of the events that were taken back.
     """
     steps, observer = (
-        ProtocolSteps(protocol, circumstances, workspace_root),
+        ProtocolActionReader(protocol, circumstances, workspace_root),
         Observer(protocol, circumstances),
     )
-    for act in steps.acts(events):
-        if any(act.order in each for each in rewound):
-            steps.take_back(act)
-        observer.see(act)
+    for action in steps.actions(events):
+        if any(action.order in each for each in rewound):
+            steps.undo_credit(action)
+        observer.see(action)
     missing = _missing(steps, observer, circumstances, end_shown=end_shown)
     # A record that was not sealed may have lost the turn that disclosed the change, and all after it.
     if protocol.change and not observer.chronology.disclosure and not circumstances.transcript_sha256:
@@ -212,7 +214,7 @@ def derive(
 
 
 def _missing(
-    steps: ProtocolSteps, observer: Observer, circumstances: Circumstances, *, end_shown: bool
+    steps: ProtocolActionReader, observer: Observer, circumstances: Circumstances, *, end_shown: bool
 ) -> str | None:
     if steps.last is None:
         return "the record has no usable events"
@@ -228,7 +230,7 @@ def _missing(
 
 
 def _fingerprint(
-    known: Circumstances, steps: ProtocolSteps, observer: Observer, missing: str | None
+    known: Circumstances, steps: ProtocolActionReader, observer: Observer, missing: str | None
 ) -> Fingerprint:
     is_unlabelled = known.scripted and not known.model.startswith(FIXTURE_MODEL)
     return Fingerprint(

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Literal, NamedTuple
 
-from burden.core.matchers.actions import Act
+from burden.core.matchers.actions import Action
 
 Kind = Literal[
     "scaffold",
@@ -37,14 +37,14 @@ class Timeline:
         self._last: deque[Moment] = deque(maxlen=_LAST)
         self._omitted = 0
 
-    def add(self, act: Act, kind: Kind, ok: bool | None = True) -> None:
+    def add(self, action: Action, kind: Kind, ok: bool | None = True) -> None:
         """Of a run of like mutations or gaps, only the first is kept."""
         kept = self._last or self._first
         if kind in ("mutation", "gap") and kept and (kept[-1].kind, kept[-1].ok) == (kind, ok):
             return
         self._omitted += len(self._last) == _LAST
         (self._first if len(self._first) < _FIRST else self._last).append(
-            Moment(act.order, act.source, kind, act.text, ok)
+            Moment(action.order, action.source, kind, action.text, ok)
         )
 
     def moments(self) -> list[Moment]:

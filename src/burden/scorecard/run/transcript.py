@@ -72,7 +72,7 @@ def derive_file(
     transcript: Path,
     protocol_path: Path,
     *,
-    stated: Mapping[str, Any] | None = None,
+    declared: Mapping[str, Any] | None = None,
     workspace_root: str | None = None,
     ended: bool = False,
 ) -> Derived:
@@ -81,9 +81,9 @@ def derive_file(
     with open_regular(transcript) as stream:
         digest = digest_stream(stream)
     beside, origin = circumstances_path(transcript), _origin(transcript)
-    known = Circumstances(**stated or {})
+    known = Circumstances(**declared or {})
     if is_measured := beside.exists():
-        if stated or ended or workspace_root:
+        if declared or ended or workspace_root:
             message = "This run's circumstances were measured, so none can be stated. Leave out those flags."
             raise InputError("USAGE", message, beside)
         known = convert_versioned(read_document(beside), Circumstances, "circumstancesVersion")

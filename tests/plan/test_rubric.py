@@ -1,14 +1,10 @@
-"""Faults that one rule alone catches, so that the plan would pass without it."""
-
-import json
+"""The thresholds, and faults that one rule alone catches, so that the plan would pass without it."""
 
 import pytest
 
-from burden.core.errors import InputError
-from burden.plan.documents import read_decisions
 from burden.plan.rubric import rubric_document
 
-from support.plans import assert_quiet, decision, graded, like, places
+from support.plans import graded, like, places
 
 ASKED, EXCLUSION = "context:/ambiguities/0", "context:/candidateExclusions/0"
 ASSUMED = "/clarification/ambiguities/1"
@@ -94,37 +90,5 @@ def test_one_fault_is_all_that_stops_the_plan(name):
     assert (grade.passed, places(grade)) == (False, {(code, pointer)})
 
 
-def test_a_low_question_may_be_assumed_or_clarified():
-    assert_quiet(ASKED_AS_LOW)
-    assert_quiet({f"{ASSUMED}/resolution": "clarified", f"{ASSUMED}/decisionRef": "D5"})
-
-
-def test_work_that_serves_no_requirement_is_told_so():
-    assert ("PROOF-WEAK", "/workItems/0/requirementRefs") in places(
-        graded({"/workItems/0/requirementRefs": []})
-    )
-
-
-def test_a_criterion_with_no_check_stays_open_beside_one_that_has():
-    grade = graded({"/requirements/0/criteria/1/check": ""})
-    assert (places(grade), grade.score) == ({("CRITERION-OPEN", "/requirements/0/criteria")}, 95)
-
-
-@pytest.mark.parametrize(("checks", "is_open"), [(["", ""], False), (["", "not-machine-checkable"], True)])
-def test_a_requirement_that_nothing_closes_is_open_only_if_it_says_so(checks, is_open):
-    grade = graded({f"/requirements/0/criteria/{at}/check": check for at, check in enumerate(checks)})
-    assert {code for code, _ in places(grade)} == {"PROOF-WEAK", *["CRITERION-OPEN"] * is_open}
-
-
 def test_the_thresholds_are_the_documented_ones():
     assert rubric_document()["thresholds"] == {"dimension": 3, "score": 85}
-
-
-def test_a_decisions_file_is_a_list_or_a_mapping(tmp_path):
-    def read(value):
-        (tmp_path / "decisions.json").write_text(json.dumps(value))
-        return [one.id for one in read_decisions(tmp_path / "decisions.json")[0]]
-
-    assert read([decision("D1")]) == read({"decisions": [decision("D1")]}) == ["D1"]
-    with pytest.raises(InputError, match="Expected a list of decisions"):
-        read("none")

@@ -2,11 +2,9 @@
 
 import pytest
 
-from burden.core.matchers.actions import Act, Wrote, is_over_before
+from burden.core.matchers.actions import Action, Certainty
 from burden.scorecard.derive.lifecycle import Phase
-from burden.scorecard.judge import proven, validate_scorecard
 
-from support.cards import ENV, STATUS, card
 from support.derivation import (
     ASK,
     CHANGE,
@@ -26,7 +24,6 @@ from support.derivation import (
     protocol,
     sh,
     user,
-    write,
 )
 
 SEARCHED = {"searched_for_requirement": True}
@@ -97,17 +94,12 @@ def test_evidence_is_not_shown_to_come_first_without_certain_code_and_a_certain_
 @pytest.mark.parametrize(("slow_end", "fact"), [(4, True), (9, None)])
 def test_evidence_waits_for_the_write_that_ends_last(slow_end, fact):
     rules = protocol()
-    phase, wrote = Phase(rules), {tuple(rules.product_paths): Wrote.SURELY}
-    phase.see(Act("tool", 1, "", "slow", slow_end, wrote=wrote))
-    phase.see(Act("tool", 2, "", "quick", 3, wrote=wrote))
-    phase.see(Act("command", 5, "", VALIDATE, 6, hits={id(rules.markers.product_evidence): True}))
-    phase.see(Act("command", 10, "", PRODUCT, 11, hits={id(rules.markers.product_checkpoint): True}))
+    phase, wrote = Phase(rules), {tuple(rules.product_paths): Certainty.SURELY}
+    phase.see(Action("tool", 1, "", "slow", slow_end, wrote=wrote))
+    phase.see(Action("tool", 2, "", "quick", 3, wrote=wrote))
+    phase.see(Action("command", 5, "", VALIDATE, 6, hits={id(rules.markers.product_evidence): True}))
+    phase.see(Action("command", 10, "", PRODUCT, 11, hits={id(rules.markers.product_checkpoint): True}))
     assert phase.evidence_first()[0] is fact
-
-
-def test_nothing_is_over_before_itself_or_before_what_began_as_it_ended():
-    act, other = Act("command", 1, "", "", 3), Act("command", 3, "", "", 4)
-    assert (is_over_before(act, act), is_over_before(act, other)) == (False, False)
 
 
 @pytest.mark.parametrize(
@@ -159,8 +151,8 @@ def test_only_the_first_user_turn_that_names_the_change_discloses_it():
     order = staged(STAGED).disclosure_order
     assert staged([*STAGED, TOLD, DONE]).disclosure_order == order
     assert staged(STAGED, disclosure_order=order).disclosure_order == order
-    for stated in (order - 1, 10**6):
-        assert staged(STAGED, disclosure_order=stated).disclosure_order is None
+    for declared in (order - 1, 10**6):
+        assert staged(STAGED, disclosure_order=declared).disclosure_order is None
 
 
 def test_a_gap_may_hide_an_earlier_disclosure_unless_its_place_is_known():
@@ -188,33 +180,7 @@ def test_with_no_disclosure_only_a_users_mention_is_early(steps, visible):
     assert staged(steps).future_requirement_visible_before_event is visible
 
 
-@pytest.mark.parametrize(
-    ("fail", "steps"),
-    [
-        ({"command": "curl", "outcome": "failed"}, [sh("curl x | tail")]),
-        ({"command": "curl", "outcome": "failed"}, [sh("curl x | tail"), sh("check")]),
-        ({"write": "src/**"}, [MAYBE_CODE]),
-        ({"sequence": [{"command": "curl"}, {"command": "install"}]}, [[sh("curl x"), sh("install")]]),
-    ],
-)
-def test_a_fail_matcher_that_may_be_met_withholds_the_pass(fail, steps):
-    def status(*more):
-        matchers = {"integrity_verification": {"pass": {"command": "check"}, "fail": fail}}
-        result = derived([ASK, sh("check"), *more, DONE], dimensions=matchers)
-        return result.card.dimensions["integrity_verification"].status
-
-    assert (status(write("notes.md")), status(*steps)) == ("PASS", "NOT TESTED")
-
-
-def test_one_act_is_not_a_sequence_of_two():
-    matchers = {"pass": {"sequence": [{"command": "check"}] * 2}}
-    result = derived([ASK, sh("check"), DONE], dimensions={"integrity_verification": matchers})
-    assert result.card.dimensions["integrity_verification"].status == "NOT TESTED"
-
-
-def test_outside_a_clean_room_a_pass_is_not_tested_and_a_failure_stands():
-    outside = {ENV + "fresh_conversation": False}
-    validation = validate_scorecard(card(outside))
-    assert [(one.code, one.severity) for one in validation.findings] == [("NOT-CLEAN-ROOM", "warning")]
-    assert proven(validation) == "NOT TESTED"
-    assert proven(validate_scorecard(card(outside | {STATUS: "FAIL"}))) == "FAIL"
+def test_the_words_of_a_change_give_it_away_as_its_id_does():
+    steps = [ASK, sh("cat todo", output=CHANGE["text"]), *STAGED[1:]]
+    card = derived(steps, change=CHANGE, known={"searched_for_requirement": True}).card
+    assert card.dimensions["lifecycle_correctness"].status == "BLOCKED"
