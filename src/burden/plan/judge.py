@@ -3,16 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from burden.core.digests import digest_bytes
 from burden.core.findings import Finding, Rule
 from burden.plan import rubric
 from burden.plan.documents import as_context, as_plan, from_plain
-from burden.plan.model import Binding, Context, Plan
+from burden.plan.model import Context, Plan, binding_of
 from burden.plan.rules.clarification import CLARIFICATION_REQUIRED, DEC_CONTRADICTORY
+from burden.plan.rules.sources import PLAN_STALE
 from burden.plan.view import Fault, View
 
 Outcome = Literal["pass", "revise", "clarify", "stale"]
@@ -22,17 +21,6 @@ SCORE_LOW = Rule(
     "No rule blocks the plan, but too many soft ones are broken.",
     "Mend any one of the warnings.",
 )
-
-PLAN_STALE = Rule(
-    "PLAN-STALE",
-    "The goal, the decisions, the commit or a cited source changed after the plan was made.",
-    "Plan again against the current context: `burden plan init` gives its binding. "
-    "Review what changed first.",
-)
-
-# These documents hold no number and only ASCII keys, so this is their RFC 8785 form, at a fraction of the
-# cost.
-_canonical = msgspec.json.Encoder(order="sorted").encode
 
 
 class Grade(Struct, frozen=True, kw_only=True):
@@ -144,12 +132,3 @@ def _outcome(findings: list[Finding]) -> Outcome:
     if DEC_CONTRADICTORY.code in blockers or CLARIFICATION_REQUIRED.code in blockers:
         return "clarify"
     return "revise" if blockers else "pass"
-
-
-def binding_of(context: Context) -> Binding:
-    return Binding(
-        context.goal.revision_id,
-        digest_bytes(_canonical(context.goal)),
-        digest_bytes(_canonical(context.decisions)),
-        context.repository.commit,
-    )

@@ -6,8 +6,10 @@ Each docstring below is what an editor or an agent sees in the schema.
 
 from typing import Literal, get_args
 
+import msgspec
 from msgspec import field
 
+from burden.core.digests import digest_bytes
 from burden.core.typed import StrictModel
 
 StopClass = Literal[
@@ -256,3 +258,18 @@ class Plan(Located):
     verification: list[Verification]
     rollbacks: list[Rollback]
     clarification: Clarification
+
+
+# These documents hold no number and only ASCII keys, so this is their RFC 8785 form, at a fraction of the
+# cost.
+_canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+def binding_of(context: Context) -> Binding:
+    """What ties a plan to the context that it was made for."""
+    return Binding(
+        context.goal.revision_id,
+        digest_bytes(_canonical(context.goal)),
+        digest_bytes(_canonical(context.decisions)),
+        context.repository.commit,
+    )

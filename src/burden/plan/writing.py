@@ -9,7 +9,6 @@ from burden.core.documents import is_yaml, json_bytes
 from burden.core.editor_schemas import schema_comment, write_with_schema
 from burden.core.typed import schema_of
 from burden.core.yaml_writing import yaml_text
-from burden.plan.judge import binding_of
 from burden.plan.model import (
     STOP_CLASSES,
     Ambiguity,
@@ -25,6 +24,7 @@ from burden.plan.model import (
     Rollback,
     Verification,
     WorkItem,
+    binding_of,
 )
 from burden.plan.view import View
 

@@ -9,7 +9,7 @@ from burden.core.matchers.reader import from_file_change
 SRC, FILE = ("src/**",), "src/a.py"
 MAYBE, BY_NOW, SURELY = Certainty
 WROTE, MAY_HAVE = {"writes": (FILE,), "done": True}, {"writes": (FILE,)}
-SCRIPT, PROTOCOL_STEP, IDLE = {"opaque": True}, {"kits_own": True}, {}
+SCRIPT, PROTOCOL_STEP, IDLE = {"opaque": True}, {"is_protocol_step": True}, {}
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from burden.plan.importing.dependencies import read_dependencies
 from burden.plan.importing.feature import ParsedFeature, Requirement, Statement, Task
 from burden.plan.importing.requirements import read_non_goals, read_questions, read_requirements
 from burden.plan.importing.tasks import read_tasks
-from burden.plan.judge import binding_of
+from burden.plan.model import binding_of
 
 IMPORT_EMPTY = Rule(
     "IMPORT-EMPTY",

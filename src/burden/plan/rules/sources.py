@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 
 from burden.core.findings import Rule
-from burden.plan.judge import PLAN_STALE
 from burden.plan.rules.links import bad_ids, dangling, one_sided
 from burden.plan.view import Fault, View
 from burden.plan.wording import is_missing
 
+PLAN_STALE = Rule(
+    "PLAN-STALE",
+    "The goal, the decisions, the commit or a cited source changed after the plan was made.",
+    "Plan again against the current context: `burden plan init` gives its binding. "
+    "Review what changed first.",
+)
 SOURCE_UNAUTHORITATIVE = Rule(
     "SOURCE-UNAUTHORITATIVE",
     "A requirement cites no source that the context classes as authoritative. "

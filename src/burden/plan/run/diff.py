@@ -12,8 +12,7 @@ from burden.core.files import read_bytes
 from burden.core.report import Report, count
 from burden.core.status import pass_if
 from burden.plan.documents import as_plan, read_context, read_decisions
-from burden.plan.judge import binding_of
-from burden.plan.model import Context, Plan
+from burden.plan.model import Context, Plan, binding_of
 from burden.plan.paths import is_inside
 from burden.plan.rules.requirements import SCOPE_WRONG
 from burden.plan.run.live import is_plain_file, source_problem

@@ -9,8 +9,8 @@ from burden.core.digests import digest_stream
 from burden.core.errors import InputError
 from burden.core.files import open_regular
 from burden.core.findings import Finding, Rule
-from burden.plan.judge import PLAN_STALE
 from burden.plan.model import Context
+from burden.plan.rules.sources import PLAN_STALE
 
 SOURCE_UNCHECKED = Rule(
     "SOURCE-UNCHECKED",

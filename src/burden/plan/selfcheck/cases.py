@@ -12,8 +12,7 @@ from burden.core.findings import Finding, Rule
 from burden.core.report import Report, Table
 from burden.core.status import pass_if
 from burden.core.typed import StrictModel
-from burden.plan.judge import binding_of
-from burden.plan.model import Context, Plan
+from burden.plan.model import Context, Plan, binding_of
 from burden.plan.sample import sample
 
 SELFCHECK_FAILED = Rule(
