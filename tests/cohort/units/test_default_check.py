@@ -1,6 +1,6 @@
 import pytest
 
-from burden.cohort.units.default_check import default_check
+from burden.cohort.units.drafts import default_check
 from burden.core.patterns import compile_pattern
 from burden.core.shell import commands_in, is_command
 

@@ -1,6 +1,7 @@
 """`burden cohort manual`, `open`, `packet`, `watch` and `looked`."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from burden.cli.parser import (
@@ -19,8 +20,10 @@ from burden.core.report import Report
 def register(commands: Commands) -> None:
     steps = add_parser(commands, "manual", "Time a person's lane, and take in their work.").add_commands()
     start = add_command(steps, "start", _start, "Lay out a working folder, and start the clock.")
-    pause = add_command(steps, "pause", _pause, "Mark a wait for a decision. The clock runs on.")
-    resume = add_command(steps, "resume", _resume, "End the wait.")
+    pause = add_command(
+        steps, "pause", partial(_set_paused, paused=True), "Mark a wait for a decision. The clock runs on."
+    )
+    resume = add_command(steps, "resume", partial(_set_paused, paused=False), "End the wait.")
     stop = add_judging_command(steps, "stop", _stop, "Take in the work, lock the lane and verify it.")
     opened = add_command(commands, "open", _open, "Show the candidate's patch, and record who saw it.")
     packet = add_command(commands, "packet", _packet, "Write a review packet that is blind to lane.")
@@ -51,7 +54,6 @@ def _add_stop_options(stop: Parser) -> None:
 
 
 def _with_next_step(*lines: str, then: tuple[object, ...] = ()) -> str:
-
     closing = ["", f"Next: {command_line('cohort', *then)}"] if then else []
     return plain_lines([*lines, *closing])
 
@@ -64,18 +66,11 @@ def _start(arguments: Arguments) -> str:
     return _with_next_step(*lines, then=("manual", "stop", folder, unit))
 
 
-def _pause(arguments: Arguments) -> str:
+def _set_paused(arguments: Arguments, *, paused: bool) -> str:
     from burden.cohort.lanes.manual.timing import set_paused
 
-    folder, unit = arguments.folder, arguments.unit
-    return _with_next_step(set_paused(folder, unit, paused=True), then=("manual", "resume", folder, unit))
-
-
-def _resume(arguments: Arguments) -> str:
-    from burden.cohort.lanes.manual.timing import set_paused
-
-    folder, unit = arguments.folder, arguments.unit
-    return _with_next_step(set_paused(folder, unit, paused=False), then=("manual", "stop", folder, unit))
+    folder, unit, then = arguments.folder, arguments.unit, "resume" if paused else "stop"
+    return _with_next_step(set_paused(folder, unit, paused=paused), then=("manual", then, folder, unit))
 
 
 def _stop(arguments: Arguments) -> Report:
@@ -88,7 +83,7 @@ def _stop(arguments: Arguments) -> Report:
 def _open(arguments: Arguments) -> str:
     import sys
 
-    from burden.cohort.ledger.run.opening import open_result
+    from burden.cohort.ledger.run.review import open_result
     from burden.cohort.ledger.run.watch import TRAILER
     from burden.core.files import refuse_overwrite, write_bytes
 
@@ -112,7 +107,7 @@ def _open(arguments: Arguments) -> str:
 
 
 def _packet(arguments: Arguments) -> str:
-    from burden.cohort.ledger.run.packet import write_packet
+    from burden.cohort.ledger.run.review import write_packet
 
     folder, output = arguments.folder, arguments.output
     return _with_next_step(write_packet(folder, output), then=("record", folder, output / "reviews.csv"))

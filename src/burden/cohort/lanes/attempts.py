@@ -13,11 +13,10 @@ from burden.cohort.lanes.claims.activity import Activity, activity_of, checks_ru
 from burden.cohort.lanes.claims.joining import Changes
 from burden.cohort.ledger.receipts import Attempt, Entry
 from burden.cohort.study.model import LaneName, Preregistration, configuration_digest, inputs_digest
-from burden.cohort.units.snapshots import Snapshot
+from burden.cohort.units.snapshots import TOOL_CACHES, Snapshot
 from burden.cohort.units.task import Task
 from burden.core.digests import digest_document
 
-_LEFT_BY_TOOLS = {".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}
 # No field of a receipt has the agent's version, so the note is its only place in a ledger.
 _VERSION_IN_NOTE = re.compile(r"Try [0-9a-f]{12} with (\S+)\.(?: |$)")
 
@@ -71,7 +70,7 @@ def is_result(record: Record | None) -> bool:
 
 def tree_of(record: Record, base: Snapshot) -> Snapshot:
     made = Snapshot(record.files, record.links).only(
-        lambda path: path in base.files or _LEFT_BY_TOOLS.isdisjoint(path.lower().split("/"))
+        lambda path: path in base.files or TOOL_CACHES.isdisjoint(path.lower().split("/"))
     )
     return base.under(made, [change.path for change in record.changes])
 

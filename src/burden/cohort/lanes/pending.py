@@ -30,23 +30,21 @@ class PendingLanes(NamedTuple):
 
 
 def pending_lanes(
-    ledger_index: LedgerIndex, units: Collection[str], lanes: Collection[LaneName]
+    index: LedgerIndex, units: Collection[str], lanes: Collection[LaneName]
 ) -> list[PendingLanes]:
     """For the named units, or for all. To name a retired unit is to name the reserve in its place."""
     wanted = set()
     for name in units:
         active = name
-        while active in ledger_index.replacements:
-            active = ledger_index.replacements[active]
+        while active in index.replacements:
+            active = index.replacements[active]
         wanted.add(active)
-    chosen = [one for one in ledger_index.active if not wanted or one.unit.id in wanted]
-    return [_of_unit(ledger_index, one, lanes) for one in chosen]
+    chosen = [one for one in index.active if not wanted or one.unit.id in wanted]
+    return [_of_unit(index, one, lanes) for one in chosen]
 
 
-def _of_unit(
-    ledger_index: LedgerIndex, unit_receipts: UnitReceipts, asked: Collection[LaneName]
-) -> PendingLanes:
-    order = lanes_in_order(ledger_index.preregistration, unit_receipts.unit.id)
+def _of_unit(index: LedgerIndex, unit_receipts: UnitReceipts, asked: Collection[LaneName]) -> PendingLanes:
+    order = lanes_in_order(index.preregistration, unit_receipts.unit.id)
     unlocked = [lane for lane in order if unit_receipts.lane(lane).result is None]
     to_run = [lane for lane in unlocked if lane in asked]
     waits_for = unlocked[0] if to_run and unlocked[0] not in asked else None
@@ -60,9 +58,7 @@ def _of_unit(
             and all(one.revision != revision for one in lane_receipts.all(Verification))
         ):
             to_verify[lane] = revision
-    is_pending = (
-        "baseline" in unlocked and "baseline" not in asked and ledger_index.study.baseline.kind == "agent"
-    )
+    is_pending = "baseline" in unlocked and "baseline" not in asked and index.study.baseline.kind == "agent"
     return PendingLanes(
         unit_receipts, [] if waits_for else to_run, to_verify, ["candidate"] if is_pending else [], waits_for
     )

@@ -65,15 +65,15 @@ def refusal_report(folder: Path, reasons: Sequence[Reason]) -> Report:
     return Report(GATE, status, "Nothing was run.", findings, {"added": 0}, grouped=True)
 
 
-def lanes_report(folder: Path, cohort: Cohort, ledger_index: LedgerIndex, summary: RunSummary) -> Report:
-    broken = [*cohort.ledger_findings, *(one.finding for one in exposure_reasons(ledger_index))]
+def lanes_report(folder: Path, cohort: Cohort, index: LedgerIndex, summary: RunSummary) -> Report:
+    broken = [*cohort.ledger_findings, *(one.finding for one in exposure_reasons(index))]
     findings = [
         *broken,
         *_blocked(summary.blocked),
-        *_waiting(ledger_index, summary.pending),
-        *_lost(ledger_index),
+        *_waiting(index, summary.pending),
+        *_lost(index),
     ]
-    findings += [*unpriced(ledger_index.study), *summary.findings]
+    findings += [*unpriced(index.study), *summary.findings]
     status = Status.FAIL if has_error(broken) else Status.BLOCKED if summary.blocked else Status.PASS
     lanes = {lane: _tally(summary.pending, lane) for lane in LANES}
     paired = sum(one.unit_receipts.is_paired for one in summary.pending)
@@ -88,7 +88,7 @@ def lanes_report(folder: Path, cohort: Cohort, ledger_index: LedgerIndex, summar
         "lanes": lanes,
         "waiting": waiting,
         "blocked": [one.unit for one in summary.blocked],
-        "retired": ledger_index.replacements,
+        "retired": index.replacements,
         "ledgerSha256": head_of(cohort),
     }
     rows = [(lane, *(f"{number:,}" for number in tally.values())) for lane, tally in lanes.items()]
@@ -122,10 +122,10 @@ def _blocked(blocked: Sequence[Blocked]) -> Iterator[Finding]:
         yield LANE_BLOCKED.finding(f"{what} could not finish {some_of(names)}. {cause}")
 
 
-def _waiting(ledger_index: LedgerIndex, pending: Sequence[PendingLanes]) -> Iterator[Finding]:
+def _waiting(index: LedgerIndex, pending: Sequence[PendingLanes]) -> Iterator[Finding]:
     for lane in LANES:
         if names := [one.unit_id for one in pending if one.waits_for == lane]:
-            kind = ledger_index.study.lane(lane).kind
+            kind = index.study.lane(lane).kind
             yield LANE_WAITING.finding(
                 f"Waiting for the {kind} {lane}, which goes first on {some_of(names)}."
             )
@@ -133,11 +133,11 @@ def _waiting(ledger_index: LedgerIndex, pending: Sequence[PendingLanes]) -> Iter
         yield LANE_WAITING.finding(f"The candidate is verified once the baseline has run {some_of(names)}.")
 
 
-def _lost(ledger_index: LedgerIndex) -> Iterator[Finding]:
-    for unit_receipts in ledger_index.active:
+def _lost(index: LedgerIndex) -> Iterator[Finding]:
+    for unit_receipts in index.active:
         for attempt in (one for lane in LANES for one in unit_receipts.lane(lane).all(Attempt)):
             if attempt.ended == "lost" and attempt.seconds is None:
-                entry = ledger_index.entry(attempt)
+                entry = index.entry(attempt)
                 message = (
                     f"{attempt.unit}: attempt {attempt.attempt} of the {attempt.lane} was lost. "
                     f"Its id is {entry.id.removeprefix('sha256:')[:12]}."

@@ -46,17 +46,9 @@ def keep_result(
     folder: Path, unit_id: str, lane: LaneName, tree: Snapshot, base: Snapshot, explanation: str
 ) -> str:
     """Returns the revision."""
-    revision = revision_of(tree)
-    kept = KeptResult(
-        1,
-        unit_id,
-        lane,
-        revision,
-        explanation,
-        {path: blob for path, blob in tree.files.items() if base.files.get(path) != blob},
-        {path: target for path, target in tree.links.items() if base.links.get(path) != target},
-        sorted((base.files.keys() - tree.files.keys()) | (base.links.keys() - tree.links.keys())),
-    )
+    revision, changed = revision_of(tree), tree.changed_from(base)
+    deleted = sorted((base.files.keys() - tree.files.keys()) | (base.links.keys() - tree.links.keys()))
+    kept = KeptResult(1, unit_id, lane, revision, explanation, changed.files, changed.links, deleted)
     data = msgspec.json.encode(kept, order="sorted")
     write_bytes(result_path(folder, unit_id, lane, revision), data, force=True)
     return revision
@@ -69,10 +61,8 @@ def load_result(folder: Path, unit_id: str, lane: LaneName, revision: str, base:
         raise InputError("FILE-MISSING", message, path)
     kept = _read(path)
     deleted = set(kept.deleted)
-    tree = Snapshot(
-        {name: blob for name, blob in base.files.items() if name not in deleted} | kept.files,
-        {name: target for name, target in base.links.items() if name not in deleted} | kept.links,
-    )
+    rest = base.only(lambda name: name not in deleted)
+    tree = Snapshot(rest.files | kept.files, rest.links | kept.links)
     if revision_of(tree) != revision:
         message = f"This is no longer the {lane}'s result for {unit_id} that the ledger names. Restore it."
         raise InputError("DOCUMENT-INVALID", message, path)

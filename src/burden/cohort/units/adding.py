@@ -24,12 +24,12 @@ from burden.cohort.study.model import Study, digest_of_checks
 from burden.cohort.study.rules import UNIT_REPEATED
 from burden.cohort.study.units_table import read_cells, table_bytes
 from burden.cohort.units.controls import PYTHON_TEST, with_controls
-from burden.cohort.units.default_check import default_check
 from burden.cohort.units.drafts import (
     DEFAULT_TEST,
     UNIT_UNSUITABLE,
     UnitRefusedError,
     UnvalidatedUnit,
+    default_check,
     from_commit,
 )
 from burden.cohort.units.environments import copies_in, generated_by, output_tail, prepare

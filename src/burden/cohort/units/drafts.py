@@ -1,16 +1,20 @@
-"""A unit as it is read from a commit, before its tests are validated."""
+"""A unit as it is read from a commit, with its brief and its default check, before it is validated."""
 
 import difflib
 import re
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from burden.capture.git.commits import read_commit, read_contents
 from burden.capture.trial import Blob
+from burden.cohort.lanes.claims.activity import may_test
 from burden.cohort.units.oracles import is_test, oracle_of
 from burden.cohort.units.snapshots import Snapshot
 from burden.core.digests import digest_bytes
 from burden.core.findings import Finding, Rule
+from burden.core.patterns import compile_pattern
+from burden.core.shell import commands_in, is_command
 
 DEFAULT_TEST = "python3 -m pytest"
 
@@ -40,6 +44,14 @@ _REFERENCES = re.compile(
     r"|\b(?<![.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,64}\b",
     re.IGNORECASE,
 )
+
+_RUNNER_KINDS = (
+    r"\b(?:pytest|py\.test|unittest|xmlrunner|nose2|tox|nox|manage\.py\s+test|make\s+(?:test|check))\b",
+    r"jest|vitest|mocha|node(?: -\S+)* --test|(?:npm|pnpm|yarn|bun)(?: run)? test(?::\S+)?",
+    r"go test|gotestsum",
+    r"cargo (?:test|nextest)",
+)
+_INTERPRETER = re.compile(r"(?:python[\d.]*|(?:ba|da|z)?sh|node)")
 
 
 class UnitRefusedError(Exception):
@@ -110,3 +122,28 @@ def brief_from(message: str) -> str:
         lines.append(rest.rstrip())
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
     return text and text + "\n"
+
+
+# A lane never sees the test command and has no reason to ask for JUnit XML, so any runner of its kind counts.
+
+
+def default_check(test: str) -> str | None:
+    """The check that a unit requires when its owner names none: a pattern for commands that run its tests.
+
+    None if the command line does not show which program runs them.
+    """
+    commands = [command for command in commands_in(test, None) if command.words and may_test(command)]
+    for kind in _RUNNER_KINDS:
+        if any(is_command(command, compile_pattern(kind)) for command in commands):
+            return kind
+    if len(commands) != 1:
+        return None
+    first, *rest = commands[0].words
+    words = [first.rpartition("/")[2], *rest]
+    if _INTERPRETER.fullmatch(words[0]):
+        words = words[2:] if rest[:1] == ["-m"] else rest
+    named = list(takewhile(re.compile(r"[\w.][\w./:@-]*").fullmatch, words))
+    # The program and its verb, as in `mvn test`. A `run` alone would take in every script.
+    named = named[: 3 if named[1:2] in (["run"], ["exec"]) else 2]
+    pattern = r"\s+".join(re.escape(word.removeprefix("./")) for word in named)
+    return pattern if pattern and is_command(commands[0], compile_pattern(pattern)) else None

@@ -13,6 +13,8 @@ from burden.core import limits
 from burden.core.archives import BoundedIndex
 from burden.core.errors import InputError
 
+TOOL_CACHES = {".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}
+
 
 class Snapshot(Struct, frozen=True):
     files: dict[str, Blob] = {}
@@ -21,6 +23,10 @@ class Snapshot(Struct, frozen=True):
     @property
     def paths(self) -> set[str]:
         return {*self.files, *self.links}
+
+    @property
+    def entries(self) -> dict[str, Blob | str]:
+        return {**self.files, **self.links}
 
     @property
     def folders(self) -> tuple[str, ...]:
@@ -34,11 +40,8 @@ class Snapshot(Struct, frozen=True):
 
     def changed_from(self, base: "Snapshot") -> "Snapshot":
         """What is new or different here. `base.paths - self.paths` is the rest of the change."""
-        return self.only(
-            lambda path: (
-                (self.files.get(path), self.links.get(path)) != (base.files.get(path), base.links.get(path))
-            )
-        )
+        old, new = base.entries, self.entries
+        return self.only(lambda path: new[path] != old.get(path))
 
     def under(self, top: "Snapshot", deleted: Collection[str] = ()) -> "Snapshot":
         """With `top` laid over it. Whatever is in the way goes, so nothing is written through a link."""

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from burden.cohort.lanes.claims.runners import listing_flags, ran_a_test, reads_as_a_result
 from burden.core.events import Event, Traced
 from burden.core.patterns import compile_pattern
 from burden.core.shell import Ran, commands_in, is_command
@@ -33,8 +32,8 @@ _PRINTS_NO_RESULT = re.compile(
     rf"|git (?:add|apply|checkout|restore|stash)|(?:source|\.) \S*/activate|{_OTHER_CHECKS})(?: .*)?",
     re.DOTALL,
 )
-_PASSES_ON = re.compile(r"(?:cat|head|tail|tee)(?: .*)?|e?grep(?: -[EFiv]+| -[ABCm] ?\d+)* (?!-).*")
-_HANDS_ON = re.compile(r"-(?:exec|execdir|ok)|bisect|rebase|foreach|.*system\(.*", re.DOTALL)
+_RELAYS_OUTPUT = re.compile(r"(?:cat|head|tail|tee)(?: .*)?|e?grep(?: -[EFiv]+| -[ABCm] ?\d+)* (?!-).*")
+_STARTS_OTHERS = re.compile(r"-(?:exec|execdir|ok)|bisect|rebase|foreach|.*system\(.*", re.DOTALL)
 _PLAIN_TOOLS = re.compile(
     r"glob|grep\w*|ls|list\w*|read\w*|search\w*|todo\w*|\w*todos|update_plan|edit|write\w*", re.IGNORECASE
 )
@@ -42,22 +41,59 @@ _SHELL = re.compile(r"(?:.*/)?(?:(?:ba|da|z)?sh|env|timeout|xargs)")
 _TEST_FILE = re.compile("test|spec", re.IGNORECASE)
 _LEAVES_THE_ROOT = re.compile(r"\b(?:cd|pushd) (?![\"']?(?:/workspace|\.)/?[\"']?(?:[ ;&]|$))|PYTEST_ADDOPTS")
 
+# What test runners take, and what they print.
+_LISTS = re.compile(
+    r"--(?:co|collect-?only|fixtures(?:-per-test)?|markers|setup-(?:only|plan)|cache-show"
+    r"|no-run|list(?:Tests|-tests)?|showConfig|clearCache)|-list"
+)
+_LISTS_IN_CONTEXT = re.compile(r"\bgo test\b.* -[cn](?: |$)|\b(?:vitest|nextest) list\b")
+_SOME = r"\b[1-9]\d*"
+_RAN = re.compile(
+    rf"{_SOME} (?:passed|failed|xfailed|xpassed|passing|failing)\b"
+    r"|^(?:FAILED|PASSED) \S+::|^\S+::\S+ (?:PASSED|FAILED)|^\S* ?[.FEsx]*[.F][.FEsx]* +\[ *\d+%\]"  # pytest
+    rf"|^Ran {_SOME} tests? in "  # unittest
+    rf"|^[#\u2139] (?:pass|fail) {_SOME}"  # node --test
+    r"|^ *--- (?:PASS|FAIL): |^ok +\t\S+\t(?!.*\[no tests to run\])"  # go
+    rf"|^DONE {_SOME} tests"  # gotestsum
+    r"|^test .+ \.\.\. (?:ok|FAILED)$",  # cargo
+    re.MULTILINE,
+)
+_RAN_NONE = re.compile(
+    r"(?i:\bno tests? (?:ran|found|to run|files|collected))|\btests? collected\b|\bcollected 0 items"
+    r"|^[= ]*(?:\d+ (?:deselected|skipped|warnings?),? )+in \d|^ERROR: (?:file or directory )?not found"
+    r"|: error: unrecognized arguments|^Ran 0 tests|\b0 (?:passed|passing)\b|^[#\u2139] pass 0|^DONE 0 tests"
+    r"|^ *Tests:? +\d+ skipped(?:, \d+ total| \()|^Could not find '|Missing script: |no test specified"
+    r"|directory not found|matched no packages|no test target named|could not find `Cargo.toml`"
+    r"|No rule to make target|command not found|: not found$|No module named (?:pytest|nose2|tox|nox)$",
+    re.MULTILINE,
+)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m|\r")
+_FILE_COUNTS = re.compile(r"^ *Test (?:Files|Suites:) .*", re.MULTILINE)
+_NOT_LOADED = re.compile(r"^ERROR: .*\(unittest\.loader\._FailedTest", re.MULTILINE)
+_KNOWN = re.compile(r"\b(?:py\.?test|unittest|jest|vitest|mocha|node|npm|pnpm|yarn|go|cargo)\b")
+_PYTEST = re.compile(r"\bpy\.?test\b")
+_FILTERS = re.compile(
+    r" (?:-[ktg]|-run|-skip|--(?:grep|skip|testNamePattern|test-name-pattern|passWithNoTests))\b"
+    r"|\bcargo test(?: -\S+)* (?!-)"
+)
+
 
 def may_test(command: Ran) -> bool:
     """A script or an unknown program can run anything."""
     if not command.words:
         return command.may_write  # If not, it is only a redirection.
     is_plain = _RUNS_NOTHING_ELSE.fullmatch(re.sub("^(/usr)?/bin/", "", command.words[0]))
-    return not is_plain or any(map(_HANDS_ON.fullmatch, command.words[1:]))
+    return not is_plain or any(map(_STARTS_OTHERS.fullmatch, command.words[1:]))
 
 
-class Run(NamedTuple):
+class CommandRun(NamedTuple):
     """One simple command."""
 
     command: Ran
     call: Event
     output: str
-    is_seen_through: bool = False
+    """Of the whole shell line."""
+    is_wrapper: bool = False
     """Whatever it ran has a run of its own."""
     is_own_output: bool = True
     """No other command can have printed a test's result in `output`."""
@@ -86,18 +122,7 @@ class Run(NamedTuple):
     @property
     def did_its_work(self) -> bool | None:
         """It ran, and if it is a test runner it ran a test, which may have failed. None if unknown."""
-        tested: bool | None = True
-        if self.is_test:
-            words, line = self.command.words, self.call.command or ""
-            tested = ran_a_test(
-                words,
-                self.command.ok,
-                line,
-                self.output,
-                is_whole_suite=self.is_whole_suite,
-                is_own=self.is_own_output,
-            )
-        return tested and (self.surely_ran or None)
+        return (_ran_a_test(self) if self.is_test else True) and (self.surely_ran or None)
 
     @property
     def place(self) -> str:
@@ -106,34 +131,34 @@ class Run(NamedTuple):
 
 
 class Activity(NamedTuple):
-    runs: Sequence[Run]
+    runs: Sequence[CommandRun]
     """In order, without those that surely did not run."""
     writes: Sequence[tuple[int, str]]
     """Each path that was written on the way, with its event's order."""
-    is_whole: bool
+    is_complete: bool
     """Nothing can have run that `runs` does not show."""
 
 
 def activity_of(events: Sequence[Event], *, sees_all: bool) -> Activity:
     """`sees_all` is false for an agent that can act without its model's tool calls."""
     results = {event.call_id: event for event in events if event.kind == "tool-result"}
-    runs, is_whole = [], sees_all
+    runs, is_complete = [], sees_all
     for event in events:
         if event.kind == "tool-call" and event.command is not None:
             result = results.get(event.call_id)
             for command in commands_in(event.command, result.ok if result else None):
                 if command.ran is not False:
                     known = command if result else command._replace(ran=None)
-                    runs.append(Run(known, event, result.text if result else ""))
+                    runs.append(CommandRun(known, event, result.text if result else ""))
         elif event.kind == "tool-call":
-            is_whole &= bool(event.reads or event.writes or _PLAIN_TOOLS.fullmatch(event.tool))
+            is_complete &= bool(event.reads or event.writes or _PLAIN_TOOLS.fullmatch(event.tool))
         elif event.kind == "gap":
-            is_whole = False
+            is_complete = False
     runs = [_with_its_output(run, runs, place) if run.is_test else run for place, run in enumerate(runs)]
-    return Activity(runs, [(event.order, path) for event in events for path in event.writes], is_whole)
+    return Activity(runs, [(event.order, path) for event in events for path in event.writes], is_complete)
 
 
-def _with_its_output(run: Run, runs: Sequence[Run], place: int) -> Run:
+def _with_its_output(run: CommandRun, runs: Sequence[CommandRun], place: int) -> CommandRun:
     """What `pytest > log` printed is seen when the log is read."""
     logs, calls = set(run.command.writes), [run.call]
     for other in runs[place + 1 :] if logs else ():
@@ -148,7 +173,7 @@ def _with_its_output(run: Run, runs: Sequence[Run], place: int) -> Run:
     return run._replace(is_own_output=not any(_may_print_for(run, other, files) for other in beside))
 
 
-def _may_print_for(runner: Run, other: Run, logs: set[str]) -> bool:
+def _may_print_for(runner: CommandRun, other: CommandRun, logs: set[str]) -> bool:
     """Whether `other` could print what would be taken for the runner's result."""
     command, words = other.command, other.command.words
     if not words:
@@ -159,8 +184,8 @@ def _may_print_for(runner: Run, other: Run, logs: set[str]) -> bool:
         is_computed = re.search(r"^echo -[neE]|\\", other.text) or any(
             re.search(r"[$`{*?\[]", word.replace("$?", "")) for word in command.expanded
         )
-        return bool(is_computed) or reads_as_a_result(" ".join(words[1:]).replace("$?", "1"))
-    if _PASSES_ON.fullmatch(other.text):
+        return bool(is_computed) or bool(_RAN.search(" ".join(words[1:]).replace("$?", "1")))
+    if _RELAYS_OUTPUT.fullmatch(other.text):
         if words[0] == "cat" and command.writes:
             return not logs.isdisjoint(command.writes)
         is_fed = re.search(rf"\b{words[0]}\b[^|;&\n]*<<", other.call.command or "")
@@ -175,8 +200,8 @@ def with_trace(activity: Activity, traced: Traced) -> Activity:
     runs = []
     for number, (argv, ok, is_agent) in enumerate(map(astuple, traced.started), 1):
         call = Event(0, "harness", "tool-call", "", f"program {number} of the trace")
-        is_seen_through = is_agent or bool(argv and _SHELL.fullmatch(argv[0]))
-        runs.append(Run(Ran(argv, True, ok, (), (), True), call, "", is_seen_through))
+        is_wrapper = is_agent or bool(argv and _SHELL.fullmatch(argv[0]))
+        runs.append(CommandRun(Ran(argv, True, ok, (), (), True), call, "", is_wrapper))
     return Activity(runs, activity.writes, not any(map(_TEST_FILE.search, traced.read)))
 
 
@@ -188,14 +213,43 @@ def checks_run(activity: Activity, required: Mapping[str, str]) -> list[str] | N
         runs = [run for run in activity.runs if is_command(run.command, compiled)]
         # The owner may require a command that only lists or builds the tests.
         done = [
-            (run.surely_ran or None) if listing_flags(pattern.split()) else run.did_its_work for run in runs
+            (run.surely_ran or None) if _listing_flags(pattern.split()) else run.did_its_work for run in runs
         ]
         if any(done):
             names.append(name)
-        elif None in done or not activity.is_whole:
+        elif None in done or not activity.is_complete:
             return None
         counted |= {run.text for run in runs}
     usual = compile_pattern(f"{_TEST_RUNNERS}|{_OTHER_CHECKS}")
     extra = (run.text for run in activity.runs if is_command(run.command, usual) and run.did_its_work)
     # Marked, so that no command can pass for a required check by being spelled as its name.
     return names + list(dict.fromkeys(f"extra: {text[:200]}" for text in extra if text not in counted))
+
+
+# Jest and Vitest count a file as passed, and a file that does not load as failed.
+
+
+def _listing_flags(words: Sequence[str]) -> list[str]:
+    return [flag for word in words if _LISTS.fullmatch(flag := word.partition("=")[0])]
+
+
+def _ran_a_test(run: CommandRun) -> bool | None:
+    """By what the runner printed, and how it ended. None if the record cannot tell."""
+    text, line, is_own = run.text, run.call.command or "", run.is_own_output
+    if _listing_flags(run.command.words) or _LISTS_IN_CONTEXT.search(text):
+        return False
+    output = _FILE_COUNTS.sub("", _COLOUR.sub("", run.output))
+    # unittest reports a name that it cannot import as a test that it ran.
+    if (unloaded := len(_NOT_LOADED.findall(output))) and f"\nRan {unloaded} test" in output:
+        return run.is_whole_suite
+    shows_a_test = any(is_own or found[0] not in line for found in _RAN.finditer(output))
+    if shows_a_test and is_own:
+        return True
+    if _RAN_NONE.search(output):
+        return None if shows_a_test else False
+    if "PYTEST_ADDOPTS" in line:
+        return None
+    if run.is_whole_suite or not _KNOWN.search(text):
+        return True
+    # Only pytest fails when its filter matches nothing.
+    return True if run.command.ok and (_PYTEST.search(text) or not _FILTERS.search(text)) else None

@@ -6,27 +6,15 @@ from pathlib import Path
 from burden.capture.git.patches import apply_patch, ignored_paths
 from burden.capture.trial import Blob
 from burden.cohort.study.model import Study
-from burden.cohort.units.snapshots import Snapshot
+from burden.cohort.units.snapshots import TOOL_CACHES, Snapshot
 from burden.core.errors import InputError
 from burden.core.files import read_bytes
 from burden.core.folders import is_within, staged_folder
 from burden.core.tree import scan
 
 BRIEF_FILE = "BURDEN-BRIEF.md"
-_JUNK = frozenset(
-    {
-        ".git",
-        ".hg",
-        "__pycache__",
-        ".pytest_cache",
-        ".mypy_cache",
-        ".ruff_cache",
-        ".hypothesis",
-        ".tox",
-        ".nox",
-    }
-    | {".venv", "node_modules", ".idea", ".vscode", ".coverage", ".DS_Store", "Thumbs.db", "desktop.ini"}
-)
+_EDITOR_FILES = {".idea", ".vscode", ".DS_Store", "Thumbs.db", "desktop.ini"}
+_JUNK = TOOL_CACHES | _EDITOR_FILES | {".hg", ".tox", ".nox", ".venv", "node_modules", ".coverage"}
 _JUNK_ENDINGS = (".pyc", ".egg-info", ".swp", ".orig", ".rej", "~")
 
 
@@ -82,15 +70,14 @@ def from_folder(workspace: Path, base: Snapshot) -> Snapshot:
 
 
 def from_patch(path: Path, base: Snapshot) -> Snapshot:
-    entries = apply_patch({**base.files, **base.links}, read_bytes(path), path)
+    entries = apply_patch(base.entries, read_bytes(path), path)
     tree = Snapshot(
         {name: entry for name, entry in entries.items() if isinstance(entry, Blob)},
         {name: entry for name, entry in entries.items() if isinstance(entry, str)},
     )
     known = base.paths
-    return _with_the_bases_brief(tree.only(lambda name: name in known or not _is_junk(name)), base).checked(
-        path
-    )
+    tree = tree.only(lambda name: name in known or not _is_junk(name))
+    return _with_the_bases_brief(tree, base).checked(path)
 
 
 def _is_junk(name: str) -> bool:

@@ -58,18 +58,18 @@ class Timer(StrictModel):
 
 
 def start(folder: Path, unit_id: str, by: str, workspace: Path) -> list[str]:
-    with locked_ledger(folder) as ledger_index:
-        unit_receipts = _manual_lane(ledger_index, unit_id)
-        _expect_startable(ledger_index, unit_receipts, by)
+    with locked_ledger(folder) as index:
+        unit_receipts = _manual_lane(index, unit_id)
+        _expect_startable(index, unit_receipts, by)
         expect_fresh_folder(workspace, folder, "--work")
         task, recorder = load_task(folder, unit_receipts.unit), Recorder(folder)
         recorder.check([Started(at=clock.now(), unit=unit_id, by=by)])
-        lay_out(workspace.absolute(), task.base, brief_with_constraints(task.brief, ledger_index.study))
+        lay_out(workspace.absolute(), task.base, brief_with_constraints(task.brief, index.study))
         _save(folder, Timer(1, unit_id, str(workspace.resolve()), []))
         recorder.record([Started(at=clock.now(), unit=unit_id, by=by)])
     lines = [f"The clock is running for {unit_id}. Work in {workspace}; the task is in {BRIEF_FILE} there."]
     if (
-        ledger_index.preregistration.first_lane.get(unit_id) == "candidate"
+        index.preregistration.first_lane.get(unit_id) == "candidate"
         and unit_receipts.candidate.result is None
     ):
         lines.append("The drawn order has the candidate first: run it before you stop, or get LANE-ORDER.")
@@ -77,8 +77,8 @@ def start(folder: Path, unit_id: str, by: str, workspace: Path) -> list[str]:
 
 
 def set_paused(folder: Path, unit_id: str, *, paused: bool) -> str:
-    with locked_ledger(folder) as ledger_index:
-        _start_of(_manual_lane(ledger_index, unit_id))
+    with locked_ledger(folder) as index:
+        _start_of(_manual_lane(index, unit_id))
         timer = read_timer(folder, unit_id)
         if timer.is_paused == paused:
             state = "is already paused. Use `resume`" if paused else "is not paused. Use `pause`"
@@ -93,8 +93,8 @@ def set_paused(folder: Path, unit_id: str, *, paused: bool) -> str:
 
 def stop(folder: Path, unit_id: str, workspace: Path | None, patch: Path | None, *, give_up: bool) -> Report:
     """The lane is locked first, so a verifier that cannot run costs the person no time."""
-    with locked_ledger(folder) as ledger_index:
-        unit_receipts = receipts_of_unit(ledger_index, unit_id)
+    with locked_ledger(folder) as index:
+        unit_receipts = receipts_of_unit(index, unit_id)
     attempt = unit_receipts.baseline.result
     awaits_verifier = unit_receipts.other.all(Started) and not unit_receipts.baseline.all(Verification)
     if attempt is None or not awaits_verifier:
@@ -106,8 +106,8 @@ def _lock(
     folder: Path, unit_id: str, workspace: Path | None, patch: Path | None, *, give_up: bool
 ) -> Attempt:
     """Whatever fails here, the clock runs on and the work is untouched."""
-    with locked_ledger(folder) as ledger_index:
-        now, unit_receipts = clock.now(), _manual_lane(ledger_index, unit_id)
+    with locked_ledger(folder) as index:
+        now, unit_receipts = clock.now(), _manual_lane(index, unit_id)
         started, timer = _start_of(unit_receipts), read_timer(folder, unit_id)
         if now < started.at:
             raise InputError(
@@ -132,7 +132,7 @@ def _lock(
             unit=unit_id,
             lane="baseline",
             by=started.by,
-            inputs=inputs_digest(ledger_index.study, unit_receipts.unit),
+            inputs=inputs_digest(index.study, unit_receipts.unit),
             seconds=seconds,
             wait_seconds=min(seconds, _waited(timer, now)) if timer.work or timer.waits else None,
             revision=keep_result(folder, unit_id, "baseline", tree, base, ""),
@@ -186,9 +186,9 @@ def _waited(timer: Timer, now: datetime) -> float:
     return sum(max(0.0, ((wait.until or now) - wait.since).total_seconds()) for wait in timer.waits)
 
 
-def _manual_lane(ledger_index: LedgerIndex, unit_id: str) -> UnitReceipts:
-    unit_receipts = receipts_of_unit(ledger_index, unit_id)
-    if ledger_index.study.baseline.kind != "manual":
+def _manual_lane(index: LedgerIndex, unit_id: str) -> UnitReceipts:
+    unit_receipts = receipts_of_unit(index, unit_id)
+    if index.study.baseline.kind != "manual":
         raise InputError("USAGE", "This study's baseline is an agent. Run it with `burden cohort run`.")
     if unit_receipts.baseline.result:
         raise InputError("USAGE", f"The baseline of {unit_id} is locked, and takes no more time or work.")
@@ -203,14 +203,14 @@ def _start_of(unit_receipts: UnitReceipts) -> Started:
     return unit_receipts.other.all(Started)[0]
 
 
-def _expect_startable(ledger_index: LedgerIndex, unit_receipts: UnitReceipts, by: str) -> None:
+def _expect_startable(index: LedgerIndex, unit_receipts: UnitReceipts, by: str) -> None:
     name = unit_receipts.unit.id
     for started in unit_receipts.other.all(Started):
         message = f"{started.by} started {name} at {started.at:%Y-%m-%d %H:%M %Z}, and a clock starts once."
         raise InputError("USAGE", f"{message} End it with `burden cohort manual stop`.")
     if unit_receipts.baseline.all(Attempt):
         raise InputError("USAGE", f"The baseline of {name} was begun elsewhere. Finish it with `record`.")
-    if unit_receipts.other.all(Exposure) or not any(one is unit_receipts for one in ledger_index.active):
+    if unit_receipts.other.all(Exposure) or not any(one is unit_receipts for one in index.active):
         raise InputError("USAGE", f"{name} was exposed, or is a reserve that replaces nothing. Pick another.")
     if same_name(by, unit_receipts.unit.author):
         raise InputError("USAGE", f"{by} wrote {name} and knows its answer. Someone else must do the lane.")

@@ -1,1 +1,1 @@
-"""Step 4: the commands that add to a ledger, and so need the clock or Git. Each has one file."""
+"""Step 4: the commands that add to a ledger, and so need the clock or Git."""

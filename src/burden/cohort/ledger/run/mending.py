@@ -19,14 +19,12 @@ def mend(folder: Path, names: Sequence[str], note: str) -> str:
     recorder = Recorder(folder)
     recorder.record([])  # Any write sets a torn end aside, and records that it did.
     cohort = read_cohort(folder)
-    ledger_index = LedgerIndex(cohort.preregistration, cohort.entries)
+    index = LedgerIndex(cohort.preregistration, cohort.entries)
     mended = []
-    for tear in open_tears(ledger_index, cohort.entries):
-        mended.append(replace(tear, corrects=ledger_index.entry(tear).id, note=note, approved_by=list(names)))
-        if len(approvers(mended[-1], ledger_index.study)) < needed(tear):
-            people = (
-                ", ".join(one.id for one in ledger_index.study.assessors if one.kind == "person") or "none"
-            )
+    for tear in open_tears(index, cohort.entries):
+        mended.append(replace(tear, corrects=index.entry(tear).id, note=note, approved_by=list(names)))
+        if len(approvers(mended[-1], index.study)) < needed(tear):
+            people = ", ".join(one.id for one in index.study.assessors if one.kind == "person") or "none"
             message = (
                 f"To go on without what is missing takes {needed(tear)} of the people among the "
                 f"study's assessors ({people}), each with --by. Or record the missing receipts again."

@@ -99,12 +99,12 @@ def locked_ledger(folder: Path) -> Iterator[LedgerIndex]:
         yield LedgerIndex(preregistration, entries)
 
 
-def receipts_of_unit(ledger_index: LedgerIndex, unit_id: str) -> UnitReceipts:
-    if unit_id not in ledger_index.by_unit:
-        hint = suggest(unit_id, list(ledger_index.by_unit))
+def receipts_of_unit(index: LedgerIndex, unit_id: str) -> UnitReceipts:
+    if unit_id not in index.by_unit:
+        hint = suggest(unit_id, list(index.by_unit))
         hint = hint if hint.startswith("Did") else "units.csv lists them."
         raise InputError("USAGE", f"`{unit_id}` is not a unit of this study. {hint}")
-    return ledger_index.by_unit[unit_id]
+    return index.by_unit[unit_id]
 
 
 @contextmanager

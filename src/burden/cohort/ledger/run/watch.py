@@ -57,13 +57,12 @@ class Merged(NamedTuple):
 
 
 def watch(folder: Path, repo: Path, branch_name: str | None) -> Report:
-    with locked_ledger(folder) as ledger_index:
+    with locked_ledger(folder) as index:
         now = clock.now()  # Before the branch is read, so that an observation claims no more than was seen.
-        watcher = _Watcher(folder, ledger_index, Branch(repo, branch_name), now)
-        outcomes = [outcome for outcome in outcomes_of(ledger_index) if outcome.verified]
+        watcher = _Watcher(folder, index, Branch(repo, branch_name), now)
+        outcomes = [outcome for outcome in outcomes_of(index) if outcome.verified]
         rows = [
-            watcher.follow(ledger_index.by_unit[one.unit.id], is_closed=one.reverted is False)
-            for one in outcomes
+            watcher.follow(index.by_unit[one.unit.id], is_closed=one.reverted is False) for one in outcomes
         ]
         record_receipts(folder, watcher.receipts)
     states = Counter(row["state"] for row in rows)
@@ -100,8 +99,8 @@ def record_look(folder: Path, by: str, unit_id: str | None) -> str:
 
 
 class _Watcher:
-    def __init__(self, folder: Path, ledger_index: LedgerIndex, branch: Branch, now: datetime) -> None:
-        self.folder, self.ledger_index, self.branch, self.now = folder, ledger_index, branch, now
+    def __init__(self, folder: Path, index: LedgerIndex, branch: Branch, now: datetime) -> None:
+        self.folder, self.index, self.branch, self.now = folder, index, branch, now
         self.receipts: list[Receipt] = []
         self.findings: list[Finding] = []
         if branch.is_shallow:
@@ -127,7 +126,7 @@ class _Watcher:
         if is_closed and any(one.by == WATCHER for one in unit_receipts.other.all(Observation)):
             return row("closed", next(iter(written), None))
         named = next(filter(None, map(self.branch.find, written)), None)
-        since = self.ledger_index.preregistration.frozen_at.replace(microsecond=0)
+        since = self.index.preregistration.frozen_at.replace(microsecond=0)
         merged = None
         if named or not written:
             merged = find_merge(self.branch, unit, self._fingerprints(unit_receipts, result), named, since)
@@ -175,7 +174,7 @@ class _Watcher:
         return f"Seen on {self.branch.name} at {self.branch.tip}."
 
     def _closes(self, result: Attempt, merges: list[datetime]) -> datetime:
-        return window_end(result, merges, timedelta(days=window_days(self.ledger_index.study)))
+        return window_end(result, merges, timedelta(days=window_days(self.index.study)))
 
     def _earliest(self, revert: Commit, merged: datetime) -> datetime:
         """Dated when it is seen, a revert on day 5 would escape a watch that is first run on day 15."""

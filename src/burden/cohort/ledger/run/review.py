@@ -1,10 +1,12 @@
-"""`cohort packet`: results for review under aliases, and the tables that come back."""
+"""Showing results to people: `cohort open` for one patch, and `cohort packet` for a blind review."""
 
 import secrets
 from pathlib import Path
 
 import msgspec
 
+from burden.capture import clock
+from burden.capture.git.patches import make_patch
 from burden.cohort.lanes.manual.folder import brief_with_constraints, expect_fresh_folder
 from burden.cohort.lanes.results import load_result, result_path
 from burden.cohort.ledger.aliases import (
@@ -16,9 +18,8 @@ from burden.cohort.ledger.aliases import (
     read_aliases,
 )
 from burden.cohort.ledger.index import LaneReceipts
-from burden.cohort.ledger.receipts import Claim, Review
-from burden.cohort.ledger.run.opening import patch_between
-from burden.cohort.ledger.run.recording import locked_ledger
+from burden.cohort.ledger.receipts import Claim, Opened, Review
+from burden.cohort.ledger.run.recording import locked_ledger, receipts_of_unit, record_receipts
 from burden.cohort.study.model import LANES, LaneName
 from burden.cohort.units.task import load_task
 from burden.core.csv_table import csv_bytes
@@ -62,13 +63,35 @@ Open it only after scoring: what an author says of a change can show who they ar
 """
 
 
+def open_result(folder: Path, unit_id: str, by: str, *, before_baseline: bool) -> bytes:
+    """The candidate's patch. The receipt is on disk before anyone can see it."""
+    with locked_ledger(folder) as index:
+        unit_receipts = receipts_of_unit(index, unit_id)
+        result = unit_receipts.candidate.result
+        if unit_receipts.baseline.result is None and not before_baseline:
+            message = (
+                f"The baseline of {unit_id} is not locked, so the candidate's result is sealed. "
+                "Finish that lane first. --before-baseline opens it anyway, "
+                "and the study then holds for good (BASELINE-LATE)."
+            )
+            raise InputError("USAGE", message)
+        if result is None or result.revision is None:
+            why = "ended without a result" if result else "has not finished. Run `burden cohort run` first"
+            raise InputError("USAGE", f"There is nothing to open: the candidate of {unit_id} {why}.")
+        base = load_task(folder, unit_receipts.unit).base
+        tree = load_result(folder, unit_id, "candidate", result.revision, base).tree
+        patch = make_patch(base.entries, tree.entries)
+        record_receipts(folder, [Opened(at=clock.now(), unit=unit_id, by=by)])
+        return patch
+
+
 def write_packet(folder: Path, destination: Path) -> str:
     expect_fresh_folder(destination, folder, "-o")
     files, reviews, claims = {"README.md": _RUBRIC.encode()}, [], []
     elsewhere = 0
-    with locked_ledger(folder) as ledger_index:
+    with locked_ledger(folder) as index:
         aliases = read_aliases(folder)
-        paired = [unit_receipts for unit_receipts in ledger_index.active if unit_receipts.is_paired]
+        paired = [unit_receipts for unit_receipts in index.active if unit_receipts.is_paired]
         for unit_receipts, lane in ((unit_receipts, lane) for unit_receipts in paired for lane in LANES):
             unit, lane_receipts = unit_receipts.unit, unit_receipts.lane(lane)
             revision = lane_receipts.result.revision if lane_receipts.result else None
@@ -82,11 +105,11 @@ def write_packet(folder: Path, destination: Path) -> str:
             task = load_task(folder, unit)
             tree = load_result(folder, unit.id, lane, revision, task.base).tree
             alias = _alias(aliases, unit.id, lane, revision)
-            files[f"{alias}/brief.md"] = brief_with_constraints(task.brief, ledger_index.study)
-            files[f"{alias}/change.diff"] = patch_between(task.base, tree)
+            files[f"{alias}/brief.md"] = brief_with_constraints(task.brief, index.study)
+            files[f"{alias}/change.diff"] = make_patch(task.base.entries, tree.entries)
             reviews += [] if is_reviewed else [alias]
             claims += [(alias, _label(aliases.results[alias], text), text) for text in texts]
-        sealed = sum(one.candidate.result is not None and not one.is_paired for one in ledger_index.active)
+        sealed = sum(one.candidate.result is not None and not one.is_paired for one in index.active)
         left_out = f" Left out until their baseline is locked: {count(sealed, 'unit')}." if sealed else ""
         left_out += f" Left out, as not kept here: {count(elsewhere, 'result')}." if elsewhere else ""
         if not reviews and not claims:
