@@ -230,7 +230,7 @@ INSIDE, OUTSIDE = "for x in xs:\n    add(x)\n    save()\n", "for x in xs:\n    a
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "later", "fate"),
+    ("before", "after", "later", "state"),
     [
         (PLAIN, GUARDED, PLAIN, "undone"),
         (PLAIN, GUARDED, PLAIN + "LIMIT = 3\n", "undone"),
@@ -247,10 +247,14 @@ INSIDE, OUTSIDE = "for x in xs:\n    add(x)\n    save()\n", "for x in xs:\n    a
         (PLAIN, None, PLAIN, "undone"),
     ],
 )
-def test_the_fate_of_each_shape_of_change(before, after, later, fate):
+def test_whether_each_shape_of_change_still_stands(before, after, later, state):
     before, after, later = (text and text.encode() for text in (before, after, later))
-    trace = Fingerprint(before, after)
-    assert (trace.is_in(before), trace.is_in(after), trace.fate(after, later)) == (False, True, fate)
+    fingerprint = Fingerprint(before, after)
+    assert (fingerprint.is_in(before), fingerprint.is_in(after), fingerprint.state(after, later)) == (
+        False,
+        True,
+        state,
+    )
 
 
 @pytest.mark.parametrize(("ignored", "expected"), [("gen.txt\n", "open"), ("other.txt\n", "unmerged")])

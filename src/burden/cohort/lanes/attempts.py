@@ -124,8 +124,8 @@ def attempt_receipt(
         receipt.at = max(frozen.frozen_at, min(ended, clock.now()))
     if agent.script:
         _add_usage(receipt, Usage(), 0.0)
-    if record is None or _was_not_measured(record):
-        return receipt
+    if record is None or (record.ended != "blocked" and not record.seconds):
+        return receipt  # A record with no time stands in for one that could not be made.
     receipt.seconds = record.seconds
     if is_result(record) and (record.waited or record.ended != "completed"):
         receipt.fault_seconds = min(record.waited, record.seconds)
@@ -135,11 +135,6 @@ def attempt_receipt(
     if config.model is None and len(record.answered_by) == 1:
         receipt.model = record.answered_by[0]
     return receipt
-
-
-def _was_not_measured(record: Record) -> bool:
-    """Such a record was made in the place of one that could not be."""
-    return record.ended != "blocked" and not record.seconds
 
 
 def _add_usage(receipt: Attempt, usage: Usage, cost: float | None) -> None:

@@ -101,6 +101,7 @@ def record_look(folder: Path, by: str, unit_id: str | None) -> str:
 class _Watcher:
     def __init__(self, folder: Path, index: LedgerIndex, branch: Branch, now: datetime) -> None:
         self.folder, self.index, self.branch, self.now = folder, index, branch, now
+        self._seen_on = f"Seen on {branch.name} at {branch.tip}."
         self.receipts: list[Receipt] = []
         self.findings: list[Finding] = []
         if branch.is_shallow:
@@ -168,10 +169,6 @@ class _Watcher:
             Observation(at=self.now, by=WATCHER, looked_for=["reverts"], unit=unit, note=self._seen_on)
         )
         return "closed", None
-
-    @property
-    def _seen_on(self) -> str:
-        return f"Seen on {self.branch.name} at {self.branch.tip}."
 
     def _closes(self, result: Attempt, merges: list[datetime]) -> datetime:
         return window_end(result, merges, timedelta(days=window_days(self.index.study)))
