@@ -1,18 +1,27 @@
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+import yaml
+
 from burden.core.errors import ERROR_CODES
+
+from support.folders import write_folder
+from support.skills import write_skill
 
 ROOT = Path(__file__).parents[1]
 AGENTS = ("claude", "codex", "opencode", "gemini")
 README = (ROOT / "README.md").read_text()
+SUITE_PAGE = (ROOT / "docs/skill/suite.md").read_text()
+RULE_EXAMPLES = runpy.run_path(str(ROOT / "tools/rule_examples.py"))["EXAMPLES"]
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", README, re.DOTALL)
+def blocks(language, page=README):
+    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
 
 
 def commands(block):
@@ -39,8 +48,6 @@ def test_second_readme_command_runs_tests():
 
 
 def test_readme_commands_for_your_own_work_run(burden, tmp_path):
-    from support.skills import write_skill
-
     write_skill(tmp_path, "my-skill")
     write_skill(tmp_path / "my-skills")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
@@ -53,6 +60,47 @@ def test_rule_reference_is_current():
     assert (ROOT / "docs/reference/rules.md").read_text() == output_of(
         sys.executable, "tools/rule_reference.py"
     )
+
+
+@pytest.mark.parametrize("code", RULE_EXAMPLES)
+def test_rule_example_breaks_its_rule_before_and_no_rule_after(burden, tmp_path, code):
+    def judged(name, files):
+        skill = write_folder(tmp_path / name / "count-lines", files)
+        return burden("skill", *example.command.split(), skill, "--json")
+
+    example = RULE_EXAMPLES[code]
+    assert code in judged("before", example.before).errors
+    # The examples' suite names no host, so `run` leaves portability untested.
+    assert judged("after", example.after).codes <= {"LAYER-UNTESTED"}
+
+
+def keys_in(value):
+    if isinstance(value, dict):
+        return {*value, *keys_in(list(value.values()))}
+    return {key for item in value for key in keys_in(item)} if isinstance(value, list) else set()
+
+
+def test_suite_page_explains_every_key_and_uses_it_in_an_example(burden):
+    shapes = burden("schema", "skill-suite").json["$defs"].values()
+    keys = {key for shape in shapes for key in shape.get("properties", ())}
+    assert {"suiteVersion", "loadsCoreSkill", "didNot"} <= keys
+    prose = re.sub(r"```.*?```", "", SUITE_PAGE, flags=re.DOTALL)
+    explained = {key for span in re.findall(r"`([^`]+)`", prose) for key in span.split(".")}
+    assert keys - explained == set()
+    assert keys - keys_in([yaml.safe_load(block) for block in blocks("yaml", SUITE_PAGE)]) == set()
+
+
+@pytest.mark.parametrize("example", blocks("yaml", SUITE_PAGE), ids=lambda block: block.partition(":")[0])
+def test_suite_page_example_is_a_valid_suite(burden, tmp_path, example):
+    suite = example if example.startswith("suiteVersion") else f"suiteVersion: 1\n{example}"
+    files = dict.fromkeys(("project/README.md", "files/changes.json", "check.py", "server.py"), "")
+    files |= {"burden.yaml": suite, "prompts.csv": "prompt,should_trigger\nSum up this release,true\n"}
+    skill = write_skill(tmp_path / "skills", "release-notes", files={"scripts/render.py": ""})
+    write_folder(skill / "evals", files)
+    write_skill(tmp_path / "skills", "house-style")
+    (tmp_path / "skills/.git").mkdir()
+    result = burden("skill", "run", skill, "--dry-run")
+    assert result.exit == 0, result.out + result.err
 
 
 def test_every_error_code_is_explained():

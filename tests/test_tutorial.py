@@ -1,4 +1,4 @@
-"""Follows docs/tutorial.md as a reader would: saves its files, types its commands, and compares the output."""
+"""Follows docs/tutorial.md as a reader would: saves its files, types its commands, and checks the output."""
 
 import os
 import re
@@ -12,7 +12,9 @@ from support.endpoints import endpoint
 from support.models import does, says
 
 PAGE = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
-BLOCK = re.compile(r"^(?:(Save as|Append to|Change) `(\S+)`:\n\n)?```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(
+    r"^(?:(Save as|Append to|Change) `(\S+)`:\n\n)?```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE
+)
 
 
 def model(request):
@@ -75,7 +77,6 @@ def test_tutorial_prints_what_it_shows(tmp_path):
                 line = ["bash", "-c", f"(exit {status}); {command}"]
                 done = subprocess.run(line, cwd=tmp_path, env=env, capture_output=True, text=True)
                 report = f"$ {command}\n{done.stdout}{done.stderr}"
-                print(report)
                 assert shows(shown, done.stdout), report
                 status = done.returncode
                 assert (status != 0) == shown.startswith(("FAIL", "NOT TESTED")), report
