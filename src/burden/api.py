@@ -110,19 +110,15 @@ def evaluate_cohort(
     trusted_ledger_sha256: str | None = None,
 ) -> Result:
     """`burden cohort evaluate`: passes only on PROMOTE."""
-    from burden.cohort.study.folder import read_cohort
-    from burden.cohort.verdict.integrity import Anchors
-    from burden.cohort.verdict.judge import evaluate
-    from burden.cohort.verdict.report.verdict import verdict_report
+    from burden.cohort.verdict.evaluation import evaluate_folder
 
     if as_of is not None and (not isinstance(as_of, datetime) or as_of.utcoffset() is None):
         raise InputError("USAGE", "as_of takes a datetime with its zone, such as tzinfo=datetime.UTC.")
-    anchors = Anchors(
-        _digest(trusted_preregistration_sha256, "trusted_preregistration_sha256"),
-        _digest(trusted_ledger_sha256, "trusted_ledger_sha256"),
-    )
+    preregistration = _digest(trusted_preregistration_sha256, "trusted_preregistration_sha256")
+    ledger = _digest(trusted_ledger_sha256, "trusted_ledger_sha256")
     with _as_input_errors():
-        return Result(verdict_report(evaluate(read_cohort(Path(folder)), anchors, as_of), Path(folder)))
+        report, _ = evaluate_folder(Path(folder), preregistration, ledger, as_of)
+    return Result(report)
 
 
 def _require_one_of(choices: Sequence[str], value: str, name: str) -> None:

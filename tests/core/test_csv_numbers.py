@@ -56,3 +56,24 @@ def test_written_values_read_back(tmp_path):
         ('\'a "b"\nc', -2, False),
         ("é", None, None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("id;n\na;12,345", 12345),
+        ("id;n\na;1,000\nb;0,5", 1),
+        ("id;n\na;1.234\nb;0,5", 1234),
+        ("id;n\na;", None),
+    ],
+)
+def test_a_whole_number_follows_the_same_rule_for_thousands(tmp_path, table, expected):
+    assert rows_of(tmp_path, table, "id", "n")[0].whole_number_in("n") == expected
+
+
+@pytest.mark.parametrize(
+    ("table", "said"), [("id;n\na;1,000", "could be 1 or 1000"), ("id,n\na,1.234", "not a whole number")]
+)
+def test_a_whole_number_is_not_guessed(tmp_path, table, said):
+    with pytest.raises(InputError, match=f"Row 2, column `n`: .*{said}"):
+        rows_of(tmp_path, table, "id", "n")[0].whole_number_in("n")

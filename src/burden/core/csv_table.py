@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from typing import NamedTuple
 from burden.core import limits
 from burden.core.errors import InputError
 from burden.core.files import read_text
-from burden.core.written_numbers import marks_shown, readings, unambiguous
+from burden.core.written_numbers import NumberReader, unambiguous
 
 Columns = Mapping[str, Sequence[str]]
 """Each column's name, with the other names that it goes by."""
@@ -27,36 +26,13 @@ _BOOLEANS = {
 }
 
 
-class _DecimalMarks:
-    """What a table shows of its decimal mark. It is looked for only once a cell needs it."""
-
-    def __init__(self, records: Iterator["_Record"], delimiter: str, positions: dict[str, int]) -> None:
-        self._records = records
-        self._delimiter = delimiter
-        self._positions = positions
-
-    @cached_property
-    def _by_position(self) -> dict[int, set[str]]:
-        shown: dict[int, set[str]] = {}
-        for record in self._records:
-            for position, cell in enumerate(record.cells):
-                shown.setdefault(position, set()).update(marks_shown([cell]))
-        return shown
-
-    def of(self, column: str, text: str) -> str | None:
-        shown = self._by_position[self._positions[column]] or set().union(*self._by_position.values())
-        if not shown and self._delimiter == "," and "." in text:
-            return "."
-        return next(iter(shown)) if len(shown) == 1 else None
-
-
 class Row(NamedTuple):
     path: str
     line: int
     number: int
     """As a spreadsheet counts: a cell of several lines is still one row."""
     cells: dict[str, str]
-    marks: _DecimalMarks | None = None
+    numbers: NumberReader = NumberReader((), {}, "")
 
     def text(self, column: str) -> str | None:
         """An empty cell is missing."""
@@ -72,26 +48,17 @@ class Row(NamedTuple):
             raise self.error(column, f"`{text}` is neither true nor false. Write TRUE or FALSE.")
         return value
 
-    def number_in(self, column: str) -> float | None:
-        """An empty cell is missing, never 0. The rest of the table settles what `1,234` means."""
+    def number_in(self, column: str, *, whole: bool = False) -> float | None:
+        """An empty cell is missing, never 0."""
         text = self.text(column)
-        if text is None:
-            return None
-        values = readings(text)
-        if not values:
-            message = f"`{text}` is not a number. Write digits, such as 12.5, or leave the cell empty."
-            raise self.error(column, message)
-        if len(set(values.values())) == 1:
-            return next(iter(values.values()))
-        mark = self.marks.of(column, text) if self.marks else None
-        if mark is None:
-            small, large = sorted(values.values())
-            message = (
-                f"`{text}` could be {small:g} or {large:.0f}, and the rest of the table does not settle it. "
-                f"Write {text}0 for the first, or {large:.0f} for the second."
-            )
-            raise self.error(column, message)
-        return values[mark]
+        try:
+            return None if text is None else self.numbers.read(text, column, whole=whole)
+        except ValueError as error:
+            raise self.error(column, str(error)) from None
+
+    def whole_number_in(self, column: str) -> int | None:
+        value = self.number_in(column, whole=True)
+        return None if value is None else int(value)
 
     def error(self, column: str, message: str) -> InputError:
         return InputError(
@@ -120,7 +87,8 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
     delimiter, header = _find_header(text, required, path)
     positions = _positions(header, {**required, **(optional or {})}, path)
     width = max(index for index, cell in enumerate(header.cells) if cell) + 1
-    marks = _DecimalMarks(islice(_records(text, delimiter, path), header.number, None), delimiter, positions)
+    body = islice(_records(text, delimiter, path), header.number, None)
+    numbers = NumberReader((record.cells for record in body), positions, delimiter)
     names = [fold_name(cell) for cell in header.cells[:width]]
     # The first column may be a data frame's row numbers.
     unnamed = [index for index in range(1, width) if not header.cells[index]]
@@ -158,7 +126,7 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
             for name, index in positions.items()
             if index < len(record.cells)
         }
-        yield Row(str(path), record.line, record.number, cells, marks)
+        yield Row(str(path), record.line, record.number, cells, numbers)
 
 
 def read_header(path: Path, required: Columns) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,18 +42,21 @@ def read_document(path: Path) -> Document:
     return parse_json(text, path)
 
 
-def parse_json(text: str, path: str | Path) -> Document:
-    def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        mapping: dict[str, Any] = {}
-        for key, value in pairs:
-            if key in mapping:
-                raise InputError("DOCUMENT-INVALID", f"The key `{key}` appears twice. Keep one.", path)
-            mapping[key] = value
-        return mapping
+def without_duplicates(pairs: list[tuple[str, Any]], path: str | Path, problem: str) -> dict[str, Any]:
+    """A JSON object from its pairs. The parser alone would keep the last value of a repeated key."""
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise InputError("DOCUMENT-INVALID", f"The key `{key}` {problem}", path)
+        mapping[key] = value
+    return mapping
 
+
+def parse_json(text: str, path: str | Path) -> Document:
     limits.check_json_values(text.encode(errors="replace"), path)
+    mapping = partial(without_duplicates, path=path, problem="appears twice. Keep one.")
     try:
-        value = json.loads(text, object_pairs_hook=without_duplicates)
+        value = json.loads(text, object_pairs_hook=mapping)
     except json.JSONDecodeError as error:
         message = (
             f"This is not valid JSON: {error.msg} (column {error.colno}). "

@@ -1,8 +1,15 @@
-"""Numbers as people write them, with a decimal point or a decimal comma."""
+"""Numbers as people write them, with a decimal point or a decimal comma.
+
+The rule for thousands, in every table: `1,234` and `1.234` follow the decimal mark that the rest of
+the column shows, or else the rest of the table. Failing that, a point in a comma-separated file is a
+decimal point, and anything else is refused. Where only a whole number will do, `1,234` is 1234.
+A case that this does not settle gets an error, not another guess.
+"""
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 _SPACERS = " '\u2019\u00a0\u202f\u2009"
 
@@ -18,6 +25,8 @@ def _notation(mark: str, grouper: str) -> re.Pattern[str]:
 
 
 _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
+# `1,000` is whole under either decimal mark.
+_WHOLE_ONLY_AS_THOUSANDS = re.compile(r"[1-9]\d{0,2},(?!000)\d{3}", re.ASCII)
 
 
 def readings(text: str) -> dict[str, float]:
@@ -33,10 +42,50 @@ def readings(text: str) -> dict[str, float]:
     return values
 
 
-def marks_shown(texts: Iterable[str]) -> set[str]:
-    """`0,5` and `1.234.567` each show that the decimal mark is a comma. `1,234` shows nothing."""
-    marked = (readings(text) for text in texts if "." in text or "," in text)
-    return {mark for values in marked if len(values) == 1 for mark in values}
+class NumberReader:
+    """Reads the numbers of one table. Its rows are searched for a decimal mark only once a cell needs it."""
+
+    def __init__(self, rows: Iterable[Sequence[str]], positions: Mapping[str, int], delimiter: str) -> None:
+        self._rows, self._positions, self._delimiter = rows, positions, delimiter
+
+    def read(self, text: str, column: str, *, whole: bool) -> float:
+        """A ValueError says what is wrong, and what to write."""
+        values = readings(text)
+        if not values:
+            raise ValueError(
+                f"`{text}` is not a number. Write digits, such as 12.5, or leave the cell empty."
+            )
+        if len(set(values.values())) == 1:
+            value = next(iter(values.values()))
+        elif mark := self._decimal_mark(text, column, whole=whole):
+            value = values[mark]
+        else:
+            small, large = sorted(values.values())
+            raise ValueError(
+                f"`{text}` could be {small:g} or {large:.0f}, and the rest of the table does not settle it. "
+                f"Write {text}0 for the first, or {large:.0f} for the second."
+            )
+        if whole and not value.is_integer():
+            raise ValueError(f"`{text}` is not a whole number. Write digits only, such as 1234.")
+        return value
+
+    def _decimal_mark(self, text: str, column: str, *, whole: bool) -> str | None:
+        if whole and _WHOLE_ONLY_AS_THOUSANDS.fullmatch(text):
+            return "."
+        shown = self._marks.get(self._positions.get(column, -1)) or set().union(*self._marks.values())
+        if not shown and self._delimiter == "," and "." in text:
+            return "."
+        return next(iter(shown)) if len(shown) == 1 else None
+
+    @cached_property
+    def _marks(self) -> dict[int, set[str]]:
+        """By position. `0,5` and `1.234.567` each show a decimal comma. `1,234` shows nothing."""
+        shown: dict[int, set[str]] = {}
+        for cells in self._rows:
+            for position, cell in enumerate(cells):
+                if ("." in cell or "," in cell) and len(values := readings(cell)) == 1:
+                    shown.setdefault(position, set()).update(values)
+        return shown
 
 
 def unambiguous(value: float) -> str:

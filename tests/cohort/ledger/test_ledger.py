@@ -1,3 +1,4 @@
+import errno
 import hashlib
 import json
 import os
@@ -256,3 +257,22 @@ def test_a_ledger_with_a_tear_an_approval_and_an_end_mark_still_opens():
     assert (tear.missing, findings) == ([entries[1].id], [])
     assert (correction.fault_seconds, correction.approved_by) == (1, ["rev-1"])
     assert [receipt_id(entry.receipt) for entry in entries] == [entry.id for entry in entries]
+
+
+def test_reading_leaves_the_folder_as_it_was(ledger):
+    def listing():
+        return {path: path.stat().st_mtime_ns for path in (ledger.parent, *ledger.parent.iterdir())}
+
+    before = listing()
+    assert read(ledger) == ({"a": 2, "b": 2}, [])
+    assert listing() == before
+
+
+def test_a_disk_with_no_locks_is_read_and_never_written(ledger, monkeypatch):
+    def no_locks(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", no_locks)
+    with pytest.raises(InputError, match="No locks"):
+        append(ledger.parent, DIGEST, batch("c"), FROZEN_AT)
+    assert read(ledger) == ({"a": 2, "b": 2}, [])

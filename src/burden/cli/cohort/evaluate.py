@@ -29,25 +29,19 @@ def _status(arguments: Arguments) -> Report:
 
 
 def _evaluate(arguments: Arguments) -> Report:
-    from burden.cohort.study.folder import read_cohort
-    from burden.cohort.verdict.integrity import Anchors
-    from burden.cohort.verdict.judge import evaluate
-    from burden.cohort.verdict.report.verdict import verdict_report
+    from burden.cohort.verdict.evaluation import evaluate_folder
 
-    anchors = Anchors(
-        _digest(arguments.trusted_preregistration_sha256, "--trusted-preregistration-sha256"),
-        _digest(arguments.trusted_ledger_sha256, "--trusted-ledger-sha256"),
-    )
+    preregistration = _digest(arguments.trusted_preregistration_sha256, "--trusted-preregistration-sha256")
+    ledger = _digest(arguments.trusted_ledger_sha256, "--trusted-ledger-sha256")
     as_of = None if arguments.as_of is None else _moment(arguments.as_of)
-    cohort = read_cohort(arguments.folder)
-    verdict = evaluate(cohort, anchors, as_of)
+    report, later = evaluate_folder(arguments.folder, preregistration, ledger, as_of)
     # The report stays what it was at that time, unless those receipts hold the study.
-    if later := len(cohort.entries) - len(verdict.cohort.entries):
+    if later:
         print(
             f"--as-of leaves out {count(later, 'later receipt')}. Today's verdict may differ.",
             file=sys.stderr,
         )
-    return verdict_report(verdict, arguments.folder)
+    return report
 
 
 def _digest(text: str | None, flag: str) -> str | None:

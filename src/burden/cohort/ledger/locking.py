@@ -1,58 +1,24 @@
-"""Taking turns at a file. The system drops the lock of a process that dies."""
+"""The lock on a study's file. It is on the file itself, so nothing is written and no lock file is left."""
 
 import errno
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
-if sys.platform == "win32":
-    import msvcrt
+# NFS gives EBADF for a file that is open only for reading.
+_NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, errno.EBADF)
 
-    _PAST_THE_DATA = 2**31 - 2  # A locked byte cannot be read there.
 
-    @contextmanager
-    def locked(
-        stream: BinaryIO, *, shared: bool = False, on_wait: Callable[[], object] | None = None
-    ) -> Iterator[None]:
-        stream.seek(_PAST_THE_DATA)
-        while True:
-            try:
-                msvcrt.locking(stream.fileno(), msvcrt.LK_LOCK, 1)
-                break
-            except OSError as error:
-                if error.errno != errno.EDEADLOCK:  # It gives up after ten seconds.
-                    raise
-                if on_wait:
-                    on_wait()
+@contextmanager
+def locked(stream: BinaryIO, *, optional: bool = False) -> Iterator[None]:
+    """The system drops the lock of a process that dies. An `optional` one is skipped where there are none."""
+    from filelock import lock_descriptor, unlock_descriptor  # Slow to load.
+
+    with ExitStack() as stack:
         try:
-            stream.seek(0)
-            yield
-        finally:
-            stream.seek(_PAST_THE_DATA)
-            msvcrt.locking(stream.fileno(), msvcrt.LK_UNLCK, 1)
-
-else:
-    import fcntl
-
-    @contextmanager
-    def locked(
-        stream: BinaryIO, *, shared: bool = False, on_wait: Callable[[], object] | None = None
-    ) -> Iterator[None]:
-        try:
-            mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-            try:
-                fcntl.flock(stream, mode | fcntl.LOCK_NB)
-            except BlockingIOError:
-                if on_wait:
-                    on_wait()
-                fcntl.flock(stream, mode)
+            lock_descriptor(stream.fileno(), poll_interval=0.005)
+            stack.callback(unlock_descriptor, stream.fileno())
         except OSError as error:
-            if not shared or error.errno not in (errno.ENOLCK, errno.ENOTSUP):
+            if not optional or error.errno not in _NO_LOCKS:
                 raise
-            yield  # Nothing is ever written where there are no locks, so reading is safe.
-            return
-        try:
-            yield
-        finally:
-            fcntl.flock(stream, fcntl.LOCK_UN)
+        yield

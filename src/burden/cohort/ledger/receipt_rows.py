@@ -8,7 +8,7 @@ from msgspec import inspect
 
 from burden.cohort.ledger.admission import RefusedError
 from burden.cohort.ledger.receipts import UNCORRECTABLE, Receipt
-from burden.cohort.study.cells import list_in, whole_number_in
+from burden.cohort.study.cells import list_in
 from burden.core.csv_table import Row, fold_name
 from burden.core.digests import DIGEST_PATTERN, digest_in
 from burden.core.typed import suggest
@@ -74,7 +74,7 @@ def _cell(row: Row, column: str, wanted: inspect.Type) -> Any:
     if isinstance(wanted, inspect.BoolType):
         return row.boolean(column)
     if isinstance(wanted, inspect.IntType):
-        return whole_number_in(row, column)
+        return row.whole_number_in(column)
     if isinstance(wanted, inspect.FloatType):
         return _share(row, column) if wanted.le == 1 or column == "value" else row.number_in(column)
     if isinstance(wanted, inspect.ListType):

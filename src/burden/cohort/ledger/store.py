@@ -59,7 +59,8 @@ def read_ledger(folder: Path, preregistration_digest: str) -> tuple[list[Entry],
     path = folder / LEDGER_FILE
     if not path.exists():
         return [], [_missing(path)]
-    with open_regular(path) as stream, locked(stream, shared=True):
+    # Nothing is ever written where there are no locks, so reading is safe there.
+    with open_regular(path) as stream, locked(stream, optional=True):
         found = chain.scan(stream, path, preregistration_digest)
         is_cut = _cut_off(path, {entry.id for entry in found.entries})
     finding = found.finding or (_cut(path) if is_cut else None)

@@ -49,13 +49,3 @@ def list_in(row: Row, column: str) -> Sequence[str]:
         return list(names)
     parting = "\n" if "\n" in text else ";" if ";" in text else r",(?![^\[\]()]*[\])])"
     return [name.strip() for name in re.split(parting, text) if name.strip()]
-
-
-def whole_number_in(row: Row, column: str) -> int | None:
-    text = row.cells.get(column, "")
-    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text, re.ASCII) and not text.endswith(",000"):
-        return int(text.replace(",", ""))  # Read the other way, it would not be whole.
-    value = row.number_in(column)
-    if value is not None and not value.is_integer():
-        raise row.error(column, f"`{text}` is not a whole number. Write digits only, such as 1234.")
-    return None if value is None else int(value)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from burden.cohort.study.cells import list_in, unknown_columns, whole_number_in
+from burden.cohort.study.cells import list_in, unknown_columns
 from burden.cohort.study.model import Unit, digest_of_checks
 from burden.cohort.study.sealing import Sealer
 from burden.core.csv_table import Columns, Row, csv_bytes, fold_name, read_header, read_table
@@ -59,7 +59,7 @@ def _unit(row: Row, sealer: Sealer) -> Unit:
     for column in _REQUIRED:
         if row.text(column) is None:
             raise row.error(column, "The cell is empty. Fill it in.")
-    criteria = whole_number_in(row, "criteria")
+    criteria = row.whole_number_in("criteria")
     if criteria is not None and not 1 <= criteria <= 10**9:
         raise row.error("criteria", "Give the number of the oracle's hidden criteria, 1 or more.")
     return Unit(

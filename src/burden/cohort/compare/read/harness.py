@@ -1,17 +1,17 @@
 """What the readers of harnesses' own files share."""
 
 import json
-from collections import Counter
 from collections.abc import Collection
 from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
 from burden.cohort.compare.model import Request
 from burden.core import limits
-from burden.core.documents import Document, parse_json
+from burden.core.documents import Document, parse_json, without_duplicates
 from burden.core.errors import InputError
 from burden.core.findings import Rule
 from burden.core.typed import suggest
@@ -31,14 +31,8 @@ RUN_INCOMPLETE = Rule(
 def parse_log(text: str, path: str | Path) -> Document:
     """Python's harnesses write NaN for what they did not measure."""
     limits.check_json_values(text.encode(errors="replace"), path)
-
-    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-            message = f"The key `{key}` is given twice. For repeats of a unit, write a list of rows."
-            raise InputError("DOCUMENT-INVALID", message, path)
-        return found
-
+    problem = "is given twice. For repeats of a unit, write a list of rows."
+    mapping = partial(without_duplicates, path=path, problem=problem)
     try:
         value = json.loads(text, parse_constant=lambda _: None, object_pairs_hook=mapping)
     except (ValueError, RecursionError):
