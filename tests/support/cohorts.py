@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from burden.cohort.ledger.receipts import Merge, Verification
 from burden.cohort.ledger.store import receipt_id
-from burden.cohort.study.synthetic.sample import sound_sample
+from burden.cohort.study.synthetic.selfcheck import sound_sample
 
 _sound = cache(sound_sample)
 

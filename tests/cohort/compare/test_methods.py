@@ -6,11 +6,16 @@ from scipy import optimize, stats
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from burden.cohort.compare.analysis import analyse
-from burden.cohort.compare.clusters import ratio_of_means, totals
 from burden.cohort.compare.conclusion import conclude
 from burden.cohort.compare.model import Observation
-from burden.cohort.compare.paired import mcnemar_difference, permutation_difference
-from burden.cohort.compare.unpaired import fisher_difference, jackknife_difference
+from burden.cohort.compare.statistics import (
+    fisher_difference,
+    jackknife_difference,
+    mcnemar_difference,
+    permutation_difference,
+    ratio_of_means,
+    totals,
+)
 from burden.cohort.verdict.statistics import mcnemar_exact
 
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from burden import evaluate_cohort
 from burden.cohort.ledger.receipts import Attempt, Claim, Defect, Intervention, Revert, Review, Verification
 from burden.cohort.study.model import Assessor, Weights
-from burden.cohort.study.synthetic.made_up import OBSERVED_AT
-from burden.cohort.study.synthetic.sample import FIRST
+from burden.cohort.study.synthetic.selfcheck import FIRST
+from burden.cohort.study.synthetic.simulate import OBSERVED_AT
 from burden.cohort.verdict.integrity import Anchors
 from burden.cohort.verdict.judge import evaluate
 from burden.render import FORMATS

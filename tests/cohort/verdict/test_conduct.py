@@ -21,13 +21,14 @@ from burden.cohort.ledger.receipts import (
     unit_of,
 )
 from burden.cohort.study.model import Assessor, Lane, Prerequisite, Threshold
-from burden.cohort.study.synthetic.made_up import FROZEN_AT, OBSERVED_AT
-from burden.cohort.study.synthetic.sample import FIRST, anchored_verdict
+from burden.cohort.study.synthetic.selfcheck import FIRST, anchored_verdict
+from burden.cohort.study.synthetic.simulate import FROZEN_AT, OBSERVED_AT
 from burden.cohort.verdict.report.status import status_report
 from burden.cohort.verdict.report.verdict import verdict_report
 from burden.core.digests import digest_bytes
 
 from support.cohorts import PROMOTE, correct, found, said, sound
+from support.pilots import NOTHING_BROKEN, held, pilot, with_reserves
 
 OTHER, SECOND = digest_bytes(b"other"), timedelta(seconds=1)
 EXPOSURE = Exposure(unit=FIRST, summary="The canary was in its answer.")
@@ -308,3 +309,73 @@ def test_a_persons_tokens_are_not_applicable_and_a_models_reviews_are_labelled()
     alongside = report.data["alongside"]
     assert (alongside["baseline"]["inputTokens"], alongside["candidate"]["modelLabelled"]) == (None, 1)
     assert any(row[0].startswith("Model-labelled") for table in report.tables for row in table.rows)
+
+
+def test_an_opening_with_no_baseline_at_all_is_too_early():
+    study = pilot()
+    study.remove(study.find(Attempt, lane="baseline"))
+    study.receipts.append(Opened(unit=FIRST, by="reviewer-1"))
+    assert held(study) == (1, "BASELINE-LATE", "LANE-UNPAIRED")
+
+
+def test_at_one_moment_the_ledgers_order_decides():
+    study = pilot()
+    study.receipts.insert(0, Opened(at=study.find(Attempt, lane="baseline").at, unit=FIRST, by="reviewer-1"))
+    assert held(study) == (1, "BASELINE-LATE")
+
+
+def test_a_correction_cannot_move_the_baseline_before_a_review():
+    study = pilot()
+    attempt = study.find(Attempt, lane="baseline")
+    study.change(attempt, at=OBSERVED_AT)
+    correct(study, study.find(Attempt, lane="baseline"), at=attempt.at)
+    assert held(study) == (1, "BASELINE-LATE")
+
+
+@pytest.mark.parametrize(("result_days", "expected"), [(0, (1, "BASELINE-LATE")), (1, NOTHING_BROKEN)])
+def test_a_baseline_may_go_on_only_while_the_result_is_sealed(result_days, expected):
+    study = pilot()
+    extra = replace(study.find(Attempt, lane="baseline"), attempt=2)
+    study.receipts.append(extra)
+    assert held(study, [(extra, 1), (study.find(Attempt), result_days)]) == expected
+
+
+@pytest.mark.parametrize(("final", "number", "first_days"), [(False, 2, 0), (True, 2, 1), (True, 1, 0)])
+def test_a_retry_up_to_the_lock_or_a_copy_after_it_is_not_late(final, number, first_days):
+    study = pilot()
+    extra = replace(study.find(Attempt, lane="baseline"), attempt=number, note="Again.")
+    study.change(study.find(Attempt, lane="baseline"), final=final)
+    study.receipts.append(extra)
+    assert held(study, [(study.find(Attempt, lane="baseline"), first_days), (extra, 1)]) == NOTHING_BROKEN
+
+
+def test_an_undated_baseline_is_in_time_if_the_ledger_had_it_by_then():
+    study = pilot()
+    study.change(study.find(Attempt, lane="baseline"), at=None)
+    for kind in (Review, Merge):
+        study.change(study.find(kind), at=OBSERVED_AT)
+    assert held(study) == (3, "WINDOW-OPEN")
+
+
+@pytest.mark.parametrize(
+    ("kind", "lane", "values", "code"),
+    [
+        (Verification, "candidate", {"verifier": "a-friend"}, "ASSESSOR-UNREGISTERED"),
+        (Verification, "baseline", {"verifier": "manual"}, "VERIFIER-NOT-DISTINCT"),
+        (Attempt, "baseline", {"by": "harness"}, "VERIFIER-NOT-DISTINCT"),
+        (Review, "candidate", {"reviewer": "a-friend"}, "ASSESSOR-UNREGISTERED"),
+        (Claim, "candidate", {"assessor": "a-friend"}, "ASSESSOR-UNREGISTERED"),
+    ],
+)
+def test_every_assessor_is_registered_and_had_no_hand_in_the_work(kind, lane, values, code):
+    study = pilot()
+    study.change(study.find(kind, lane=lane), **values)
+    assert held(study) == (1, code)
+
+
+@pytest.mark.parametrize("lane", ["candidate", "baseline"])
+def test_either_lane_may_not_run_a_reserve_that_replaces_nothing(lane):
+    study = with_reserves("task-003")
+    assert held(study) == NOTHING_BROKEN
+    study.receipts.append(replace(study.find(Attempt, lane=lane), unit="task-003"))
+    assert held(study) == (1, "SAMPLE-EXPANDED")

@@ -10,7 +10,7 @@ import pytest
 from burden.capture import clock
 from burden.cohort.ledger.receipts import Defect
 from burden.cohort.study.folder import read_preregistration
-from burden.cohort.study.synthetic.made_up import FLAWLESS, FROZEN_AT, OBSERVED_AT, made_up_receipts
+from burden.cohort.study.synthetic.simulate import FROZEN_AT, NO_FAULTS, OBSERVED_AT, synthetic_receipts
 from burden.cohort.study.units_table import units_bytes
 
 from support.cohorts import sound
@@ -51,7 +51,7 @@ class Owner:
         rates = ("--success", 0.97, "--interventions", 0.03, "--reverts", 0, "--fidelity", 1)
         assert self.run("design", *rates).exit == 0
         self.digest = self.run("freeze").json["preregistrationSha256"]
-        *self.work, self.observation = made_up_receipts(read_preregistration(STUDY)[0], FLAWLESS)
+        *self.work, self.observation = synthetic_receipts(read_preregistration(STUDY)[0], NO_FAULTS)
 
     def record(self, at, *receipts):
         self.now = at

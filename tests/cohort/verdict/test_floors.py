@@ -17,9 +17,10 @@ from burden.cohort.ledger.receipts import (
     Verification,
 )
 from burden.cohort.study.model import Budgets, Prices, Stratum, Threshold, Weights
-from burden.cohort.study.synthetic.made_up import CHECKS
+from burden.cohort.study.synthetic.simulate import CHECKS
 
 from support.cohorts import PROMOTE, change_all, fail, found, names, said, sound
+from support.pilots import held, pilot
 
 FORTNIGHT, SECOND = timedelta(days=14), timedelta(seconds=1)
 SCORES = Weights.__struct_fields__
@@ -279,3 +280,19 @@ def test_review_weights_are_used():
     study.change_study(review_weights=Weights(correctness=5))
     study.change(study.find(Review), **dict.fromkeys(SCORES, 1) | {"correctness": 0})
     assert study.verdict().outcomes[0].quality == 0.5
+
+
+def test_a_metric_with_no_value_is_not_met():
+    study = pilot()
+    study.receipts = [
+        replace(one, verdict="immaterial") if isinstance(one, Claim) else one for one in study.receipts
+    ]
+    assert held(study) == (3, "METRIC-MISSING")
+    assert study.verdict().whole.metrics["explanationFidelity"].status == "NOT TESTED"
+
+
+def test_a_pilot_fails_a_floor_only_by_its_estimate():
+    study = pilot()
+    assert study.verdict().whole.metrics["verifiedSuccess"].status == "NOT TESTED"
+    study.change(study.find(Verification), accepted=False)
+    assert study.verdict().whole.metrics["verifiedSuccess"].status == "FAIL"

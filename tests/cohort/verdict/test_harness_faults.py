@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from burden.cohort.ledger.receipts import Attempt, Verification
 from burden.cohort.study.model import configuration_digest
-from burden.cohort.study.synthetic.sample import FIRST
+from burden.cohort.study.synthetic.selfcheck import FIRST
 
 from support.cohorts import PROMOTE, change_all, fail, found, names, said, sound
 

@@ -33,15 +33,15 @@ def _design(arguments: Arguments) -> Report:
     import msgspec
 
     from burden.cohort.study.design.pilot import read_pilot
-    from burden.cohort.study.design.power import Demands, demands_of
-    from burden.cohort.study.design.sizing import Question, design
+    from burden.cohort.study.design.power import Requirements, requirements_of
+    from burden.cohort.study.design.sizing import DesignRequest, design
     from burden.cohort.study.folder import read_study, write_files
     from burden.core.documents import json_bytes
 
-    folder, demands, seed = arguments.folder, Demands(), 0
+    folder, requirements, seed = arguments.folder, Requirements(), 0
     if folder:
         study = read_study(folder)
-        demands, seed = demands_of(study), study.seed
+        requirements, seed = requirements_of(study), study.seed
         write_files(folder, {}, force=False)  # Refuses a frozen study, even when no size turns out enough.
         reports = [arguments.report_file, *(path for _, path in arguments.further_reports or ())]
         if (folder / DESIGN_FILE).resolve() in [path.resolve() for path in reports if path]:
@@ -49,7 +49,9 @@ def _design(arguments: Arguments) -> Report:
     stated = {one.key: value for one in ASSUMPTIONS if (value := getattr(arguments, one.key)) is not None}
     pilot = read_pilot(arguments.pilot) if arguments.pilot else None
     seed = seed if arguments.seed is None else arguments.seed
-    report, chosen = design(Question(demands, stated, pilot, arguments.power, arguments.units, seed))
+    report, chosen = design(
+        DesignRequest(requirements, stated, pilot, arguments.power, arguments.units, seed)
+    )
     if not folder or not chosen:
         return report
     write_files(folder, {DESIGN_FILE: json_bytes(msgspec.to_builtins(chosen))}, force=arguments.force)

@@ -1,1 +1,1 @@
-"""An exploratory comparison of results that already exist."""
+"""Outside the five steps: an exploratory comparison of results that already exist (`compare`)."""

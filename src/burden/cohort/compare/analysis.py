@@ -3,10 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from burden.cohort.compare.clusters import Clusters, bootstrap_rates, ratio_of_means, totals
 from burden.cohort.compare.model import MEASURES, Difference, Estimate, Observation
-from burden.cohort.compare.paired import mcnemar_difference, permutation_difference
-from burden.cohort.compare.unpaired import fisher_difference, jackknife_difference
+from burden.cohort.compare.statistics import (
+    Clusters,
+    bootstrap_rates,
+    fisher_difference,
+    jackknife_difference,
+    mcnemar_difference,
+    permutation_difference,
+    ratio_of_means,
+    totals,
+)
 from burden.cohort.verdict.statistics import rate_interval
 
 

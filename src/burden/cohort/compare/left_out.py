@@ -40,7 +40,9 @@ def weigh_left_out(
     told = f"Left out, with no valid result: {' and '.join(parts)}."
     if not whole.difference:
         return LeftOut(old, new), conclusion._replace(words=f"{conclusion.words} {told}")
-    worst, best = (_supposing(lanes, scores, unpaired=unpaired) for scores in ((1.0, 0.0), (0.0, 1.0)))
+    worst, best = (
+        _difference_with_scores(lanes, scores, unpaired=unpaired) for scores in ((1.0, 0.0), (0.0, 1.0))
+    )
     decisive = len({(one.lower > 0, one.upper < 0) for one in (worst, whole.difference, best)}) > 1
     if decisive:
         told += (
@@ -58,7 +60,9 @@ def _unrecorded(own: list[Attempt], other: list[Attempt]) -> list[Attempt]:
     return [attempt.left_out("not reached") for attempt in other if attempt.unit not in reached]
 
 
-def _supposing(lanes: list[list[Attempt]], scores: tuple[float, float], *, unpaired: bool) -> Difference:
+def _difference_with_scores(
+    lanes: list[list[Attempt]], scores: tuple[float, float], *, unpaired: bool
+) -> Difference:
     baseline, candidate = (
         Lane(
             "",

@@ -73,11 +73,11 @@ def gather(baseline: Lane, candidate: Lane, *, unpaired: bool) -> Units:
         units = [Unit(unit.name, unit.baseline, []) for unit in everything if unit.baseline]
         units += [Unit(unit.name, [], unit.candidate) for unit in everything if unit.candidate]
     else:
-        findings = [_lone(unit) for unit in everything if not (unit.baseline and unit.candidate)]
+        findings = [_unpaired_unit(unit) for unit in everything if not (unit.baseline and unit.candidate)]
         findings += [finding for unit in units for finding in _mismatches(unit)]
     attempts = [attempt for unit in units for attempt in unit.attempts]
     measured = [name for name in MEASURES if any(getattr(attempt, name) is not None for attempt in attempts)]
-    findings += [finding for attempt in attempts for finding in _gaps(attempt, measured)]
+    findings += [finding for attempt in attempts for finding in _missing_values(attempt, measured)]
     observations = {name: list(_observe(units, name)) if name in measured else [] for name in MEASURES}
     repeated = any(unit.baseline[1:] or unit.candidate[1:] for unit in units)
     return Units(observations, repeated, findings)
@@ -94,7 +94,7 @@ def _by_name(baseline: Lane, candidate: Lane) -> list[Unit]:
     return list(units.values())
 
 
-def _lone(unit: Unit) -> Finding:
+def _unpaired_unit(unit: Unit) -> Finding:
     first, absent = unit.attempts[0], "candidate" if unit.baseline else "baseline"
     return LANE_UNPAIRED.finding(
         f"`{unit.name}` has no {absent} result, and is left out.",
@@ -117,7 +117,7 @@ def _mismatches(unit: Unit) -> Iterator[Finding]:
         yield INPUTS_DIFFER.finding(f"`{unit.name}` is from {' and '.join(sorted(inputs))}.", last.path)
 
 
-def _gaps(attempt: Attempt, measured: list[str]) -> Iterator[Finding]:
+def _missing_values(attempt: Attempt, measured: list[str]) -> Iterator[Finding]:
     if attempt.crashed:
         yield ATTEMPT_CRASHED.finding(f"`{attempt.unit}` crashed, and counts as a failure.", attempt.path)
     if attempt.fault:

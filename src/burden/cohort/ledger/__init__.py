@@ -1,1 +1,1 @@
-"""The ledger: reading receipts from a user's file, admitting them, and keeping them in a chain."""
+"""Step 4: check receipts, and keep them in a hash chain (`record`, `mend`)."""

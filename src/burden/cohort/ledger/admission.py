@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache
 
 from burden.cohort.ledger.receipts import UNCORRECTABLE, Attempt, Claim, Closure, Receipt, unit_of
-from burden.cohort.ledger.store import Known, receipt_id
+from burden.cohort.ledger.store import KindAndUnit, receipt_id
 from burden.cohort.study.model import Preregistration
 from burden.cohort.study.rules import same_name
 from burden.core.typed import suggest
@@ -32,14 +32,14 @@ class Admission:
         self,
         preregistration: Preregistration,
         units: set[str],
-        in_ledger: Callable[[], dict[str, Known]],
+        in_ledger: Callable[[], dict[str, KindAndUnit]],
         now: datetime,
     ) -> None:
         self._frozen = preregistration
         self._units = units
         self._in_ledger = cache(in_ledger)
         self._now = now
-        self._batch: dict[str, Known] = {}
+        self._batch: dict[str, KindAndUnit] = {}
         self._places: dict[str, str] = {}
 
     def admit(self, receipt: Receipt, place: str) -> None:
@@ -53,7 +53,7 @@ class Admission:
                 "If it happened twice, give each its own `at` or `note`. If not, remove one."
             )
             raise RefusedError("", message)
-        self._batch[name], self._places[name] = Known(type(receipt), unit_of(receipt)), place
+        self._batch[name], self._places[name] = KindAndUnit(type(receipt), unit_of(receipt)), place
 
     def full_id(self, text: str) -> str:
         """Of the one earlier receipt whose id starts so."""
@@ -107,7 +107,7 @@ class Admission:
         kind = earlier.kind.__name__.lower()
         if earlier.kind in UNCORRECTABLE:
             yield "corrects", f"The `{kind}` receipt cannot be corrected: what was seen cannot be unseen."
-        if earlier != Known(type(receipt), unit_of(receipt)):
+        if earlier != KindAndUnit(type(receipt), unit_of(receipt)):
             what = f"That receipt is of the kind `{kind}`, for {earlier.unit or 'no one unit'}."
             yield "corrects", f"{what} A correction has the same kind and unit."
         if not receipt.note.strip():

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Literal
 
-from burden.cohort.ledger.receipt_rows import KINDS, Kind
 from burden.cohort.study.model import LaneName, Study, Weights
 from burden.cohort.study.rules import same_name
 from burden.core.csv_table import Row, fold_name
@@ -45,12 +44,12 @@ class Unblinder:
         self._results: dict[str, Aliased] | None = None
         self.untouched = 0
 
-    def resolve(self, row: Row, kind: Kind) -> Row | None:
+    def resolve(self, row: Row, *, is_claim: bool) -> Row | None:
         cells = {name: text for name, text in row.cells.items() if name not in _GIVEN}
         if not any(cells.values()):
             self.untouched += 1
             return None
-        result, is_claim = self._result(row), kind is KINDS["claim"]
+        result = self._result(row)
         needed = ["assessor", "verdict"] if is_claim else ["reviewer", *SCORES, "regression"]
         if fold_name(cells.get("verdict", "")) == "supported":
             needed.append("evidence")

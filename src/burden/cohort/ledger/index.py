@@ -71,7 +71,7 @@ class LedgerIndex:
         self.by_unit = {unit.id: UnitReceipts(unit) for unit in preregistration.units}
         self.general = ReceiptsByKind()
         """Receipts that name no unit."""
-        self.strays: list[Entry] = []
+        self.unregistered: list[Entry] = []
         """Receipts for units that were never preregistered."""
         self.corrections = _corrections(entries)
         self._entries = {id(entry.receipt): entry for entry in entries}
@@ -82,14 +82,14 @@ class LedgerIndex:
         self._corrected = {entry.id: entry for entry in entries if entry.id in corrected}
         for entry in entries:
             if entry.id not in corrected:
-                self._shelve(entry)
+                self._add(entry)
         self.replacements = self._replacements()
         """For each retired unit, the reserve unit that has its place."""
-        called_up = set(self.replacements.values())
+        substitutes = set(self.replacements.values())
         self.active = [
             unit_receipts
             for name, unit_receipts in self.by_unit.items()
-            if name not in self.replacements and (not unit_receipts.unit.reserve or name in called_up)
+            if name not in self.replacements and (not unit_receipts.unit.reserve or name in substitutes)
         ]
 
     @cached_property
@@ -98,8 +98,8 @@ class LedgerIndex:
         times = {
             name: [
                 one.seconds
-                for work in (unit_receipts.candidate, unit_receipts.baseline)
-                for one in work.all(Verification)
+                for receipts in (unit_receipts.candidate, unit_receipts.baseline)
+                for one in receipts.all(Verification)
                 if one.accepted or one.criteria_passed
             ]
             for name, unit_receipts in self.by_unit.items()
@@ -127,18 +127,18 @@ class LedgerIndex:
             self.first_entry(one).line < exposed.line for one in unit_receipts.candidate.all(Verification)
         )
 
-    def _shelve(self, entry: Entry) -> None:
+    def _add(self, entry: Entry) -> None:
         receipt, name = entry.receipt, unit_of(entry.receipt)
         if name is None:
             self.general.add(receipt)
         elif (unit_receipts := self.by_unit.get(name)) is None:
-            self.strays.append(entry)
+            self.unregistered.append(entry)
         else:
             lane: LaneName | None = getattr(receipt, "lane", None)
             (unit_receipts.lane(lane) if lane else unit_receipts.other).add(receipt)
 
     def _replacements(self) -> dict[str, str]:
-        """Reserves are called up in their preregistered order, so that nobody picks one."""
+        """Reserves are used in their preregistered order, so that nobody picks one."""
         reserves: defaultdict[str, deque[UnitReceipts]] = defaultdict(deque)
         exposed = []
         for unit_receipts in self.by_unit.values():

@@ -1,9 +1,10 @@
 """Reading a study's ledger, and adding to it."""
 
+import errno
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -11,7 +12,6 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from burden.cohort.ledger import chain
-from burden.cohort.ledger.locking import locked
 from burden.cohort.ledger.receipts import Entry, Receipt, Tear, unit_of
 from burden.cohort.study.layout import LEDGER_END_FILE, LEDGER_FILE
 from burden.cohort.verdict.amendments import TORN
@@ -26,6 +26,8 @@ _MOST_IDS = 5000
 _END = re.compile(rb"(\d{1,15}) (sha256:[0-9a-f]{64})")
 _LINE_START = re.compile(rb'\{"id":"(sha256:[0-9a-f]{64})"(?:,"recorded":"[^"]*","more":(\d{1,15}),)?')
 _HARM = re.compile(rb'"kind":"(?:defect|revert|exposure)"|"verdict":"fab|"regression":"[csp]')
+# NFS gives EBADF for a file that is open only for reading.
+_NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, errno.EBADF)
 _decode_receipt = msgspec.json.Decoder(Receipt).decode
 
 
@@ -37,7 +39,7 @@ class Appended(NamedTuple):
     """A warning, if an unfinished write was set aside first."""
 
 
-class Known(NamedTuple):
+class KindAndUnit(NamedTuple):
     """As much of a receipt as a correction is checked against."""
 
     kind: type[Receipt]
@@ -73,14 +75,14 @@ class Writer:
     def __init__(self, folder: Path, preregistration_digest: str) -> None:
         self._path = folder / LEDGER_FILE
         self._digest = preregistration_digest
-        self._known: dict[str, Known] = {}
+        self._known: dict[str, KindAndUnit] = {}
         self._end: chain.Position | None = None
         self._tail = b""
         self._modified = 0
 
-    def known(self) -> dict[str, Known]:
+    def known(self) -> dict[str, KindAndUnit]:
         """Every receipt in the ledger now, by id."""
-        with self._turn() as stream:
+        with self._open_locked() as stream:
             self._catch_up(stream)
             return dict(self._known)
 
@@ -89,7 +91,7 @@ class Writer:
         batch = [(digest_bytes(data), data) for data in map(_receipt_bytes, receipts)]
         if any(len(data) > limits.MIB for _, data in batch):
             raise limits.exceeded("1 MiB for a receipt", self._path)
-        with self._turn() as stream:
+        with self._open_locked() as stream:
             end, torn = self._catch_up(stream)
             findings = []
             if torn or _cut_off(self._path, self._known):
@@ -124,7 +126,7 @@ class Writer:
                 partial.unlink(missing_ok=True)
 
     @contextmanager
-    def _turn(self) -> Iterator[BinaryIO]:
+    def _open_locked(self) -> Iterator[BinaryIO]:
         if not self._path.is_file():
             raise BrokenLedgerError(_missing(self._path))
         try:
@@ -144,7 +146,7 @@ class Writer:
             self._end = None
             raise BrokenLedgerError(finding)
         self._known.update(
-            (entry.id, Known(type(entry.receipt), unit_of(entry.receipt))) for entry in entries
+            (entry.id, KindAndUnit(type(entry.receipt), unit_of(entry.receipt))) for entry in entries
         )
         self._end, self._tail, self._modified = end, _tail_at(stream, end), status.st_mtime_ns
         return end, finding
@@ -243,3 +245,18 @@ def _cut(path: Path) -> Finding:
 
 def _missing(path: Path) -> Finding:
     return chain.BROKEN.finding("The study is frozen, and its ledger is missing.", str(path))
+
+
+@contextmanager
+def locked(stream: BinaryIO, *, optional: bool = False) -> Iterator[None]:
+    """On the ledger itself, so it writes nothing. The system drops the lock of a process that dies."""
+    from filelock import lock_descriptor, unlock_descriptor  # Slow to load.
+
+    with ExitStack() as stack:
+        try:
+            lock_descriptor(stream.fileno(), poll_interval=0.005)
+            stack.callback(unlock_descriptor, stream.fileno())
+        except OSError as error:
+            if not optional or error.errno not in _NO_LOCKS:
+                raise
+        yield

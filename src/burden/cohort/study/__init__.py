@@ -1,1 +1,1 @@
-"""A study's folder, from its first template to the freeze."""
+"""Step 1: write a study, size it and freeze it (`init`, `design`, `freeze`)."""

@@ -9,8 +9,7 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from burden.cohort.ledger import chain
-from burden.cohort.ledger.locking import locked
-from burden.cohort.ledger.store import sync_folder
+from burden.cohort.ledger.store import locked, sync_folder
 from burden.cohort.study import rules as study_rules
 from burden.cohort.study.folder import digest_of_value, read_design, read_study
 from burden.cohort.study.layout import DESIGN_FILE, LEDGER_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
@@ -30,21 +29,21 @@ WORKSHEET_FILE = "lanes.csv"
 _BEFORE_A_RECEIPT = "For a verdict, put this right and freeze again with --force, before the first receipt."
 
 
-class Frozen(NamedTuple):
+class FreezeResult(NamedTuple):
     preregistration: Preregistration
     digest: str | None
     """None when the findings refused it, and nothing was written."""
     findings: list[Finding]
 
 
-def freeze_at(folder: Path, now: datetime, *, force: bool = False) -> Frozen:
+def freeze_at(folder: Path, now: datetime, *, force: bool = False) -> FreezeResult:
     preregistration = build_preregistration(folder, now)
     if findings := study_rules.broken(preregistration):
-        return Frozen(preregistration, None, list(findings))
-    return Frozen(preregistration, write_frozen(folder, preregistration, force=force), [])
+        return FreezeResult(preregistration, None, list(findings))
+    return FreezeResult(preregistration, write_frozen(folder, preregistration, force=force), [])
 
 
-def freeze_report(folder: Path, frozen: Frozen) -> Report:
+def freeze_report(folder: Path, frozen: FreezeResult) -> Report:
     preregistration, digest, refusals = frozen
     units = sum(not unit.reserve for unit in preregistration.units)
     data = {"preregistrationSha256": digest, "units": units}

@@ -9,7 +9,7 @@ from burden.cohort.study.model import LANES, LaneName, Preregistration, Unit
 def draw_first_lanes(seed: int, units: Sequence[Unit]) -> dict[str, LaneName]:
     """Balanced within each stratum, and within its reserve. A hash draws the same on every Python."""
 
-    def lot(text: str) -> bytes:
+    def rank(text: str) -> bytes:
         return hashlib.sha256(f"{seed}:{text}".encode()).digest()
 
     groups: dict[tuple[str, bool], list[str]] = {}
@@ -17,7 +17,7 @@ def draw_first_lanes(seed: int, units: Sequence[Unit]) -> dict[str, LaneName]:
         groups.setdefault((unit.stratum, unit.reserve), []).append(unit.id)
     first: dict[str, LaneName] = {}
     for (stratum, _), names in groups.items():
-        for place, name in enumerate(sorted(names, key=lot), lot(stratum)[0]):
+        for place, name in enumerate(sorted(names, key=rank), rank(stratum)[0]):
             first[name] = LANES[place % 2]
     return {unit.id: first[unit.id] for unit in units}
 

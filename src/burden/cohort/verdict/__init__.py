@@ -1,1 +1,1 @@
-"""From a preregistration and a ledger to PROMOTE or HOLD. `judge` is the way in."""
+"""Step 5: from a preregistration and a ledger to PROMOTE or HOLD (`status`, `evaluate`). See `judge`."""

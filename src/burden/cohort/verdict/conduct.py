@@ -8,15 +8,17 @@ from burden.cohort.ledger.receipts import (
     Claim,
     Exposure,
     Intervention,
+    Merge,
+    Opened,
     Receipt,
     Review,
     Verification,
 )
 from burden.cohort.study.model import LANES, LaneName, configuration_digest, digest_of_checks, inputs_digest
 from burden.cohort.study.rules import VERIFIER_NOT_DISTINCT, same_name
-from burden.cohort.verdict.baseline_lock import late_baseline
 from burden.cohort.verdict.reasons import Reason, of_receipt, remark, some_of
 from burden.core.findings import Rule
+from burden.core.status import Status
 
 _NEW_COHORT = "No later receipt can mend this. Start a new cohort with fresh units."
 
@@ -58,6 +60,14 @@ ATTEMPT_REPEATED = Rule(
     "If they are separate tries, record a correction that gives each its own `attempt` number.",
     "warning",
 )
+BASELINE_LATE = Rule(
+    "BASELINE-LATE",
+    "The candidate's result was seen before the baseline was locked.",
+    "Start a new cohort with fresh units, and keep each result sealed until its baseline is in the ledger.",
+)
+
+_ADD_DATE = "Record a correction of the baseline's attempt, with the time that it ended in `at`."
+_UNLOCK = "If the earlier attempt was never the last, record a correction of it with `final` false."
 
 
 def conduct_reasons(ledger_index: LedgerIndex) -> Iterator[Reason]:
@@ -99,12 +109,12 @@ def _attempts(
 
 
 def _assessments(ledger_index: LedgerIndex, unit_receipts: UnitReceipts, lane: LaneName) -> Iterator[Reason]:
-    unit, work, agent = unit_receipts.unit, unit_receipts.lane(lane), ledger_index.study.lane(lane)
+    unit, receipts, agent = unit_receipts.unit, unit_receipts.lane(lane), ledger_index.study.lane(lane)
     authors = [agent.id, agent.model or ""]
-    authors += [one.by for one in work.all(Attempt)] + [one.by for one in work.all(Intervention)]
-    assessments: list[tuple[str, Receipt]] = [(one.verifier, one) for one in work.all(Verification)]
-    assessments += [(one.reviewer, one) for one in work.all(Review)]
-    assessments += [(one.assessor, one) for one in work.all(Claim) if one.assessor]
+    authors += [one.by for one in receipts.all(Attempt)] + [one.by for one in receipts.all(Intervention)]
+    assessments: list[tuple[str, Receipt]] = [(one.verifier, one) for one in receipts.all(Verification)]
+    assessments += [(one.reviewer, one) for one in receipts.all(Review)]
+    assessments += [(one.assessor, one) for one in receipts.all(Claim) if one.assessor]
     for assessor, receipt in dict(assessments).items():
         if any(same_name(assessor, author) for author in authors):
             message = f"{unit.id}: {assessor} assessed their own work."
@@ -112,7 +122,7 @@ def _assessments(ledger_index: LedgerIndex, unit_receipts: UnitReceipts, lane: L
         elif not any(same_name(assessor, known.id) for known in ledger_index.study.assessors):
             message = f"{unit.id}: {assessor} is not one of the study's assessors."
             yield of_receipt(ASSESSOR_UNREGISTERED, message, ledger_index.entry(receipt))
-    for one in work.all(Verification):
+    for one in receipts.all(Verification):
         if one.oracle != unit.oracle or one.criteria_passed > unit.criteria:
             yield of_receipt(
                 SOURCE_STALE, f"{unit.id} was verified with another oracle.", ledger_index.entry(one)
@@ -135,11 +145,11 @@ def exposure_reasons(ledger_index: LedgerIndex) -> Iterator[Reason]:
 
 
 def _expansion(ledger_index: LedgerIndex) -> Iterator[Reason]:
-    for entry in ledger_index.strays:
+    for entry in ledger_index.unregistered:
         yield of_receipt(SAMPLE_EXPANDED, "This receipt is for a unit that was not preregistered.", entry)
-    called_up = set(ledger_index.replacements.values())
+    substitutes = set(ledger_index.replacements.values())
     for name, unit_receipts in ledger_index.by_unit.items():
-        if unit_receipts.unit.reserve and name not in called_up:
+        if unit_receipts.unit.reserve and name not in substitutes:
             for attempt in [*unit_receipts.candidate.all(Attempt), *unit_receipts.baseline.all(Attempt)][:1]:
                 message = f"{name} was run, although it is a reserve that replaces nothing."
                 yield of_receipt(SAMPLE_EXPANDED, message, ledger_index.entry(attempt))
@@ -150,3 +160,55 @@ def _is_out_of_order(ledger_index: LedgerIndex, unit_receipts: UnitReceipts) -> 
     if ledger_index.preregistration.first_lane.get(unit_receipts.unit.id) == "baseline":
         first, second = second, first
     return bool(first and second and first.at and second.at and first.at > second.at)
+
+
+def late_baseline(ledger_index: LedgerIndex, unit_receipts: UnitReceipts) -> Iterator[Reason]:
+    """The baseline must be locked before the candidate's result is opened, reviewed or merged."""
+    name, attempts = unit_receipts.unit.id, unit_receipts.baseline.all(Attempt)
+    sighting: list[Receipt] = [*unit_receipts.other.all(Opened), *unit_receipts.other.all(Merge)]
+    sighting += unit_receipts.candidate.all(Review)
+    orders = [
+        (_came_after(ledger_index, attempt, receipt), attempt, receipt)
+        for receipt in sighting
+        for attempt in attempts
+    ]
+    seen_early = [receipt for is_late, _, receipt in orders if is_late]
+    if unit_receipts.baseline.result is None:
+        seen_early += unit_receipts.other.all(Opened)
+    if seen_early:
+        message = f"{name}: the candidate's result was seen before the baseline was locked."
+        yield of_receipt(BASELINE_LATE, message, ledger_index.entry(seen_early[0]))
+    elif extra := _after_the_lock(ledger_index, unit_receipts):
+        message = (
+            f"{name}: the baseline gained an attempt after its lock had unsealed the candidate's result."
+        )
+        finding = of_receipt(BASELINE_LATE, message, ledger_index.entry(extra)).finding
+        yield Reason(Status.FAIL, finding._replace(fix=_UNLOCK))
+    elif undated := [attempt for is_late, attempt, _ in orders if is_late is None]:
+        message = f"{name}: with no date, the baseline is not shown to come before the review or the merge."
+        finding = of_receipt(BASELINE_LATE, message, ledger_index.entry(undated[0])).finding
+        yield Reason(Status.NOT_TESTED, finding._replace(fix=_ADD_DATE))
+
+
+def _came_after(ledger_index: LedgerIndex, attempt: Attempt, sighting: Receipt) -> bool | None:
+    """None when the receipts cannot tell. A correction may supply a date, but not move one."""
+    locked, seen = ledger_index.first_entry(attempt), ledger_index.first_entry(sighting)
+    if isinstance(sighting, Opened):
+        if locked.recorded > seen.recorded:
+            return True  # An earlier date on a later receipt proves nothing.
+        return (locked.at, locked.line) > (seen.at, seen.line)
+    if ended := locked.receipt.at or attempt.at:
+        return ended > seen.at
+    return None if locked.recorded > seen.at else False
+
+
+def _after_the_lock(ledger_index: LedgerIndex, unit_receipts: UnitReceipts) -> Attempt | None:
+    """Once a unit is paired its figures show, and more baseline time could be added to suit them."""
+    attempts, result = unit_receipts.baseline.all(Attempt), unit_receipts.candidate.result
+    locks = [one for one in attempts if one.locks]
+    if result is None or not locks:
+        return None
+    lock = min(locks, key=lambda one: ledger_index.first_entry(one).line)
+    unsealed = max(ledger_index.first_entry(one).recorded for one in (lock, result))
+    later = (one for one in attempts if one.attempt > lock.attempt)
+    return next((one for one in later if ledger_index.first_entry(one).recorded > unsealed), None)

@@ -67,14 +67,14 @@ def judge_scope(study: Study, outcomes: Sequence[Outcome], where: str = "") -> S
     missing = {item for outcome in outcomes for item in outcome.missing}
     metrics, reasons = {}, []
     for key, threshold in thresholds_of(study).items():
-        judged = Judged(Status.NOT_TESTED, measures.metrics[key], threshold)
+        metric = Judged(Status.NOT_TESTED, measures.metrics[key], threshold)
         if not any(key in item.metrics or not item.metrics for item in missing):
-            found = list(_against_threshold(key, judged, study, len(outcomes), where))
+            found = list(_against_threshold(key, metric, study, len(outcomes), where))
             if key == "verifiedSuccess" and all(one.status is Status.PASS for one in found):
                 found += _without_second_chances(threshold, outcomes, where)
-            judged = judged._replace(status=worst([Status.PASS, *(one.status for one in found)]))
+            metric = metric._replace(status=worst([Status.PASS, *(one.status for one in found)]))
             reasons += found
-        metrics[key] = judged
+        metrics[key] = metric
     return Scope(metrics, measures, reasons)
 
 
@@ -87,9 +87,9 @@ def shown(key: MetricKey, value: float | None, digits: int = 3) -> str:
 
 
 def _against_threshold(
-    key: MetricKey, judged: Judged, study: Study, units: int, where: str
+    key: MetricKey, metric: Judged, study: Study, units: int, where: str
 ) -> Iterator[Reason]:
-    (estimate, lower, upper), threshold = judged.measure, judged.threshold
+    (estimate, lower, upper), threshold = metric.measure, metric.threshold
     if estimate is None:
         fix = "No unit gave anything to measure it on. A new cohort needs units that do."
         yield Reason(Status.NOT_TESTED, METRIC_MISSING.finding(f"{key}{where} has no value.", fix=fix))
@@ -108,7 +108,7 @@ def _against_threshold(
         else:
             message = f"{key}{where}: its {end} bound of {_against(key, bound, 'floor', threshold.floor)}"
             yield Reason(Status.FAIL, FLOOR_MISSED.finding(message))
-    elif not judged.target_met:
+    elif not metric.target_met:
         message = f"{key}{where}: its estimate of {_against(key, estimate, 'target', threshold.target)}"
         if study.combination == "floors":
             yield remark(TARGET_MISSED, message)

@@ -40,18 +40,18 @@ def own_seconds(step: Attempt | Verification, lane: Lane, ledger_index: LedgerIn
     return None if step.seconds is None else max(0, step.seconds - (step.fault_seconds or 0))
 
 
-def had_second_chance(work: LaneReceipts) -> bool:
+def had_second_chance(receipts: LaneReceipts) -> bool:
     """Work that was going badly is the likeliest to be cut off, by chance or by hand."""
-    return any(one.was_cut_off and one.output_tokens != 0 for one in work.all(Attempt))
+    return any(one.was_cut_off and one.output_tokens != 0 for one in receipts.all(Attempt))
 
 
 def faults_of(ledger_index: LedgerIndex, name: LaneName) -> list[tuple[str, float]]:
     """The unit and the seconds of each, over the paired units."""
     lane, found = ledger_index.study.lane(name), []
-    for work in (
+    for receipts in (
         unit_receipts.lane(name) for unit_receipts in ledger_index.active if unit_receipts.is_paired
     ):
-        steps: Sequence[Attempt | Verification] = [*work.all(Attempt), *work.all(Verification)]
+        steps: Sequence[Attempt | Verification] = [*receipts.all(Attempt), *receipts.all(Verification)]
         for step in steps:
             own = own_seconds(step, lane, ledger_index)
             if own != step.seconds:

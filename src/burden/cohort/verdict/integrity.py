@@ -137,15 +137,15 @@ def _anchors(cohort: Cohort, anchors: Anchors) -> Iterator[Reason]:
 
 def _origin(cohort: Cohort) -> Iterator[Reason]:
     """A correction cannot relabel a result, so corrected receipts count too."""
-    made_up = [entry for entry in cohort.entries if entry.receipt.origin != "real"]
+    synthetic = [entry for entry in cohort.entries if entry.receipt.origin != "real"]
     if is_declared_synthetic(cohort.preregistration.study):
         message = "The study is synthetic or scripted, so its figures describe no real agent."
         yield of_study(RESULT_SYNTHETIC, message, "/study", Status.NOT_TESTED)
-    elif made_up:
+    elif synthetic:
         message = (
-            f"The study claims to be real, and has {count(len(made_up), 'synthetic or scripted receipt')}."
+            f"The study claims to be real, and has {count(len(synthetic), 'synthetic or scripted receipt')}."
         )
-        yield of_receipt(RESULT_SYNTHETIC, message, made_up[0])
+        yield of_receipt(RESULT_SYNTHETIC, message, synthetic[0])
 
 
 def open_prerequisites(ledger_index: LedgerIndex) -> Iterator[Reason]:

@@ -1,9 +1,9 @@
 """The verdict on a cohort, as a pure function of its preregistration and its ledger.
 
 PROMOTE needs all of these, and anything else is HOLD:
-- the preregistration is sound (`study_rules`), and its digest came from outside (`integrity`);
+- the preregistration is sound (`study.rules`), and its digest came from outside (`integrity`);
 - the ledger is whole and real (`integrity`), and each unit was run as preregistered (`conduct`);
-- no unit owes evidence (`outcomes`), and no hard lock is broken (`locks`);
+- no unit lacks evidence (`outcomes`), and no hard lock is broken (`locks`);
 - every floor is met, by the cohort and by each primary stratum alone (`floors`);
 - all of that holds without the corrections that lack a second assessor (`amendments`).
 """
@@ -21,7 +21,7 @@ from burden.cohort.verdict.conduct import LANE_UNPAIRED, conduct_reasons
 from burden.cohort.verdict.floors import METRIC_MISSING, Scope, judge_scope
 from burden.cohort.verdict.harness_faults import fault_remarks
 from burden.cohort.verdict.integrity import Anchors, integrity_reasons
-from burden.cohort.verdict.locks import Broken, broken_locks
+from burden.cohort.verdict.locks import BrokenLock, broken_locks
 from burden.cohort.verdict.missing_evidence import WINDOW, MissingEvidence
 from burden.cohort.verdict.outcomes import Outcome, outcomes_of
 from burden.cohort.verdict.reasons import Reason, some_of
@@ -51,7 +51,7 @@ class Verdict(NamedTuple):
     outcomes: list[Outcome]
     whole: Scope
     primaries: dict[str, Scope]
-    locks: list[tuple[str, Broken]]
+    locks: list[tuple[str, BrokenLock]]
 
     @property
     def findings(self) -> list[Finding]:
@@ -100,30 +100,30 @@ def _approved(cohort: Cohort, anchors: Anchors) -> Verdict:
         if _lock_name(lock) not in standing
     }
     verdict = _judge(cohort, ledger_index, anchors, [*locks, *lifted.values()])
-    cured = [reason for _, (_, reason) in lifted.values()]
+    hidden = [reason for _, (_, reason) in lifted.values()]
     for earlier, view in views if verdict.status is Status.PASS else ():
         found = _judge(earlier, view, anchors._replace(ledger=None), []).reasons
-        cured += [one for one in found if _is_new(one, verdict)]
-    if not cured:
+        hidden += [one for one in found if _is_new(one, verdict)]
+    if not hidden:
         return verdict
     lines = [str(entry.line) for one in changes for entry in one]
     message = (
         f"Without the changes on {'lines' if lines[1:] else 'line'} {some_of(lines)}, which lack a second "
-        f"assessor, the study holds with {', '.join(dict.fromkeys(one.finding.code for one in cured))}."
+        f"assessor, the study holds with {', '.join(dict.fromkeys(one.finding.code for one in hidden))}."
     )
     status = worst([Status.BLOCKED, verdict.status])
     reason = Reason(Status.BLOCKED, UNAPPROVED.finding(message, LEDGER_FILE, int(lines[0])))
     return verdict._replace(status=status, reasons=[reason, *verdict.reasons])
 
 
-def _lock_name(lock: tuple[str, Broken]) -> tuple[str, str]:
+def _lock_name(lock: tuple[str, BrokenLock]) -> tuple[str, str]:
     """Its code and its unit, with which each message starts."""
     _, (_, reason) = lock
     return reason.finding.code, reason.finding.message.partition(": ")[0]
 
 
 def _judge(
-    cohort: Cohort, ledger_index: LedgerIndex, anchors: Anchors, locks: list[tuple[str, Broken]]
+    cohort: Cohort, ledger_index: LedgerIndex, anchors: Anchors, locks: list[tuple[str, BrokenLock]]
 ) -> Verdict:
     outcomes = outcomes_of(ledger_index)
     whole = judge_scope(ledger_index.study, outcomes)
@@ -150,11 +150,11 @@ def _judge(
 
 
 def missing_by_kind(outcomes: Sequence[Outcome]) -> dict[MissingEvidence, list[str]]:
-    owing: dict[MissingEvidence, list[str]] = {item: [] for item in MissingEvidence}
+    missing_units: dict[MissingEvidence, list[str]] = {item: [] for item in MissingEvidence}
     for outcome in outcomes:
         for item in outcome.missing:
-            owing[item].append(outcome.unit.id)
-    return {item: names for item, names in owing.items() if names}
+            missing_units[item].append(outcome.unit.id)
+    return {item: names for item, names in missing_units.items() if names}
 
 
 def _missing(outcomes: Sequence[Outcome]) -> Iterator[Reason]:
@@ -162,9 +162,11 @@ def _missing(outcomes: Sequence[Outcome]) -> Iterator[Reason]:
         message = f"{count(len(names), 'unit')} {'lack' if names[1:] else 'lacks'} {what}: {some_of(names)}."
         return Reason(Status.NOT_TESTED, rule.finding(message))
 
-    owing = missing_by_kind(outcomes)
-    owing.pop(MissingEvidence.TOKENS, None)  # LEG-UNPRICED names each such attempt.
-    lanes = {item: owing.pop(item, []) for item in (MissingEvidence.CANDIDATE, MissingEvidence.BASELINE)}
+    missing_units = missing_by_kind(outcomes)
+    missing_units.pop(MissingEvidence.TOKENS, None)  # LEG-UNPRICED names each such attempt.
+    lanes = {
+        item: missing_units.pop(item, []) for item in (MissingEvidence.CANDIDATE, MissingEvidence.BASELINE)
+    }
     untouched = set(lanes[MissingEvidence.CANDIDATE]).intersection(lanes[MissingEvidence.BASELINE])
     if untouched:
         names = [name for name in lanes[MissingEvidence.CANDIDATE] if name in untouched]
@@ -172,5 +174,5 @@ def _missing(outcomes: Sequence[Outcome]) -> Iterator[Reason]:
     for item, names in lanes.items():
         if alone := [name for name in names if name not in untouched]:
             yield lacking(LANE_UNPAIRED, alone, item.words)
-    for item, names in owing.items():
+    for item, names in missing_units.items():
         yield lacking(WINDOW_OPEN if item in WINDOW else METRIC_MISSING, names, item.words)

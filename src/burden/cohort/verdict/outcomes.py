@@ -1,4 +1,4 @@
-"""What one unit's receipts show. None is unknown, and comes with what is owed for it."""
+"""What one unit's receipts show. None is unknown, and comes with the evidence that is missing for it."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from burden.cohort.ledger.cost import legs_of, tokens_of
 from burden.cohort.ledger.index import LaneReceipts, LedgerIndex, UnitReceipts
 from burden.cohort.ledger.receipts import (
     Attempt,
@@ -19,7 +18,7 @@ from burden.cohort.ledger.receipts import (
     Review,
     Verification,
 )
-from burden.cohort.study.model import LANES, Unit, Weights
+from burden.cohort.study.model import LANES, Study, Unit, Weights
 from burden.cohort.study.thresholds import window_days
 from burden.cohort.verdict.harness_faults import had_second_chance, is_fault, own_seconds
 from burden.cohort.verdict.missing_evidence import MissingEvidence
@@ -62,8 +61,8 @@ class Outcome:
 
 
 def outcomes_of(ledger_index: LedgerIndex) -> list[Outcome]:
-    looked = _last_looks(ledger_index.general.all(Observation), {})
-    return [_outcome(ledger_index, unit_receipts, looked) for unit_receipts in ledger_index.active]
+    observed = _last_observed(ledger_index.general.all(Observation), {})
+    return [_outcome(ledger_index, unit_receipts, observed) for unit_receipts in ledger_index.active]
 
 
 def window_end(result: Attempt, merges: Sequence[datetime], window: timedelta) -> datetime:
@@ -71,19 +70,21 @@ def window_end(result: Attempt, merges: Sequence[datetime], window: timedelta) -
     return max([*merges, result.at or merges[0]]) + window
 
 
-def checks_of(work: LaneReceipts) -> tuple[set[str], set[str]] | None:
+def checks_of(receipts: LaneReceipts) -> tuple[set[str], set[str]] | None:
     """Those that were run, and those that were required."""
-    result = work.result
+    result = receipts.result
     if result and result.revision is None:
         return set(), set()
-    stated = [one.required_checks for one in work.all(Verification) if one.required_checks is not None]
+    stated = [one.required_checks for one in receipts.all(Verification) if one.required_checks is not None]
     if result is None or result.checks is None or not stated:
         return None
-    own = (one for one in work.all(Attempt) if not one.was_cut_off)
+    own = (one for one in receipts.all(Attempt) if not one.was_cut_off)
     return {name for one in own for name in one.checks or ()}, set().union(*stated)
 
 
-def _outcome(ledger_index: LedgerIndex, unit_receipts: UnitReceipts, looked: dict[str, datetime]) -> Outcome:
+def _outcome(
+    ledger_index: LedgerIndex, unit_receipts: UnitReceipts, observed: dict[str, datetime]
+) -> Outcome:
     outcome, study = Outcome(unit_receipts.unit), ledger_index.study
     candidate, baseline = unit_receipts.candidate, unit_receipts.baseline
     result = outcome.needs(candidate.result, MissingEvidence.CANDIDATE)
@@ -119,13 +120,13 @@ def _outcome(ledger_index: LedgerIndex, unit_receipts: UnitReceipts, looked: dic
     outcome.quality = outcome.needs(_quality(candidate, result, study.review_weights), MissingEvidence.REVIEW)
     outcome.claims = outcome.needs(_claims(candidate, result), MissingEvidence.CLAIMS)
     if outcome.verified:
-        _follow_window(outcome, unit_receipts, result, timedelta(days=window_days(study)), looked)
+        _follow_window(outcome, unit_receipts, result, timedelta(days=window_days(study)), observed)
     return outcome
 
 
-def is_verified(work: LaneReceipts, unit: Unit) -> bool | None:
+def is_verified(receipts: LaneReceipts, unit: Unit) -> bool | None:
     """A failed verification stands: no later one, and no further try, turns it into a pass."""
-    result, verifications = work.result, work.all(Verification)
+    result, verifications = receipts.result, receipts.all(Verification)
     if result and result.revision is None:
         return False
     if result is None or not any(one.revision == result.revision for one in verifications):
@@ -136,22 +137,25 @@ def is_verified(work: LaneReceipts, unit: Unit) -> bool | None:
     )
 
 
-def _seconds(work: LaneReceipts) -> float | None:
+def _seconds(receipts: LaneReceipts) -> float | None:
     return _total(
-        [*(one.seconds for one in work.all(Attempt)), *(one.seconds for one in work.all(Verification))]
+        [
+            *(one.seconds for one in receipts.all(Attempt)),
+            *(one.seconds for one in receipts.all(Verification)),
+        ]
     )
 
 
-def _baseline_seconds(work: LaneReceipts, ledger_index: LedgerIndex) -> float | None:
+def _baseline_seconds(receipts: LaneReceipts, ledger_index: LedgerIndex) -> float | None:
     """What was recorded twice counts once, at its shortest: a slower baseline flatters the candidate."""
     lane = ledger_index.study.baseline
     steps: list[tuple[int | str, float | None]] = [
-        (one.attempt, own_seconds(one, lane, ledger_index)) for one in work.all(Attempt)
+        (one.attempt, own_seconds(one, lane, ledger_index)) for one in receipts.all(Attempt)
     ]
-    made = {one.revision for one in work.all(Attempt)}
+    made = {one.revision for one in receipts.all(Attempt)}
     steps += [
         (one.revision, own_seconds(one, lane, ledger_index))
-        for one in work.all(Verification)
+        for one in receipts.all(Verification)
         if one.revision in made
     ]
     shortest: dict[int | str, float] = {}
@@ -167,15 +171,15 @@ def _total(values: Iterable[float | None]) -> float | None:
     return None if None in listed else math.fsum(value or 0 for value in listed)
 
 
-def _intervened(work: LaneReceipts) -> bool | None:
-    stated, kept = _total(one.interventions for one in work.all(Attempt)), len(work.all(Intervention))
+def _intervened(receipts: LaneReceipts) -> bool | None:
+    stated, kept = _total(one.interventions for one in receipts.all(Attempt)), len(receipts.all(Intervention))
     return None if stated is None or stated > kept else kept > 0
 
 
-def _quality(work: LaneReceipts, result: Attempt, weights: Weights) -> float | None:
+def _quality(receipts: LaneReceipts, result: Attempt, weights: Weights) -> float | None:
     if result.revision is None:
         return 0.0
-    reviews = [review for review in work.all(Review) if review.revision == result.revision]
+    reviews = [review for review in receipts.all(Review) if review.revision == result.revision]
     if not reviews:
         return None
     named = [(name, getattr(weights, name)) for name in Weights.__struct_fields__]
@@ -184,9 +188,9 @@ def _quality(work: LaneReceipts, result: Attempt, weights: Weights) -> float | N
     return round(total / (len(reviews) * sum(weight for _, weight in named)), 14)
 
 
-def _claims(work: LaneReceipts, result: Attempt) -> tuple[int, int] | None:
+def _claims(receipts: LaneReceipts, result: Attempt) -> tuple[int, int] | None:
     verdicts: dict[str, str] = {}
-    for claim in work.all(Claim):
+    for claim in receipts.all(Claim):
         verdict = "unsupported" if claim.verdict == "supported" and not claim.evidence else claim.verdict
         verdict = verdict if claim.assessor else "unreviewed"
         text = " ".join(claim.text.split())
@@ -202,7 +206,7 @@ def _follow_window(
     unit_receipts: UnitReceipts,
     result: Attempt,
     window: timedelta,
-    looked: dict[str, datetime],
+    observed: dict[str, datetime],
 ) -> None:
     receipts = unit_receipts.other
     outcome.defects = sum(defect.material for defect in receipts.all(Defect)) or None
@@ -212,7 +216,7 @@ def _follow_window(
         outcome.missing.append(MissingEvidence.MERGE)
         return
     closes = window_end(result, merges, window)
-    seen = {what for what, at in _last_looks(receipts.all(Observation), looked).items() if at >= closes}
+    seen = {what for what, at in _last_observed(receipts.all(Observation), observed).items() if at >= closes}
     reverted = any(revert.at <= closes for revert in receipts.all(Revert))
     outcome.reverted = outcome.needs(
         reverted if reverted or "reverts" in seen else None, MissingEvidence.REVERT_WINDOW
@@ -223,8 +227,39 @@ def _follow_window(
         outcome.missing.append(MissingEvidence.DEFECT_WINDOW)
 
 
-def _last_looks(observations: Sequence[Observation], before: dict[str, datetime]) -> dict[str, datetime]:
+def _last_observed(observations: Sequence[Observation], before: dict[str, datetime]) -> dict[str, datetime]:
     last = dict(before)
     for observation in observations:
         last |= {what: max(observation.at, last.get(what, observation.at)) for what in observation.looked_for}
     return last
+
+
+def tokens_of(attempt: Attempt) -> int | None:
+    if attempt.input_tokens is None or attempt.output_tokens is None:
+        return None
+    return attempt.input_tokens + attempt.output_tokens
+
+
+def legs_of(attempt: Attempt, study: Study) -> dict[str, float | None]:
+    """Dollars for each leg, and None where it is unpriced."""
+    prices = study.prices
+    hourly, seconds = prices.compute_per_hour, attempt.seconds
+    compute = None if hourly is None or seconds is None else hourly * seconds / 3600
+    return {
+        "model": _higher(attempt.model_usd, _model_cost(attempt, study)),
+        "tools": _higher(attempt.tools_usd, prices.tools_per_attempt),
+        "compute": _higher(attempt.compute_usd, compute),
+    }
+
+
+def _model_cost(attempt: Attempt, study: Study) -> float | None:
+    price = study.prices.models.get(attempt.model or study.lane(attempt.lane).model or "")
+    if price is None or attempt.input_tokens is None or attempt.output_tokens is None:
+        return None
+    cached = min(attempt.cached_tokens or 0, attempt.input_tokens)
+    fresh = attempt.input_tokens - cached
+    return (fresh * price.input + cached * price.cached + attempt.output_tokens * price.output) / 1e6
+
+
+def _higher(stated: float | None, priced: float | None) -> float | None:
+    return max((cost for cost in (stated, priced) if cost is not None), default=None)

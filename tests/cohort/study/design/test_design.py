@@ -6,8 +6,7 @@ from cohort.study_folder import edit, frozen_study, write_small_study
 from scipy.stats import binom
 from statsmodels.stats.proportion import proportion_confint
 
-from burden.cohort.study.design.populations import Population
-from burden.cohort.study.design.power import Demands, chance_at
+from burden.cohort.study.design.power import Population, Requirements, chance_at
 from burden.cohort.study.folder import read_cohort, read_design
 from burden.cohort.study.model import inputs_digest
 from burden.cohort.verdict.statistics import bootstrap_ratios
@@ -72,8 +71,8 @@ def test_the_size_is_the_first_that_is_enough_and_each_chance_is_the_exact_one(s
 
 def test_only_verified_results_count_towards_the_revert_rate():
     population = Population({"reverts": [(0, 0), (0, 1)]}, [0.8, 0.2])
-    assert chance_at(200, [population], Demands(), 0).promote == 0
-    assert chance_at(600, [population], Demands(), 0).promote == 1
+    assert chance_at(200, [population], Requirements(), 0).promote == 0
+    assert chance_at(600, [population], Requirements(), 0).promote == 1
 
 
 def test_the_chance_for_times_is_close_to_that_of_the_real_bootstrap(sure):

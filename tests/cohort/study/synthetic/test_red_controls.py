@@ -1,9 +1,11 @@
 import pytest
 
 from burden.cohort.study.synthetic import selfcheck
-from burden.cohort.study.synthetic.faults import FAULTS
+from burden.cohort.study.synthetic.selfcheck import FAULTS
 from burden.cohort.verdict import judge
 from burden.core.status import Status
+
+from support.pilots import NOTHING_BROKEN, held, pilot
 
 CODES = """METRIC-MISSING MEASUREMENT-FABRICATED PREREQUISITE-OPEN UNIT-REPEATED ANSWER-EXPOSED LANE-UNPAIRED
 BASELINE-LATE THRESHOLD-WEAK LEG-UNPRICED CHECK-MISSED CLAIM-FABRICATED DESIGN-MISSING COHORT-UNDERSIZED
@@ -34,3 +36,20 @@ def test_selfcheck_fails_when_the_evaluator_is_sabotaged(burden, monkeypatch, na
     result = burden("cohort", "selfcheck", "--json")
     assert result.exit == 1
     assert result.findings("SELFCHECK-FAILED")[0]["message"].startswith(message)
+
+
+def test_a_sound_pilot_breaks_nothing():
+    assert held(pilot()) == held(pilot(3)) == NOTHING_BROKEN
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [one for one in FAULTS if one.code not in ("COHORT-UNDERSIZED", "DESIGN-MISSING")],
+    ids=lambda one: one.name,
+)
+def test_a_red_control_fails_a_pilot_too(fault):
+    study = pilot()
+    fault.change(study)
+    exit_code, *codes = held(study)
+    assert exit_code == (3 if fault.name in ("metric-missing", "no-partner") else 1)
+    assert fault.code in codes

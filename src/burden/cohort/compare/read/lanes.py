@@ -25,7 +25,7 @@ LANE_IGNORED = Rule(
     "note",
 )
 
-_OBVIOUS_PAIRS = (LANES, ("old", "new"), ("control", "treatment"), ("before", "after"))
+_USUAL_PAIRS = (LANES, ("old", "new"), ("control", "treatment"), ("before", "after"))
 _LANES_LISTED = 10
 
 
@@ -143,7 +143,7 @@ def _two_lanes(groups: dict[str, list[Attempt]], request: Request) -> list[Lane]
     names = [request.baseline, request.candidate]
     if names == [None, None]:
         keys = set(map(_key, groups))
-        names = next((list(pair) for pair in _OBVIOUS_PAIRS if keys.issuperset(pair)), names)
+        names = next((list(pair) for pair in _USUAL_PAIRS if keys.issuperset(pair)), names)
     elif None in names and len(groups) == 2:
         given = request.baseline or request.candidate or ""
         other = next(name for name in groups if _key(name) != _key(given))

@@ -15,7 +15,7 @@ from burden.core.typed import suggest
 from burden.core.written_numbers import unambiguous
 
 # For each role, the names that mean it, and then those that are taken only when there is no better.
-_OBVIOUS = {
+_COLUMN_NAMES = {
     "unit": (
         "unit unit_id task task_id task_name instance instance_id sample sample_id issue issue_id "
         "problem problem_id case case_id question_id",
@@ -75,10 +75,10 @@ def read_objects(objects: Sequence[tuple[int, Any]], path: Path, request: Reques
 
 def _near_misses(header: list[str], columns: dict[str, str], path: Path) -> Iterator[Finding]:
     unread = {fold_name(name): name for name in header if name not in columns.values()}
-    for role in (role for role in _OBVIOUS if role not in columns and role != "unit"):
+    for role in (role for role in _COLUMN_NAMES if role not in columns and role != "unit"):
         near = (
             found
-            for name in _OBVIOUS[role][0].split()
+            for name in _COLUMN_NAMES[role][0].split()
             for found in get_close_matches(fold_name(name), unread, 1, 0.85)
         )
         if found := next(near, None):
@@ -97,7 +97,7 @@ def _needed(request: Request) -> list[str]:
 
 
 def _spellings(role: str, request: Request) -> list[str]:
-    return [request.columns[role]] if role in request.columns else " ".join(_OBVIOUS[role]).split()
+    return [request.columns[role]] if role in request.columns else " ".join(_COLUMN_NAMES[role]).split()
 
 
 def _likeliest_header(path: Path, wanted: dict[str, list[str]]) -> list[str]:
@@ -119,8 +119,8 @@ def _choose_columns(header: list[str], request: Request, path: Path) -> dict[str
             raise InputError("CSV-COLUMN-MISSING", f"No column is named `{name}` (--{role}). {hint}", path)
         columns[role] = name if name in found else found[0]
     free = [name for name in header if name not in columns.values()]
-    for role in _OBVIOUS:
-        if role not in columns and (obvious := _obvious(role, free, path)):
+    for role in _COLUMN_NAMES:
+        if role not in columns and (obvious := _column_for(role, free, path)):
             columns[role] = obvious
     if valid := [name for name in free if fold_name(name) == fold_name(_VALID)]:
         columns[_VALID] = valid[0]
@@ -134,8 +134,8 @@ def _choose_columns(header: list[str], request: Request, path: Path) -> dict[str
     return columns
 
 
-def _obvious(role: str, header: list[str], path: Path) -> str | None:
-    for names in _OBVIOUS[role]:
+def _column_for(role: str, header: list[str], path: Path) -> str | None:
+    for names in _COLUMN_NAMES[role]:
         spellings = set(map(fold_name, names.split()))
         found = [name for name in header if fold_name(name) in spellings]
         if len(found) > 1:

@@ -11,13 +11,13 @@ from burden.cohort.verdict.integrity import is_declared_synthetic
 from burden.cohort.verdict.outcomes import Outcome, outcomes_of
 from burden.core.errors import InputError
 
-Known: TypeAlias = tuple[float, float] | None
+UnitRatio: TypeAlias = tuple[float, float] | None
 """A unit's numerator and denominator, if its receipts give them."""
 
 
 class Pilot(NamedTuple):
     units: int
-    measures: Mapping[str, Sequence[Known]]
+    measures: Mapping[str, Sequence[UnitRatio]]
     synthetic: bool = False
 
 
@@ -41,10 +41,10 @@ def read_pilot(folder: Path) -> Pilot:
     return Pilot(len(rows), {name: [row[name] for row in rows] for name in rows[0]}, synthetic)
 
 
-def _measures(ledger_index: LedgerIndex, one: Outcome) -> dict[str, Known]:
-    work, budgets = ledger_index.by_unit[one.unit.id].candidate, ledger_index.study.budgets
-    regressed = any(review.regression != "none" for review in work.all(Review))
-    fabricated = any(claim.verdict == "fabricated" for claim in work.all(Claim))
+def _measures(ledger_index: LedgerIndex, one: Outcome) -> dict[str, UnitRatio]:
+    receipts, budgets = ledger_index.by_unit[one.unit.id].candidate, ledger_index.study.budgets
+    regressed = any(review.regression != "none" for review in receipts.all(Review))
+    fabricated = any(claim.verdict == "fabricated" for claim in receipts.all(Claim))
     is_timed = one.verified is not None and one.baseline_verified is not None
     return {
         "success": _pair(one.succeeded),
@@ -62,9 +62,9 @@ def _measures(ledger_index: LedgerIndex, one: Outcome) -> dict[str, Known]:
     }
 
 
-def _pair(top: float | None, bottom: float | None = 1) -> Known:
+def _pair(top: float | None, bottom: float | None = 1) -> UnitRatio:
     return None if top is None or bottom is None else (top, bottom)
 
 
-def _event(happened: bool, was_looked_for: bool) -> Known:
+def _event(happened: bool, was_looked_for: bool) -> UnitRatio:
     return (happened, 1) if happened or was_looked_for else None

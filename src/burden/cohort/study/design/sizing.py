@@ -6,8 +6,14 @@ from typing import NamedTuple
 
 from burden.cohort.study.design.assumptions import ASSUMPTIONS, LOCK_KEYS, LOCKS, METRIC_OF, SHAPES
 from burden.cohort.study.design.pilot import Pilot
-from burden.cohort.study.design.populations import Population, assumed_populations
-from burden.cohort.study.design.power import STUDIES, Chance, Demands, chance_at
+from burden.cohort.study.design.power import (
+    STUDIES,
+    Chance,
+    Population,
+    Requirements,
+    assumed_populations,
+    chance_at,
+)
 from burden.cohort.study.model import Design
 from burden.core.findings import Finding, Rule, has_error
 from burden.core.report import Report, Table, count
@@ -43,8 +49,8 @@ PILOT_INCOMPLETE = Rule(
 )
 
 
-class Question(NamedTuple):
-    demands: Demands
+class DesignRequest(NamedTuple):
+    requirements: Requirements
     stated: Mapping[str, float]
     """By the key of an assumption. These take the place of the pilot's."""
     pilot: Pilot | None
@@ -53,31 +59,31 @@ class Question(NamedTuple):
     seed: int
 
 
-def design(question: Question) -> tuple[Report, Design | None]:
+def design(request: DesignRequest) -> tuple[Report, Design | None]:
     """There is no design when no size is enough."""
-    values, sources, populations = _inputs(question)
-    rows = _search(question, populations)
+    values, sources, populations = _inputs(request)
+    rows = _search(request, populations)
     chosen = next(
-        (row for row in rows if row.units == question.units),
-        next((row for row in rows if row.promote >= question.power), max(rows, key=lambda row: row.promote)),
+        (row for row in rows if row.units == request.units),
+        next((row for row in rows if row.promote >= request.power), max(rows, key=lambda row: row.promote)),
     )
-    findings = list(_findings(question, chosen, values, sources))
+    findings = list(_findings(request, chosen, values, sources))
     found = not has_error(findings)
     basis = "at assumed rates"
-    if pilot := question.pilot:
+    if pilot := request.pilot:
         basis = f"from a {'synthetic ' if pilot.synthetic else ''}pilot of {count(pilot.units, 'unit')}"
     method = f"Simulation of {STUDIES:,} studies at each size, {basis}"
     answer = f"{count(chosen.units, 'unit')}, with a chance of PROMOTE of {chosen.promote:.1%}"
-    if not found and question.units is None:
+    if not found and request.units is None:
         answer = f"no size up to {rows[-1].units:,} units is enough"
     data = {
         "simulation": True,
         "method": method,
         "units": chosen.units if found else None,
         "chance": chosen.promote if found else None,
-        "power": question.power,
+        "power": request.power,
         "binds": _binds(chosen),
-        "seed": question.seed,
+        "seed": request.seed,
         "assumptions": values,
         "sources": sources,
         "sizes": [{"units": row.units, "chance": row.promote, "binds": _binds(row)} for row in rows],
@@ -85,12 +91,12 @@ def design(question: Question) -> tuple[Report, Design | None]:
     tables = [_sizes_table(rows), _inputs_table(values, sources, chosen)]
     headline = f"Simulation {basis}, not a result: {answer}."
     report = Report("cohort.design", pass_if(found), headline, findings, data, tables)
-    return report, Design(1, method, chosen.units, chosen.promote, values, question.seed) if found else None
+    return report, Design(1, method, chosen.units, chosen.promote, values, request.seed) if found else None
 
 
-def _inputs(question: Question) -> tuple[dict[str, float], dict[str, str], list[Population]]:
+def _inputs(request: DesignRequest) -> tuple[dict[str, float], dict[str, str], list[Population]]:
     """Each value in use, where it comes from, and the units to draw."""
-    stated, pilot = question.stated, question.pilot or Pilot(0, {})
+    stated, pilot = request.stated, request.pilot or Pilot(0, {})
     values = {one.key: stated.get(one.key, one.default) for one in ASSUMPTIONS}
     sources = {key: "stated" if key in stated else "default" for key in values}
     complete = {}
@@ -112,53 +118,56 @@ def _inputs(question: Question) -> tuple[dict[str, float], dict[str, str], list[
     return values, sources, populations
 
 
-def _search(question: Question, populations: Sequence[Population]) -> list[Chance]:
+def _search(request: DesignRequest, populations: Sequence[Population]) -> list[Chance]:
     def at(units: int) -> Chance:
-        return chance_at(units, populations, question.demands, question.seed)
+        return chance_at(units, populations, request.requirements, request.seed)
 
-    if question.units is not None:
-        return [at(question.units)]
+    if request.units is not None:
+        return [at(request.units)]
     rows: list[Chance] = []
     for step in STEPS:
-        rows.append(at(math.ceil(step * question.demands.least_units)))
-        if any(row.promote >= question.power for row in rows[:-FURTHER_ROWS]):
+        rows.append(at(math.ceil(step * request.requirements.least_units)))
+        if any(row.promote >= request.power for row in rows[:-FURTHER_ROWS]):
             break
     return rows
 
 
 def _findings(
-    question: Question, chosen: Chance, values: Mapping[str, float], sources: Mapping[str, str]
+    request: DesignRequest, chosen: Chance, values: Mapping[str, float], sources: Mapping[str, str]
 ) -> Iterator[Finding]:
-    least = question.demands.least_units
+    least = request.requirements.least_units
     if chosen.units < least:
         message = f"PROMOTE needs at least {least:,} units, whatever the results."
         yield UNREACHABLE.finding(message, fix=f"Pass --units {least} or more, or leave it out.")
-    elif chosen.promote < question.power:
-        chance = f"{chosen.promote:.1%}, at {chosen.units:,} units, and {question.power:.1%} is wanted."
-        why = _why(chosen, values, question.demands)
-        if question.units is None:
+    elif chosen.promote < request.power:
+        chance = f"{chosen.promote:.1%}, at {chosen.units:,} units, and {request.power:.1%} is wanted."
+        why = _why(chosen, values, request.requirements)
+        if request.units is None:
             yield UNREACHABLE.finding(f"The best chance is {chance} {why}")
         else:
             yield UNDERPOWERED.finding(f"The chance is {chance} {why}")
     lacking = [key for key in METRIC_OF if sources.get(key) in ("default", "part of the pilot")]
-    if question.pilot and lacking:
+    if request.pilot and lacking:
         yield PILOT_INCOMPLETE.finding(f"Some or all of its units lack: {', '.join(lacking)}.")
     no_lock_breaks = not any(values[key] or sources[key] == "stated" for key in LOCK_KEYS)
-    if no_lock_breaks and chosen.promote >= question.power:
+    if no_lock_breaks and chosen.promote >= request.power:
         left = chosen.promote * 0.999**chosen.units
         yield OPTIMISTIC.finding(
             f"No unit is taken to break a hard lock. If 1 in 1,000 did, the chance would be {left:.1%}."
         )
 
 
-def _why(chosen: Chance, values: Mapping[str, float], demands: Demands) -> str:
+def _why(chosen: Chance, values: Mapping[str, float], requirements: Requirements) -> str:
     if (name := chosen.binding) is None:
         return ""
-    threshold, value = demands.thresholds[METRIC_OF[name]], values[name]
+    threshold, value = requirements.thresholds[METRIC_OF[name]], values[name]
     binds = f"{METRIC_OF[name]} binds, with {name} at {value:.4g}"
     if name in LOCK_KEYS or threshold.floor is None:
         return f"{binds}. One such unit means HOLD, so the chance falls as the study grows."
-    levels = {"floor": threshold.floor, **({"target": threshold.target} if demands.targets_decide else {})}
+    levels = {
+        "floor": threshold.floor,
+        **({"target": threshold.target} if requirements.targets_decide else {}),
+    }
     for kind, level in levels.items():
         if threshold.meets(level, value):
             return f"{binds}. That is no better than its {kind} of {level:g}, so more units cannot help."

@@ -1,1 +1,1 @@
-"""Made-up studies: one to learn with, and the red controls that check the judge."""
+"""Synthetic studies: one to learn with (`simulate`), and those that check the judge (`selfcheck`)."""

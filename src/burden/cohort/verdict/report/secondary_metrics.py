@@ -69,12 +69,12 @@ def secondary_metrics_table(secondary_metrics: dict[str, dict[str, Any]]) -> Tab
     return Table(("Alongside", "Candidate", "Baseline"), rows)
 
 
-def _totals(works: list[LaneReceipts], models: set[str], is_agent: bool) -> dict[str, float | None]:
-    attempts = [attempt for work in works for attempt in work.all(Attempt)]
+def _totals(lanes: list[LaneReceipts], models: set[str], is_agent: bool) -> dict[str, float | None]:
+    attempts = [attempt for receipts in lanes for attempt in receipts.all(Attempt)]
     metered = attempts if is_agent else []
-    interventions = [one.minutes for work in works for one in work.all(Intervention)]
-    assessors = [one.reviewer for work in works for one in work.all(Review)]
-    assessors += [one.assessor or "" for work in works for one in work.all(Claim)]
+    interventions = [one.minutes for receipts in lanes for one in receipts.all(Intervention)]
+    assessors = [one.reviewer for receipts in lanes for one in receipts.all(Review)]
+    assessors += [one.assessor or "" for receipts in lanes for one in receipts.all(Claim)]
     return {
         "attempts": len(attempts),
         "seconds": _known_total(one.seconds for one in attempts),
@@ -85,7 +85,7 @@ def _totals(works: list[LaneReceipts], models: set[str], is_agent: bool) -> dict
         "cachedTokens": _known_total(one.cached_tokens for one in metered),
         "outputTokens": _known_total(one.output_tokens for one in metered),
         "reasoningTokens": _known_total(one.reasoning_tokens for one in metered),
-        "extraChecks": _known_total(len(one[0] - one[1]) for one in map(checks_of, works) if one),
+        "extraChecks": _known_total(len(one[0] - one[1]) for one in map(checks_of, lanes) if one),
         "extraCheckSeconds": _known_total(one.extra_check_seconds for one in attempts),
         "modelLabelled": sum(name.strip().casefold() in models for name in assessors),
     }

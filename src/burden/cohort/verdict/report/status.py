@@ -1,4 +1,4 @@
-"""What a study is still owed. It shows no sealed result, so anyone may look."""
+"""The evidence that a study still lacks. It shows no sealed result, so anyone may look."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,13 +22,17 @@ _ANCHOR = ("--trusted-preregistration-sha256", "DIGEST")
 def status_report(cohort: Cohort, folder: Path) -> Report:
     ledger_index = LedgerIndex(cohort.preregistration, cohort.entries)
     outcomes = outcomes_of(ledger_index)
-    owing, study = missing_by_kind(outcomes), cohort.preregistration.study
+    missing_units, study = missing_by_kind(outcomes), cohort.preregistration.study
     complete = sum(not outcome.missing for outcome in outcomes)
     findings = [one._replace(path=(folder / LEDGER_FILE).as_posix()) for one in cohort.ledger_findings]
     # Told now, and not after the weeks of work that `evaluate` comes at the end of.
     findings += placed(folder, (reason.finding for reason in changes_since_freeze(cohort)))
     status = (
-        Status.FAIL if has_error(findings) else Status.NOT_TESTED if owing or not outcomes else Status.PASS
+        Status.FAIL
+        if has_error(findings)
+        else Status.NOT_TESTED
+        if missing_units or not outcomes
+        else Status.PASS
     )
     tears = [
         one.finding for one in tear_reasons(ledger_index, cohort.entries) if one.status is not Status.PASS
@@ -41,19 +45,21 @@ def status_report(cohort: Cohort, folder: Path) -> Report:
         "units": len(outcomes),
         "completeUnits": complete,
         "receipts": len(cohort.entries),
-        "owed": {item.key: names for item, names in owing.items()},
+        "owed": {item.key: names for item, names in missing_units.items()},
         "ledgerSha256": head_of(cohort),
     }
     headline = f"{study.id} has all the evidence for {complete:,} of {count(len(outcomes), 'unit')}."
-    rows = [(item.words, f"{len(names):,}", some_of(names)) for item, names in owing.items()]
+    rows = [(item.words, f"{len(names):,}", some_of(names)) for item, names in missing_units.items()]
     tables = [Table(("Still owed", "Units", "Which"), rows)]
     headline += " This is not a verdict."
-    next_command = ("burden", "cohort", *_next_step(cohort, owing, str(folder)))
+    next_command = ("burden", "cohort", *_next_step(cohort, missing_units, str(folder)))
     return Report("cohort.status", status, headline, findings, data, tables, next_command)
 
 
-def _next_step(cohort: Cohort, owing: Mapping[MissingEvidence, list[str]], folder: str) -> tuple[str, ...]:
-    if not owing:
+def _next_step(
+    cohort: Cohort, missing_units: Mapping[MissingEvidence, list[str]], folder: str
+) -> tuple[str, ...]:
+    if not missing_units:
         return ("evaluate", folder, *_ANCHOR)
     steps: dict[MissingEvidence, tuple[str, ...]] = {}
     # Burden can do the work only on units that `add` made.
@@ -68,13 +74,18 @@ def _next_step(cohort: Cohort, owing: Mapping[MissingEvidence, list[str]], folde
             ),
             MissingEvidence.DEFECT_WINDOW: ("looked", folder, "--by", "PSEUDONYM"),
         }
-        if cohort.preregistration.study.baseline.kind == "manual" and MissingEvidence.BASELINE in owing:
+        if (
+            cohort.preregistration.study.baseline.kind == "manual"
+            and MissingEvidence.BASELINE in missing_units
+        ):
             steps[MissingEvidence.BASELINE] = (
                 "manual",
                 "start",
                 folder,
-                owing[MissingEvidence.BASELINE][0],
+                missing_units[MissingEvidence.BASELINE][0],
                 "--by",
                 "PSEUDONYM",
             )
-    return next((words for missing, words in steps.items() if missing in owing), ("record", folder, "FILE"))
+    return next(
+        (words for missing, words in steps.items() if missing in missing_units), ("record", folder, "FILE")
+    )
