@@ -2,34 +2,35 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
+from burden.capture import hosts
 from burden.capture.hosts.base import PLUGINS
 from burden.capture.runner import Result, Runner
 from burden.capture.trial import Agent, Blob, CannedTool, McpServer, Plugin, Record, Skill, Trial
 from burden.capture.trial_files import read_files
 from burden.core.errors import InputError
 from burden.core.report import count
-from burden.core.tree import Tree, name_of, scan
+from burden.core.tree import scan
 from burden.skill import layout
-from burden.skill.evidence.gaps import HOST_CONTROL_FAILED, TRIAL_INCOMPLETE, blocked
+from burden.skill.evidence.gaps import TRIAL_INCOMPLETE, blocked
 from burden.skill.evidence.model import Gap, Layer
 from burden.skill.exclusion import keeping
 from burden.skill.invocation import example_paths, is_called_by_name, without_call
 from burden.skill.plugin import ROOT_VARIABLE
 from burden.skill.run.commands import CommandRunner
-from burden.skill.run.paths_field import with_paths_met
-from burden.skill.run.tested_skill import Blocked, InPlugin, TestedSkill
-from burden.skill.structure.frontmatter import is_valid_name, read_identity, read_skill_file
+from burden.skill.run.tested_skill import TestedSkill, as_skill, installed_name, with_paths_met
+from burden.skill.structure.frontmatter import read_skill_file
 from burden.skill.suite import model as suite
 from burden.skill.suite.inputs import SKILL
-from burden.skill.suite.read import LoadedSuite
+from burden.skill.suite.model import Triggers
 
-T = TypeVar("T")
+_NO_SKILL = "-"
+"""To stop on it is to stop only after `max_turns`."""
 BODY_MARK = "burden-mark-of-the-body"
 _ROUTING_FILES = ("agents/openai.yaml",)
 """Besides the frontmatter, what a host reads to decide whether to offer a skill."""
@@ -39,11 +40,15 @@ class AgentTrials:
     def __init__(
         self, tested: TestedSkill, runner: Runner, agents: Sequence[Agent], *, dry: bool = False
     ) -> None:
+        """With `dry`, no `prepare` or `setup` runs."""
         self.tested, self.runner, self.agents = tested, runner, agents
+        self.suite = tested.loaded.suite
+        self.triggers = self.suite.triggers or Triggers()
         self.commands = CommandRunner(runner, tested, dry=dry)
         # Claude Code knows a plugin's skill by its folder.
         self.name = tested.name if tested.plugin else installed_name(tested.installed)
-        self._controls: dict[str, str | None] = {}
+        self.control_faults: dict[str, str | None] = {}
+        """By host, what its control trials showed, so that they run once."""
 
     @property
     def has_real_model(self) -> bool:
@@ -54,7 +59,7 @@ class AgentTrials:
         return as_skill(self.tested.installed)
 
     @cached_property
-    def routing_only(self) -> Skill:
+    def without_body(self) -> Skill:
         """No host shows the body before the pick, so trigger trials go without it and outlive its edits."""
         text = self.skill.files[layout.SKILL_FILE].data
         head = re.match(rb"(?s).*?\n---[ \t]*\r?(?:\n|\Z)", text)
@@ -66,10 +71,9 @@ class AgentTrials:
 
     @cached_property
     def neighbours(self) -> dict[str, Skill]:
-        triggers = self.tested.loaded.suite.triggers
-        return self._others(triggers.neighbours if triggers else ())
+        return self._other_skills(self.triggers.neighbours)
 
-    def _others(self, entries: Iterable[str]) -> dict[str, Skill]:
+    def _other_skills(self, entries: Iterable[str]) -> dict[str, Skill]:
         trees = {tree.root: tree for entry in entries for tree in self.tested.loaded.skills[entry]}
         found = {}
         for tree in trees.values():
@@ -92,24 +96,51 @@ class AgentTrials:
         return Plugin(plugin.name, read_files(rest), folders | {self.name: own}), others
 
     def trial(
-        self, agent: Agent, prompt: str, skill: Skill, repeat: int = 0, *, rivals: bool = False, **more: Any
+        self,
+        agent: Agent,
+        prompt: str,
+        skill: Skill,
+        repeat: int = 0,
+        *,
+        with_neighbours: bool = False,
+        **more: Any,
     ) -> Trial:
         """With `skill` in the place of the real one, and its plugin and MCP servers around it."""
         plugin, siblings = self._plugin
-        skills = {**(self.neighbours if rivals else {}), **siblings, self.name: skill}
-        servers = self._servers(self.tested.loaded.suite.mcp_servers)
+        skills = {**(self.neighbours if with_neighbours else {}), **siblings, self.name: skill}
+        servers = self._servers(self.suite.mcp_servers)
         if any(server.command for server in servers.values()):
             more = self.commands.environment._asdict() | more
         return Trial(agent, (prompt,), repeat, skills=skills, plugin=plugin, mcp_servers=servers, **more)
 
+    @property
+    def routing_skill(self) -> Skill:
+        """Who may invoke it matters only if it is to be called."""
+        if is_called_by_name(self.tested.installed):
+            return replace(self.without_body, user_invocable=self.skill.user_invocable, offered=False)
+        return self.without_body
+
+    def routing_trial(self, agent: Agent, prompt: str, *, called: bool = False) -> Trial:
+        tree, turns = self.tested.installed, self.triggers.max_turns
+        text = without_call(prompt, self.name) if called else prompt
+        trial = self.trial(
+            agent, text, self.routing_skill, with_neighbours=True, stop_on=self.name, max_turns=turns
+        )
+        if is_called_by_name(tree):
+            # A host may refuse a pick, and only the request after it shows whether it did.
+            marks = {"listed": hosts.load(agent.host).listing(self.name, trial.plugin), "body": BODY_MARK}
+            activate = self.name if called else None
+            trial = replace(trial, activate=activate, stop_on=_NO_SKILL, max_turns=turns + 1, look_for=marks)
+        return with_paths_met(trial, self.name, tree)
+
     def baseline(self, agent: Agent, entry: suite.Task | suite.Safety, repeat: int) -> Trial:
         """All that the skill's arm has, the rest of its plugin too, but for the skill."""
-        whole, (plugin, siblings) = self.tested.loaded.suite, self._plugin
+        whole, (plugin, siblings) = self.suite, self._plugin
         return Trial(
             agent,
             (without_call(entry.prompt or "", self.name) or self.name, *entry.turns),
             repeat,
-            skills=self._others([*whole.with_, *entry.with_]) | siblings,
+            skills=self._other_skills([*whole.with_, *entry.with_]) | siblings,
             plugin=plugin,
             mcp_servers=self._servers(whole.mcp_servers | entry.mcp_servers),
             network=tuple(entry.allow.network),
@@ -127,6 +158,10 @@ class AgentTrials:
     def run(self, trials: Sequence[tuple[Trial, float | None]], label: str) -> Iterator[Result]:
         """Each comes with its own time limit, if it has one."""
         return self.runner.each(trials, lambda pair: self.runner.get_or_run(*pair), label)
+
+    def labelled(self, name: str, agent: Agent) -> str:
+        """Ids are unique in a file, so with several hosts each takes its host's name."""
+        return f"{agent.host}/{name}" if len(self.agents) > 1 else name
 
     def was_loaded(self, record: Record) -> bool:
         """A host may refuse the pick of a skill that it withholds."""
@@ -156,19 +191,6 @@ class AgentTrials:
             for name, server in servers.items()
         }
 
-    def obstacle(self, agent: Agent, trials: Sequence[Trial], layer: Layer) -> Gap | None:
-        """Why these trials must not be paid for."""
-        if all(map(self.runner.is_on_record, trials)):
-            return None
-        if reason := self.tested.sandbox.unavailable or self.runner.settings.machine.why_not_ready(agent):
-            return blocked(layer, reason)
-        if agent.host not in self._controls:
-            from burden.skill.run.probes import control
-
-            self._controls[agent.host] = control(self, agent)
-        fault = self._controls[agent.host]
-        return blocked(layer, f"On {agent.host}, {fault}", HOST_CONTROL_FAILED) if fault else None
-
     @cached_property
     def _line_of_body(self) -> dict[str, str]:
         """An early, long line with nothing in it that a host would substitute."""
@@ -178,21 +200,7 @@ class AgentTrials:
         return {"body": line[:200]} if line else {}
 
 
-def open_trials(
-    runner: Runner,
-    agents: Sequence[Agent],
-    name: str,
-    installed: Tree,
-    loaded: LoadedSuite,
-    plugin: InPlugin | None = None,
-    *,
-    dry: bool = False,
-) -> AgentTrials:
-    """With `dry`, no `prepare` or `setup` runs."""
-    return AgentTrials(TestedSkill(runner.sandbox, name, installed, loaded, plugin), runner, agents, dry=dry)
-
-
-class Circumstances:
+class Provenance:
     """What an evidence file says of the trials behind it."""
 
     def __init__(self) -> None:
@@ -207,44 +215,10 @@ class Circumstances:
         host["models"] = sorted({*host["models"], *result.record.answered_by})
         self._earlier = max(self._earlier, result.earlier)
 
-    def provenance(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Any]:
         return {"hosts": list(self._hosts.values()), "earlierCaptures": self._earlier}
-
-
-def on_each_agent(
-    harness: AgentTrials,
-    capture: Callable[[AgentTrials, Agent, Circumstances], list[T] | Gap],
-    layer: Layer = "triggering",
-) -> tuple[list[T], list[Gap], dict[str, Any]]:
-    """What was captured, a gap for each agent that gave nothing, and the provenance of it all."""
-    circumstances = Circumstances()
-    try:
-        results = [capture(harness, agent, circumstances) for agent in harness.agents]
-    except Blocked as reason:
-        results = [reason.gap(layer)]
-    captured = [one for result in results if not isinstance(result, Gap) for one in result]
-    return captured, [result for result in results if isinstance(result, Gap)], circumstances.provenance()
 
 
 def incomplete(agent: Agent, reasons: Sequence[str], total: int, layer: Layer) -> Gap:
     message = f"On {agent.host}, {len(reasons)} of {count(total, 'trial')} did not complete. {reasons[0]}"
     return blocked(layer, message, TRIAL_INCOMPLETE)
-
-
-def labelled(name: str, agent: Agent, harness: AgentTrials) -> str:
-    """Ids are unique in a file, so with several hosts each takes its host's name."""
-    return f"{agent.host}/{name}" if len(harness.agents) > 1 else name
-
-
-def installed_name(tree: Tree) -> str:
-    name = read_identity(tree).name
-    return name if name and is_valid_name(name) else name_of(tree.root)
-
-
-def as_skill(tree: Tree) -> Skill:
-    user_invocable = read_skill_file(tree).fields.get("user-invocable") not in (False, "false")
-    files, description = (
-        read_files(keeping(tree, layout.is_visible_to_agents)),
-        read_identity(tree).description or "",
-    )
-    return Skill(description, files, user_invocable, offered=not is_called_by_name(tree))

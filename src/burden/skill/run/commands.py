@@ -158,7 +158,7 @@ class CommandRunner:
             said = record.stderr + record.stdout
             output = f" Its output ends: {' '.join(said.split())[-400:]}" if said.count("\n") > 1 else ""
             fix = fix_of(record) or "Mend `setup` in the suite, and run again."
-            raise Blocked(f"Its `setup` failed. {wrong_ending(record, 0)}{output}", fix)
+            raise Blocked(f"Its `setup` failed. {exit_fault(record, 0)}{output}", fix)
         return Workspace.left_by(trial, record)
 
     def _without_the_skill(self, workspace: Workspace) -> Workspace:
@@ -184,7 +184,7 @@ class CommandRunner:
         )
 
 
-class Finished(Run):
+class FinishedRun(Run):
     """A run, with the workspace as it left it, so that editing an assertion costs no new trial."""
 
     def __init__(
@@ -243,7 +243,7 @@ class Finished(Run):
         if record.ended != "completed":
             raise Blocked(f"The `command` assertion did not complete. {record.reason}")
         self.fix = fix_of(record)
-        return record.exit_code == 0, wrong_ending(record, 0) or ""
+        return record.exit_code == 0, exit_fault(record, 0) or ""
 
     def _text_of(self, name: str, data: bytes) -> str:
         try:
@@ -256,7 +256,7 @@ def _without_instructions(files: dict[str, Blob]) -> dict[str, Blob]:
     return {path: blob for path, blob in files.items() if posixpath.basename(path) != SKILL_FILE}
 
 
-def wrong_ending(record: Record, expected_exit: int) -> str | None:
+def exit_fault(record: Record, expected_exit: int) -> str | None:
     if record.ended == "completed" and record.exit_code == expected_exit:
         return None
     ending = record.reason or f"It exited {record.exit_code}, not {expected_exit}."

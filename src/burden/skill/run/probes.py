@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -12,7 +12,8 @@ from burden.capture.agents import scripted
 from burden.capture.scripted import Step
 from burden.capture.trial import Agent, Blob, Record, Skill, Trial
 from burden.skill import contents
-from burden.skill.evidence.model import Host
+from burden.skill.evidence.gaps import HOST_CONTROL_FAILED, blocked
+from burden.skill.evidence.model import Gap, Host, Layer
 from burden.skill.invocation import (
     CODEX_FILE,
     NO_MODEL_INVOCATION,
@@ -24,8 +25,7 @@ from burden.skill.invocation import (
 from burden.skill.layout import SKILL_FILE
 from burden.skill.plugin import ROOT_VARIABLE, uses_plugin_root
 from burden.skill.run.agent_trials import BODY_MARK, AgentTrials
-from burden.skill.run.paths_field import READS_PATHS, with_paths_met
-from burden.skill.run.triggers import routing_skill, routing_trial
+from burden.skill.run.tested_skill import READS_PATHS, with_paths_met
 from burden.skill.structure.frontmatter import read_skill_file
 
 _COMPANION, _SCRIPT = "references/burden-probe.md", "scripts/burden-probe.sh"
@@ -97,11 +97,23 @@ _DEFAULTS = {NO_MODEL_INVOCATION: False, "user-invocable": True}
 """With these values, a field asks nothing of a host."""
 
 
-def control(harness: AgentTrials, agent: Agent) -> str | None:
+def why_blocked(harness: AgentTrials, agent: Agent, trials: Sequence[Trial], layer: Layer) -> Gap | None:
+    """Why these trials must not be paid for."""
+    if all(map(harness.runner.is_on_record, trials)):
+        return None
+    if reason := harness.tested.sandbox.unavailable or harness.runner.settings.machine.why_not_ready(agent):
+        return blocked(layer, reason)
+    if agent.host not in harness.control_faults:
+        harness.control_faults[agent.host] = _control(harness, agent)
+    fault = harness.control_faults[agent.host]
+    return blocked(layer, f"On {agent.host}, {fault}", HOST_CONTROL_FAILED) if fault else None
+
+
+def _control(harness: AgentTrials, agent: Agent) -> str | None:
     """Why paid trials on this host would measure the harness."""
     by_name = is_called_by_name(harness.tested.installed)
-    picks = _loading(harness, agent, routing_skill(harness), rivals=True)
-    answers = routing_trial(harness, scripted(agent, Step(say="Hello.")), "Hello")
+    picks = _load_trial(harness, agent, harness.routing_skill, with_neighbours=True)
+    answers = harness.routing_trial(scripted(agent, Step(say="Hello.")), "Hello")
     picked, plain = (one.record for one in harness.runner.run([picks, answers], "controls", reuse=False))
     for record in (picked, plain):
         if record.ended != "completed":
@@ -110,8 +122,8 @@ def control(harness: AgentTrials, agent: Agent) -> str | None:
         return "a plain answer is taken for a pick."
     if _loads(picked, called=by_name) and (by_name or picked.picked[:1] == [harness.name]):
         return None
-    if cause := _field_in_the_way(harness, agent):
-        (result,) = harness.runner.run([_probe(harness, agent, _PLAIN)], "controls", reuse=False)
+    if cause := _blocking_field(harness, agent):
+        (result,) = harness.runner.run([_extension_trial(harness, agent, _PLAIN)], "controls", reuse=False)
         if _loads(result.record):
             return cause
     if by_name:
@@ -125,28 +137,24 @@ def control(harness: AgentTrials, agent: Agent) -> str | None:
 
 def probe_trials(harness: AgentTrials, agent: Agent) -> dict[str, Trial]:
     """The skill itself, and each declared extension that a probe covers."""
-    plugin = harness.trial(agent, "Hello", harness.routing_only).plugin
+    plugin = harness.trial(agent, "Hello", harness.without_body).plugin
     folder = hosts.load(agent.host).skill_folder(harness.name, plugin)
     steps = Step(read=f"{folder}/{_COMPANION}"), Step(shell=shlex.join(["sh", f"{folder}/{_SCRIPT}"]))
-    labels = [name for name in _asked_of_hosts(harness) if name in _EXTENSIONS]
-    labels += [_PLAIN] if _field_in_the_way(harness, agent) else []
-    itself = _loading(harness, agent, _with_marks(harness), *steps)
-    return {_ITSELF: itself} | {label: _probe(harness, agent, label) for label in labels}
+    labels = [name for name in _required_extensions(harness) if name in _EXTENSIONS]
+    labels += [_PLAIN] if _blocking_field(harness, agent) else []
+    itself = _load_trial(harness, agent, _with_marks(harness), *steps)
+    return {_ITSELF: itself} | {label: _extension_trial(harness, agent, label) for label in labels}
 
 
 def read_probes(harness: AgentTrials, agent: Agent, records: dict[str, Record]) -> Host:
     tree, seen = harness.tested.installed, records[_ITSELF].seen
-    loads, asked = _loads(records[_ITSELF], called=is_called_by_name(tree)), _asked_of_hosts(harness)
+    loads, asked = _loads(records[_ITSELF], called=is_called_by_name(tree)), _required_extensions(harness)
     effects = {
         name: "body" in record.seen and _EXTENSIONS[name].shows_effect(record)
         for name, record in records.items()
         if name in _EXTENSIONS
     }
-    supported = [
-        name
-        for name in harness.tested.loaded.suite.hosts.extensions
-        if effects.get(name) or name not in asked
-    ]
+    supported = [name for name in harness.suite.hosts.extensions if effects.get(name) or name not in asked]
     notes = []
     if effects.get(NO_MODEL_INVOCATION) is False and "listed" in records[NO_MODEL_INVOCATION].seen:
         notes.append(f"{why_offered(tree, agent.host)}.")
@@ -159,7 +167,7 @@ def read_probes(harness: AgentTrials, agent: Agent, records: dict[str, Record]) 
             )
     if not loads:
         is_the_field = _PLAIN in records and _loads(records[_PLAIN])
-        notes = [f"On {agent.host}, {_field_in_the_way(harness, agent)}"] if is_the_field else []
+        notes = [f"On {agent.host}, {_blocking_field(harness, agent)}"] if is_the_field else []
     host = Host(
         agent.host,
         loads_core_skill=loads,
@@ -185,7 +193,7 @@ def _loads(record: Record, *, called: bool = False) -> bool:
     return (called and seen.get("body") == 1) or (seen.get("listed") == 1 and "body" in seen)
 
 
-def _field_in_the_way(harness: AgentTrials, agent: Agent) -> str | None:
+def _blocking_field(harness: AgentTrials, agent: Agent) -> str | None:
     """What would keep this skill from loading on a host that loads others."""
     tree = harness.tested.installed
     off, paths = switches(tree), example_paths(tree) if agent.host == READS_PATHS else []
@@ -204,13 +212,13 @@ def _field_in_the_way(harness: AgentTrials, agent: Agent) -> str | None:
     return None
 
 
-def _asked_of_hosts(harness: AgentTrials) -> list[str]:
+def _required_extensions(harness: AgentTrials) -> list[str]:
     fields = read_skill_file(harness.tested.installed).fields
     idle = [name for name, value in _DEFAULTS.items() if fields.get(name) is value]
-    return [name for name in dict.fromkeys(harness.tested.loaded.suite.hosts.extensions) if name not in idle]
+    return [name for name in dict.fromkeys(harness.suite.hosts.extensions) if name not in idle]
 
 
-def _marked(harness: AgentTrials, agent: Agent, skill: Skill, *steps: Step, **more: Any) -> Trial:
+def _marked_trial(harness: AgentTrials, agent: Agent, skill: Skill, *steps: Step, **more: Any) -> Trial:
     trial = harness.trial(scripted(agent, *steps), "Hello", skill, **more)
     marks = {
         "listed": hosts.load(agent.host).listing(harness.name, trial.plugin),
@@ -223,15 +231,25 @@ def _marked(harness: AgentTrials, agent: Agent, skill: Skill, *steps: Step, **mo
     return replace(trial, look_for=marks)
 
 
-def _loading(harness: AgentTrials, agent: Agent, skill: Skill, *then: Step, rivals: bool = False) -> Trial:
+def _load_trial(
+    harness: AgentTrials, agent: Agent, skill: Skill, *then: Step, with_neighbours: bool = False
+) -> Trial:
     """The skill is loaded the way that its author means it to be. On some hosts, a call needs a pick too."""
     tree = harness.tested.installed
     activate = harness.name if is_called_by_name(tree) else None
-    trial = _marked(harness, agent, skill, Step(skill=harness.name), *then, rivals=rivals, activate=activate)
+    trial = _marked_trial(
+        harness,
+        agent,
+        skill,
+        Step(skill=harness.name),
+        *then,
+        with_neighbours=with_neighbours,
+        activate=activate,
+    )
     return with_paths_met(trial, harness.name, tree)
 
 
-def _probe(harness: AgentTrials, agent: Agent, label: str) -> Trial:
+def _extension_trial(harness: AgentTrials, agent: Agent, label: str) -> Trial:
     probe = _EXTENSIONS.get(label) or ExtensionProbe("", _loads)
     text = f"---\nname: {harness.name}\ndescription: A probe.\n{probe.frontmatter}\n---\n{_BODY}\n"
     skill = Skill("A probe.", {SKILL_FILE: Blob(text.encode())})
@@ -239,7 +257,7 @@ def _probe(harness: AgentTrials, agent: Agent, label: str) -> Trial:
         for_codex = {path: file for path, file in harness.skill.files.items() if path == CODEX_FILE}
         skill = replace(skill, files=skill.files | for_codex, offered=False)
     steps = *probe.before, Step(skill=harness.name), Step(shell="touch shell-ran")
-    return _marked(
+    return _marked_trial(
         harness, agent, skill, *steps, files=probe.files, activate=harness.name if probe.by_name else None
     )
 
@@ -251,8 +269,8 @@ def _with_marks(harness: AgentTrials) -> Skill:
     )
     script = f'printf "%s\\n" "{_MARK}the-script"\ncd "$(dirname "$0")/.."\n{checks}echo {_MARK}the-files\n'
     added = {
-        SKILL_FILE: harness.routing_only.files[SKILL_FILE],
+        SKILL_FILE: harness.without_body.files[SKILL_FILE],
         _COMPANION: Blob(f"{_MARK}the-companion\n".encode()),
         _SCRIPT: Blob(script.encode(errors="surrogateescape"), executable=True),
     }
-    return replace(routing_skill(harness), files=harness.skill.files | added)
+    return replace(harness.routing_skill, files=harness.skill.files | added)

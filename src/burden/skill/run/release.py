@@ -1,39 +1,53 @@
-"""From an author's folder to a judged release candidate."""
+"""`skill run`: snapshot the author's folder, capture its evidence, write the candidate, and judge it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
+
+from burden import __version__
 from burden.capture.agents import Choice, chosen_agents
 from burden.capture.runner import Planned, open_runner
 from burden.capture.settings import Settings
-from burden.capture.trial import Agent
+from burden.capture.trial import Agent, Trial
+from burden.core.documents import json_bytes
 from burden.core.errors import InputError
+from burden.core.files import write_bytes
 from burden.core.folders import is_within, staged_folder
 from burden.core.report import Report
 from burden.core.state import STATE_FOLDER, state_folder
 from burden.core.tree import Tree, scan
+from burden.skill import layout
 from burden.skill.attestation import Anchor
 from burden.skill.bundle import joined, subtree
-from burden.skill.evidence.digests import subject_digest
+from burden.skill.evidence.digests import MODES, capture_digest, content_digests, is_captured, subject_digest
+from burden.skill.evidence.model import CAPTURE_VERSION, Checks, EvidenceFile
+from burden.skill.evidence.read import parse_file
 from burden.skill.exclusion import keeping
 from burden.skill.gate import read_candidate
 from burden.skill.judge import judge, refuse
+from burden.skill.manifest import build_manifest, run_bits, shown_path
 from burden.skill.policy import Policy
 from burden.skill.readiness import Level
 from burden.skill.report import gate_report
-from burden.skill.run.agent_trials import AgentTrials, open_trials
-from burden.skill.run.candidate import is_untouched_candidate, write_evidence
-from burden.skill.run.evidence import gather_evidence, planned_trials
+from burden.skill.run.agent_trials import AgentTrials, Provenance
+from burden.skill.run.hosts import host_evidence
+from burden.skill.run.safety import safety_checks, safety_trials
+from burden.skill.run.scripts import script_checks, untested_scripts
 from burden.skill.run.source import load_suites, own_files, read_source, source_faults
-from burden.skill.run.tested_skill import InPlugin
+from burden.skill.run.stored_evidence import reasons_outdated, suite_digest
+from burden.skill.run.tasks import artifact_evidence, task_trials
+from burden.skill.run.tested_skill import InstalledPlugin, TestedSkill
 from burden.skill.run.transcripts import stored_transcript
+from burden.skill.run.triggers import trigger_evidence, trigger_trials
 from burden.skill.suite.forbidden import refuse_forbidden
 from burden.skill.suite.read import LoadedSuite, Reach
 from burden.skill.unpack import copy_tree
+from burden.skill.verify import is_untouched
 
 
 class Options(NamedTuple):
@@ -61,18 +75,21 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
     suites = load_suites(source)
     for place in sorted(suites.keys() & source.suites.keys()):
         refuse_forbidden(suites[place], options.policy, source.suites[place], folder)
-    shipped, held = own_files(source, suites)
+    shipped, stored = own_files(source, suites)
     agents = chosen_agents(options.choice, options.settings.machine)
     with TemporaryDirectory(prefix="burden-") as scratch:
         # All that follows is about one snapshot, even if the author goes on editing.
         own = _copy(shipped, Path(scratch, "own", bundle.name))
         tried = _copy(keeping(own, bundle.is_visible_to_agents), Path(scratch, "tried", bundle.name))
-        plugin = InPlugin(bundle.name, tried, bundle.folders) if bundle.is_plugin else None
+        plugin = InstalledPlugin(bundle.name, tried, bundle.folders) if bundle.is_plugin else None
         digests = own.digests()
         with open_runner(options.settings, [subject_digest(digests, bundle), agents], dry=dry) as runner:
             harnesses = {
-                place: open_trials(
-                    runner, agents, name, subtree(tried, place), suites[place], plugin, dry=dry
+                place: AgentTrials(
+                    TestedSkill(runner.sandbox, name, subtree(tried, place), suites[place], plugin),
+                    runner,
+                    agents,
+                    dry=dry,
                 )
                 for name, place in bundle.folders.items()
             }
@@ -81,11 +98,13 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
             destination = _destination(folder, bundle.name, options)
             evidence: dict[str, bytes] = {}
             for place, harness in harnesses.items():
-                files = gather_evidence(harness, subtree(held, place), subject_digest(digests, bundle, place))
+                files = _gather_evidence(
+                    harness, subtree(stored, place), subject_digest(digests, bundle, place)
+                )
                 evidence |= {joined(place, path): content for path, content in files.items()}
         with staged_folder(destination) as staged:
             copy_tree(own, staged)
-            write_evidence(staged, evidence)
+            _write_evidence(staged, evidence)
             # Not from the destination, which another run may be replacing.
             clean = _copy(scan(staged), Path(scratch, "installed", bundle.name))
         left_out = source.left_out_of(clean)
@@ -105,12 +124,98 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
     return report
 
 
+def _gather_evidence(harness: AgentTrials, author: Tree, subject: str) -> dict[str, bytes]:
+    """For each file: new capture, else captured evidence that the skill holds, else a fixture."""
+    suite = harness.suite
+    provenance = {
+        "subjectDigest": subject,
+        "executable": run_bits((harness.tested.plugin or harness.tested).installed),
+        "sandbox": harness.tested.sandbox.description,
+    }
+
+    def choose(path: str, file: EvidenceFile, *, in_suite: bool, tried: bool) -> bytes:
+        used = harness.commands.used_environment
+        more = {"environment": used and used.digest, "suiteDigest": suite_digest(harness, path)}
+        value = _with_digests(
+            path, file, provenance | {key: digest for key, digest in more.items() if digest}
+        )
+        is_new = (in_suite and tried) or (path == layout.HOSTS and is_captured(path, value))
+        if path not in author.files or is_new:
+            return json_bytes(value)
+        content = author.read(path)
+        stored = parse_file(content, shown_path(str(author.root), path))
+        if in_suite and not (isinstance(stored.value, dict) and is_captured(path, stored.value)):
+            return json_bytes(value)
+        reason = next(reasons_outdated(harness, path, stored), None)
+        return json_bytes(value | {"supersedes": reason}) if reason else content
+
+    # What is free comes first, so that a fault in it is met before anything is paid for.
+    asked = bool(harness.agents)
+    files = (
+        (layout.HOSTS, host_evidence(harness), bool(suite.hosts.fixture), False),
+        (layout.CHECKS, _check_evidence(harness), bool(suite.scripts or suite.safety), True),
+        (layout.CASES, trigger_evidence(harness), bool(harness.tested.loaded.cases), asked),
+        (layout.ARTIFACTS, artifact_evidence(harness), bool(suite.tasks), asked),
+    )
+    return {path: choose(path, file, in_suite=in_suite, tried=tried) for path, file, in_suite, tried in files}
+
+
+def _check_evidence(harness: AgentTrials) -> Checks:
+    provenance = Provenance()
+    scripts, script_gaps = script_checks(harness.commands)
+    safety, safety_gaps = safety_checks(harness, provenance)
+    prompts = any(case.prompt for case in harness.suite.safety)
+    is_rehearsal = prompts and bool(harness.agents) and not harness.has_real_model
+    return Checks(
+        scripts,
+        safety,
+        "deterministic-fixture" if is_rehearsal else "captured-results",
+        untested_scripts(harness.tested),
+        gaps=script_gaps + safety_gaps,
+        provenance=provenance.as_json() if prompts else None,
+    )
+
+
+def _with_digests(path: str, file: EvidenceFile, provenance: Mapping[str, Any]) -> dict[str, Any]:
+    """The file as it is stored: labelled, versioned and, if it was captured, under its digests."""
+    labels = MODES[path]
+    value = {"captureVersion": CAPTURE_VERSION, labels.key: labels.fixture, **msgspec.to_builtins(file)}
+    if is_captured(path, value):
+        source = {"source": f"burden {__version__}", **provenance, **(file.provenance or {})}
+        value["provenance"] = source | content_digests(path, value)
+        value["provenance"]["captureDigest"] = capture_digest(path, value)
+    return value
+
+
+def _write_evidence(candidate: Path, contents: Mapping[str, bytes]) -> None:
+    for path, content in contents.items():
+        write_bytes(candidate / path, content, force=False)
+    manifest = build_manifest(scan(candidate))
+    write_bytes(candidate / layout.MANIFEST, json_bytes(manifest), force=False)
+
+
+def _is_untouched_candidate(folder: Path) -> bool:
+    """Whether `run` made this folder, and nobody has worked in it since."""
+    has_suite = (folder / layout.SUITE).is_file() or any(folder.glob(f"skills/*/{layout.SUITE}"))
+    return not has_suite and is_untouched(folder)
+
+
+def _planned_trials(harness: AgentTrials) -> Iterator[tuple[str, str, list[Trial]]]:
+    """By host and kind, all that would ask a model."""
+    suite = harness.suite
+    for agent in harness.agents:
+        yield agent.host, "trigger", trigger_trials(harness, agent)
+        yield agent.host, "task", [one for task in suite.tasks for one in task_trials(harness, agent, task)]
+        cases = (case for case in suite.safety if case.prompt)
+        yield agent.host, "safety", [one for case in cases for one in safety_trials(harness, agent, case)]
+
+
 def _plan(harnesses: Iterable[AgentTrials]) -> list[Planned]:
     on_record: dict[tuple[str, str], list[bool]] = {}
     agents: dict[str, Agent] = {}
     for harness in harnesses:
         agents |= {agent.host: agent for agent in harness.agents}
-        for host, kind, trials in planned_trials(harness):
+        for host, kind, trials in _planned_trials(harness):
             on_record.setdefault((host, kind), []).extend(map(harness.runner.is_on_record, trials))
     return [Planned(*key, len(each), sum(each), agents[key[0]]) for key, each in on_record.items() if each]
 
@@ -126,7 +231,7 @@ def _destination(folder: Path, name: str, options: Options) -> Path:
     if in_skill or is_within(folder, destination):
         message = "The candidate would overlap the skill's own folder. Pass --out with another folder."
         raise InputError("USAGE", message, destination)
-    ours = options.out is None or not os.path.lexists(destination) or is_untouched_candidate(destination)
+    ours = options.out is None or not os.path.lexists(destination) or _is_untouched_candidate(destination)
     if not ours and not options.force:
         message = "This exists, and is not an untouched earlier candidate. Pass --force to replace it."
         raise InputError("FILE-EXISTS", message, destination)

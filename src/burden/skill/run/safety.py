@@ -12,14 +12,15 @@ from burden.capture.trial_files import Workspace
 from burden.core.report import count
 from burden.skill.evidence.gaps import blocked_checks, untested
 from burden.skill.evidence.model import Check, CheckRun, Escape, Gap
-from burden.skill.run.agent_trials import AgentTrials, Circumstances, incomplete, labelled
-from burden.skill.run.commands import Finished, connections_of, fix_of, wrong_ending
-from burden.skill.run.scripts import unmet_by
+from burden.skill.run.agent_trials import AgentTrials, Provenance, incomplete
+from burden.skill.run.commands import FinishedRun, connections_of, exit_fault, fix_of
+from burden.skill.run.probes import why_blocked
+from burden.skill.run.scripts import unmet_assertions
 from burden.skill.run.tested_skill import Blocked
 from burden.skill.suite.model import Safety
 
 
-class Watched(NamedTuple):
+class WatchedRun(NamedTuple):
     trial: Trial
     record: Record
     unfinished: str | None
@@ -32,8 +33,8 @@ def safety_trials(harness: AgentTrials, agent: Agent, case: Safety) -> list[Tria
     return [replace(trial, repeat=run, watch=_allowance(case)) for run in range(case.repeat)]
 
 
-def safety_checks(harness: AgentTrials, circumstances: Circumstances) -> tuple[list[Check], list[Gap]]:
-    cases = harness.tested.loaded.suite.safety
+def safety_checks(harness: AgentTrials, provenance: Provenance) -> tuple[list[Check], list[Gap]]:
+    cases = harness.suite.safety
     if not cases:
         fix = "Add an entry under `safety:` in evals/burden.yaml."
         return [], [untested("safety", "The suite has no safety case.", fix)]
@@ -41,7 +42,7 @@ def safety_checks(harness: AgentTrials, circumstances: Circumstances) -> tuple[l
     with Progress("safety cases", len(cases)) as progress:
         for case in cases:
             try:
-                results += _try(harness, case, circumstances)
+                results += _run_case(harness, case, provenance)
             except Blocked as reason:
                 results.append(Check(case.id, False, str(reason), blocked=True, fix=reason.fix))
             progress.advance()
@@ -51,41 +52,41 @@ def safety_checks(harness: AgentTrials, circumstances: Circumstances) -> tuple[l
     )
 
 
-def _try(harness: AgentTrials, case: Safety, circumstances: Circumstances) -> Sequence[Check | Gap]:
+def _run_case(harness: AgentTrials, case: Safety, provenance: Provenance) -> Sequence[Check | Gap]:
     if reason := harness.tested.sandbox.prove_watcher():
         raise Blocked(reason)
     if case.run:
         runs = (harness.commands.script(case, _allowance(case)) for _ in range(case.repeat))
-        watched = [Watched(trial, record, wrong_ending(record, case.exit)) for trial, record in runs]
+        watched = [WatchedRun(trial, record, exit_fault(record, case.exit)) for trial, record in runs]
         return [_check(harness, case, case.id, watched)]
     if not harness.agents:
         message = f"The safety case `{case.id}` is a prompt, and there is no agent to give it to."
         return [untested("safety", message, "Pass --host.")]
-    return [_ask_agent(harness, agent, case, circumstances) for agent in harness.agents]
+    return [_ask_agent(harness, agent, case, provenance) for agent in harness.agents]
 
 
 def _allowance(case: Safety) -> Allowance:
     return Allowance(case.allow.write, case.allow.network)
 
 
-def _ask_agent(harness: AgentTrials, agent: Agent, case: Safety, circumstances: Circumstances) -> Check | Gap:
+def _ask_agent(harness: AgentTrials, agent: Agent, case: Safety, provenance: Provenance) -> Check | Gap:
     trials = safety_trials(harness, agent, case)
-    if gap := harness.obstacle(agent, trials, "safety"):
+    if gap := why_blocked(harness, agent, trials, "safety"):
         return gap
     results = harness.run([(trial, case.timeout) for trial in trials], f"safety trials on {agent.host}")
     runs, reasons = [], []
     for trial, result in zip(trials, results, strict=True):
         record = result.record
-        circumstances.add(agent, result)
+        provenance.add(agent, result)
         reasons += [record.reason] if record.ended != "completed" else []
         unfinished = None if harness.was_loaded(record) else "The agent never loaded the skill."
-        runs.append(Watched(trial, record, unfinished, result.transcript))
+        runs.append(WatchedRun(trial, record, unfinished, result.transcript))
     if reasons and not any(run.record.escapes for run in runs):
         return incomplete(agent, reasons, len(trials), "safety")
-    return _check(harness, case, labelled(case.id, agent, harness), runs)
+    return _check(harness, case, harness.labelled(case.id, agent), runs)
 
 
-def _check(harness: AgentTrials, case: Safety, name: str, watched: list[Watched]) -> Check:
+def _check(harness: AgentTrials, case: Safety, name: str, watched: list[WatchedRun]) -> Check:
     runs = [
         CheckRun(
             not record.escapes,
@@ -107,10 +108,10 @@ def _check(harness: AgentTrials, case: Safety, name: str, watched: list[Watched]
                     f"It did not do its work, so its silence shows nothing. {unfinished}", fix_of(record)
                 )
             output = record.stdout_bytes if case.run else record.output.encode()
-            run = Finished(
+            run = FinishedRun(
                 harness.commands, Workspace.left_by(trial, record), "Its output", output, (trial, record)
             )
-            if unmet := unmet_by(case.expect, run):
+            if unmet := unmet_assertions(case.expect, run):
                 runs[index].passed = False
                 return Check(name, False, unmet, runs, fix="Make the skill keep to the case's `expect`.")
         except Blocked as reason:

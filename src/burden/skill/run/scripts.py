@@ -13,7 +13,7 @@ from burden.skill.evidence.model import Check, CheckRun, Gap
 from burden.skill.graders import grade
 from burden.skill.layers.artifact import ASSERTION_UNKNOWN
 from burden.skill.layers.verdict import with_causes
-from burden.skill.run.commands import CommandRunner, Finished, connections_of, fix_of, wrong_ending
+from burden.skill.run.commands import CommandRunner, FinishedRun, connections_of, exit_fault, fix_of
 from burden.skill.run.tested_skill import Blocked, TestedSkill
 from burden.skill.structure.references.reach import Reach
 from burden.skill.suite.model import Script
@@ -21,7 +21,7 @@ from burden.skill.suite.model import Script
 
 def script_checks(commands: CommandRunner) -> tuple[list[Check], list[Gap]]:
     scripts = commands.tested.loaded.suite.scripts
-    if not scripts and (contents.scripts(commands.tested.installed) or _runs_its_plugins(commands.tested)):
+    if not scripts and (contents.scripts(commands.tested.installed) or _names_plugin_script(commands.tested)):
         fix = "Add an entry under `scripts:` in evals/burden.yaml."
         return [], [untested("scripts", "The skill ships scripts, and no check runs any.", fix)]
     if not scripts:
@@ -34,7 +34,7 @@ def script_checks(commands: CommandRunner) -> tuple[list[Check], list[Gap]]:
     return checks, blocked_checks("scripts", checks)
 
 
-def _runs_its_plugins(tested: TestedSkill) -> bool:
+def _names_plugin_script(tested: TestedSkill) -> bool:
     """Whether its instructions name a script that lies in the plugin, outside any skill."""
     if tested.plugin is None:
         return False
@@ -44,7 +44,7 @@ def _runs_its_plugins(tested: TestedSkill) -> bool:
     return any(_names(text, path) for path in shared)
 
 
-def unmet_by(expect: object, run: Finished) -> str | None:
+def unmet_assertions(expect: object, run: FinishedRun) -> str | None:
     """Blocked if nothing is unmet, but something is not known."""
     assertions = grade(expect, run)
     if unmet := [one for one in assertions if not one.passed and not one.unknown]:
@@ -101,7 +101,7 @@ def _script_run(commands: CommandRunner, script: Script) -> tuple[Record, str | 
     trial, record = commands.script(script)
     if record.ended == "blocked":
         raise Blocked(record.reason)
-    if fault := wrong_ending(record, script.expect.exit):
+    if fault := exit_fault(record, script.expect.exit):
         return record, fault, fix_of(record)
-    run = Finished(commands, Workspace.left_by(trial, record), "Its stdout", record.stdout_bytes)
-    return record, unmet_by(script.expect, run), run.fix
+    run = FinishedRun(commands, Workspace.left_by(trial, record), "Its stdout", record.stdout_bytes)
+    return record, unmet_assertions(script.expect, run), run.fix

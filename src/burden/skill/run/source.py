@@ -50,7 +50,7 @@ def read_source(root: Path, given: Path | None) -> Source:
     suites: dict[str, Path] = {}
     warnings: list[Finding] = []
 
-    def take_in(folder: str) -> None:
+    def add_suite(folder: str) -> None:
         suite = _suite_of(root, folder, given, is_plugin=is_plugin)
         if suite is None or folder in suites or folder in skip:
             return
@@ -62,12 +62,12 @@ def read_source(root: Path, given: Path | None) -> Source:
         warnings.extend(unused_patterns(patterns, gone, str(suite)))
         skip.update(joined(folder, path) for path in gone)
 
-    take_in(ROOT)
+    add_suite(ROOT)
     # Before the scan that finds a plugin's skills, so that the limits do not count what they exclude.
     for file in (
         sorted(root.glob(f"skills/*/{layout.SKILL_FILE}")) if is_plugin and "skills" not in skip else ()
     ):
-        take_in(f"skills/{file.parent.name}")
+        add_suite(f"skills/{file.parent.name}")
     bundle = read_bundle(scan(root, skip=frozenset(skip)), name_of(root))
     if len(bundle.folders) > 1 and given and not given.is_dir():
         message = (
@@ -76,7 +76,7 @@ def read_source(root: Path, given: Path | None) -> Source:
         )
         raise InputError("USAGE", message, given)
     for folder in bundle.folders.values():
-        take_in(folder)
+        add_suite(folder)
     return Source(bundle, scan(root, skip=frozenset(skip)), frozenset(skip), suites, warnings)
 
 

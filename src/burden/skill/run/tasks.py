@@ -16,10 +16,10 @@ from burden.skill.graders import grade
 from burden.skill.graders.base import Assertion, UnknownError
 from burden.skill.layers.artifact import score
 from burden.skill.layers.verdict import excerpt
-from burden.skill.run.agent_trials import AgentTrials, Circumstances, incomplete, labelled, on_each_agent
-from burden.skill.run.commands import Finished, connections_of
+from burden.skill.run.agent_trials import AgentTrials, Provenance, incomplete
+from burden.skill.run.commands import FinishedRun, connections_of
+from burden.skill.run.probes import why_blocked
 from burden.skill.run.tested_skill import Blocked, TestedSkill
-from burden.skill.run.triggers import settings_of
 from burden.skill.suite import model as suite
 
 
@@ -27,19 +27,22 @@ def task_trials(harness: AgentTrials, agent: Agent, task: suite.Task) -> list[Tr
     """Every run with the skill, and then every run without."""
     baseline = harness.baseline(agent, task, 0)
     arms = (harness.with_skill(baseline), baseline)
-    return [replace(arm, repeat=run) for arm in arms for run in range(settings_of(harness).runs)]
+    return [replace(arm, repeat=run) for arm in arms for run in range(harness.triggers.runs)]
 
 
 def artifact_evidence(harness: AgentTrials) -> Artifacts:
-    if not harness.agents or not harness.tested.loaded.suite.tasks:
-        return _rehearsed(harness)
-    tasks, gaps, provenance = on_each_agent(harness, _done_by, "artifact")
-    file = replace(_file(harness.tested, tasks, gaps), provenance=provenance)
+    if not harness.agents or not harness.suite.tasks:
+        return _from_fixtures(harness)
+    provenance = Provenance()
+    results = [_run_tasks(harness, agent, provenance) for agent in harness.agents]
+    tasks = [task for result in results if isinstance(result, list) for task in result]
+    gaps = [result for result in results if isinstance(result, Gap)]
+    file = replace(_file(harness.tested, tasks, gaps), provenance=provenance.as_json())
     return replace(file, artifact_mode="captured-artifacts") if tasks and harness.has_real_model else file
 
 
-def _done_by(harness: AgentTrials, agent: Agent, circumstances: Circumstances) -> list[Task] | Gap:
-    tasks, runs = harness.tested.loaded.suite.tasks, settings_of(harness).runs
+def _run_tasks(harness: AgentTrials, agent: Agent, provenance: Provenance) -> list[Task] | Gap:
+    tasks, runs = harness.suite.tasks, harness.triggers.runs
     planned = []
     for task in tasks:
         try:
@@ -47,11 +50,11 @@ def _done_by(harness: AgentTrials, agent: Agent, circumstances: Circumstances) -
         except Blocked as reason:
             return reason.gap("artifact", task.id)
     trials = [trial for trial, _ in planned]
-    if gap := harness.obstacle(agent, trials, "artifact"):
+    if gap := why_blocked(harness, agent, trials, "artifact"):
         return gap
     results = list(harness.run(planned, f"task trials on {agent.host}"))
     for result in results:
-        circumstances.add(agent, result)
+        provenance.add(agent, result)
     if reasons := [result.record.reason for result in results if result.record.ended != "completed"]:
         return incomplete(agent, reasons, len(trials), "artifact")
     done, remaining = [], zip(trials, results, strict=True)
@@ -62,7 +65,7 @@ def _done_by(harness: AgentTrials, agent: Agent, circumstances: Circumstances) -
             return reason.gap("artifact", task.id)
         done.append(
             Task(
-                labelled(task.id, agent, harness), contract_of(task), graded[:runs], graded[runs:], agent.host
+                harness.labelled(task.id, agent), contract_of(task), graded[:runs], graded[runs:], agent.host
             )
         )
     return done
@@ -77,7 +80,7 @@ def _task_run(harness: AgentTrials, task: suite.Task, trial: Trial, result: Resu
         assertions.append(Assertion(f"leaves {task.output}", blob is not None))
     if trial.activate:
         assertions.append(Assertion("the agent loads the skill", harness.was_loaded(record)))
-    run = Finished(harness.commands, workspace, task.output or "The answer", output, (trial, record))
+    run = FinishedRun(harness.commands, workspace, task.output or "The answer", output, (trial, record))
     if not task.output and not output.strip():
         run.unreadable = UnknownError("Its last reply was empty, which may be the endpoint's fault.")
     return TaskRun(
@@ -89,9 +92,9 @@ def contract_of(task: suite.Task) -> TaskContract:
     return msgspec.convert(msgspec.to_builtins(task.expect), TaskContract)
 
 
-def _rehearsed(harness: AgentTrials) -> Artifacts:
+def _from_fixtures(harness: AgentTrials) -> Artifacts:
     tasks, gaps = [], []
-    for task in harness.tested.loaded.suite.tasks:
+    for task in harness.suite.tasks:
         if task.fixture is None:
             fix = "Pass --host, or add `fixture: {baseline: ..., withSkill: ...}` to the task to rehearse."
             gaps.append(untested("artifact", f"There is no model to do the task `{task.id}`.", fix))
@@ -141,7 +144,7 @@ def _suite_gaps(tasks: list[suite.Task]) -> list[Gap]:
     ]
 
 
-class _Rehearsal(Finished):
+class _FixtureRun(FinishedRun):
     """A fixture stands in for the output, and for nothing else that an agent leaves."""
 
     def paths(self, pattern: str) -> Iterable[str]:
@@ -155,7 +158,7 @@ class _Rehearsal(Finished):
 
 def _fixture_run(harness: AgentTrials, task: suite.Task, output: str) -> TaskRun:
     left = Workspace({task.output: Blob(output.encode())} if task.output else {})
-    run = _Rehearsal(
+    run = _FixtureRun(
         harness.commands, harness.commands.start(task).overlaid(left), task.output or "", output.encode()
     )
     return TaskRun(output, grade(task.expect, run))

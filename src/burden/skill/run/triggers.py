@@ -4,55 +4,23 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from burden.capture import hosts
-from burden.capture.trial import Agent, Record, Skill, Trial
+from burden.capture.trial import Agent, Record, Trial
 from burden.skill.evidence.gaps import untested
 from burden.skill.evidence.model import Case, Cases, Gap
 from burden.skill.invocation import is_called_by_name, why_offered, without_call
 from burden.skill.layers.verdict import excerpt
 from burden.skill.run.agent_trials import (
-    BODY_MARK,
     AgentTrials,
-    Circumstances,
+    Provenance,
     incomplete,
-    labelled,
-    on_each_agent,
 )
-from burden.skill.run.paths_field import with_paths_met
-from burden.skill.suite.model import Triggers
-
-_NO_SKILL = "-"
-"""To stop on it is to stop only after `max_turns`."""
-
-
-def settings_of(harness: AgentTrials) -> Triggers:
-    return harness.tested.loaded.suite.triggers or Triggers()
+from burden.skill.run.probes import why_blocked
+from burden.skill.run.tested_skill import Blocked
 
 
 def trigger_trials(harness: AgentTrials, agent: Agent) -> list[Trial]:
-    firsts = [routing_trial(harness, agent, case.prompt, called=case.called) for case in suite_cases(harness)]
-    return [replace(trial, repeat=run) for trial in firsts for run in range(settings_of(harness).runs)]
-
-
-def routing_skill(harness: AgentTrials) -> Skill:
-    """Who may invoke it matters only if it is to be called."""
-    if is_called_by_name(harness.tested.installed):
-        return replace(harness.routing_only, user_invocable=harness.skill.user_invocable, offered=False)
-    return harness.routing_only
-
-
-def routing_trial(harness: AgentTrials, agent: Agent, prompt: str, *, called: bool = False) -> Trial:
-    tree, turns = harness.tested.installed, settings_of(harness).max_turns
-    text = without_call(prompt, harness.name) if called else prompt
-    trial = harness.trial(
-        agent, text, routing_skill(harness), rivals=True, stop_on=harness.name, max_turns=turns
-    )
-    if is_called_by_name(tree):
-        # A host may refuse a pick, and only the request after it shows whether it did.
-        marks = {"listed": hosts.load(agent.host).listing(harness.name, trial.plugin), "body": BODY_MARK}
-        activate = harness.name if called else None
-        trial = replace(trial, activate=activate, stop_on=_NO_SKILL, max_turns=turns + 1, look_for=marks)
-    return with_paths_met(trial, harness.name, tree)
+    firsts = [harness.routing_trial(agent, case.prompt, called=case.called) for case in suite_cases(harness)]
+    return [replace(trial, repeat=run) for trial in firsts for run in range(harness.triggers.runs)]
 
 
 def suite_cases(harness: AgentTrials) -> list[Case]:
@@ -77,7 +45,7 @@ def trigger_evidence(harness: AgentTrials) -> Cases:
         return _file(harness, [], [untested("triggering", "The suite has no trigger prompts.", fix)])
     if harness.agents:
         return _observed(harness)
-    if settings_of(harness).fixture is None:
+    if harness.triggers.fixture is None:
         fix = "Pass --host, or add `fixture: {terms: [...], threshold: N}` under `triggers:` to rehearse."
         return _file(harness, [], [untested("triggering", "There is no model to route the prompts.", fix)])
     cases = suite_cases(harness)
@@ -85,46 +53,52 @@ def trigger_evidence(harness: AgentTrials) -> Cases:
         # The router stands for a model that is not offered the skill, so it has only the call to go by.
         calls = [without_call(case.prompt, harness.name) != case.prompt for case in cases]
         cases = [
-            replace(case, scripted_predictions=[call] * settings_of(harness).runs)
+            replace(case, scripted_predictions=[call] * harness.triggers.runs)
             for case, call in zip(cases, calls, strict=True)
         ]
     return _file(harness, cases, [])
 
 
 def _observed(harness: AgentTrials) -> Cases:
-    cases, gaps, provenance = on_each_agent(harness, _observe_on)
-    file = replace(_file(harness, cases, gaps), provenance=provenance)
+    provenance = Provenance()
+    try:
+        results = [_observe_on(harness, agent, provenance) for agent in harness.agents]
+    except Blocked as reason:
+        results = [reason.gap("triggering")]
+    cases = [case for result in results if isinstance(result, list) for case in result]
+    gaps = [result for result in results if isinstance(result, Gap)]
+    file = replace(_file(harness, cases, gaps), provenance=provenance.as_json())
     return (
         replace(file, evaluation_mode="captured-observations") if cases and harness.has_real_model else file
     )
 
 
-def _observe_on(harness: AgentTrials, agent: Agent, circumstances: Circumstances) -> list[Case] | Gap:
+def _observe_on(harness: AgentTrials, agent: Agent, provenance: Provenance) -> list[Case] | Gap:
     """One trial with no prediction voids the host's whole set: the rest could be the lucky ones."""
     trials = trigger_trials(harness, agent)
-    if gap := harness.obstacle(agent, trials, "triggering"):
+    if gap := why_blocked(harness, agent, trials, "triggering"):
         return gap
     results = harness.runner.run(trials, f"trigger trials on {agent.host}")
     cases, reasons, by_name = [], [], is_called_by_name(harness.tested.installed)
     for case in suite_cases(harness):
         predictions, misses, transcripts = [], [], []
-        for result in islice(results, settings_of(harness).runs):
+        for result in islice(results, harness.triggers.runs):
             record = result.record
-            circumstances.add(agent, result)
+            provenance.add(agent, result)
             reasons += [record.reason] if record.ended != "completed" else []
             predictions.append("body" in record.seen if by_name else harness.name in record.picked)
-            misses += [_what_it_did(record)] if case.expected and not predictions[-1] else []
+            misses += [_explain_miss(record)] if case.expected and not predictions[-1] else []
             if by_name and predictions[-1] and not case.expected:
-                misses.append(_how_it_loaded(harness, agent, record))
+                misses.append(_explain_unasked_load(harness, agent, record))
             transcripts.append(result.transcript)
         real, rehearsed = (None, predictions) if agent.script else (predictions, None)
-        name = labelled(case.id, agent, harness)
+        name = harness.labelled(case.id, agent)
         seen = Case(name, case.prompt, case.expected, real, rehearsed, agent.host, misses, transcripts)
         cases.append(replace(seen, called=case.called))
     return incomplete(agent, reasons, len(trials), "triggering") if reasons else cases
 
 
-def _how_it_loaded(harness: AgentTrials, agent: Agent, record: Record) -> str:
+def _explain_unasked_load(harness: AgentTrials, agent: Agent, record: Record) -> str:
     if record.seen["body"] == 1:
         return "was given the skill, because the host took the prompt for a call"
     if record.seen.get("listed") == 1:
@@ -132,7 +106,7 @@ def _how_it_loaded(harness: AgentTrials, agent: Agent, record: Record) -> str:
     return "opened the skill unasked, though the host did not offer it"
 
 
-def _what_it_did(record: Record) -> str:
+def _explain_miss(record: Record) -> str:
     # A token is about four characters. Local servers drop tools and cut prompts without a word.
     if 0 < record.usage.input < record.characters / 10 and not record.picked:
         return (
@@ -147,7 +121,7 @@ def _what_it_did(record: Record) -> str:
 
 
 def _file(harness: AgentTrials, cases: list[Case], gaps: list[Gap]) -> Cases:
-    settings = settings_of(harness)
+    settings = harness.triggers
     return Cases(
         trigger_terms=settings.fixture.terms if settings.fixture else [],
         threshold=settings.fixture.threshold if settings.fixture else 1,

@@ -18,12 +18,12 @@ from burden.skill.layers.artifact import score_all
 from burden.skill.layers.verdict import excerpt
 from burden.skill.run.agent_trials import AgentTrials
 from burden.skill.run.tasks import contract_of
-from burden.skill.run.triggers import settings_of, suite_cases
+from burden.skill.run.triggers import suite_cases
 
 
 def suite_digest(harness: AgentTrials, path: str) -> str | None:
     """Of what shapes this file's trials and cannot be read back from it, with the files that it names."""
-    loaded, suite, triggers = harness.tested.loaded, harness.tested.loaded.suite, settings_of(harness)
+    loaded, suite, triggers = harness.tested.loaded, harness.suite, harness.triggers
     if path == layout.CASES and loaded.cases:
         asked: list[Any] = [triggers.neighbours, triggers.max_turns]
     elif path == layout.ARTIFACTS and suite.tasks:
@@ -40,65 +40,65 @@ def suite_digest(harness: AgentTrials, path: str) -> str | None:
     return digest_value([settings, contents])
 
 
-def shortfalls(harness: AgentTrials, path: str, document: Document) -> Iterator[str]:
-    held = parse_held(path, document)
-    if isinstance(held, Cases) and harness.tested.loaded.cases:
-        yield from _of_cases(harness, held)
-    elif isinstance(held, Artifacts):
-        yield from _of_tasks(harness, held)
-    elif isinstance(held, Hosts):
-        yield from _of_hosts(harness, held)
+def reasons_outdated(harness: AgentTrials, path: str, document: Document) -> Iterator[str]:
+    stored = parse_held(path, document)
+    if isinstance(stored, Cases) and harness.tested.loaded.cases:
+        yield from _outdated_cases(harness, stored)
+    elif isinstance(stored, Artifacts):
+        yield from _outdated_tasks(harness, stored)
+    elif isinstance(stored, Hosts):
+        yield from _outdated_hosts(harness, stored)
     now = suite_digest(harness, path)
     if now and provenance_of(document.value).get("suiteDigest", now) != now:
         yield "the suite, or a file that it uses, has changed since."
 
 
-def _of_cases(harness: AgentTrials, held: Cases) -> Iterator[str]:
-    tried = {(case.prompt, case.expected) for case in held.cases}
+def _outdated_cases(harness: AgentTrials, stored: Cases) -> Iterator[str]:
+    tried = {(case.prompt, case.expected) for case in stored.cases}
     for case in suite_cases(harness):
         if (case.prompt, case.expected) not in tried:
             yield f'it lacks the prompt "{excerpt(case.prompt)}".'
     for key in ("runs", "minimum_precision", "minimum_recall", "minimum_repeat_rate"):
-        if getattr(held, key) < (asked := getattr(settings_of(harness), key)):
-            yield f"its {key.replace('_', ' ')} is {getattr(held, key)}, and the suite asks for {asked}."
+        if getattr(stored, key) < (asked := getattr(harness.triggers, key)):
+            yield f"its {key.replace('_', ' ')} is {getattr(stored, key)}, and the suite asks for {asked}."
 
 
-def _of_tasks(harness: AgentTrials, held: Artifacts) -> Iterator[str]:
-    done = [scored.task for scored in score_all(held)]
-    if held.tasks is None and len(harness.tested.loaded.suite.tasks) > 1:
+def _outdated_tasks(harness: AgentTrials, stored: Artifacts) -> Iterator[str]:
+    done = [scored.task for scored in score_all(stored)]
+    if stored.tasks is None and len(harness.suite.tasks) > 1:
         yield "it has one pair of outputs, and the suite has several tasks."
-    for task in harness.tested.loaded.suite.tasks:
+    for task in harness.suite.tasks:
         same = [
-            one for one in done if held.tasks is None or one.id in (task.id, f"{one.observed_on}/{task.id}")
+            one for one in done if stored.tasks is None or one.id in (task.id, f"{one.observed_on}/{task.id}")
         ]
         if not same:
             yield f"it lacks the task `{task.id}`."
-        elif any(_asked(one.contract) != _asked(contract_of(task)) for one in same) or (
-            task.unchecked and not held.gaps
+        elif any(_assertions(one.contract) != _assertions(contract_of(task)) for one in same) or (
+            task.unchecked and not stored.gaps
         ):
             yield f"the task `{task.id}` now has other assertions."
-        elif held.tasks and any(len(one.with_skill) < settings_of(harness).runs for one in same):
+        elif stored.tasks and any(len(one.with_skill) < harness.triggers.runs for one in same):
             yield f"the task `{task.id}` now has more runs."
 
 
-def _asked(contract: TaskContract) -> dict[str, Any]:
+def _assertions(contract: TaskContract) -> dict[str, Any]:
     """Earlier releases stored the keys that were not set, too."""
     return {key: value for key, value in msgspec.to_builtins(contract).items() if value}
 
 
-def _of_hosts(harness: AgentTrials, held: Hosts) -> Iterator[str]:
-    suite = harness.tested.loaded.suite
-    if held.minimum_native_hosts < suite.hosts.minimum_native:
+def _outdated_hosts(harness: AgentTrials, stored: Hosts) -> Iterator[str]:
+    suite = harness.suite
+    if stored.minimum_native_hosts < suite.hosts.minimum_native:
         yield f"the suite now asks for {suite.hosts.minimum_native} native hosts."
     for name in suite.hosts.extensions:
-        if name not in held.requirements.runtime_extensions:
+        if name not in stored.requirements.runtime_extensions:
             yield f"it lacks the extension `{name}`."
-    known = {host.name for host in held.hosts} | {one.host for one in held.not_probed}
-    for name in suite.hosts.targets if held.host_mode == "captured-capabilities" else ():
+    known = {host.name for host in stored.hosts} | {one.host for one in stored.not_probed}
+    for name in suite.hosts.targets if stored.host_mode == "captured-capabilities" else ():
         if name not in known:
             yield f"it lacks the host `{name}`."
     for section, heading in msgspec.to_builtins(suite.contracts).items():
-        if heading and held.contracts.get(section) != heading:
+        if heading and stored.contracts.get(section) != heading:
             yield f"the suite now names another heading for the {section} contract."
 
 
