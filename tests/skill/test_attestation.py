@@ -5,13 +5,14 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, padding, rsa
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from burden.core.digests import digest_bytes
 from burden.core.documents import Document
 from burden.core.errors import InputError
 from burden.core.status import Status
 from burden.core.trust import PASSPHRASE_VARIABLE, read_private_key, seal, unseal
-from burden.skill.attestation import PAYLOAD_TYPE, attestation_bytes, judge_anchor, read_anchor
+from burden.skill.attestation import PAYLOAD_TYPE, Anchor, attestation_bytes, judge_anchor, read_anchor
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 ROOT = digest_bytes(b"evidence")
@@ -213,3 +214,21 @@ def test_one_signature_is_of_cosigns_default_kind_and_either_alone_verifies(kind
     for signature, scheme in zip(envelope["signatures"], schemes, strict=True):
         key.public_key().verify(base64.b64decode(signature["sig"]), b"DSSEv1 1 t 2 hi", *scheme)
         assert unseal(Document(envelope | {"signatures": [signature]}, "a"), "t", key.public_key()) == b"hi"
+
+
+def test_a_signed_statement_about_another_subject_is_invalid():
+    golden = json.loads((GOLDEN / "attestation-signed.json").read_text())
+    statement, key = json.loads(base64.b64decode(golden["payload"])), Ed25519PrivateKey.generate()
+
+    def status():
+        content = json.dumps(seal(PAYLOAD_TYPE, json.dumps(statement).encode(), key)).encode()
+        anchor = Anchor("release.json", content, trusted_key=key.public_key())
+        return judge_anchor(anchor, statement["predicate"]["evidenceRoot"])[0]
+
+    assert status() is Status.PASS
+    statement["subject"][0]["digest"]["sha256"] = "0" * 64
+    assert status() is Status.FAIL
+
+
+def test_an_attestation_that_is_a_bare_number_is_invalid():
+    assert judge_anchor(Anchor("release.json", b"1", digest_bytes(b"1")), digest_bytes(b""))[0] is Status.FAIL

@@ -2,6 +2,7 @@ import json
 import os
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from support.candidates import FILES, MANIFEST, digest, not_passing
 
@@ -193,7 +194,6 @@ def test_attest_refuses_to_write_inside_the_bundle(burden, candidate):
 
 def test_only_the_pinned_key_can_sign_a_release(burden, candidate, tmp_path):
     from cryptography.hazmat.primitives import serialization as pem
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
     root = candidate.write()
     for name in ("owner", "other"):
@@ -207,3 +207,10 @@ def test_only_the_pinned_key_can_sign_a_release(burden, candidate, tmp_path):
     assert burden("skill", "gate", root, "--attestation", "a.json", "--trusted-key", "owner.pem").exit == 0
     result = burden("skill", "gate", root, "--attestation", "a.json", "--trusted-key", "other.pem", "--json")
     assert (result.exit, result.errors) == (1, {"ATTESTATION-INVALID"})
+
+
+def test_a_bundle_that_was_not_read_claims_nothing(burden, candidate):
+    (candidate.write() / "link").symlink_to("SKILL.md")
+    result = burden("skill", "gate", candidate.root, "--json")
+    assert result.exit == 1
+    assert [key for key, value in result.json.items() if value is True] == []

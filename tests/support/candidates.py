@@ -129,3 +129,15 @@ class Candidate:
 
 def not_passing(result):
     return {layer: status for layer, status in result.json["layers"].items() if status != "PASS"}
+
+
+def outcome(result):
+    return result.exit, result.errors, not_passing(result)
+
+
+RELEASED = (0, set(), {})
+"""The `outcome` of a candidate with no fault."""
+
+
+def gap(layer, status="BLOCKED"):
+    return {"layer": layer, "status": status, "code": "CAPTURE-BLOCKED", "message": "No.", "fix": "Again."}

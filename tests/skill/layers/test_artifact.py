@@ -1,6 +1,6 @@
 import pytest
 
-from support.candidates import not_passing
+from support.candidates import RELEASED, gap, not_passing, outcome
 
 
 def with_tasks(candidate, *arms, contract=None):
@@ -108,3 +108,62 @@ def test_undecided_run_is_no_pass_with_the_skill_and_no_failure_without(
 def test_files_or_actions_with_no_recorded_result_have_not_passed(gate, candidate, contract):
     with_tasks(candidate, ("xxx", "..."), contract=candidate.artifacts["contract"] | contract)
     assert gate(candidate).errors == {"ARTIFACT-FAILED"}
+
+
+COMMAND = "the command succeeds"
+
+
+def add_task(candidate, name, with_skill, baseline, host="", assertions=(), **contract):
+    """In each string of runs, `x` is a pass."""
+    artifacts = candidate.artifacts
+
+    def runs(marks):
+        outputs = [artifacts["withSkill" if mark == "x" else "baseline"] for mark in marks]
+        return [{"output": output, "assertions": list(assertions)} for output in outputs]
+
+    arms = {"withSkill": runs(with_skill), "baseline": runs(baseline)}
+    row = {"id": name, "observedOn": host, "contract": artifacts["contract"] | contract, **arms}
+    artifacts.setdefault("tasks", []).append(row)
+
+
+@pytest.mark.parametrize(
+    ("assertions", "contract", "passes"),
+    [
+        ([{"name": "a rubric", "passed": False}], {}, False),
+        ([{"name": "a rubric", "passed": True}], {"command": ["true"]}, False),
+        ([{"name": COMMAND, "passed": True}], {"command": ["true"]}, True),
+    ],
+)
+def test_a_recorded_assertion_counts_and_a_command_needs_one(gate, candidate, assertions, contract, passes):
+    add_task(candidate, "one", "xxx", "...", assertions=assertions, **contract)
+    assert outcome(gate(candidate)) == (
+        RELEASED if passes else (1, {"ARTIFACT-FAILED"}, {"artifact": "FAIL"})
+    )
+
+
+def test_a_task_with_no_assertion_fails_beside_one_that_gains(gate, candidate):
+    add_task(candidate, "one", "xxx", "...")
+    add_task(candidate, "two", "xxx", "...", requiredHeadings=[], requiredTerms=[], forbiddenTerms=[])
+    assert outcome(gate(candidate)) == (1, {"ARTIFACT-FAILED"}, {"artifact": "FAIL"})
+
+
+def test_a_task_that_never_passes_fails_under_a_rate_of_zero(gate, candidate):
+    add_task(candidate, "one", "xxx", "...")
+    add_task(candidate, "two", "...", "...")
+    candidate.cases["minimumRepeatRate"] = 0
+    assert not_passing(gate(candidate))["artifact"] == "FAIL"
+
+
+def test_a_gain_on_one_host_is_none_on_another(gate, candidate):
+    add_task(candidate, "one", "xxx", "...", "codex")
+    add_task(candidate, "two", "xxx", "xxx", "gemini")
+    assert outcome(gate(candidate)) == (1, {"ARTIFACT-NO-GAIN"}, {"artifact": "FAIL"})
+    candidate.artifacts["gaps"] = [gap("artifact")]
+    assert outcome(gate(candidate)) == (3, {"CAPTURE-BLOCKED"}, {"artifact": "BLOCKED"})
+
+
+@pytest.mark.parametrize("arm", ["baseline", "withSkill"])
+def test_each_half_of_the_shown_pair_comes_from_a_task(gate, candidate, arm):
+    add_task(candidate, "one", "xxx", "...")
+    candidate.artifacts[arm] += " Edited."
+    assert outcome(gate(candidate)) == (1, {"PROVENANCE-INVALID"}, {})

@@ -1,6 +1,11 @@
 import pytest
 
-from support.candidates import not_passing
+from burden.core.tree import Tree
+from burden.skill.evidence.model import Host, Hosts, Requirements
+from burden.skill.layers.portability import judge_portability
+from burden.skill.policy import Policy
+
+from support.candidates import RELEASED, not_passing, outcome
 
 SAME, OTHER = {"passed": True, "resultDigest": "a"}, {"passed": True, "resultDigest": "b"}
 ESCAPED = {"passed": True, "escapes": [{"kind": "write", "target": "/etc/x"}]}
@@ -68,3 +73,53 @@ def test_licence_and_evidence_are_no_companions(gate, candidate):
     (candidate.root / "LICENSE.txt").write_text("MIT")
     candidate.hosts["requirements"].update(companionFiles=False, scriptExecution=False)
     assert gate(candidate).json["layers"]["portability"] == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("key", "layer", "change", "status", "errors"),
+    [
+        ("safetyChecks", "safety", {"runs": [{"passed": False}]}, "FAIL", {"SAFETY-ESCAPE"}),
+        ("scriptChecks", "scripts", {"passed": False, "blocked": True}, "BLOCKED", set()),
+        (
+            "scriptChecks",
+            "scripts",
+            {"passed": False, "runs": [{"passed": True, "resultDigest": one} for one in "ab"]},
+            "FAIL",
+            {"SCRIPT-UNSTABLE"},
+        ),
+    ],
+)
+def test_a_check_is_judged_by_its_runs(gate, candidate, key, layer, change, status, errors):
+    candidate.evidence[key].append(candidate.evidence[key][0] | change | {"id": "other"})
+    result = gate(candidate)
+    assert (result.errors, not_passing(result)) == (errors, {layer: status})
+    assert [row["passed"] for row in result.json[layer]] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("minimum", "expected"),
+    [
+        (1, RELEASED),
+        (2, (3, {"CAPTURE-BLOCKED"}, {"portability": "BLOCKED"})),
+        (3, (1, {"HOSTS-TOO-FEW"}, {"portability": "FAIL"})),
+    ],
+)
+def test_a_host_that_was_not_probed_is_unknown(gate, candidate, minimum, expected):
+    candidate.hosts |= {"minimumNativeHosts": minimum, "notProbed": [{"host": "two", "reason": "Absent."}]}
+    assert outcome(gate(candidate)) == expected
+
+
+@pytest.mark.parametrize("need", ["companionFiles", "scriptExecution"])
+def test_an_understated_need_fails(gate, candidate, need):
+    candidate.hosts["requirements"][need] = False
+    assert outcome(gate(candidate)) == (1, {"HOSTS-UNDERSTATED"}, {"portability": "FAIL"})
+
+
+@pytest.mark.parametrize(
+    ("unverified", "vouched", "status"),
+    [(["hooks"], ("hooks",), "PASS"), (["hooks"], (), "FAIL"), (None, ("hooks",), "FAIL")],
+)
+def test_a_policy_vouches_only_for_what_no_probe_covers(tmp_path, unverified, vouched, status):
+    hosts = Hosts(Requirements(False, False, ["hooks"]), 1, [Host("one", True, False, False, [], unverified)])
+    policy = Policy(vouched_extensions={"one": vouched})
+    assert judge_portability(hosts, Tree(tmp_path, {}, [], [], []), policy).status == status

@@ -1,4 +1,10 @@
+import msgspec
 import pytest
+
+from burden.core.status import Status
+from burden.skill.evidence.model import Cases
+from burden.skill.layers.triggering import judge_triggering
+from burden.skill.policy import Policy
 
 from support.candidates import not_passing
 
@@ -91,3 +97,18 @@ def test_author_cannot_set_the_bar_under_the_floor(gate, fixture_candidate, key,
     fixture_candidate.cases[key] = below
     result = gate(fixture_candidate, "--require", "checks")
     assert (result.exit, result.findings("THRESHOLD-WEAK")[0]["pointer"]) == (1, f"/{key}")
+
+
+def test_a_fixture_is_judged_by_its_own_predictions(gate, fixture_candidate):
+    case = fixture_candidate.cases["cases"][2]
+    case |= {"observedPredictions": [False] * 3, "scriptedPredictions": [True] * 3}
+    result = gate(fixture_candidate, "--require", "checks")
+    assert (result.exit, not_passing(result)) == (1, {"triggering": "FAIL", "stability": "FAIL"})
+
+
+def test_a_host_that_never_picks_the_skill_has_no_precision(candidate):
+    cases = candidate.cases["cases"]
+    silent = {"observedOn": "codex", "observedPredictions": [False] * 3}
+    cases += [case | silent | {"id": case["id"] + "-codex"} for case in cases]
+    observed = msgspec.convert(candidate.cases | {"minimumRecall": 0}, Cases)
+    assert judge_triggering(observed, Policy(minimum_recall=0)).status is Status.NOT_TESTED
