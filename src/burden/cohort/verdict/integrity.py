@@ -101,8 +101,8 @@ def integrity_reasons(cohort: Cohort, ledger_index: LedgerIndex, anchors: Anchor
         is_torn = reason.finding.code == TORN.code
         yield Reason(Status.BLOCKED, reason.finding._replace(severity="error")) if is_torn else reason
     if cohort.entries and not cohort.end_marked and anchors.ledger is None:
-        message = "It is missing or unreadable, so a cut tail would not show. Older ledgers never had one."
-        yield Reason(Status.PASS, END_MISSING.finding(message, LEDGER_END_FILE))
+        message = f"Without a readable {LEDGER_END_FILE}, a cut tail would not show. Older ledgers have none."
+        yield Reason(Status.PASS, END_MISSING.finding(message, LEDGER_FILE))
     yield from tear_reasons(ledger_index, cohort.entries)
     yield from _origin(cohort)
     yield from open_prerequisites(ledger_index)
