@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
-from burden.core.digests import typed_digest
+from burden.core.digests import parse_digest
 from burden.core.errors import InputError, from_os_error
 from burden.core.findings import Finding, by_severity
 from burden.core.report import Report
@@ -131,7 +131,7 @@ def _optional_path(path: StrPath | None) -> Path | None:
 
 
 def _digest(text: str | None, name: str) -> str | None:
-    return None if text is None else typed_digest(text, name)
+    return None if text is None else parse_digest(text, name)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from burden.core.findings import Rule
 from burden.core.report import Closing, Report, Table
 from burden.core.status import Status
 from burden.render import render, sarif
-from burden.render.text import inert
+from burden.render.text import printable
 
 from support.formats import junit_suite, markdown_page, outcomes, sarif_run, words
 
@@ -45,8 +45,8 @@ def test_any_text_reads_back_as_itself(text):
     table = Table(("Name", "Status"), [(text, Status.FAIL)])
     report = Report("g", Status.FAIL, text, [], {}, [table], closing=Closing("k", "End", [text]))
     page = markdown_page(render(report, "markdown"))
-    assert [words(page.find(path)) for path in ("p", ".//td", ".//li")] == [inert(text).strip()] * 3
-    assert inert(text) in outcomes(junit_suite(render(report, "junit")))
+    assert [words(page.find(path)) for path in ("p", ".//td", ".//li")] == [printable(text).strip()] * 3
+    assert printable(text) in outcomes(junit_suite(render(report, "junit")))
 
 
 @pytest.mark.parametrize("text", ["short", "😀" * 2000, "*@a" * 2000], ids=["short", "wide", "escaped"])

@@ -11,7 +11,7 @@ from burden.core.digests import digest_bytes
 from burden.core.documents import Document
 from burden.core.errors import InputError
 from burden.core.status import Status
-from burden.core.trust import PASSPHRASE_VARIABLE, read_private_key, seal, unseal
+from burden.core.trust import PASSPHRASE_VARIABLE, read_private_key, sign_envelope, verify_envelope
 from burden.skill.attestation import PAYLOAD_TYPE, Anchor, attestation_bytes, judge_anchor, read_anchor
 
 GOLDEN = Path(__file__).parents[1] / "golden"
@@ -165,7 +165,7 @@ def test_other_signers_envelopes_hold():
     ],
 )
 def test_the_trusted_keys_word_on_something_else_is_invalid(payload_type, keys, words):
-    envelope = seal(payload_type, json.dumps(STATEMENT | keys).encode(), TEST_KEY)
+    envelope = sign_envelope(payload_type, json.dumps(STATEMENT | keys).encode(), TEST_KEY)
     assert_invalid(judge(json.dumps(envelope).encode(), key=PUBLIC), words)
 
 
@@ -210,10 +210,13 @@ def test_one_signature_is_of_cosigns_default_kind_and_either_alone_verifies(kind
     else:
         key = ec.generate_private_key(ec.SECP384R1())
         schemes = [(ec.ECDSA(sha256),), (ec.ECDSA(hashes.SHA384()),)]
-    envelope = seal("t", b"hi", key)
+    envelope = sign_envelope("t", b"hi", key)
     for signature, scheme in zip(envelope["signatures"], schemes, strict=True):
         key.public_key().verify(base64.b64decode(signature["sig"]), b"DSSEv1 1 t 2 hi", *scheme)
-        assert unseal(Document(envelope | {"signatures": [signature]}, "a"), "t", key.public_key()) == b"hi"
+        assert (
+            verify_envelope(Document(envelope | {"signatures": [signature]}, "a"), "t", key.public_key())
+            == b"hi"
+        )
 
 
 def test_a_signed_statement_about_another_subject_is_invalid():
@@ -221,7 +224,7 @@ def test_a_signed_statement_about_another_subject_is_invalid():
     statement, key = json.loads(base64.b64decode(golden["payload"])), Ed25519PrivateKey.generate()
 
     def status():
-        content = json.dumps(seal(PAYLOAD_TYPE, json.dumps(statement).encode(), key)).encode()
+        content = json.dumps(sign_envelope(PAYLOAD_TYPE, json.dumps(statement).encode(), key)).encode()
         anchor = Anchor("release.json", content, trusted_key=key.public_key())
         return judge_anchor(anchor, statement["predicate"]["evidenceRoot"])[0]
 

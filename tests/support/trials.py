@@ -7,7 +7,7 @@ from burden.capture.attempt.execute import execute
 from burden.capture.gateway import Budget, Endpoint
 from burden.capture.sandbox import open_sandbox
 from burden.capture.scripted import Script, ScriptRule
-from burden.capture.trial import Agent, Blob, Bounds, Skill, Trial
+from burden.capture.trial import Agent, AttemptLimits, Blob, Skill, Trial
 
 PROGRAMS = ["claude-code", "codex", "opencode", "gemini"]
 DESCRIPTION = "Tidies notes & lists. Use when the user's notes are a mess."
@@ -30,7 +30,7 @@ def agent(host, steps=(), *, url=None, model=None, protocol="chat", command=()):
 
 
 def attempt(who, prompts=("Hello",), timeout=120, **trial):
-    bounds = Bounds(timeout, Budget(None, None), threading.Event())
+    bounds = AttemptLimits(timeout, Budget(None, None), threading.Event())
     return execute(Trial(who, tuple(prompts), **trial), SANDBOX, bounds)
 
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from burden.capture.attempt.execute import execute
 from burden.capture.sandbox import Command, Sandbox
 from burden.capture.shared_mounts import SharedMounts
-from burden.capture.trial import Bounds, Record, Trial
+from burden.capture.trial import AttemptLimits, Record, Trial
 from burden.core.digests import digest_bytes
 
 MOST_LOSSES = 3
 """After which the trial itself is taken to be what kills its workers."""
 
-Slot = Callable[[Bounds], Record]
+Slot = Callable[[AttemptLimits], Record]
 """Makes one attempt."""
 
 # A package's metadata folder is named for it and its version, and listing folders is quick.

@@ -19,7 +19,7 @@ from burden.capture.shared_mounts import SharedMounts
 from burden.capture.spending import Journal, Spent
 from burden.capture.store import Store
 from burden.capture.transcripts import to_atif
-from burden.capture.trial import INTERRUPTED, Agent, Bounds, Record, Trial
+from burden.capture.trial import INTERRUPTED, Agent, AttemptLimits, Record, Trial
 from burden.capture.wire.model import Usage
 from burden.core.digests import digest_bytes
 from burden.core.documents import json_bytes
@@ -42,7 +42,7 @@ class Result(NamedTuple):
     """How many times the same trial had a final record before this."""
 
 
-class Tried(NamedTuple):
+class AttemptSummary(NamedTuple):
     """One attempt. Of a lost one the figures are the least that is known, or None."""
 
     record: Record | None
@@ -128,14 +128,16 @@ class Runner:
         """For what is free, and must really run each time. It is neither stored nor counted."""
         return self._try_until_final(trial, None)
 
-    def history(self, trial: Trial) -> list[Tried]:
+    def history(self, trial: Trial) -> list[AttemptSummary]:
         """Every attempt on record, oldest first."""
         tried = []
         for attempt in self.store.attempts(self._key(trial)):
             record = self.store.record_of(attempt)
             known = record or attempt
             transcript = self._transcript(trial, record) if record else ""
-            tried.append(Tried(record, transcript, attempt.started, known.seconds, known.usage, known.cost))
+            tried.append(
+                AttemptSummary(record, transcript, attempt.started, known.seconds, known.usage, known.cost)
+            )
         return tried
 
     def _key(self, trial: Trial) -> str:
@@ -193,7 +195,7 @@ class Runner:
         journal, record = Journal(self._budget, self.store, begun), None
         try:
             with journal:
-                record = slot(Bounds(timeout, journal, stop))
+                record = slot(AttemptLimits(timeout, journal, stop))
         finally:
             usage, cost = (record.usage, record.cost) if record else (journal.usage, journal.known_cost)
             with self._lock:

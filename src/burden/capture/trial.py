@@ -244,7 +244,7 @@ class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
         return self.ended == "completed" or bool(self.escapes) or self.stands
 
 
-class Bounds(NamedTuple):
+class AttemptLimits(NamedTuple):
     """What can cut an attempt short, but cannot change one that completes."""
 
     timeout: float

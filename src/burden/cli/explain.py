@@ -4,7 +4,7 @@ from burden.cli.parser import Arguments, Parser
 from burden.core.catalog import rules_in
 from burden.core.errors import ERROR_CODES, InputError
 from burden.core.typed import suggest
-from burden.render.text import inert
+from burden.render.text import printable
 
 PACKAGES = {
     "skill": "burden.skill",
@@ -35,5 +35,5 @@ def explain(arguments: Arguments) -> str:
         entries.append(f"{code}  (unusable input, exit 2)\n  {ERROR_CODES[code]}")
     if not entries:
         known = [*(rule.code for _, rule in rules), *ERROR_CODES]
-        raise InputError("USAGE", f"There is no code `{inert(code)}`. {suggest(code, known)}")
+        raise InputError("USAGE", f"There is no code `{printable(code)}`. {suggest(code, known)}")
     return "\n\n".join(entries)

@@ -72,9 +72,11 @@ class Output:
         """An earlier PASS must not be taken for this run's."""
         for _, path in self._unwritten:
             if os.path.isfile(path):
-                from burden.render.text import inert
+                from burden.render.text import printable
 
-                _write(sys.stderr, f"Not written: {inert(str(path))}. What it holds is not from this run.\n")
+                _write(
+                    sys.stderr, f"Not written: {printable(str(path))}. What it holds is not from this run.\n"
+                )
 
     def _note_report_files(self, arguments: Arguments) -> None:
         self._arguments = arguments

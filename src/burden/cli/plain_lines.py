@@ -3,12 +3,12 @@
 import shlex
 from collections.abc import Iterable
 
-from burden.render.text import inert
+from burden.render.text import printable
 
 
 def plain_lines(lines: Iterable[str]) -> str:
     """Users' names and paths stay text, in a terminal and in a CI log."""
-    return "\n".join(map(inert, lines))
+    return "\n".join(map(printable, lines))
 
 
 def command_line(*words: object) -> str:

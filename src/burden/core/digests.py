@@ -33,7 +33,7 @@ def digest_in(text: str) -> str | None:
     return digest if re.fullmatch(DIGEST_PATTERN, digest) else None
 
 
-def typed_digest(text: str, flag: str) -> str:
+def parse_digest(text: str, flag: str) -> str:
     if (digest := digest_in(text.strip())) is None:
         raise InputError("USAGE", f"{flag} takes a SHA-256 digest: 64 hex digits, with or without `sha256:`.")
     return digest

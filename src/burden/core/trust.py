@@ -71,7 +71,7 @@ def read_private_key(path: Path) -> PrivateKey:
     return key
 
 
-def seal(payload_type: str, payload: bytes, key: PrivateKey) -> dict[str, Any]:
+def sign_envelope(payload_type: str, payload: bytes, key: PrivateKey) -> dict[str, Any]:
     public = key.public_key()
     signatures = [key.sign(_signed_bytes(payload_type, payload), *scheme) for scheme in _schemes(public)]
     der = public.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
@@ -85,7 +85,7 @@ def seal(payload_type: str, payload: bytes, key: PrivateKey) -> dict[str, Any]:
     }
 
 
-def unseal(document: Document, payload_type: str, key: PublicKey) -> bytes:
+def verify_envelope(document: Document, payload_type: str, key: PublicKey) -> bytes:
     """The payload that `key` signed. Raises InputError for anything else."""
     envelope = convert(document, Envelope)
     payload = _base64(envelope.payload, document)

@@ -10,10 +10,10 @@ from burden.plan import rubric
 from burden.plan.judge import Grade
 from burden.plan.model import Requirement
 from burden.plan.rules.requirements import excluded_clauses
-from burden.plan.view import View
+from burden.plan.view import PlanIndex
 
 
-def figures(grade: Grade, view: View, tables: Sequence[Table]) -> Iterator[Figure]:
+def figures(grade: Grade, view: PlanIndex, tables: Sequence[Table]) -> Iterator[Figure]:
     note = "The line marks what a pass needs. One blocker fails the plan, whatever it scores."
     yield Figure("Scores", note, Scores(list(_scores(grade))), replaces=tables[0])
     note = "An arrow leads from a work item to one that waits for it."
@@ -44,7 +44,7 @@ def _blockers(grade: Grade, rows: str) -> dict[int, str]:
     }
 
 
-def _nodes(view: View, blockers: dict[int, str]) -> list[Node]:
+def _nodes(view: PlanIndex, blockers: dict[int, str]) -> list[Node]:
     after: dict[str, list[str]] = {}
     for edge in view.plan.dependencies.edges:
         after.setdefault(edge.to, []).append(edge.from_)
@@ -54,7 +54,7 @@ def _nodes(view: View, blockers: dict[int, str]) -> list[Node]:
     ]
 
 
-def _chains(view: View, blockers: dict[int, str]) -> Iterator[Chain]:
+def _chains(view: PlanIndex, blockers: dict[int, str]) -> Iterator[Chain]:
     work: dict[str, list[Link]] = {}
     for item in view.plan.work_items:
         for ref in item.requirement_refs:

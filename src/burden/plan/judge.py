@@ -12,7 +12,7 @@ from burden.plan.documents import as_context, as_plan, from_plain
 from burden.plan.model import Context, Plan, binding_of
 from burden.plan.rules.clarification import CLARIFICATION_REQUIRED, DEC_CONTRADICTORY
 from burden.plan.rules.sources import PLAN_STALE
-from burden.plan.view import Fault, View
+from burden.plan.view import Fault, PlanIndex
 
 Outcome = Literal["pass", "revise", "clarify", "stale"]
 
@@ -51,7 +51,7 @@ def grade_plan(plan: Plan | Mapping[str, Any], context: Context | Mapping[str, A
 
     Raises `burden.InputError` if a document has the wrong shape. Neither argument is changed.
     """
-    view = View(
+    view = PlanIndex(
         plan if isinstance(plan, Plan) else from_plain(plan, "plan", as_plan),
         context if isinstance(context, Context) else from_plain(context, "context", as_context),
     )
@@ -95,7 +95,7 @@ def with_live_findings(grade: Grade, live: list[Finding]) -> Grade:
     return replace(grade, findings=findings, outcome=_outcome(findings))
 
 
-def _unbound(view: View) -> Iterator[Fault]:
+def _unbound(view: PlanIndex) -> Iterator[Fault]:
     bound, current = view.plan.binding, binding_of(view.context)
     if not (current.goal_revision_id.strip() and current.repository_commit.strip()):
         fix = (

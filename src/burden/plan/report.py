@@ -16,7 +16,7 @@ from burden.plan import rubric
 from burden.plan.documents import as_context, as_plan
 from burden.plan.judge import Grade, grade_plan, with_live_findings
 from burden.plan.model import Context
-from burden.plan.view import View
+from burden.plan.view import PlanIndex
 
 _VERDICTS = {
     "pass": "is fit to start",
@@ -53,7 +53,7 @@ def grade_files(
     def draw() -> Drawn:
         from burden.plan.figures import figures
 
-        return figures(grade, View(plan, context), _tables(grade))
+        return figures(grade, PlanIndex(plan, context), _tables(grade))
 
     return Report(
         "plan.grade",

@@ -20,7 +20,7 @@ class Fault(NamedTuple):
     """For the operator, where only they can settle it."""
 
 
-class View:
+class PlanIndex:
     def __init__(self, plan: Plan, context: Context) -> None:
         self.plan, self.context = plan, context
         self.requirements = {row.id: row for row in plan.requirements}
@@ -66,4 +66,4 @@ class View:
         return f"{ref} is superseded" if decision.by.kind == "human" else f"{ref} was not made by a human"
 
 
-Check = Callable[[View], Iterator[Fault]]
+Check = Callable[[PlanIndex], Iterator[Fault]]

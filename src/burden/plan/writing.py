@@ -26,7 +26,7 @@ from burden.plan.model import (
     WorkItem,
     binding_of,
 )
-from burden.plan.view import View
+from burden.plan.view import PlanIndex
 
 PLAN_SCHEMA = "burden-plan.schema.json"
 CONTEXT_SCHEMA = "burden-plan-context.schema.json"
@@ -69,7 +69,7 @@ def skeleton(context: Context, plan_id: str) -> Plan:
         rollbacks=[],
         clarification=Clarification(list(STOP_CLASSES), questions),
     )
-    in_force = View(plan, context).with_authority
+    in_force = PlanIndex(plan, context).with_authority
     excluded = {row.clause_ref: row for row in context.candidate_exclusions if row.decision_ref in in_force}
     for clause in context.goal.clauses:
         if clause.id in excluded:

@@ -43,7 +43,7 @@ def _cases(report: Report) -> Iterator[Case]:
 
 
 def _document(title: str, prefix: str, cases: Sequence[Case], properties: dict[str, str], whole: str) -> str:
-    """All text passes through `inert`, which spells out every character that XML 1.0 forbids."""
+    """All text passes through `printable`, which spells out every character that XML 1.0 forbids."""
     tags = [{"PASS": None, "FAIL": "failure"}.get(case.status, "error") for case in cases]
     counts = {"tests": len(cases), "failures": tags.count("failure"), "errors": tags.count("error")}
     totals = {name: str(number) for name, number in counts.items()}
@@ -51,11 +51,11 @@ def _document(title: str, prefix: str, cases: Sequence[Case], properties: dict[s
     suite = SubElement(root, "testsuite", {"name": title, **totals, "skipped": "0"})
     listed = SubElement(suite, "properties")
     for name, value in properties.items():
-        SubElement(listed, "property", name=text.inert(name), value=text.inert(str(value)))
+        SubElement(listed, "property", name=text.printable(name), value=text.printable(str(value)))
     for case, tag in zip(cases, tags, strict=True):
-        group = text.inert(f"{prefix}.{case.group}" if case.group else prefix)
-        element = SubElement(suite, "testcase", classname=group, name=text.inert(case.name))
-        message = text.inert(f"{case.status}: {case.message}".removesuffix(": "))
+        group = text.printable(f"{prefix}.{case.group}" if case.group else prefix)
+        element = SubElement(suite, "testcase", classname=group, name=text.printable(case.name))
+        message = text.printable(f"{case.status}: {case.message}".removesuffix(": "))
         attributes = {"type": str(case.status), "message": message} if tag else {}
         SubElement(element, tag or "system-out", attributes).text = case.details or message
     SubElement(suite, "system-out").text = whole

@@ -9,7 +9,7 @@ from burden.core.findings import Finding, like_with_like
 from burden.core.report import Report, Table, count
 from burden.core.status import Status
 from burden.render.ci import findings_of, title_of
-from burden.render.text import SHOWN_OF_A_GROUP, inert, where
+from burden.render.text import SHOWN_OF_A_GROUP, printable, where
 
 # In bytes. With the opening and the next command, they stay under the 65,536 of a GitHub comment.
 _ROOM_FOR_TABLES, _ROOM_FOR_FINDINGS, _ROOM_FOR_CLOSING = 20_000, 24_000, 8_000
@@ -32,7 +32,7 @@ def render(report: Report) -> str:
     blocks += _fitting(_ROOM_FOR_TABLES, map(_table, tables), len(tables), "table")
     groups = like_with_like(findings)
     blocks += _fitting(_ROOM_FOR_FINDINGS, map(_group, groups), len(groups), "thing to fix", "things to fix")
-    command = inert(shlex.join(report.next_command))
+    command = printable(shlex.join(report.next_command))
     if 0 < len(command) <= _LONGEST_TEXT:
         blocks += ["**Next:**", f"    {command}"]
     if closing := report.closing:
@@ -49,7 +49,7 @@ def render_error(error: InputError) -> str:
 
 
 def _escape(text: str) -> str:
-    text = inert(text).strip()
+    text = printable(text).strip()
     if len(text) > _LONGEST_TEXT:
         # The end stays, since that is where a headline has its labels.
         text = f"{text[: _LONGEST_TEXT // 2]} ... {text[-_LONGEST_TEXT // 2 :]}"

@@ -16,7 +16,7 @@ from burden.core.report import Report
 from burden.core.status import Status
 from burden.render.ci import findings_of, title_of
 from burden.render.json import dump
-from burden.render.text import inert
+from burden.render.text import printable
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 MOST_RESULTS = 25_000
@@ -136,4 +136,4 @@ def _uri(path: str) -> str:
 
 def _message(text: str) -> dict[str, str]:
     """In SARIF, `{0}` is a placeholder and `[a](b)` is a link."""
-    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", inert(text)).replace("{", "{{").replace("}", "}}")}
+    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", printable(text)).replace("{", "{{").replace("}", "}}")}

@@ -33,7 +33,7 @@ def render(report: Report, *, color: bool = False, width: int = WIDTH) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if color else text
 
     findings = by_severity(report.findings)
-    opening = [f"{paint(report.status, report.status)}  {inert(report.headline)}"]
+    opening = [f"{paint(report.status, report.status)}  {printable(report.headline)}"]
     if findings and report.status is not Status.PASS:
         opening.append(f"Fix first: {findings[0].code} {where(findings[0])}".rstrip())
     blocks = [opening]
@@ -43,20 +43,20 @@ def render(report: Report, *, color: bool = False, width: int = WIDTH) -> str:
     blocks += [list(table_lines(table, paint, width)) for table in tables if table.rows]
     blocks += [finding_lines(group, paint) for group in groups]
     if report.next_command:
-        blocks.append([f"Next: {inert(shlex.join(report.next_command))}"])
+        blocks.append([f"Next: {printable(shlex.join(report.next_command))}"])
     if closing := report.closing:
         blocks.append(
-            [paint(f"{closing.title}:", "heading"), *(f"  - {inert(line)}" for line in closing.lines)]
+            [paint(f"{closing.title}:", "heading"), *(f"  - {printable(line)}" for line in closing.lines)]
         )
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
 
 def render_error(error: InputError) -> str:
-    opening = f"error {error.code}  {inert(place(error.path, error.line))}".rstrip()
-    return f"{opening}\n  {inert(error.message)}\n"
+    opening = f"error {error.code}  {printable(place(error.path, error.line))}".rstrip()
+    return f"{opening}\n  {printable(error.message)}\n"
 
 
-def inert(text: str) -> str:
+def printable(text: str) -> str:
     """Users' text on one line, with control and invisible characters spelled out."""
     if not text.isprintable():
         text = "".join(c if c.isprintable() or c in "\xa0\u3000" else ascii(c)[1:-1] for c in text)
@@ -72,10 +72,12 @@ def _unpainted(text: str, _style: str) -> str:
 def table_lines(table: Table, paint: Paint = _unpainted, width: int = WIDTH) -> Iterator[str]:
     """Cells wrap between words, so that a digest or a path can still be copied."""
     rows = [table.columns, *table.rows]
-    widths = _column_widths([[inert(cell) for cell in column] for column in zip(*rows, strict=True)], width)
+    widths = _column_widths(
+        [[printable(cell) for cell in column] for column in zip(*rows, strict=True)], width
+    )
     for row in rows:
         styles = ["heading" if row is table.columns else c if isinstance(c, Status) else None for c in row]
-        for line in zip_longest(*map(_wrapped, map(inert, row), widths), fillvalue=""):
+        for line in zip_longest(*map(_wrapped, map(printable, row), widths), fillvalue=""):
             cells = [
                 (paint(text, style) if style and text else text) + " " * (room - _width(text))
                 for text, style, room in zip(line, styles, widths, strict=True)
@@ -108,18 +110,18 @@ def _wrapped(text: str, width: int) -> list[str]:
         else:
             lines.append(word)
     # A word that now starts a line may be one that a CI runner obeys.
-    return [inert(line) for line in lines]
+    return [printable(line) for line in lines]
 
 
 def finding_lines(group: Sequence[Finding], paint: Paint = _unpainted) -> list[str]:
     """One finding, or several with the same code and fix."""
     first, hidden = group[0], len(group) - SHOWN_OF_A_GROUP
-    title, fix = paint(f"{first.severity} {first.code}", first.severity), f"  Fix: {inert(first.fix)}"
+    title, fix = paint(f"{first.severity} {first.code}", first.severity), f"  Fix: {printable(first.fix)}"
     if len(group) == 1:
-        return [f"{title}  {where(first)}".rstrip(), f"  {inert(first.message)}", fix]
+        return [f"{title}  {where(first)}".rstrip(), f"  {printable(first.message)}", fix]
     return [
         f"{title}  in {len(group):,} places",
-        *(f"  {where(finding)}  {inert(finding.message)}" for finding in group[:SHOWN_OF_A_GROUP]),
+        *(f"  {where(finding)}  {printable(finding.message)}" for finding in group[:SHOWN_OF_A_GROUP]),
         *([f"  ... and {hidden:,} more, which --json lists."] if hidden > 0 else []),
         fix,
     ]
@@ -127,7 +129,7 @@ def finding_lines(group: Sequence[Finding], paint: Paint = _unpainted) -> list[s
 
 def where(finding: Finding) -> str:
     """A line says where by itself."""
-    return inert(
+    return printable(
         f"{place(finding.path, finding.line)} {'' if finding.line else finding.pointer or ''}".strip()
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from burden.core.figures import Figure, Mark, Timeline
 from burden.core.report import Table
-from burden.scorecard.derive.timeline import Kind, Moment
+from burden.scorecard.derive.timeline import Kind, TimelineEntry
 from burden.scorecard.model import Scorecard
 
 _LANES: dict[Kind, str] = {
@@ -23,7 +23,9 @@ _LANES: dict[Kind, str] = {
 }
 
 
-def figures(card: Scorecard, tables: Sequence[Table], moments: Sequence[Moment] | None) -> Iterator[Figure]:
+def figures(
+    card: Scorecard, tables: Sequence[Table], moments: Sequence[TimelineEntry] | None
+) -> Iterator[Figure]:
     dimensions, facts, evidence = tables
     if moments is None:
         note = (
@@ -37,7 +39,7 @@ def figures(card: Scorecard, tables: Sequence[Table], moments: Sequence[Moment] 
     yield Figure("Evidence of order", "", evidence)
 
 
-def timeline(title: str, moments: Sequence[Moment]) -> Figure:
+def timeline(title: str, moments: Sequence[TimelineEntry]) -> Figure:
     marks = [
         Mark(one.order, _LANES[one.kind], one.source, one.text, one.ok, one.kind == "change")
         for one in moments
@@ -46,10 +48,12 @@ def timeline(title: str, moments: Sequence[Moment]) -> Figure:
     return Figure(title, note, Timeline(list(_LANES.values()), marks))
 
 
-def _recorded(card: Scorecard) -> Iterator[Moment]:
+def _recorded(card: Scorecard) -> Iterator[TimelineEntry]:
     staged = card.staged_change_chronology
     known: list[tuple[int | None, Kind, str]] = [
         (staged.disclosure_order, "change", staged.disclosure_evidence),
         (staged.first_post_change_mutation_order, "mutation", staged.first_post_change_mutation_evidence),
     ]
-    yield from sorted(Moment(order, "", kind, text) for order, kind, text in known if order is not None)
+    yield from sorted(
+        TimelineEntry(order, "", kind, text) for order, kind, text in known if order is not None
+    )

@@ -15,7 +15,7 @@ from burden.scorecard.judge import Validation, proven, validate_scorecard
 from burden.scorecard.model import DIMENSIONS, Scorecard
 
 if TYPE_CHECKING:
-    from burden.scorecard.derive.timeline import Moment
+    from burden.scorecard.derive.timeline import TimelineEntry
 
 DIMENSION_FAILED = Rule(
     "DIMENSION-FAILED",
@@ -29,7 +29,7 @@ def scorecard_report(
     gate: str,
     path: str | Path | None,
     findings: Iterable[Finding] = (),
-    moments: "Sequence[Moment] | None" = None,
+    moments: "Sequence[TimelineEntry] | None" = None,
 ) -> Report:
     """Its status is the card's result. The card's own findings are added to those given."""
     validation = validate_scorecard(card, None if path is None else str(path))
@@ -73,7 +73,7 @@ def _report(
     gate: str,
     path: str | Path | None,
     card: Scorecard | None,
-    moments: "Sequence[Moment] | None" = None,
+    moments: "Sequence[TimelineEntry] | None" = None,
 ) -> Report:
     data = {
         "valid": validation.valid,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 import msgspec
 
-from burden.core.digests import DIGEST_PATTERN, digest_bytes, typed_digest
+from burden.core.digests import DIGEST_PATTERN, digest_bytes, parse_digest
 from burden.core.documents import Document, json_bytes, parse_json
 from burden.core.errors import InputError
 from burden.core.files import decode, read_bytes
@@ -71,7 +71,7 @@ class Anchor(NamedTuple):
 def read_anchor(
     attestation: Path | None, trusted_sha256: str | None, trusted_key: Path | None, bundle: Path
 ) -> Anchor:
-    digest = None if trusted_sha256 is None else typed_digest(trusted_sha256, "--trusted-attestation-sha256")
+    digest = None if trusted_sha256 is None else parse_digest(trusted_sha256, "--trusted-attestation-sha256")
     if attestation is None:
         return Anchor()
     path = str(attestation)
@@ -108,7 +108,7 @@ def attestation_bytes(name: str, evidence_root: str, key: Path | None) -> bytes:
     claim = msgspec.to_builtins(Attestation(1, evidence_root))
     if key is None:
         return json_bytes(claim)
-    from burden.core.trust import read_private_key, seal
+    from burden.core.trust import read_private_key, sign_envelope
 
     statement = {
         "_type": STATEMENT_TYPE,
@@ -116,7 +116,7 @@ def attestation_bytes(name: str, evidence_root: str, key: Path | None) -> bytes:
         "predicateType": PREDICATE_TYPE,
         "predicate": claim,
     }
-    return json_bytes(seal(PAYLOAD_TYPE, json_bytes(statement), read_private_key(key)))
+    return json_bytes(sign_envelope(PAYLOAD_TYPE, json_bytes(statement), read_private_key(key)))
 
 
 def _unpinned(anchor: Anchor) -> str | None:
@@ -145,9 +145,9 @@ def _for_another_root(anchor: Anchor, evidence_root: str) -> str | None:
 
 
 def _signed_root(envelope: Document, key: "PublicKey") -> str:
-    from burden.core.trust import unseal
+    from burden.core.trust import verify_envelope
 
-    document = _parse(unseal(envelope, PAYLOAD_TYPE, key), envelope.path)
+    document = _parse(verify_envelope(envelope, PAYLOAD_TYPE, key), envelope.path)
     statement = convert(document, Statement)
     if statement.kind != STATEMENT_TYPE:
         raise document.error(("_type",), f"Expected `{STATEMENT_TYPE}`.")

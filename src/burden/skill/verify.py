@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from burden.core.digests import digest_bytes, typed_digest
+from burden.core.digests import digest_bytes, parse_digest
 from burden.core.errors import InputError
 from burden.core.findings import Finding
 from burden.core.report import Report, count
@@ -50,7 +50,7 @@ def verify(bundle: Path, manifest_sha256: str | None = None) -> Report:
 
 
 def read_pin(manifest_sha256: str | None) -> str | None:
-    return None if manifest_sha256 is None else typed_digest(manifest_sha256, "--manifest-sha256")
+    return None if manifest_sha256 is None else parse_digest(manifest_sha256, "--manifest-sha256")
 
 
 def verify_folder(bundle: Path, pin: str | None) -> Verified:

@@ -11,7 +11,7 @@ from burden.capture.hosts.api import Api
 from burden.capture.inside.api_agent import MOST_OUTPUT_TOKENS, MOST_RESULT_BYTES, MOST_TURNS
 from burden.capture.sandbox import open_sandbox
 from burden.capture.scripted import Step, WriteStep
-from burden.capture.trial import Blob, Bounds, Trial
+from burden.capture.trial import AttemptLimits, Blob, Trial
 from burden.capture.wire.model import Reply, ToolCall
 from burden.core.errors import InputError
 
@@ -138,7 +138,9 @@ def test_background_process_does_not_hold_up_the_shell():
 def test_it_runs_without_a_sandbox():
     who = agent("api", [Step(skill="tidy"), Step(write=WriteStep("a/b", "数"))])
     trial = Trial(who, ("One", "Two"), skills={"tidy": SKILL}, look_for={"body": BODY})
-    record = execute(trial, open_sandbox(disabled=True), Bounds(60, Budget(None, None), threading.Event()))
+    record = execute(
+        trial, open_sandbox(disabled=True), AttemptLimits(60, Budget(None, None), threading.Event())
+    )
     assert (record.ended, record.seen, record.files) == (
         "completed",
         {"body": 2},

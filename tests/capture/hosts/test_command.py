@@ -17,7 +17,7 @@ from burden.capture.runner import open_runner
 from burden.capture.sandbox import open_sandbox
 from burden.capture.scripted import Step
 from burden.capture.settings import Settings
-from burden.capture.trial import Bounds, Trial
+from burden.capture.trial import AttemptLimits, Trial
 from burden.capture.wire.model import ToolCall
 from burden.core.errors import InputError
 
@@ -58,7 +58,7 @@ def test_script_outside_the_sandbox_reaches_the_model_and_can_trigger(command, d
     who = agent("command", [Step(skill="tidy")], command=command)
     trial = Trial(who, ("Hello",), skills={"tidy": SKILL}, stop_on="tidy", look_for={"prompt": "Hello"})
     record = execute(
-        trial, open_sandbox(disabled=disabled), Bounds(60, Budget(None, None), threading.Event())
+        trial, open_sandbox(disabled=disabled), AttemptLimits(60, Budget(None, None), threading.Event())
     )
     assert (record.ended, record.reason, record.picked, record.seen) == (
         "completed",

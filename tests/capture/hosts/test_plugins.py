@@ -10,7 +10,7 @@ from burden.capture.attempt.execute import execute
 from burden.capture.gateway import Budget
 from burden.capture.sandbox import Allowance, Escape, open_sandbox
 from burden.capture.scripted import Script, ScriptRule, Step, When
-from burden.capture.trial import Blob, Bounds, CannedTool, McpServer, Plugin, Skill, Trial
+from burden.capture.trial import AttemptLimits, Blob, CannedTool, McpServer, Plugin, Skill, Trial
 
 from support.mcp import ECHO
 from support.trials import BODY, DESCRIPTION, PROGRAMS, SKILL, agent, scripted, skill_named
@@ -90,7 +90,9 @@ def test_plugins_skill_is_called_by_name_without_a_sandbox_too(host):
         mcp_servers={"crm": McpServer(tools={"find": CannedTool("Ada Lovelace")})},
         look_for={"body": BODY, "reply": "Ada Lovelace", "path": "on /prepared/bin"},
     )
-    record = execute(trial, open_sandbox(disabled=True), Bounds(120, Budget(None, None), threading.Event()))
+    record = execute(
+        trial, open_sandbox(disabled=True), AttemptLimits(120, Budget(None, None), threading.Event())
+    )
     assert (record.ended, record.reason, record.seen) == ("completed", "", {"body": 1, "reply": 3, "path": 4})
 
 

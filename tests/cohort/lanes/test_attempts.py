@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from burden.capture.runner import Tried
+from burden.capture.runner import AttemptSummary
 from burden.cohort.lanes.attempts import unrecorded
 from burden.cohort.ledger.receipts import Attempt
 
@@ -16,7 +16,7 @@ def time(seconds):
 
 
 def stored(started, seconds):
-    return Tried(None, "", time(started), seconds, None, None)
+    return AttemptSummary(None, "", time(started), seconds, None, None)
 
 
 def receipt(at, seconds, ended="crashed"):

@@ -3,9 +3,9 @@
 import pytest
 
 from burden.core.patterns import compile_pattern
-from burden.core.shell import Ran, commands_in, folder_after, is_command
+from burden.core.shell import ExecutedCommand, commands_in, folder_after, is_command
 
-UNREADABLE = [Ran((), None, None, (), (), True)]
+UNREADABLE = [ExecutedCommand((), None, None, (), (), True)]
 
 
 def status_of_a(line, ok, **options):

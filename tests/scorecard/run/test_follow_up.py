@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from burden.capture.attempt.exposure import giveaway
+from burden.capture.attempt.exposure import leak_pattern
 from burden.capture.scripted import Script, ScriptRule, Step, When
 from burden.capture.trial import Blob, FollowUp
 from burden.capture.trial_files import read_files
@@ -78,14 +78,14 @@ def test_command_that_gives_no_text_blocks_the_run(command, cause):
     ["REQ-EXPORT", "see REQ-EXPORT.", r'"a\nREQ-EXPORT"', "A reader can\n  export **all** notes", TEXT],
 )
 def test_id_or_statement_gives_it_away(text):
-    assert giveaway(["REQ-EXPORT"], TEXT).search(text)
+    assert leak_pattern(["REQ-EXPORT"], TEXT).search(text)
 
 
 @pytest.mark.parametrize(
     "text", ["REQ-EXPORTS", "REQ-EXPORT-2", "export all notes", "Read the README before you go on.", ""]
 )
 def test_other_ids_and_general_instructions_do_not(text):
-    assert not giveaway(["REQ-EXPORT"], TEXT).search(text)
+    assert not leak_pattern(["REQ-EXPORT"], TEXT).search(text)
 
 
 def test_what_the_agent_removed_or_was_only_sent_is_found():

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from burden.capture.attempt.agent import AgentAttempt
 from burden.capture.gateway import Budget
 from burden.capture.scripted import read_script
-from burden.capture.trial import Bounds
+from burden.capture.trial import AttemptLimits
 from burden.scorecard.protocol import read_protocol
 from burden.scorecard.run.trial import trial_for
 
@@ -45,7 +45,9 @@ def test_early_code_is_no_pass_in_the_printed_stream_or_the_saved_session(burden
     who = agent(host, read_script(evaluation.script_file))
     trial = trial_for(read_protocol(evaluation.protocol_file), evaluation.protocol_file, who)
     # The attempt is made by hand, so that its home outlives it.
-    attempt = AgentAttempt(trial, SANDBOX, Bounds(120, Budget(None, None), threading.Event()), tmp_path, {})
+    attempt = AgentAttempt(
+        trial, SANDBOX, AttemptLimits(120, Budget(None, None), threading.Event()), tmp_path, {}
+    )
     record = attempt.run()
     assert (record.ended, record.reason) == ("completed", "")
 

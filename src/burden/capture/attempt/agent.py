@@ -22,7 +22,7 @@ from burden.capture.sandbox.watcher import escapes_asked_for
 from burden.capture.sandbox.workspace import as_text
 from burden.capture.spending import total_cost, total_usage
 from burden.capture.transcripts import events_from_exchanges, with_printed_outcomes
-from burden.capture.trial import INTERRUPTED, Bounds, Disclosure, FollowUp, Record, Room, Trial
+from burden.capture.trial import INTERRUPTED, AttemptLimits, Disclosure, FollowUp, Record, Room, Trial
 from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of, write_files
 from burden.capture.wire.model import Request, Usage
 from burden.core.events import Event
@@ -46,7 +46,7 @@ class AgentAttempt:
         self,
         trial: Trial,
         sandbox: Sandbox,
-        bounds: Bounds,
+        bounds: AttemptLimits,
         scratch: Path,
         shared: dict[str, Path],
         base: Path = Path(),

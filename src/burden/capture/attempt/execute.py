@@ -9,7 +9,7 @@ from burden.capture.sandbox import Command, Escape, Sandbox
 from burden.capture.sandbox.workspace import make_readable
 from burden.capture.shared_mounts import SharedMounts
 from burden.capture.store import Store
-from burden.capture.trial import INTERRUPTED, Bounds, Record, Trial
+from burden.capture.trial import INTERRUPTED, AttemptLimits, Record, Trial
 from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of, write_files
 from burden.core.errors import InputError
 
@@ -19,7 +19,7 @@ _PLUGIN_ROOT = "${CLAUDE_PLUGIN_ROOT}"
 def execute(
     trial: Trial,
     sandbox: Sandbox,
-    bounds: Bounds,
+    bounds: AttemptLimits,
     shared_mounts: SharedMounts | None = None,
     base: Path = Path(),
 ) -> Record:
@@ -40,7 +40,7 @@ def execute(
 
 
 def _run_job(
-    trial: Trial, sandbox: Sandbox, bounds: Bounds, shared_mounts: SharedMounts, scratch: Path
+    trial: Trial, sandbox: Sandbox, bounds: AttemptLimits, shared_mounts: SharedMounts, scratch: Path
 ) -> Record:
     """A trial that has no model: a command, its exit status and what it leaves."""
     job = trial.job

@@ -36,7 +36,7 @@ def search(
     sandbox: Sandbox,
 ) -> Disclosure:
     """`text` is None while it does not exist."""
-    searcher = _Searcher(giveaway(names, text or ""), sandbox)
+    searcher = _Searcher(leak_pattern(names, text or ""), sandbox)
     searcher.look("the prompt", *trial.prompts)
     with TemporaryDirectory(prefix="burden-start-") as folder:
         lay_workspace(Path(folder), trial)
@@ -52,7 +52,7 @@ def search(
     return Disclosure(None, list(searcher.found.values()), list(searcher.missed.values()))
 
 
-def giveaway(names: Sequence[str], text: str) -> "re.Pattern[str]":
+def leak_pattern(names: Sequence[str], text: str) -> "re.Pattern[str]":
     """An id as a whole word, or a phrase of the text however it is wrapped, cased or punctuated."""
     ids = [rf"(?:^|[^\pL\pN]|\\[nrt]){re.escape(name)}(?:$|[^\pL\pN-]|-[^\pL\pN])" for name in names]
     phrases = [_BETWEEN_WORDS.join(words[:40]) for words in _phrases(names, text)]

@@ -22,7 +22,7 @@ from burden.capture.sandbox import Sandbox
 from burden.capture.sandbox.programs import interpreter_of
 from burden.capture.shared_mounts import SharedMounts
 from burden.capture.store import Store
-from burden.capture.trial import Agent, Bounds, Record, Trial
+from burden.capture.trial import Agent, AttemptLimits, Record, Trial
 from burden.capture.wire.model import Protocol
 from burden.core.errors import InputError
 
@@ -107,7 +107,7 @@ class Cluster(Executor, Machine):
     def slot(self, trial: Trial, stop: threading.Event) -> Iterator[Slot]:
         needs, workers = self._needs_of(trial, self.base), self._workers
 
-        def attempt(bounds: Bounds) -> Record:
+        def attempt(bounds: AttemptLimits) -> Record:
             request = TrialRequest(trial, bounds.timeout)
             try:
                 record: Record = workers.run_task(worker, needs, request, bounds.budget, bounds.stop)

@@ -32,7 +32,7 @@ from burden.capture.sandbox import open_sandbox
 from burden.capture.sandbox.process import after_death
 from burden.capture.shared_mounts import SharedMounts
 from burden.capture.store import Store
-from burden.capture.trial import Agent, Bounds, Record
+from burden.capture.trial import Agent, AttemptLimits, Record
 from burden.capture.wire.model import Protocol, Reply
 
 
@@ -192,7 +192,7 @@ class WorkerService:
         trial = replace(
             request.trial, agent=self._with_command_files(request.trial.agent, needs.command_files)
         )
-        bounds = Bounds(request.timeout, task, task.stop)
+        bounds = AttemptLimits(request.timeout, task, task.stop)
         return execute(trial, self._sandboxes[needs.no_sandbox], bounds, self._shared_mounts)
 
     def _with_command_files(self, agent: Agent, command_files: CommandFiles | None) -> Agent:

@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, add_judging_command
-from burden.core.digests import typed_digest
+from burden.core.digests import parse_digest
 from burden.core.errors import InputError
 from burden.core.report import Report, count
 
@@ -45,7 +45,7 @@ def _evaluate(arguments: Arguments) -> Report:
 
 
 def _digest(text: str | None, flag: str) -> str | None:
-    return None if text is None else typed_digest(text, flag)
+    return None if text is None else parse_digest(text, flag)
 
 
 def _moment(text: str) -> datetime:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from burden.capture import clock, hosts
-from burden.capture.runner import Tried
+from burden.capture.runner import AttemptSummary
 from burden.capture.trial import Agent, Record
 from burden.capture.wire.model import Usage
 from burden.cohort.lanes.claims.activity import Activity, activity_of, checks_run, with_trace
@@ -31,8 +31,8 @@ def as_first_recorded(entries: Iterable[Entry]) -> defaultdict[tuple[str, LaneNa
 
 
 def unrecorded(
-    history: Sequence[Tried], receipts: Iterable[Attempt], frozen_at: datetime
-) -> Iterator[tuple[int, Tried]]:
+    history: Sequence[AttemptSummary], receipts: Iterable[Attempt], frozen_at: datetime
+) -> Iterator[tuple[int, AttemptSummary]]:
     """The stored attempts of one lane of a unit that have no receipt, each with its place in the history.
 
     A lane makes one attempt at a time, so their times tell them apart. Each receipt answers for one.
@@ -45,7 +45,7 @@ def unrecorded(
             yield position, tried
 
 
-def _is_receipt_of(tried: Tried, receipt: Attempt, frozen_at: datetime) -> bool:
+def _is_receipt_of(tried: AttemptSummary, receipt: Attempt, frozen_at: datetime) -> bool:
     if tried.started is None or receipt.at is None:  # It was killed before its start was written.
         return tried.started is None and receipt.at is None and receipt.ended == "lost"
     if abs((receipt.at - tried.started).total_seconds() - (receipt.seconds or 0)) < 1e-6:
@@ -101,7 +101,7 @@ def exposure_in(record: Record, canaries: dict[str, str]) -> str | None:
 
 
 def attempt_receipt(
-    frozen: Preregistration, task: Task, lane: LaneName, agent: Agent, tried: Tried, position: int
+    frozen: Preregistration, task: Task, lane: LaneName, agent: Agent, tried: AttemptSummary, position: int
 ) -> Attempt:
     """Not yet numbered, and not final."""
     record, config = tried.record, frozen.study.lane(lane)
@@ -144,7 +144,7 @@ def _add_usage(receipt: Attempt, usage: Usage, cost: float | None) -> None:
     receipt.reasoning_tokens = min(usage.reasoning, usage.output)
 
 
-def _lost_note(tried: Tried) -> str:
+def _lost_note(tried: AttemptSummary) -> str:
     known = [f"{tried.seconds:.1f} seconds"] if tried.seconds else []
     if tried.usage and tried.usage.input:
         known.append(f"{tried.usage.input} input and {tried.usage.output} output tokens")

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from burden.capture import hosts
 from burden.capture.environment import Environment
-from burden.capture.runner import Planned, Runner, Tried, open_runner
+from burden.capture.runner import AttemptSummary, Planned, Runner, open_runner
 from burden.capture.settings import Settings
 from burden.capture.trial import Agent, Record, Trial
 from burden.cohort.lanes import attempts
@@ -206,13 +206,13 @@ class _StudyRun:
             env=environment.env,
         )
 
-    def _attempt(self, first: Trial) -> tuple[list[Tried], Record]:
+    def _attempt(self, first: Trial) -> tuple[list[AttemptSummary], Record]:
         """Every attempt that the store has of the trial, after running it if need be, and the last record.
 
         The store never runs a trial again once its agent has acted. So if a fault cut it short after that,
         it goes on as the next repeat.
         """
-        history: list[Tried] = []
+        history: list[AttemptSummary] = []
         for repeat in count():
             trial = replace(first, repeat=repeat)
             before = self.runner.history(trial)
@@ -224,7 +224,7 @@ class _StudyRun:
         return [*history, *self.runner.history(trial)], last
 
     def _record_attempts(
-        self, unit_receipts: UnitReceipts, task: Task, lane: LaneName, history: Sequence[Tried]
+        self, unit_receipts: UnitReceipts, task: Task, lane: LaneName, history: Sequence[AttemptSummary]
     ) -> Attempt | None:
         """Adds those that the ledger lacks. Returns the one that locks the lane, if any does."""
         name, agent, frozen = task.unit.id, self.agents[lane], self.cohort.preregistration

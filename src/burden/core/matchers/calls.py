@@ -15,7 +15,7 @@ from burden.core.matchers.model import Fact, Matcher
 from burden.core.matchers.paths import Links, is_among, lies_in
 from burden.core.matchers.tools import Output, is_tool, output_of, use_of
 from burden.core.patterns import compile_pattern
-from burden.core.shell import Ran, commands_in, folder_after, is_command
+from burden.core.shell import ExecutedCommand, commands_in, folder_after, is_command
 from burden.core.shell.matching import may_be_command, runs_anything
 from burden.core.shell.wrappers import Options, program
 
@@ -217,7 +217,9 @@ class CallParser:
             )
         return parsed_calls
 
-    def _note_command(self, action: Action, ran: Ran, line: str, output: Output, *, alone: bool) -> None:
+    def _note_command(
+        self, action: Action, ran: ExecutedCommand, line: str, output: Output, *, alone: bool
+    ) -> None:
         if ran.ok is False and ran.ran is None and not re.search("cd: |pushd: ", output.text):
             action.ran = True  # All that came before it was a `cd`, which did not complain.
         forms = _git_forms(ran)
@@ -248,7 +250,7 @@ class CallParser:
         searches = ran.words and _SEARCHES.fullmatch(program(ran.words[0]))
         self._note_opened(action, self._opened(ran, line), ran.folder, output.text if searches else "")
 
-    def _opened(self, ran: Ran, line: str) -> Iterator[str]:
+    def _opened(self, ran: ExecutedCommand, line: str) -> Iterator[str]:
         yield from (name for name in ran.inputs if self._resolved(name, ran.folder) not in ran.reads)
         if is_command(ran, self._prints_files):
             yield from (word for word in ran.expanded if word not in ran.inputs)
@@ -322,7 +324,7 @@ class CallParser:
         return names_fit and lies_in(path, (glob,), self.root) is not False
 
 
-def _git_forms(ran: Ran) -> list[Ran]:
+def _git_forms(ran: ExecutedCommand) -> list[ExecutedCommand]:
     """Git's own options stand between it and the verb that a pattern names."""
     verb = _GIT.end(ran.words, 1) if ran.words and program(ran.words[0]) == "git" else None
     return [ran, ran._replace(words=("git", *ran.words[verb:]))] if verb else [ran]

@@ -8,7 +8,7 @@ from functools import lru_cache
 from burden.core.globs import covers
 from burden.core.matchers.actions import Globs
 from burden.core.matchers.model import Fact
-from burden.core.shell import Ran
+from burden.core.shell import ExecutedCommand
 from burden.core.shell.wrappers import program
 
 _WILDCARD = re.compile(r"[*?]")
@@ -71,7 +71,7 @@ class Links:
         self._targets: dict[str, str | None] = {}
         """None where the record does not show what a link leads to, or whether it was made."""
 
-    def written_by(self, ran: Ran, done: Fact) -> Written:
+    def written_by(self, ran: ExecutedCommand, done: Fact) -> Written:
         name = program(ran.words[0]) if ran.words else ""
         # These act on a link itself, and not on what it leads to.
         written = self.followed(ran.writes, to_the_end=name not in ("ln", "rm", "unlink", "mv"))
@@ -111,7 +111,7 @@ class Links:
             path = self._resolved(target + path[len(link) :])
         return None
 
-    def _carried(self, ran: Ran, name: str) -> list[str]:
+    def _carried(self, ran: ExecutedCommand, name: str) -> list[str]:
         """Every place where a copy or a move may have put a link."""
         words = ran.words[1:] if ran.words[:2] == ("git", "mv") else ran.words
         copies = name in ("cp", "rsync") and any(map(_COPIES_LINKS.fullmatch, words))
@@ -133,7 +133,7 @@ class Links:
         places = [self._resolved(place) for place in places]
         return [*places, *filter(None, (self._reached(place, False) for place in places))]
 
-    def _make(self, ran: Ran, done: Fact) -> None:
+    def _make(self, ran: ExecutedCommand, done: Fact) -> None:
         options, names = _arguments(ran.words)
         if not names or len(self._targets) > _KEPT:
             return

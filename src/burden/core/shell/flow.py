@@ -37,7 +37,7 @@ from burden.core.shell.wrappers import inline_script, unwrapped
 _DEVICES = ("/dev/null", "/dev/std", "/dev/tty", "/dev/fd/")
 
 
-class Ran(NamedTuple):
+class ExecutedCommand(NamedTuple):
     words: tuple[str, ...]
     """Unquoted, without assignments and wrappers. Empty where the program is not known."""
     ran: bool | None
@@ -73,7 +73,7 @@ class _Context(NamedTuple):
 
 def commands_in(
     line: str, ok: bool | None, folder: str | None = "", *, heeds_set_e: bool = False
-) -> list[Ran]:
+) -> list[ExecutedCommand]:
     """The line's simple commands in order, given whether the line succeeded.
 
     `folder` is where it starts, None if unknown. Claude Code runs a line inside an `&&` list, where
@@ -87,12 +87,14 @@ def folder_after(line: str, ok: bool | None, folder: str | None = "") -> str | N
     return _follow(line, ok, folder, False)[1] if re.search("cd|pushd|popd", line) else folder
 
 
-def _follow(line: str, ok: Known, folder: str | None, heeds_set_e: bool) -> tuple[list[Ran], str | None]:
+def _follow(
+    line: str, ok: Known, folder: str | None, heeds_set_e: bool
+) -> tuple[list[ExecutedCommand], str | None]:
     walk, shell = _Walk(finished=ok is not None), Shell(ok, folder)
     try:
         walk.script(parse(line), shell, _Context(True, ok, not heeds_set_e))
     except UnreadableError:
-        return [Ran((), None, None, (), (), True)], None
+        return [ExecutedCommand((), None, None, (), (), True)], None
     if ok is False and shell.folder != folder and len(walk.found) == 1:
         return walk.found, folder
     return walk.found, shell.folder
@@ -101,7 +103,7 @@ def _follow(line: str, ok: Known, folder: str | None, heeds_set_e: bool) -> tupl
 class _Walk:
     def __init__(self, finished: bool) -> None:
         self.finished = finished
-        self.found: list[Ran] = []
+        self.found: list[ExecutedCommand] = []
 
     def script(self, script: Script, shell: Shell, context: _Context) -> None:
         context = context.inside()
@@ -241,4 +243,6 @@ class _Walk:
         ]
         texts = tuple(word.text for word in words)
         named = tuple(filter(None, reads)), tuple(filter(None, writes))
-        self.found.append(Ran(texts, context.ran, context.ok, *named, effects.may_write or None in writes))
+        self.found.append(
+            ExecutedCommand(texts, context.ran, context.ok, *named, effects.may_write or None in writes)
+        )

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from burden.core.errors import InputError
 from burden.core.patterns import compile_pattern
-from burden.core.shell.flow import Ran
+from burden.core.shell.flow import ExecutedCommand
 from burden.core.shell.wrappers import SHELLS, Options, program
 
 _DOES_NOTHING = ("--help", "-h", "--version", "--dry-run", "--dryrun")
@@ -51,7 +51,7 @@ _ATOM = re.compile(
 )
 
 
-def is_command(ran: Ran, pattern: re.Pattern[str]) -> bool:
+def is_command(ran: ExecutedCommand, pattern: re.Pattern[str]) -> bool:
     """The pattern must start at the program, or at what a runner runs, and end with a word.
 
     This says nothing of whether the command ran or succeeded.
@@ -91,7 +91,7 @@ def after_runner(words: Sequence[str]) -> Sequence[str]:
     return ()
 
 
-def runs_anything(ran: Ran) -> bool:
+def runs_anything(ran: ExecutedCommand) -> bool:
     """A line that cannot be read, or a shell that is given its script as it runs."""
     if not ran.words:
         return ran.ran is None and ran.may_write
@@ -103,7 +103,7 @@ def runs_anything(ran: Ran) -> bool:
     return is_inline or options == rest or rest[len(options)].startswith(("<(", "/dev/"))
 
 
-def may_be_command(ran: Ran, line: str, pattern: re.Pattern[str]) -> bool:
+def may_be_command(ran: ExecutedCommand, line: str, pattern: re.Pattern[str]) -> bool:
     """What a program or a script file does by itself is no command of the agent's."""
     if runs_anything(ran):
         return True

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from burden.core.findings import Rule
 from burden.plan.model import STOP_CLASSES, Ambiguity, Decision, Question
 from burden.plan.rules.links import bad_ids, dangling
-from burden.plan.view import Fault, View
+from burden.plan.view import Fault, PlanIndex
 from burden.plan.wording import is_missing, same_words
 
 DEC_CONTRADICTORY = Rule(
@@ -22,7 +22,7 @@ CLARIFICATION_REQUIRED = Rule(
 )
 
 
-def consistent(view: View) -> Iterator[Fault]:
+def consistent(view: PlanIndex) -> Iterator[Fault]:
     by_subject: dict[str, dict[str, Decision]] = {}
     for decision in view.in_force:
         by_subject.setdefault(same_words(decision.subject), {})[same_words(decision.value)] = decision
@@ -48,7 +48,7 @@ def consistent(view: View) -> Iterator[Fault]:
     yield from dangling(rows, "/clarification/ambiguities", "decision_ref", view.decisions, "decision")
 
 
-def material(view: View) -> Iterator[Fault]:
+def material(view: PlanIndex) -> Iterator[Fault]:
     handled = {row.id for row in view.plan.clarification.ambiguities}
     for index, asked in enumerate(view.context.ambiguities):
         if asked.id not in handled:
@@ -67,7 +67,7 @@ def material(view: View) -> Iterator[Fault]:
                 yield _no_authority(view, f"/requirements/{index}/decisionRefs", requirement.id, ref)
 
 
-def low(view: View) -> Iterator[Fault]:
+def low(view: PlanIndex) -> Iterator[Fault]:
     for pointer, row, given in view.ambiguities:
         is_assumed = row.resolution == "assumed-low" and not is_missing(row.rationale)
         if _is_rated_low(row, given) and not (
@@ -78,7 +78,7 @@ def low(view: View) -> Iterator[Fault]:
             yield Fault(CLARIFICATION_REQUIRED, pointer, message, fix, given.question)
 
 
-def always_stop(view: View) -> Iterator[Fault]:
+def always_stop(view: PlanIndex) -> Iterator[Fault]:
     listed = set(view.plan.clarification.always_stop)
     if len(listed) < len(STOP_CLASSES):
         message = f"`alwaysStop` lacks {', '.join(name for name in STOP_CLASSES if name not in listed)}."
@@ -88,7 +88,7 @@ def always_stop(view: View) -> Iterator[Fault]:
             yield _unclarified(view, pointer, row, given, "is material, since its class is not `other`")
 
 
-def unauthorized(view: View, pointer: str, owner: str, ref: str | None, question: str) -> Fault:
+def unauthorized(view: PlanIndex, pointer: str, owner: str, ref: str | None, question: str) -> Fault:
     message = f"{owner} is irreversible, and {view.why_no_authority(ref)}."
     fix = "Ask the operator. Once their decision is in the context, name it in `authorizationRef`."
     return Fault(CLARIFICATION_REQUIRED, f"{pointer}/authorizationRef", message, fix, question)
@@ -102,18 +102,18 @@ def _must_stop(row: Ambiguity, given: Question) -> bool:
     return not row.class_ == given.class_ == "other"
 
 
-def _is_clarified(view: View, row: Ambiguity) -> bool:
+def _is_clarified(view: PlanIndex, row: Ambiguity) -> bool:
     return row.resolution == "clarified" and row.decision_ref in view.with_authority
 
 
-def _unclarified(view: View, pointer: str, row: Ambiguity, given: Question, why: str) -> Fault:
+def _unclarified(view: PlanIndex, pointer: str, row: Ambiguity, given: Question, why: str) -> Fault:
     state = view.why_no_authority(row.decision_ref) if row.resolution == "clarified" else "is not clarified"
     return Fault(
         CLARIFICATION_REQUIRED, pointer, f"{row.id} {why}, and {state}: {given.question}", "", given.question
     )
 
 
-def _no_authority(view: View, pointer: str, owner: str, ref: str) -> Fault:
+def _no_authority(view: PlanIndex, pointer: str, owner: str, ref: str) -> Fault:
     decision = view.decisions.get(ref)
     question = f'Do you accept "{decision.value}" for {decision.subject} ({ref})?' if decision else ""
     fix = "Name only accepted human decisions that are in force, or ask the operator to accept this one."

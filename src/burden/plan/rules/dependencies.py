@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from burden.core.findings import Rule
 from burden.plan.rules.links import bad_ids
-from burden.plan.view import Fault, View
+from burden.plan.view import Fault, PlanIndex
 from burden.plan.wording import is_missing, same_words
 
 DEP_NODES = Rule(
@@ -36,7 +36,7 @@ DEP_BOILERPLATE = Rule(
 _LONGEST_SHOWN = 20
 
 
-def nodes(view: View) -> Iterator[Fault]:
+def nodes(view: PlanIndex) -> Iterator[Fault]:
     plan, listed = view.plan, set()
     for node in plan.dependencies.nodes:
         if node in listed or node not in view.work_items:
@@ -50,7 +50,7 @@ def nodes(view: View) -> Iterator[Fault]:
     yield from bad_ids(plan.dependencies.edges, "/dependencies/edges")
 
 
-def edges(view: View) -> Iterator[Fault]:
+def edges(view: PlanIndex) -> Iterator[Fault]:
     incoming: dict[str, list[str]] = {}
     pairs = set()
     for index, edge in enumerate(view.plan.dependencies.edges):
@@ -74,7 +74,7 @@ def edges(view: View) -> Iterator[Fault]:
             yield Fault(DEP_EDGE, f"/workItems/{index}/incomingEdges", message)
 
 
-def acyclic(view: View) -> Iterator[Fault]:
+def acyclic(view: PlanIndex) -> Iterator[Fault]:
     """Take away what waits for nothing. Walking back from anything that is left must come round."""
     waits_for: dict[str, set[str]] = {}
     followers: dict[str, set[str]] = {}
@@ -101,7 +101,7 @@ def acyclic(view: View) -> Iterator[Fault]:
     yield Fault(DEP_CYCLE, "/dependencies/edges", f"There is a cycle: {' -> '.join(cycle)}.")
 
 
-def reasons(view: View) -> Iterator[Fault]:
+def reasons(view: PlanIndex) -> Iterator[Fault]:
     rows, faults = view.plan.dependencies.edges, []
     for index, edge in enumerate(rows):
         if is_missing(edge.rationale):

@@ -8,7 +8,7 @@ from burden.plan.model import NonGoal, Requirement
 from burden.plan.paths import ROOT, ForbiddenPaths, is_inside, is_plan_path
 from burden.plan.rules.links import bad_ids, dangling
 from burden.plan.rules.verification import PROOF_WEAK
-from burden.plan.view import CHECKABLE, Fault, View
+from burden.plan.view import CHECKABLE, Fault, PlanIndex
 from burden.plan.wording import is_missing
 
 REQ_UNCOVERED = Rule(
@@ -41,12 +41,12 @@ _NORMALIZE = (
 )
 
 
-def excluded_clauses(view: View) -> set[str]:
+def excluded_clauses(view: PlanIndex) -> set[str]:
     valid = (row for row in view.plan.non_goals if not _objection(view, row))
     return {view.exclusions[row.exclusion_ref].clause_ref for row in valid}
 
 
-def coverage(view: View) -> Iterator[Fault]:
+def coverage(view: PlanIndex) -> Iterator[Fault]:
     plan, excluded = view.plan, excluded_clauses(view)
     for index, clause in enumerate(view.context.goal.clauses):
         if clause.material and clause.id not in view.required_clauses and clause.id not in excluded:
@@ -66,13 +66,13 @@ def coverage(view: View) -> Iterator[Fault]:
     yield from _links(view)
 
 
-def non_goals(view: View) -> Iterator[Fault]:
+def non_goals(view: PlanIndex) -> Iterator[Fault]:
     for index, row in enumerate(view.plan.non_goals):
         if objection := _objection(view, row):
             yield Fault(NONGOAL_INVALID, f"/nonGoals/{index}", f"{row.id} {objection}.")
 
 
-def scope(view: View) -> Iterator[Fault]:
+def scope(view: PlanIndex) -> Iterator[Fault]:
     context = view.context
     given = [("/scope/allowed", context.scope.allowed), ("/scope/forbidden", context.scope.forbidden)]
     given += [
@@ -96,7 +96,7 @@ def scope(view: View) -> Iterator[Fault]:
                 )
 
 
-def checkable(view: View) -> Iterator[Fault]:
+def checkable(view: PlanIndex) -> Iterator[Fault]:
     for index, row in view.left_open.items():
         unchecked = [one for one in row.criteria if one.check not in CHECKABLE]
         pointer = f"/requirements/{index}/criteria"
@@ -116,7 +116,7 @@ def checkable(view: View) -> Iterator[Fault]:
             )
 
 
-def _incomplete_requirements(view: View) -> Iterator[Fault]:
+def _incomplete_requirements(view: PlanIndex) -> Iterator[Fault]:
     worked_on = {ref for item in view.plan.work_items for ref in item.requirement_refs}
     for index, row in enumerate(view.plan.requirements):
         if is_missing(row.statement):
@@ -136,7 +136,7 @@ def _lacks(index: int, row: Requirement, key: str, what: str, fix: str) -> Fault
     return Fault(REQ_UNCOVERED, f"/requirements/{index}{key}", f"{row.id} has no {what}.", fix)
 
 
-def _links(view: View) -> Iterator[Fault]:
+def _links(view: PlanIndex) -> Iterator[Fault]:
     plan, context = view.plan, view.context
     yield from bad_ids(context.goal.clauses, "context:/goal/clauses")
     yield from bad_ids(context.candidate_exclusions, "context:/candidateExclusions")
@@ -153,7 +153,7 @@ def _links(view: View) -> Iterator[Fault]:
     )
 
 
-def _objection(view: View, row: NonGoal) -> str | None:
+def _objection(view: PlanIndex, row: NonGoal) -> str | None:
     exclusion = view.exclusions.get(row.exclusion_ref)
     if exclusion is None:
         return "names no exclusion that the context offers"

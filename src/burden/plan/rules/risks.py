@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from burden.core.findings import Rule
 from burden.plan.rules.clarification import unauthorized
 from burden.plan.rules.links import bad_ids, dangling
-from burden.plan.view import Fault, View
+from burden.plan.view import Fault, PlanIndex
 from burden.plan.wording import is_missing, same_words
 
 RISK_MISSING = Rule(
@@ -26,7 +26,7 @@ RISK_BOILERPLATE = Rule(
 )
 
 
-def covered(view: View) -> Iterator[Fault]:
+def covered(view: PlanIndex) -> Iterator[Fault]:
     plan = view.plan
     named = {ref for risk in plan.risks for ref in risk.requirement_refs}
     for index, row in enumerate(plan.requirements):
@@ -42,7 +42,7 @@ def covered(view: View) -> Iterator[Fault]:
     yield from dangling(plan.risks, "/risks", "authorization_ref", view.decisions, "decision")
 
 
-def complete(view: View) -> Iterator[Fault]:
+def complete(view: PlanIndex) -> Iterator[Fault]:
     for index, risk in enumerate(view.plan.risks):
         lacking = [
             key
@@ -54,14 +54,14 @@ def complete(view: View) -> Iterator[Fault]:
             yield Fault(RISK_INCOMPLETE, f"/risks/{index}", f"{risk.id} has no {', '.join(lacking)}.")
 
 
-def authorized(view: View) -> Iterator[Fault]:
+def authorized(view: PlanIndex) -> Iterator[Fault]:
     for index, risk in enumerate(view.plan.risks):
         if risk.reversibility == "irreversible" and risk.authorization_ref not in view.with_authority:
             question = f"Do you accept this risk, which cannot be undone? {risk.effect}"
             yield unauthorized(view, f"/risks/{index}", risk.id, risk.authorization_ref, question)
 
 
-def distinct(view: View) -> Iterator[Fault]:
+def distinct(view: PlanIndex) -> Iterator[Fault]:
     rows, first = view.plan.risks, dict[str, int]()
     for index, risk in enumerate(rows):
         earlier = first.setdefault(same_words(risk.mitigation), index)

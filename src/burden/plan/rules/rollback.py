@@ -6,7 +6,7 @@ from burden.core.findings import Rule
 from burden.core.shell.can_fail import can_fail
 from burden.plan.rules.clarification import unauthorized
 from burden.plan.rules.links import REF_ORPHAN, bad_ids, dangling
-from burden.plan.view import Fault, View
+from burden.plan.view import Fault, PlanIndex
 from burden.plan.wording import as_typed, is_missing, says_nothing
 
 ROLLBACK_MISSING = Rule(
@@ -16,7 +16,7 @@ ROLLBACK_MISSING = Rule(
 )
 
 
-def paired(view: View) -> Iterator[Fault]:
+def paired(view: PlanIndex) -> Iterator[Fault]:
     plan = view.plan
     rows = {row.id: row for row in plan.rollbacks}
     for index, item in enumerate(plan.work_items):
@@ -36,7 +36,7 @@ def paired(view: View) -> Iterator[Fault]:
     yield from dangling(plan.rollbacks, "/rollbacks", "authorization_ref", view.decisions, "decision")
 
 
-def complete(view: View) -> Iterator[Fault]:
+def complete(view: PlanIndex) -> Iterator[Fault]:
     for index, row in enumerate(view.plan.rollbacks):
         lacking = [
             key for key in ("trigger", "verification", "reversibility") if is_missing(getattr(row, key))
@@ -49,7 +49,7 @@ def complete(view: View) -> Iterator[Fault]:
             )
 
 
-def specific(view: View) -> Iterator[Fault]:
+def specific(view: PlanIndex) -> Iterator[Fault]:
     for index, row in enumerate(view.plan.rollbacks):
         for key, texts in (
             ("trigger", (row.trigger,)),
@@ -70,7 +70,7 @@ def specific(view: View) -> Iterator[Fault]:
             yield Fault(ROLLBACK_MISSING, f"/rollbacks/{index}/verification", message, fix)
 
 
-def irreversible(view: View) -> Iterator[Fault]:
+def irreversible(view: PlanIndex) -> Iterator[Fault]:
     for index, row in enumerate(view.plan.rollbacks):
         if row.reversibility != "irreversible":
             continue

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from burden.core.findings import Rule
 from burden.plan.rules.links import bad_ids, dangling, one_sided
-from burden.plan.view import Fault, View
+from burden.plan.view import Fault, PlanIndex
 from burden.plan.wording import is_missing
 
 PLAN_STALE = Rule(
@@ -36,7 +36,7 @@ SOURCE_BASIS_MISSING = Rule(
 )
 
 
-def authoritative(view: View) -> Iterator[Fault]:
+def authoritative(view: PlanIndex) -> Iterator[Fault]:
     plan = view.plan
     governing = {row.id for row in view.context.sources if row.authority == "authoritative"}
     for index, row in enumerate(plan.requirements):
@@ -55,7 +55,7 @@ def authoritative(view: View) -> Iterator[Fault]:
     yield from dangling(plan.sources, "/sources", "requirement_refs", view.requirements, "requirement")
 
 
-def matching(view: View) -> Iterator[Fault]:
+def matching(view: PlanIndex) -> Iterator[Fault]:
     for index, row in enumerate(view.plan.sources):
         known = view.known_sources.get(row.id)
         if known is None:
@@ -76,7 +76,7 @@ def matching(view: View) -> Iterator[Fault]:
             )
 
 
-def reciprocal(view: View) -> Iterator[Fault]:
+def reciprocal(view: PlanIndex) -> Iterator[Fault]:
     plan = view.plan
     unlisted = view.known_sources.keys() - {row.id for row in plan.sources}
     for index, requirement in enumerate(plan.requirements if unlisted else ()):
@@ -94,7 +94,7 @@ def reciprocal(view: View) -> Iterator[Fault]:
     )
 
 
-def basis(view: View) -> Iterator[Fault]:
+def basis(view: PlanIndex) -> Iterator[Fault]:
     for index, row in enumerate(view.plan.sources):
         if is_missing(row.basis):
             yield Fault(

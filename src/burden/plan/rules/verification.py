@@ -6,7 +6,7 @@ from burden.core.findings import Rule
 from burden.core.shell.can_fail import can_fail as command_can_fail
 from burden.plan.model import Verification
 from burden.plan.rules.links import bad_ids, dangling, one_sided
-from burden.plan.view import Fault, View
+from burden.plan.view import Fault, PlanIndex
 from burden.plan.wording import as_typed, is_missing
 
 PROOF_WEAK = Rule(
@@ -23,7 +23,7 @@ PROOF_LIMITS_MISSING = Rule(
 )
 
 
-def direct(view: View) -> Iterator[Fault]:
+def direct(view: PlanIndex) -> Iterator[Fault]:
     plan = view.plan
     for index, row in enumerate(plan.requirements):
         if not row.proof_boundary:
@@ -38,7 +38,7 @@ def direct(view: View) -> Iterator[Fault]:
     yield from _links(view)
 
 
-def negative_controls(view: View) -> Iterator[Fault]:
+def negative_controls(view: PlanIndex) -> Iterator[Fault]:
     for index, row in enumerate(view.plan.requirements):
         proof = view.proof.get(row.id, ())
         if row.risk in ("high", "critical") and all(is_missing(one.negative_control) for one in proof):
@@ -53,7 +53,7 @@ def negative_controls(view: View) -> Iterator[Fault]:
             )
 
 
-def can_fail(view: View) -> Iterator[Fault]:
+def can_fail(view: PlanIndex) -> Iterator[Fault]:
     for index, row in enumerate(view.plan.verification):
         if is_missing(row.rubric) and (message := _why_no_proof(row)):
             fix = "Give a `command` whose exit status depends on the result, or a `rubric` for a person."
@@ -63,7 +63,7 @@ def can_fail(view: View) -> Iterator[Fault]:
             yield Fault(PROOF_WEAK, f"/verification/{index}/expected", f"{row.id} expects nothing.", fix)
 
 
-def limitations(view: View) -> Iterator[Fault]:
+def limitations(view: PlanIndex) -> Iterator[Fault]:
     for index, row in enumerate(view.plan.verification):
         if is_missing(row.limitations):
             yield Fault(
@@ -82,7 +82,7 @@ def _why_no_proof(row: Verification) -> str | None:
     return None if fails else f"The command of {row.id} exits 0 whatever happens."
 
 
-def _unproven_work(view: View) -> Iterator[Fault]:
+def _unproven_work(view: PlanIndex) -> Iterator[Fault]:
     served = {item.id: set(item.requirement_refs) for item in view.plan.work_items}
     proves: dict[int, set[str]] = {}
     for ref, rows in view.proof.items():
@@ -108,7 +108,7 @@ def _unproven_work(view: View) -> Iterator[Fault]:
             yield Fault(PROOF_WEAK, f"/workItems/{index}/verificationRefs", f"Nothing proves {item.id}.", fix)
 
 
-def _links(view: View) -> Iterator[Fault]:
+def _links(view: PlanIndex) -> Iterator[Fault]:
     plan = view.plan
     rows = plan.verification
     yield from bad_ids(rows, "/verification")

@@ -21,7 +21,7 @@ from burden.scorecard.derive.dimensions import (
     unless_missing,
 )
 from burden.scorecard.derive.lifecycle import LifecycleOrder
-from burden.scorecard.derive.timeline import Kind, Moment, Timeline
+from burden.scorecard.derive.timeline import Kind, Timeline, TimelineEntry
 from burden.scorecard.model import (
     DIMENSIONS,
     FIXTURE_MODEL,
@@ -159,7 +159,7 @@ class _DimensionMatchers:
 class Derived(NamedTuple):
     card: Scorecard
     findings: list[Finding]
-    timeline: list[Moment]
+    timeline: list[TimelineEntry]
 
 
 def derive(

@@ -22,7 +22,7 @@ Kind = Literal[
 _FIRST, _LAST = 150, 49
 
 
-class Moment(NamedTuple):
+class TimelineEntry(NamedTuple):
     order: int
     source: str
     kind: Kind
@@ -33,8 +33,8 @@ class Moment(NamedTuple):
 
 class Timeline:
     def __init__(self) -> None:
-        self._first: list[Moment] = []
-        self._last: deque[Moment] = deque(maxlen=_LAST)
+        self._first: list[TimelineEntry] = []
+        self._last: deque[TimelineEntry] = deque(maxlen=_LAST)
         self._omitted = 0
 
     def add(self, action: Action, kind: Kind, ok: bool | None = True) -> None:
@@ -44,10 +44,10 @@ class Timeline:
             return
         self._omitted += len(self._last) == _LAST
         (self._first if len(self._first) < _FIRST else self._last).append(
-            Moment(action.order, action.source, kind, action.text, ok)
+            TimelineEntry(action.order, action.source, kind, action.text, ok)
         )
 
-    def moments(self) -> list[Moment]:
+    def moments(self) -> list[TimelineEntry]:
         if not self._omitted:
             return [*self._first, *self._last]
         left_out = self._first[-1]._replace(kind="omitted", text=f"{self._omitted:,} more", ok=None)

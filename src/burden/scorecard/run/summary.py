@@ -8,7 +8,7 @@ from burden.core.figures import Figure
 from burden.core.findings import Finding, Rule
 from burden.core.report import Drawn, Figures, Report, Table, count
 from burden.core.status import Status, worst
-from burden.scorecard.derive.timeline import Moment
+from burden.scorecard.derive.timeline import TimelineEntry
 from burden.scorecard.figures import timeline
 from burden.scorecard.model import DIMENSIONS, Scorecard
 from burden.scorecard.report import scorecard_report
@@ -36,7 +36,7 @@ class Run(NamedTuple):
     """None if the model never answered."""
     path: Path | None = None
     findings: Sequence[Finding] = ()
-    timeline: Sequence[Moment] = ()
+    timeline: Sequence[TimelineEntry] = ()
 
 
 def runs_report(runs: Sequence[Run], *, scripted: bool) -> Report:

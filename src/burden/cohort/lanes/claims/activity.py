@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 
 from burden.core.events import Event, Traced
 from burden.core.patterns import compile_pattern
-from burden.core.shell import Ran, commands_in, is_command
+from burden.core.shell import ExecutedCommand, commands_in, is_command
 
 _TEST_RUNNERS = (
     r"py\.?test|unittest|nose2|nosetests|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|node(?: -\S+)* --test"
@@ -78,7 +78,7 @@ _FILTERS = re.compile(
 )
 
 
-def may_test(command: Ran) -> bool:
+def may_test(command: ExecutedCommand) -> bool:
     """A script or an unknown program can run anything."""
     if not command.words:
         return command.may_write  # If not, it is only a redirection.
@@ -89,7 +89,7 @@ def may_test(command: Ran) -> bool:
 class CommandRun(NamedTuple):
     """One simple command."""
 
-    command: Ran
+    command: ExecutedCommand
     call: Event
     output: str
     """Of the whole shell line."""
@@ -201,7 +201,7 @@ def with_trace(activity: Activity, traced: Traced) -> Activity:
     for number, (argv, ok, is_agent) in enumerate(map(astuple, traced.started), 1):
         call = Event(0, "harness", "tool-call", "", f"program {number} of the trace")
         is_wrapper = is_agent or bool(argv and _SHELL.fullmatch(argv[0]))
-        runs.append(CommandRun(Ran(argv, True, ok, (), (), True), call, "", is_wrapper))
+        runs.append(CommandRun(ExecutedCommand(argv, True, ok, (), (), True), call, "", is_wrapper))
     return Activity(runs, activity.writes, not any(map(_TEST_FILE.search, traced.read)))
 
 
