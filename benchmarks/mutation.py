@@ -33,28 +33,31 @@ GATES = {
         "core/status skill/judge skill/readiness skill/attestation skill/layers/* skill/evidence/integrity "
         "skill/evidence/gaps",
         "core/test_status.py skill/layers skill/evidence skill/test_gate.py skill/test_attestation.py "
-        "skill/test_edges.py",
+        "skill/test_readiness.py",
     ),
     "cohort": (
-        "cohort/judge cohort/study_rules cohort/dossier cohort/outcomes cohort/cost cohort/metrics "
-        "cohort/floors cohort/locks cohort/conduct cohort/baseline_lock cohort/integrity cohort/bars",
-        "cohort/test_conduct.py cohort/test_floors.py cohort/test_evaluate.py cohort/test_freeze.py "
-        "cohort/test_edges.py",
+        "cohort/study/rules cohort/study/thresholds cohort/ledger/index cohort/verdict/judge "
+        "cohort/verdict/outcomes cohort/verdict/metrics cohort/verdict/floors cohort/verdict/locks "
+        "cohort/verdict/conduct cohort/verdict/integrity",
+        "cohort/study/test_*.py cohort/ledger/test_index.py cohort/verdict/test_conduct.py "
+        "cohort/verdict/test_floors.py cohort/verdict/test_evaluate.py cohort/verdict/test_integrity.py "
+        "cohort/verdict/test_locks.py cohort/verdict/test_metrics.py cohort/verdict/test_outcomes.py",
     ),
     "scorecard": (
-        "scorecard/judge scorecard/chronology scorecard/derive/chronology core/matchers/acts "
-        "core/matchers/matching scorecard/derive/phase scorecard/derive/verdict "
-        "scorecard/derive/observer core/matchers/changes core/matchers/steps scorecard/derive/steps",
-        "scorecard/test_*.py scorecard/derive core/matchers/test_happened.py",
+        "scorecard/judge scorecard/chronology scorecard/derive/actions scorecard/derive/lifecycle "
+        "scorecard/derive/dimensions scorecard/derive/card core/matchers/actions core/matchers/reader",
+        "scorecard/test_*.py scorecard/derive core/matchers/test_happened.py core/matchers/test_actions.py "
+        "core/matchers/test_reader.py",
     ),
     "plan": (
-        "plan/judge plan/rubric plan/decisions plan/rules/*",
-        "plan/rules plan/test_judge.py plan/test_report.py plan/test_goal.py plan/test_edges.py",
+        "plan/judge plan/rubric plan/documents plan/rules/*",
+        "plan/rules plan/test_judge.py plan/test_report.py plan/test_goal.py plan/test_rubric.py "
+        "plan/test_documents.py",
     ),
 }
 PLANTED = {
     "skill": "skill/readiness checks_passed: self.layers is Status.PASS => True",
-    "cohort": "cohort/judge outcome: self.status is Status.PASS => True",
+    "cohort": "cohort/verdict/judge outcome: self.status is Status.PASS => True",
     "scorecard": "scorecard/judge validate_scorecard: not findings => True",
     "plan": "plan/judge passed: self.outcome == 'pass' => True",
 }
