@@ -1,8 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from burden.skill.evidence.model import TaskContract
 from burden.skill.graders import grade
-from burden.skill.graders.base import Run
+from burden.skill.graders.base import Grader, Run, stated
 
 COUNTS = {"type": "object", "required": ["rows"], "properties": {"name": {"pattern": "^(a+)+$"}}}
 
@@ -33,3 +35,12 @@ def test_assertion_tells_near_outputs_apart(contract, passes, fails):
         return [assertion.passed for assertion in grade(TaskContract(**contract), Run(text))]
 
     assert (results(passes), results(fails)) == ([True], [False])
+
+
+def test_zero_is_a_value_that_asserts():
+    most_words = Grader("most_words", int | None, lambda most: [("is short", lambda run: True)])
+    names = [
+        [name for _, name, _ in stated([most_words], SimpleNamespace(most_words=value))]
+        for value in (0, None)
+    ]
+    assert names == [["is short"], []]

@@ -93,7 +93,7 @@ class Grader(NamedTuple):
 
 def stated(graders: Iterable[Grader], expect: object) -> Iterable[tuple[Grader, str, Test]]:
     for grader in graders:
-        if value := getattr(expect, grader.key, None):
+        if (value := getattr(expect, grader.key, None)) not in (None, [], {}):
             yield from ((grader, name, test) for name, test in grader.tests(value))
 
 
