@@ -5,18 +5,12 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from burden.core.errors import InputError
-from burden.core.findings import Finding, Rule
+from burden.core.findings import Finding
 from burden.core.tree import Tree
 from burden.skill.layout import EVIDENCE_FILES, SUITE
+from burden.skill.suite.formats.base import NOT_IMPORTED
 from burden.skill.suite.imports import DOCUMENT_SUFFIXES, TABLE_SUFFIXES, Entry, prompt_key, read_entries
 from burden.skill.suite.inputs import inside_path
-
-NOT_IMPORTED = Rule(
-    "EVALS-NOT-IMPORTED",
-    "An existing eval could not be taken into the suite, so nothing tests it.",
-    "Correct the file and run `burden skill init --force`, or copy its cases into the suite.",
-    "warning",
-)
 
 _EVAL_FOLDERS = ("", "evals", "eval", "tests", "test")
 _EVAL_NAME = re.compile(r"(?<![a-z])(evals?|evaluations?|triggers?|prompts|queries)(?![a-z])", re.IGNORECASE)
