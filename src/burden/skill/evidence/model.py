@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from burden.core.model_judge.model import Answer, JudgeId, Labeller, Material, Vote
 from burden.core.typed import OpenModel, Positive, Rate, Text
 from burden.skill.graders import struct_of_keys
 from burden.skill.graders.base import Assertion
@@ -77,12 +78,30 @@ class TaskContract(struct_of_keys(OpenModel, stored=True), omit_defaults=True): 
     """A task's `expect`."""
 
 
+class RunLabel(OpenModel, omit_defaults=True):
+    sentence: Text
+    answer: Answer
+    labeller: Labeller
+    note: str = ""
+
+
 class TaskRun(OpenModel, omit_defaults=True):
     output: str
     assertions: list[Assertion]
     transcript_digest: str = ""
     connections: list[str] = []
     """Each that was asked of the proxy."""
+    material: Material | None = None
+    """What a judge or a person is shown of it, if the task has a rubric."""
+    votes: list[Vote] = []
+    labels: list[RunLabel] = []
+
+
+class Control(OpenModel):
+    """An answer that does no work, and the judge's votes on it."""
+
+    material: Material
+    votes: list[Vote]
 
 
 class Task(OpenModel, omit_defaults=True):
@@ -91,6 +110,10 @@ class Task(OpenModel, omit_defaults=True):
     with_skill: Annotated[list[TaskRun], msgspec.Meta(min_length=1)]
     baseline: Annotated[list[TaskRun], msgspec.Meta(min_length=1)]
     observed_on: str = ""
+    judge: JudgeId | None = None
+    controls: list[Control] = []
+    excused: list[str] = []
+    """The rubric's sentences that take the skill itself to meet. They are not asked of the baseline."""
 
 
 class Artifacts(EvidenceFile):

@@ -9,14 +9,15 @@ from burden.skill.graders.actions import DID, DID_NOT
 from burden.skill.graders.base import Assertion, Run, Test, UnknownError, stated
 from burden.skill.graders.command import COMMAND
 from burden.skill.graders.files import FILES
+from burden.skill.graders.rubric import RUBRIC
 from burden.skill.graders.text import ON_TEXT
 
-GRADERS = (*ON_TEXT, COMMAND, FILES, DID, DID_NOT)
+GRADERS = (*ON_TEXT, COMMAND, FILES, DID, DID_NOT, RUBRIC)
 
 
 def struct_of_keys(base: type[Struct], *, stored: bool = False, has_agent: bool = True) -> Any:
     """A base class with a field for each grader."""
-    graders = [grader for grader in GRADERS if has_agent or grader.needs != "agent"]
+    graders = [grader for grader in GRADERS if has_agent or grader.needs not in ("agent", "judge")]
     return defstruct("Keys", [grader.field(stored=stored) for grader in graders], bases=(base,))
 
 

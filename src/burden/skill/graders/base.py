@@ -55,6 +55,10 @@ class Run:
         """Whether it succeeds in the workspace, and why not."""
         raise UnknownError("Only the output is known.")
 
+    def meets(self, sentence: str) -> tuple[bool, str]:
+        """Whether it meets a sentence of a rubric, and who says so."""
+        raise UnknownError("The gate counts the votes and labels on this.")
+
 
 class Source(Protocol):
     """The suite that is being read."""
@@ -81,8 +85,8 @@ class Grader(NamedTuple):
     """For a value, each assertion's name and test. Evidence holds the names, so they never change."""
     read: Callable[[Any, Source, Steps], Any] = lambda value, source, steps: value
     """Refuses a value that cannot be used, before anything runs, and gives the one to grade by."""
-    needs: Literal["output", "workspace", "agent"] = "output"
-    """What needs only the output, `gate` works out again. Of the rest it takes the recorded result."""
+    needs: Literal["output", "workspace", "agent", "judge"] = "output"
+    """`gate` works out again what needs the output or a judge. Of the rest it takes the recorded result."""
     stored: Any = None
     """The type of what `read` gives, if it is narrower than `kind`."""
 
