@@ -12,6 +12,8 @@ TYPES = {
     "plan-record": "burden.plan.selfcheck.record:Record",
     "plan-context": "burden.plan.model:Context",
     "model-script": "burden.capture.scripted:Script",
+    "judge-labels": "burden.core.model_judge.model:Labels",
+    "judge-calibration": "burden.core.model_judge.calibration:Calibration",
     "skill-suite": "burden.skill.suite.model:Suite",
     "skill-policy": "burden.skill.policy_file:PolicyFile",
     "skill-cases": "burden.skill.evidence.model:Cases",
