@@ -11,6 +11,7 @@ PACKAGES = {
     "plan": "burden.plan",
     "scorecard": "burden.scorecard",
     "cohort": "burden.cohort",
+    "judge": "burden.core.model_judge",
     "doctor": "burden.capture",
     "demo": "burden.cli.demo",
 }
