@@ -174,6 +174,8 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     """`host[:port]` entries that a recording proxy opens."""
     plugin: Plugin | None = None
     mcp_servers: dict[str, McpServer] = {}
+    system: str = ""
+    """In place of the host's own instructions. The model is then offered no tool, and asked once."""
 
     @property
     def variables(self) -> dict[str, str]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from burden.capture.agents import Choice
     from burden.capture.runner import Planned
     from burden.capture.settings import Settings
+    from burden.capture.trial import Agent
     from burden.skill.suite.read import Reach
 
 _REACH_TITLES = {
@@ -36,6 +37,18 @@ def add_agent_options(parser: Parser) -> None:
     add("--model-script", type=Path, metavar="FILE", help="answer from a script: free, and always a fixture")
     add("--protocol", choices=("openai", "anthropic"), default="openai", help="for the hosts api and command")
     add("--host-command", type=shlex.split, default=[], metavar="LINE", help="for the host command")
+
+
+def add_judge_options(parser: Parser) -> None:
+    add = parser.add_argument_group("model judge").add_argument
+    add("--judge-model", metavar="NAME", help="the model that judges sentences")
+    add("--judge-base-url", metavar="URL", help="its endpoint; default: as for --base-url, but not that flag")
+    add("--judge-protocol", choices=("openai", "anthropic"), help="default: openai")
+    add(
+        "--judge-host",
+        choices=("api", "claude-code"),
+        help="claude-code lets a subscription serve; default: api",
+    )
 
 
 def add_trial_options(parser: Parser) -> None:
@@ -90,6 +103,25 @@ def choice_of(arguments: Arguments) -> "Choice":
         "anthropic" if arguments.protocol == "anthropic" else "chat",
         arguments.host_command,
     )
+
+
+def judge_of(arguments: Arguments) -> "Agent | None":
+    from burden.capture.agents import HERE, Choice, agent_for
+    from burden.capture.gateway.endpoint import check_url
+    from burden.core.errors import InputError
+
+    host, model = arguments.judge_host, arguments.judge_model
+    url, protocol = arguments.judge_base_url, arguments.judge_protocol
+    if (host, model, url, protocol) == (None,) * 4:
+        return None
+    if host != "claude-code" and not (model or "").strip():
+        raise InputError("USAGE", "The judge has no default model. Name one with --judge-model.")
+    if host == "claude-code" and protocol == "openai":
+        raise InputError("USAGE", "--judge-host claude-code speaks anthropic. Leave out --judge-protocol.")
+    if url is not None:
+        check_url(url, "--judge-base-url")
+    choice = Choice([host or "api"], model, url, protocol="anthropic" if protocol == "anthropic" else "chat")
+    return agent_for(choice.hosts[0], choice, getattr(arguments, "machine", HERE))
 
 
 def settings_of(arguments: Arguments) -> "Settings":

@@ -157,6 +157,7 @@ class AgentAttempt:
             servers=self.servers.commands,
             variables=list(trial.env),
             plugin_root=root,
+            system=trial.system,
         )
         launch = self.host.launch(prompt)
         argv = _with_own_interpreter(launch.argv) if trial.path else launch.argv

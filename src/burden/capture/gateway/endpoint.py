@@ -37,7 +37,7 @@ class Endpoint(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         if self.base_url is not None:
-            _check(self.base_url)
+            check_url(self.base_url)
 
 
 class InheritedEndpoint(Endpoint, frozen=True):
@@ -56,7 +56,7 @@ def url_variable(protocol: Protocol) -> tuple[str, str | None]:
 def inherited_url(protocol: Protocol) -> str | None:
     variable, url = url_variable(protocol)
     if url:
-        _check(url, variable)
+        check_url(url, variable)
     return url
 
 
@@ -65,7 +65,7 @@ def shown_url(protocol: Protocol, base_url: str | None) -> str:
     return urlsplit(base_url or PROVIDERS[protocol])._replace(query="", fragment="").geturl()
 
 
-def _check(base_url: str, source: str = "--base-url") -> None:
+def check_url(base_url: str, source: str = "--base-url") -> None:
     # No message quotes the URL, which may hold a secret.
     try:
         url = urlsplit(base_url)

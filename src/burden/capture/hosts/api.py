@@ -37,6 +37,7 @@ class Api(Host):
             "skills": dict(prompt.skills),
             "withheld": list(prompt.withheld),
             "servers": dict(prompt.servers),
+            "system": prompt.system,
         }
         state = f"{prompt.home}/{_STATE}"
         # Burden's own Python is sure to be new enough, and a file in the home is there without a sandbox too.

@@ -47,6 +47,8 @@ class Prompt(NamedTuple):
     """The names of the trial's own, which must reach its servers and commands."""
 
     plugin_root: str | None = None
+    system: str = ""
+    """`Trial.system`, which only `api` and `claude-code` take."""
 
 
 class Launch(NamedTuple):

@@ -69,6 +69,10 @@ class ClaudeCode(Host):
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CONFIG_DIR": folder,
         }
+        if prompt.system:
+            argv += [f"--system-prompt={prompt.system}", "--tools=", "--max-turns=1"]
+            argv += ["--disable-slash-commands", "--strict-mcp-config", "--no-session-persistence"]
+            env["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"  # Else `@path` in the prompt reads that file.
         if prompt.servers:
             argv.append("--mcp-config=" + json.dumps({"mcpServers": mcp_entries(prompt, alwaysLoad=True)}))
         if prompt.servers or prompt.plugin_root:

@@ -4,6 +4,7 @@
 
 The job has `protocol`, `model`, `key`, `prompt`, `continues`, `folder`, `skills` (name to description),
 `withheld` (the skills that only the user may call) and `servers` (name to command).
+With `system`, the model is given that and no tool, and is asked once.
 """
 
 import json
@@ -289,10 +290,13 @@ def main(url: str, conversation: str) -> None:
         prompt = f"{tools.load(first[1:])}\n\nThe request:\n\n{rest}"
     messages.append({"role": "user", "content": prompt})
 
+    only_asks = bool(job.get("system"))
     for _turn in range(MOST_TURNS):
-        request = {"model": job["model"], **api.request(system, messages, tools.offered)}
+        request = {"model": job["model"], **api.request(job.get("system") or system, messages, tools.offered)}
+        if only_asks:
+            del request["tools"]
         text, calls = api.take(post(url, api.path, api.headers(job["key"]), request), messages)
-        if not calls:
+        if only_asks or not calls:
             break
         messages += api.results([(call, *tools.run(name, arguments)) for call, name, arguments in calls])
     else:

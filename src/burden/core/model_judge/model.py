@@ -20,7 +20,10 @@ class Material(StrictModel, omit_defaults=True):
     actions: list[str] = []
     """What the agent did, in order: each tool call with its result."""
     left_out: list[str] = []
-    """What the run left that is not shown, and why."""
+    """The agent's own work that is not shown, and why. With any, nothing follows from not finding a thing.
+
+    A long tool result and a file that has no text are not listed here, but marked where they stand.
+    """
 
     @property
     def digest(self) -> str:
@@ -31,7 +34,12 @@ class JudgeId(StrictModel, frozen=True):
     """What a calibration is bound to."""
 
     model: str
+    """As the endpoint named it in its replies. Several are joined by commas."""
     prompt_digest: str
+
+    @property
+    def is_fixture(self) -> bool:
+        return "scripted" in self.model.split(", ")
 
 
 class Vote(StrictModel, omit_defaults=True):
@@ -41,6 +49,8 @@ class Vote(StrictModel, omit_defaults=True):
     reply: str = ""
     fault: str = ""
     """Why there is no reply."""
+    model: str = ""
+    """The model that answered."""
 
 
 class Counted(StrictModel, omit_defaults=True):
