@@ -4,8 +4,8 @@ import re
 
 _NEGATION = re.compile(
     r"(?i)(?<![\w-])(?:not(?! only| just)|no|never|none|nothing|neither|cannot|\w+n['\u2019]t"
-    r"|free (?:of|from)|(?:avoid|refrain|omit|exclude|lack)(?:s|e?d|ted)?|absent|unchanged|unmodified|untouched"
-    r"|nicht|kein\w*|nie|ne|aucun\w*|nunca|n\u00e3o|\u043d\u0435)(?![\w-])"
+    r"|free (?:of|from)|(?:avoid|refrain|omit|exclude|lack)(?:s|e?d|ted)?|absent"
+    r"|unchanged|unmodified|untouched|nicht|kein\w*|nie|ne|aucun\w*|nunca|n\u00e3o|\u043d\u0435)(?![\w-])"
     r"|[\u4e0d\u6ca1\u672a\u65e0\uc54a]|\u306a\u3044|\u307e\u305b\u3093"
 )
 _LIMIT = re.compile(r"(?i)\b(?:without|only|rather than|instead of|at most|(?:fewer|less) than)\b")
