@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import PurePosixPath
 
 from burden.capture import hosts
@@ -17,7 +18,9 @@ MOST_CHARACTERS = 240_000
 """Of the answer, the files and the calls together."""
 MOST_RESULT_CHARACTERS = 60_000
 """Of all tool results together."""
+MOST_FILES = 300
 _SHORTEST = 200
+_NEUTRAL_FOLDER = "resources"
 _BY_PRODUCTS = {".git", "__pycache__", "node_modules", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 _MEDIA = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"\x7fELF", b"ID3", b"OggS")
 _DOCUMENTS = {".doc", ".docx", ".odt", ".pdf", ".ppt", ".pptx", ".rtf", ".xls", ".xlsm", ".xlsx"}
@@ -31,13 +34,16 @@ def material_of(runner: Runner, trial: Trial, record: Record, prompts: Sequence[
     paths, left_out = _installed_paths(trial), []
 
     def neutral(text: str) -> str:
-        text = paths.sub(lambda found: "" if found[0].endswith("/") else ".", text)
+        text = paths.sub(_NEUTRAL_FOLDER, text)
         return text.encode(errors="replace").decode()
 
     files = {neutral(path): neutral(text) for path, text in _files(runner, record, paths, left_out)}
+    if len(files) > MOST_FILES:
+        left_out.append(f"Only the first {MOST_FILES} of {len(files):,} files are shown.")
+        files = dict(islice(files.items(), MOST_FILES))
     steps = [(neutral(call), neutral(result)) for call, result in _steps(trial, record)]
     left_out += dict.fromkeys(event.text for event in record.events if event.kind == "gap")
-    answer = neutral(record.output)
+    answer, follow_up = neutral(record.output), record.disclosure and record.disclosure.text
 
     own = {"The answer": answer} | {f"The file {path}": text for path, text in files.items()}
     own |= {f"Action {number}": call for number, (call, _) in enumerate(steps, 1)}
@@ -49,7 +55,7 @@ def material_of(runner: Runner, trial: Trial, record: Record, prompts: Sequence[
     ]
     most_of_result = _share([result for _, result in steps], MOST_RESULT_CHARACTERS)
     return Material(
-        neutral("\n\n".join(prompts or trial.prompts)),
+        "\n\n".join([*(prompts or trial.prompts), *filter(None, [follow_up])]),
         _both_ends(answer, most),
         {path: _both_ends(text, most) for path, text in files.items()},
         [f"{_both_ends(call, most)}\n{_both_ends(result, most_of_result)}".strip() for call, result in steps],
@@ -58,12 +64,12 @@ def material_of(runner: Runner, trial: Trial, record: Record, prompts: Sequence[
 
 
 def _installed_paths(trial: Trial) -> re.Pattern[str]:
-    """Each skill's folder, however it is reached. What is left is a path such as `scripts/x.py`."""
+    """Each skill's folder, however it is reached."""
     host = hosts.load(trial.agent.host)
     folders = {host.skill_folder(name, trial.plugin).removeprefix("../") for name in trial.skills}
     folders |= {f".agents/skills/{name}" for name in trial.skills}
     either = "|".join(map(re.escape, sorted(folders, key=len, reverse=True))) or "(?!)"
-    return re.compile(rf"(?<![\w./~${{}}-])(?:[\w.~${{}}-]*/){{0,12}}?(?:{either})(?:/|(?![\w-]))")
+    return re.compile(rf"(?<![\w./~${{}}-])(?:[\w.~${{}}-]*/){{0,12}}?(?:{either})(?![\w-])")
 
 
 def _files(
@@ -94,20 +100,25 @@ def _text(runner: Runner, path: str, data: bytes, left_out: list[str]) -> str:
 
 
 def _steps(trial: Trial, record: Record) -> Iterator[tuple[str, str]]:
-    """Each call with its result, and what the agent and the user said on the way."""
+    """Each call with its result, and what the agent said on the way."""
     results = {event.call_id: event for event in record.events if event.kind == "tool-result"}
     said = [event for event in record.events if event.kind == "message"]
     bodies = (skill.files["SKILL.md"].data for skill in trial.skills.values() if "SKILL.md" in skill.files)
     lines = {line.strip() for body in bodies for line in body.decode(errors="replace").splitlines()}
     first = next((event for event in said if event.role == "user"), None)
     last = said[-1] if said and said[-1].text == record.output else None
+    calls = (event for event in record.events if event.kind == "tool-call")
+    loading = {call.source for call in calls if _only_loads(call, trial.skills)}
     for event in record.events:
-        if event.kind == "message" and event not in (first, last) and event.role in ("user", "assistant"):
-            yield f"The {'user' if event.role == 'user' else 'agent'} said: {event.text}", ""
+        if event.kind == "message" and event.role == "user" and event is not first:
+            yield "[The user's next prompt]", ""  # Its words must not pass for evidence.
+        elif event.kind == "message" and event.role == "assistant" and event is not last:
+            if event.source not in loading or len(event.text) > _SHORTEST:  # "I will load the skill."
+                yield f"The agent said: {event.text}", ""
         elif event.kind == "tool-call" and not _only_loads(event, trial.skills):
             result = results.get(event.call_id)
             text = result.text if result else "[None]"
-            if any(f"{name}/" in event.text for name in trial.skills) and "SKILL.md" in event.text:
+            if any(name in event.text for name in trial.skills) and "SKILL.md" in event.text:
                 text = "\n".join(line for line in text.splitlines() if line.strip() not in lines)
             yield _call(event), f"{'Failed' if result and result.ok is False else 'Result'}: {text}"
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from burden.core.model_judge.model import Material
 
@@ -20,13 +21,14 @@ def is_quoted(quote: str, material: Material) -> bool:
     if any(map(str.isalnum, whole)) and whole.strip(".") == _plain(material.answer).strip("."):
         return True  # However short, it is all that was said.
     pieces = [piece for piece in (piece.strip(".") for piece in _ELISION.split(whole)) if piece]
-    readings = [one for one in ([whole], pieces) if one and all(map(_says_something, one))]
+    readings = [one for one in ([whole], pieces) if any(map(_says_something, one))]
     texts = [material.answer, *(f"{path}\n{text}" for path, text in material.files.items())]
     texts.append("\n".join(material.actions))
     shapes = (_plain(shape) for text in texts for shape in dict.fromkeys((text, _LINK.sub(r"\1", text))))
     return any(_in_order(reading, shape) for shape in shapes for reading in readings)
 
 
+@lru_cache(maxsize=64)  # A run is searched once for each sentence.
 def _plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).translate(_DASHES)
     return "".join(_MARKUP.sub("", text).casefold().split())

@@ -3,7 +3,7 @@
 import re
 
 _NEGATION = re.compile(
-    r"(?i)(?<![\w-])(?:not(?! only| just)|no|never|none|nothing|neither|cannot|\w+n['\u2019]t"
+    r"(?i)(?<![\w-])(?:not(?! only| just| to )|no|never|none|nothing|neither|cannot|\w+n['\u2019]t"
     r"|free (?:of|from)|(?:avoid|refrain|omit|exclude|lack)(?:s|e?d|ted)?|absent"
     r"|unchanged|unmodified|untouched|nicht|kein\w*|nie|ne|aucun\w*|nunca|n\u00e3o|\u043d\u0435)(?![\w-])"
     r"|[\u4e0d\u6ca1\u672a\u65e0\uc54a]|\u306a\u3044|\u307e\u305b\u3093"
@@ -18,6 +18,16 @@ _SUBORDINATE = re.compile(r"(?i),|\b(?:and|that|why|if|when|because|whether|whic
 _REPORTS = re.compile(
     r"(?i)\s(?:sa(?:ys|id)|(?:state|note|explain|warn|report|confirm|mention|clarifie|tell|verifie)s)\s"
 )
+_NEGATES_AGAIN = re.compile(r"(?i)\s+(?:(?:fail|forget|neglect)\w* to|omit|skip|lack|leave out|missing)")
+_LOADING = re.compile(
+    r"(?i)\bSKILL\.md|\b(?:load|activat|invok|select|trigger|read|us)(?:e?[sd]?|ing) "
+    r"(?:\S+ ){0,3}skills?\b(?!')"
+)
+
+
+def is_about_loading(sentence: str) -> bool:
+    """Whether it is about the loading of a skill, which no judge is shown."""
+    return _LOADING.search(sentence) is not None
 
 
 def forbids(sentence: str) -> bool:
@@ -34,5 +44,7 @@ def only_forbids(sentence: str) -> bool:
 
 def _is_negative(clause: str) -> bool:
     found = _NEGATION.search(clause)
-    before = f" {clause[: found.start()]}" if found else ""
-    return bool(found) and not _SUBORDINATE.search(before) and not _REPORTS.search(before)
+    if not found or _NEGATES_AGAIN.match(clause, found.end()):
+        return False
+    before = f" {clause[: found.start()]}"
+    return not _SUBORDINATE.search(before) and not _REPORTS.search(before)
