@@ -40,14 +40,14 @@ def render(report: Report) -> str:
     placed = [table for one in figures for table in (one.body, one.replaces)]
     labels = [caveat for (key, value), caveat in _CAVEATS.items() if report.data.get(key) is value]
     findings = by_severity(report.findings)
-    style = files(__name__).joinpath("page.css").read_text(encoding="utf-8")
-    page = _environment().get_template("page.html")
+    style, style_digest = inline("page.css")
+    page = templates().get_template("page.html")
     return page.render(
         report=report,
         command=report.gate.replace(".", " "),
         version=__version__,
-        style=Markup(style),
-        style_digest=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
+        style=style,
+        style_digest=style_digest,
         caveats=[*labels, *(one for one in drawn if isinstance(one, Caveat))],
         first=findings[0] if findings and report.status is not Status.PASS else None,
         groups=like_with_like(findings),
@@ -58,8 +58,14 @@ def render(report: Report) -> str:
     )
 
 
+def inline(*names: str) -> tuple[Markup, Markup]:
+    """The text of our own style or script, and the digest by which a page's security policy allows it."""
+    text = "".join(files(__name__).joinpath(name).read_text(encoding="utf-8") for name in names)
+    return Markup(text), Markup(base64.b64encode(hashlib.sha256(text.encode()).digest()).decode())
+
+
 @cache
-def _environment() -> Environment:
+def templates() -> Environment:
     environment = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
