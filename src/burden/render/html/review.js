@@ -1,5 +1,8 @@
+// The review page's script. `runs` come blinded, and each material is saved just as it came.
+
 const ANSWERS = ["met", "not met", "cannot tell"];
 const NAME = "burden.review.1.name";
+const MOST_OPEN_LINES = 200;
 const byId = (id) => document.getElementById(id);
 const runs = JSON.parse(byId("data").textContent);
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
@@ -37,12 +40,14 @@ function restore() {
 function keep(mark, { answer = mark.answer, note = mark.note }) {
   Object.assign(mark, { answer, note });
   unsaved = true;
+  say("");
   withStorage((storage) =>
     answer || note ? storage.setItem(mark.key, JSON.stringify({ answer, note })) : storage.removeItem(mark.key),
   );
 }
 
 function keepName(name) {
+  say("");
   withStorage((storage) => storage.setItem(NAME, name));
 }
 
@@ -68,8 +73,10 @@ function drawRun(run) {
   const { prompt, answer, files = {}, actions = [], leftOut = [] } = run.material;
   const part = (title, nodes) => (nodes.length ? [element("h2", "", title), ...nodes] : []);
   const file = (path) => {
-    const details = Object.assign(element("details", "card"), { open: true });
+    const lines = files[path].trimEnd().split("\n").length;
+    const details = Object.assign(element("details", "card"), { open: lines <= MOST_OPEN_LINES });
     details.append(element("summary", "", path), element("pre", "", files[path]));
+    details.firstChild.append(" ", element("small", "", count(lines, "line")));
     return details;
   };
   byId("run").replaceChildren(
@@ -188,7 +195,8 @@ function save() {
   unsaved = false;
   const left = [...marks.values()].filter((mark) => !mark.answer);
   const rest = left.length ? ` Not in it: ${count(left.length, "unmarked sentence")}.` : "";
-  say(`Sent labels.json to your downloads, with ${count(marks.size - left.length, "label")}.${rest}`, "good");
+  const sent = `Sent ${count(marks.size - left.length, "label")} to your downloads, as the newest labels.json`;
+  say(`${sent} (the browser may number it).${rest}`, "good");
 }
 
 /** Equal for the same material, whatever its keys' order, and whether or not empty parts are written. */

@@ -15,17 +15,17 @@ class Item(NamedTuple):
     sentences: Sequence[str]
 
 
-def blinded(items: Iterable[Item]) -> list[Item]:
+def blinded(items: Iterable[tuple[Material, Sequence[str]]]) -> list[Item]:
     """Each material once, in an order that rests on its content alone: by prompt, then by digest."""
     merged: dict[tuple[str, str], Item] = {}
-    for material, sentences in sorted(items, key=lambda item: list(item.sentences)):
+    for material, sentences in sorted(items, key=lambda item: list(item[1])):
         key = material.prompt, material.digest
         earlier = merged[key].sentences if key in merged else []
         merged[key] = Item(material, list(dict.fromkeys([*earlier, *sentences])))
     return [merged[key] for key in sorted(merged) if merged[key].sentences]
 
 
-def render_review(items: Iterable[Item], subject: str, command: str) -> str:
+def render_review(items: Iterable[tuple[Material, Sequence[str]]], subject: str, command: str) -> str:
     """`items` must hold a sentence. `command` is the one that takes the saved file, as `--labels`."""
     style, style_digest = inline("page.css", "review.css")
     script, script_digest = inline("review.js")
