@@ -61,6 +61,7 @@ def _trigger_rows(cases: Cases) -> Iterator[GridRow]:
             for run, picked in enumerate(predictions)
         ]
         note = f"Should {'' if case.expected else 'not '}be picked{on_host(case.observed_on)}"
+        note += ". It names the skill, so it is no part of recall" * case.named
         yield GridRow(case.prompt, note, cells)
 
 

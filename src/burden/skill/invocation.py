@@ -37,6 +37,20 @@ def without_call(prompt: str, name: str) -> str:
     return re.sub(rf"\A\s*[/$](?:[\w-]+:)?{re.escape(name)}(?:\s+|\Z)", "", prompt)
 
 
+def names_skill(prompt: str, name: str) -> bool:
+    """A name of one word, such as `pdf`, counts only as a call, or where the prompt says it is a skill."""
+    exact, words = re.escape(name), "[ -]".join(map(re.escape, name.split("-")))
+    start, end, mark = r"(?<![\w./-])", r"(?![\w/-]|\.\w)", "[`'\"*]*"
+    forms = [
+        rf"(?<![^\s`'\"(])[/$](?:[\w-]+:)?{exact}{end}",
+        rf"{start}{words}{mark} skill\b",
+        rf"\bskill(?::| called| named)? {mark}{exact}{end}",
+        rf"\bskills/{exact}(?![\w-])",
+        *([start + exact + end] if "-" in name else []),
+    ]
+    return bool(re.search("|".join(forms), prompt, re.IGNORECASE))
+
+
 def why_offered(tree: Tree, host: str) -> str:
     """Why a host would offer its model a skill that is only to be called by name."""
     ignored = switches(tree) or [NO_MODEL_INVOCATION]

@@ -100,7 +100,7 @@ def test_imported_answers_stay_out_of_the_candidate(skill):
     task = {"prompt": "a", "files": ["evals/files/clean.csv"], "expectations": ["Says 3"]}
     (skill / "evals/evals.json").write_text(json.dumps({"evals": [task]}))
     loaded = initialized(skill)
-    assert loaded.suite.tasks[0].unchecked == ["Says 3"]
+    assert loaded.suite.tasks[0].expect.rubric == ["Says 3"]
     assert {"evals/evals.json", "evals/files/clean.csv"} <= loaded.used_files
 
 

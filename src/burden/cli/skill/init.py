@@ -15,10 +15,11 @@ def register(commands: Commands) -> None:
 
 def _init(arguments: Arguments) -> str:
 
+    from burden.capture.git.work_tree import ignored
     from burden.core.errors import place
     from burden.skill.suite.init import init_suite
 
-    started = init_suite(arguments.skill, force=arguments.force)
+    started = init_suite(arguments.skill, force=arguments.force, ignored=ignored)
     lines = list(started.done)
     for finding in started.findings:
         heading = f"{finding.severity} {finding.code}  {place(finding.path, finding.line)}"

@@ -55,6 +55,8 @@ class Case(OpenModel, omit_defaults=True):
     """Burden's."""
     called: bool = False
     """Burden's: the prompt called the skill by name."""
+    named: bool = False
+    """Burden's: the prompt names a skill that hosts pick by themselves, so it is no part of recall."""
 
 
 class Cases(EvidenceFile):

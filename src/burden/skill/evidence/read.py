@@ -62,8 +62,9 @@ def _cases(document: Document) -> Cases:
     cases = _typed(document, Cases, "triggering")
     _require_unique(document, "cases", [case.id for case in cases.cases])
     _require_some(document, cases, "cases", "triggering")
+    cannot_pass = any(gap.layer == "triggering" for gap in cases.gaps)
     for host in dict.fromkeys(case.observed_on for case in cases.cases):
-        if len({case.expected for case in cases.cases if case.observed_on == host}) < 2:
+        if len({case.expected for case in cases.cases if case.observed_on == host}) < 2 and not cannot_pass:
             raise document.error(("cases",), "Give at least one positive case and one near-miss negative.")
     captured = cases.evaluation_mode == "captured-observations"
     for index, case in enumerate(cases.cases):

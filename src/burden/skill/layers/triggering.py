@@ -28,6 +28,12 @@ TRIGGER_UNSTABLE = Rule(
     "One prompt is routed wrongly too often, which an average over all prompts would hide.",
     "Make the description settle this prompt one way or the other.",
 )
+TRIGGER_NAMED = Rule(
+    "TRIGGER-NAMED",
+    "A prompt that names the skill shows nothing about routing, so it is left out of both rates.",
+    "Add positive prompts that describe the need as a user would, without the skill's name.",
+    "note",
+)
 
 _FIXES_BY_NAME = {
     TRIGGER_PRECISION.code: "Set the field that this host reads. If it has none, leave the host out.",
@@ -58,8 +64,9 @@ def observe(cases: Cases) -> list[Observed]:
 
 
 def judge_triggering(cases: Cases, policy: Policy) -> Verdict:
-    observed = observe(cases)
-    hosts = dict.fromkeys(one.case.observed_on for one in observed)
+    every = observe(cases)
+    observed = [one for one in every if not _is_named(one)]
+    hosts = dict.fromkeys(one.case.observed_on for one in every)
     by_host = {host: [one for one in observed if one.case.observed_on == host] for host in hosts}
     metrics = {host: _metrics(group) for host, group in by_host.items()}
     findings = [
@@ -68,23 +75,29 @@ def judge_triggering(cases: Cases, policy: Policy) -> Verdict:
         *_below_floor("minimumRecall", cases.minimum_recall, policy.minimum_recall),
     ]
     for host, group in by_host.items():
+        if metrics[host]["recall"] is None:
+            continue  # With no positive, one stray pick would make a precision of zero.
         findings += _rate_too_low(
             TRIGGER_PRECISION, metrics[host]["precision"], cases.minimum_precision, group
         )
         findings += _rate_too_low(TRIGGER_RECALL, metrics[host]["recall"], cases.minimum_recall, group)
-    measured = bool(metrics) and all(one["precision"] is not None for one in metrics.values())
+    measured = bool(metrics) and all(
+        None not in (one["precision"], one["recall"]) for one in metrics.values()
+    )
+    status = status_of(findings, exercised=measured)
+    findings += _named(every)
     overall = _metrics(observed)
     data = {
         "triggerMetrics": overall,
         "triggerMetricsByHost": {host: one for host, one in metrics.items() if host},
-        "triggerObservations": {one.case.id: one.predictions for one in observed},
+        "triggerObservations": {one.case.id: one.predictions for one in every},
     }
     rows = [(host, _shown(one, "precision"), _shown(one, "recall")) for host, one in metrics.items()]
     tables = (Table(("Host", "Precision [95%]", "Recall [95%]"), rows),) if len(rows) > 1 else ()
     summary = (
         f"precision {_shown(overall, 'precision')}, recall {_shown(overall, 'recall')}" if observed else ""
     )
-    verdict = Verdict(status_of(findings, exercised=measured), findings, summary, data, tables)
+    verdict = Verdict(status, findings, summary, data, tables)
     return with_gaps(verdict, "triggering", cases, CASES)
 
 
@@ -100,6 +113,22 @@ def judge_stability(cases: Cases, policy: Policy) -> Verdict:
         summary = f"{count(len(observed), 'case')} x {count(cases.runs, 'run')}, lowest rate {lowest:.2f}"
     data = {"repeatRates": {one.case.id: one.pass_rate for one in observed}}
     return Verdict(worst([status_of(findings, exercised=bool(observed)), *gaps]), findings, summary, data)
+
+
+def _is_named(one: Observed) -> bool:
+    return one.case.named and one.case.expected
+
+
+def _named(every: list[Observed]) -> Iterator[Finding]:
+    if named := [one for one in every if _is_named(one)]:
+        prompts = {one.case.prompt for one in named}
+        positives = {one.case.prompt for one in every if one.case.expected}
+        message = (
+            f"Recall leaves out {len(prompts)} of {count(len(positives), 'positive prompt')} for naming "
+            f'the skill, such as "{excerpt(named[0].case.prompt)}".'
+        )
+        finding = TRIGGER_NAMED.finding(message, CASES, pointer=json_pointer("cases", named[0].position))
+        yield finding._replace(severity="error") if prompts == positives else finding
 
 
 def _metrics(observed: list[Observed]) -> dict[str, Any]:

@@ -73,8 +73,9 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
     if findings := source_faults(source):
         return gate_report(refuse(bundle, findings + source.warnings, required), "skill.run", str(folder))
     suites = load_suites(source)
-    for place in sorted(suites.keys() & source.suites.keys()):
-        refuse_forbidden(suites[place], options.policy, source.suites[place], folder)
+    for place, loaded in sorted(suites.items()):
+        if origin := source.suites.get(place) or next(iter(loaded.imported_from), None):
+            refuse_forbidden(loaded, options.policy, origin, folder)
     shipped, stored = own_files(source, suites)
     agents = chosen_agents(options.choice, options.settings.machine)
     with TemporaryDirectory(prefix="burden-") as scratch:

@@ -1,6 +1,7 @@
 """An author's folder: which of its files ship, and the suite of each skill in it."""
 
 import os
+import posixpath
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from burden.core.state import STATE_FOLDER
 from burden.core.tree import Tree, name_of, scan
 from burden.core.typed import convert_versioned
 from burden.skill import layout
-from burden.skill.bundle import ROOT, Bundle, beneath, is_whole_plugin, joined, read_bundle
+from burden.skill.bundle import ROOT, Bundle, beneath, is_whole_plugin, joined, read_bundle, subtree
 from burden.skill.evidence.clashes import is_evidence, refuse_clashes
 from burden.skill.exclusion import excluded, keeping, unused_patterns
 from burden.skill.plugin import MANIFESTS, plugin_around
@@ -21,7 +22,7 @@ from burden.skill.structure.preflight import TREE_SYMLINK, preflight
 from burden.skill.suite.as_typed import read_as_typed
 from burden.skill.suite.inputs import Repository
 from burden.skill.suite.model import Suite
-from burden.skill.suite.read import LoadedSuite, read_suite
+from burden.skill.suite.read import LoadedSuite, import_suite, read_suite
 
 
 class Source(NamedTuple):
@@ -112,14 +113,15 @@ def source_faults(source: Source) -> list[Finding]:
 
 
 def load_suites(source: Source) -> dict[str, LoadedSuite]:
-    """By the skill's folder. One with no suite gets an empty one, so that it is reported as not tested."""
-    root = source.tree.root
-    return {
-        folder: read_suite(source.suites[folder], root / folder, _repository(source, folder))
-        if folder in source.suites
-        else LoadedSuite(Suite(1), [], frozenset(), {})
-        for folder in source.bundle.folders.values()
-    }
+    """By the skill's folder. One with no suite gets what it has in other tools' formats."""
+
+    def load(folder: str) -> LoadedSuite:
+        outside, is_plugin = _repository(source, folder), source.bundle.is_plugin
+        if folder not in source.suites:
+            return import_suite(subtree(source.tree, folder), outside)
+        return read_suite(source.suites[folder], source.tree.root / folder, outside, whole_plugin=is_plugin)
+
+    return {folder: load(folder) for folder in source.bundle.folders.values()}
 
 
 def _repository(source: Source, folder: str) -> Repository:
@@ -143,6 +145,7 @@ def own_files(source: Source, suites: dict[str, LoadedSuite]) -> tuple[Tree, Tre
     evidence = {joined(folder, path): path for folder in suites for path in layout.EVIDENCE_FILES}
     evidence[layout.MANIFEST] = layout.MANIFEST
     used = {joined(folder, path) for folder, loaded in suites.items() for path in loaded.used_files}
+    used = set(map(posixpath.normpath, used))
     named = {path for loaded in suites.values() for path in loaded.locations.values()}
     # A suite's input stays out of the candidate, so nothing takes its place.
     refuse_clashes(

@@ -26,7 +26,8 @@ from burden.skill.suite import model as suite
 def task_trials(harness: AgentTrials, agent: Agent, task: suite.Task) -> list[Trial]:
     """Every run with the skill, and then every run without."""
     baseline = harness.baseline(agent, task, 0)
-    arms = (harness.with_skill(baseline), baseline)
+    installed = harness.with_skill(baseline)
+    arms = (replace(installed, activate=None) if task.activate is False else installed, baseline)
     return [replace(arm, repeat=run) for arm in arms for run in range(harness.triggers.runs)]
 
 
@@ -132,7 +133,9 @@ def _suite_gaps(tasks: list[suite.Task]) -> list[Gap]:
         return [
             untested("artifact", "The suite has no task.", "Add one under `tasks:` in evals/burden.yaml.")
         ]
-    return [
+    unused = "Every task has `activate: false`, so none shows the skill at work."
+    gaps = [untested("artifact", unused, "Add a task that needs the skill.")]
+    return gaps * all(task.activate is False for task in tasks) + [
         untested(
             "artifact",
             f"The task `{task.id}` has {count(len(task.unchecked), 'expectation')} that nothing checks, "

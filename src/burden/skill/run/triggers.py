@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from burden.capture.trial import Agent, Record, Trial
 from burden.skill.evidence.gaps import untested
 from burden.skill.evidence.model import Case, Cases, Gap
-from burden.skill.invocation import is_called_by_name, why_offered, without_call
+from burden.skill.invocation import is_called_by_name, names_skill, why_offered, without_call
 from burden.skill.layers.verdict import excerpt
 from burden.skill.run.agent_trials import (
     AgentTrials,
@@ -27,7 +27,9 @@ def suite_cases(harness: AgentTrials) -> list[Case]:
     """For a skill called by name, each positive prompt comes twice: with the call, and without it."""
     written = [Case(*case) for case in harness.tested.loaded.cases]
     if not is_called_by_name(harness.tested.installed):
-        return written
+        return [
+            replace(case, named=case.expected and names_skill(case.prompt, harness.name)) for case in written
+        ]
     cases, unasked = [], []
     for case in written:
         if case.expected:
@@ -94,7 +96,7 @@ def _observe_on(harness: AgentTrials, agent: Agent, provenance: Provenance) -> l
         real, rehearsed = (None, predictions) if agent.script else (predictions, None)
         name = harness.labelled(case.id, agent)
         seen = Case(name, case.prompt, case.expected, real, rehearsed, agent.host, misses, transcripts)
-        cases.append(replace(seen, called=case.called))
+        cases.append(replace(seen, called=case.called, named=case.named))
     return incomplete(agent, reasons, len(trials), "triggering") if reasons else cases
 
 
@@ -122,6 +124,8 @@ def _explain_miss(record: Record) -> str:
 
 def _file(harness: AgentTrials, cases: list[Case], gaps: list[Gap]) -> Cases:
     settings = harness.triggers
+    fix = "Do that under `triggers:` in evals/burden.yaml, and take the line out of `unchecked`."
+    gaps = gaps + [untested("triggering", line, fix) for line in settings.unchecked]
     return Cases(
         trigger_terms=settings.fixture.terms if settings.fixture else [],
         threshold=settings.fixture.threshold if settings.fixture else 1,

@@ -31,8 +31,12 @@ def read_as_typed(path: Path) -> Document:
                 message = 'A word that starts with {skill} needs quotes: "{skill}/scripts/run.py".'
                 raise InputError(error.code, message, path, error.line) from None
         raise
+    return as_typed(document)
+
+
+def as_typed(document: Document) -> Document:
     # The same document with every scalar as text, so that `1.10` and `007` reach a command unchanged.
-    if is_yaml(path):
+    if is_yaml(Path(document.path)):
         spelled = yaml.load(document.text, Loader=yaml.CBaseLoader)
         _refuse_lost_hashes(document, (), yaml.compose(document.text, Loader=yaml.CBaseLoader))
     else:

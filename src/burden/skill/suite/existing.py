@@ -1,102 +1,123 @@
-"""Finding a skill's own eval files, and turning them into a suite's cases and tasks."""
+"""A skill's suites in other tools' formats, merged into the parts of one suite of ours."""
 
-import re
-from pathlib import PurePosixPath
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from burden.core.errors import InputError
 from burden.core.findings import Finding
-from burden.core.tree import Tree
-from burden.skill.layout import EVIDENCE_FILES, SUITE
-from burden.skill.suite.formats.base import NOT_IMPORTED
-from burden.skill.suite.imports import DOCUMENT_SUFFIXES, TABLE_SUFFIXES, Entry, prompt_key, read_entries
-from burden.skill.suite.inputs import inside_path
-
-_EVAL_FOLDERS = ("", "evals", "eval", "tests", "test")
-_EVAL_NAME = re.compile(r"(?<![a-z])(evals?|evaluations?|triggers?|prompts|queries)(?![a-z])", re.IGNORECASE)
-_LABEL = re.compile(rb"should[ _-]?trigger", re.IGNORECASE)
+from burden.core.tree import Tree, scan
+from burden.skill.exclusion import keeping
+from burden.skill.layout import NO_PART_OF_A_SOURCE
+from burden.skill.plugin import plugin_around, read_plugin
+from burden.skill.structure.file_types import LITTER_FOLDERS
+from burden.skill.structure.frontmatter import read_identity
+from burden.skill.suite.formats import FORMATS, evals_json
+from burden.skill.suite.formats.base import NOT_IMPORTED, Label, Place
+from burden.skill.suite.imports import prompt_key, read_entries
 
 
 class Existing(NamedTuple):
-    sources: list[str]
-    cases: list[Entry]
+    sources: list[Path]
+    answers: list[Path]
+    """Besides the sources, what an agent under test must not see."""
+    cases: list[Label]
     cases_file: str | None
     """The one file that holds exactly these cases, if there is one: the suite can point at it."""
     tasks: list[dict[str, Any]]
+    keys: dict[str, Any]
     findings: list[Finding]
 
 
-def find_existing(tree: Tree) -> Existing:
+def find_existing(tree: Tree, *, at_plugin_root: bool = True) -> Existing:
+    """`tree` is the skill's folder."""
     findings: list[Finding] = []
-    entries: dict[str, list[Entry]] = {}
-    for path in filter(_may_hold_evals, tree.files):
-        try:
-            entries[path] = read_entries(tree.root / path)
-        except InputError as error:
-            # Input data lives in these folders too, and is no eval file gone wrong.
-            if _is_meant_as_evals(tree, path):
-                findings.append(NOT_IMPORTED.finding(error.message, error.path, error.line))
-    cases = _distinct_cases(tree, entries, findings)
-    whole = [path for path, held in entries.items() if held == cases and _has_distinct_ids(held)]
-    return Existing(list(entries), cases, whole[0] if whole else None, _tasks(tree, entries), findings)
+    skill = tree._replace(root=tree.root.resolve())
+    place = Place(skill, read_identity(skill).name or skill.root.name)
+    try:
+        place = _in_its_plugin(place) if at_plugin_root else place
+    except InputError as error:
+        message = f"No suite at the plugin's root was read. {error.message}"
+        findings.append(NOT_IMPORTED.finding(message, error.path, error.line))
+    found = [one.read(place) for one in FORMATS]
+    # Last, since it tries any file with a likely name.
+    taken = {path for one in found for path in (*one.sources, *one.answers)}
+    taken |= {Path(finding.path) for one in found for finding in one.findings if finding.path}
+    rest = place._replace(skill=_without(skill, taken), plugin=place.plugin and _without(place.plugin, taken))
+    found.append(evals_json.read(rest))
+    findings += [finding for one in found for finding in one.findings]
+    cases = _distinct_cases([label for one in found for label in one.labels], findings)
+    keys: dict[str, Any] = {}
+    for one in found:
+        keys = merged(keys, one.keys)
+    return Existing(
+        list(dict.fromkeys(path for one in found for path in one.sources)),
+        [path for one in found for path in one.answers],
+        cases,
+        _cases_file(place, cases),
+        _distinct_tasks(task for one in found for task in one.tasks),
+        keys,
+        findings,
+    )
 
 
-def _may_hold_evals(relative: str) -> bool:
-    path = PurePosixPath(relative)
-    if relative in (SUITE, *EVIDENCE_FILES) or path.suffix.lower() not in TABLE_SUFFIXES + DOCUMENT_SUFFIXES:
-        return False
-    folder = relative.rpartition("/")[0]
-    if folder == "evals":
-        return True
-    return (folder in _EVAL_FOLDERS or folder.startswith("evals/")) and bool(_EVAL_NAME.search(path.stem))
+def merged(first: Any, second: Any) -> Any:
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        return {**first, **{key: merged(first.get(key), value) for key, value in second.items()}}
+    if isinstance(first, list) and isinstance(second, list):
+        return first + [item for item in second if item not in first]
+    return second
 
 
-def _is_meant_as_evals(tree: Tree, path: str) -> bool:
-    with tree.open(path) as stream:
-        return bool(_EVAL_NAME.search(PurePosixPath(path).stem) or _LABEL.search(stream.read(65_536)))
+def _in_its_plugin(place: Place) -> Place:
+    skill = place.skill.root
+    root = plugin_around(skill)
+    if root is None or root == skill:
+        return place
+    plugin = scan(root, skip=NO_PART_OF_A_SOURCE | LITTER_FOLDERS)
+    folders = {name: root / folder for name, folder in read_plugin(plugin).skills.items()}
+    if skill not in folders.values():
+        return place
+    return place._replace(plugin=plugin, siblings=[name for name in folders if folders[name] != skill])
 
 
-def _has_distinct_ids(entries: list[Entry]) -> bool:
-    ids = [entry.id for entry in entries if entry.id]
-    return len(set(ids)) == len(ids)
+def _without(tree: Tree, taken: set[Path]) -> Tree:
+    """Only documents: an input may serve two suites."""
+    gone = {path.relative_to(tree.root).as_posix() for path in taken if path.is_relative_to(tree.root)}
+    return keeping(tree, lambda path: path not in gone or not evals_json.may_hold_evals(path))
 
 
-def _distinct_cases(tree: Tree, entries: dict[str, list[Entry]], findings: list[Finding]) -> list[Entry]:
-    cases: dict[str, Entry] = {}
+def _distinct_cases(labels: list[Label], findings: list[Finding]) -> list[Label]:
+    cases: dict[str, Label] = {}
     contradicted = set()
-    for path, held in entries.items():
-        for entry in (entry for entry in held if entry.should_trigger is not None):
-            key = prompt_key(entry.prompt)
-            if cases.setdefault(key, entry).should_trigger != entry.should_trigger:
-                contradicted.add(key)
-                message = "This prompt is labelled both true and false, so it is left out."
-                findings.append(NOT_IMPORTED.finding(message, str(tree.root / path), entry.line))
-    return [entry for key, entry in cases.items() if key not in contradicted]
+    for label in labels:
+        key = prompt_key(label.prompt)
+        if cases.setdefault(key, label).expected != label.expected:
+            contradicted.add(key)
+            message = "This prompt is labelled both true and false, so it is left out."
+            findings.append(NOT_IMPORTED.finding(message, str(label.path), label.line))
+    return [label for key, label in cases.items() if key not in contradicted]
 
 
-def _tasks(tree: Tree, entries: dict[str, list[Entry]]) -> list[dict[str, Any]]:
+def _cases_file(place: Place, cases: list[Label]) -> str | None:
+    if cases and cases[0].path.is_relative_to(place.skill.root):
+        with suppress(InputError):  # It is in a format that `from` does not take.
+            entries = read_entries(cases[0].path)
+            ids = [entry.id for entry in entries if entry.id]
+            held = [(entry.prompt, entry.should_trigger) for entry in entries]
+            if held == [case[:2] for case in cases] and len(set(ids)) == len(ids):
+                return place.typed(cases[0].path)
+    return None
+
+
+def _distinct_tasks(found: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A full suite often repeats the cases of a short one."""
     tasks: dict[str, dict[str, Any]] = {}
-    for path, held in entries.items():
-        for number, entry in enumerate(held, 1):
-            # A task activates the skill, which makes no sense for a prompt that should not trigger it.
-            if entry.should_trigger is None or (entry.should_trigger and entry.expectations):
-                name = entry.id or str(number)
-                name = f"eval-{name}" if name.isdigit() else name
-                while name in tasks:
-                    name += f"-{len(tasks) + 1}"
-                tasks[name] = {"id": name, **_task(tree, path, entry)}
+    for task in found:
+        name = task["id"]
+        if tasks.get(name) != task:
+            while name in tasks:
+                name += f"-{len(tasks) + 1}"
+            tasks[name] = task | {"id": name}
     return list(tasks.values())
-
-
-def _task(tree: Tree, source: str, entry: Entry) -> dict[str, Any]:
-    files: dict[str, str] = {}
-    unchecked = list(entry.expectations) or ["Say under `expect` what a good result holds."]
-    for typed in entry.files:
-        places = (inside_path(typed), inside_path(str(PurePosixPath(source).parent / typed)))
-        found = next((place for place in places if place in tree.files), None)
-        if found is None or files.setdefault(PurePosixPath(found).name.casefold(), found) != found:
-            unchecked.append(
-                f"Add the input {typed} to `files`, as a file in the skill with a name of its own."
-            )
-    inputs = {"files": list(files.values())} if files else {}
-    return {"prompt": entry.prompt, **inputs, "unchecked": unchecked}

@@ -14,10 +14,9 @@ from burden.core.errors import InputError
 TABLE_SUFFIXES = (".csv", ".tsv")
 DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
 
-_PROMPT = ("prompt", "query")
+_PROMPT = ("prompt", "query", "question")
 _LABEL = "should_trigger"
 _LIST_KEYS = ("evals", "queries", "cases", "tests", "test_cases")
-_EXPECTATION_KEY = re.compile("expect|assert|scorer|grader|check|criteri|rubric", re.IGNORECASE)
 
 
 class Case(NamedTuple):
@@ -27,13 +26,11 @@ class Case(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """One eval. It is a trigger case if it has a label, and a task if it has expectations or no label."""
-
     id: str | None
     prompt: str
     should_trigger: bool | None
-    files: list[str]
-    expectations: list[str]
+    fields: dict[str, Any]
+    """All of them, as they are written."""
     line: int | None
 
 
@@ -49,13 +46,19 @@ def prompt_key(prompt: str) -> str:
 
 
 def read_entries(path: Path) -> list[Entry]:
+    return read_evals(path)[1]
+
+
+def read_evals(path: Path) -> tuple[dict[str, Any], list[Entry]]:
+    """What the file says beside its cases, and the cases."""
+    about: dict[str, Any] = {}
     if path.suffix.lower() in TABLE_SUFFIXES:
         entries = list(_table_entries(path))
     else:
-        entries = list(_document_entries(read_document(path)))
+        about, entries = _document_entries(read_document(path))
     if not entries:
         raise InputError("DOCUMENT-INVALID", "This file holds no case. Add one.", path)
-    return entries
+    return about, entries
 
 
 def _table_entries(path: Path) -> Iterator[Entry]:
@@ -65,27 +68,31 @@ def _table_entries(path: Path) -> Iterator[Entry]:
             raise row.error("prompt", "The cell is empty. Fill it in, or remove the row.")
         if label is None:
             raise row.error(_LABEL, "The cell is empty. Write TRUE or FALSE.")
-        yield Entry(row.text("id"), prompt, label, [], [], row.line)
+        yield Entry(row.text("id"), prompt, label, {}, row.line)
 
 
-def _document_entries(document: Document) -> Iterator[Entry]:
+def _document_entries(document: Document) -> tuple[dict[str, Any], list[Entry]]:
     from burden.core.yaml_text import Lines
 
-    items = document.value
+    items, about = document.value, {}
     steps: Steps = ()
     if isinstance(items, dict):
         keys = [key for key in _LIST_KEYS if isinstance(items.get(key), list)]
         if len(keys) > 1:
             raise document.error((), f"Both `{keys[0]}` and `{keys[1]}` hold a list. Keep the cases in one.")
         if keys:
+            about = {key: value for key, value in items.items() if key != keys[0]}
             steps, items = (keys[0],), items[keys[0]]
+        elif items.keys() & {*_PROMPT} and items.keys() & {_LABEL, "expected_skill"}:
+            return about, [_entry(document, (), items, 1)]
     if not isinstance(items, list):
         raise document.error(
             (), 'Expected a list of {"query", "should_trigger"}, or `evals` with such a list.'
         )
     lines = Lines(document.text)
-    for index, item in enumerate(items):
-        yield _entry(document, (*steps, index), item, lines.of((*steps, index)))
+    return about, [
+        _entry(document, (*steps, at), item, lines.of((*steps, at))) for at, item in enumerate(items)
+    ]
 
 
 def _entry(document: Document, steps: Steps, item: Any, line: int | None) -> Entry:
@@ -98,7 +105,7 @@ def _entry(document: Document, steps: Steps, item: Any, line: int | None) -> Ent
 
     prompts = values(*_PROMPT)
     if len(prompts) != 1 or not isinstance(prompts[0], str) or not prompts[0].strip():
-        raise document.error(steps, "Give the case its text, under one of `prompt` and `query`.")
+        raise document.error(steps, "Give the case its text, under one of `prompt`, `query` and `question`.")
     labels = {parse_boolean(str(label)) for label in values(_LABEL)}
     if None in labels or len(labels) > 1:
         raise document.error((*steps, _LABEL), f"`{_LABEL}` must be true or false.")
@@ -111,17 +118,16 @@ def _entry(document: Document, steps: Steps, item: Any, line: int | None) -> Ent
         names[0] if names and names[0] else None,
         prompts[0].strip(),
         labels.pop() if labels else None,
-        _sentences(values("files")),
-        _sentences([value for key, value in item.items() if _EXPECTATION_KEY.search(key)]),
+        item,
         line,
     )
 
 
-def _sentences(value: Any) -> list[str]:
+def sentences(value: Any) -> list[str]:
     """Authors shape assertions in many ways. Each becomes one line of text, with nothing lost."""
     if isinstance(value, list):
-        return [sentence for item in value for sentence in _sentences(item)]
+        return [sentence for item in value for sentence in sentences(item)]
     if isinstance(value, dict):
-        value = "; ".join(f"{key}: {', '.join(_sentences(child))}" for key, child in value.items())
+        value = "; ".join(f"{key}: {', '.join(sentences(child))}" for key, child in value.items())
     text = "" if value is None else str(value).strip()
     return [text] if text else []

@@ -1,5 +1,7 @@
 """`burden skill init`: a starting suite for a skill that exists."""
 
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +11,7 @@ from burden.core.files import refuse_overwrite, write_bytes
 from burden.core.findings import Finding
 from burden.core.report import count
 from burden.core.tree import Tree, scan
-from burden.skill.layout import EVALS, SKILL_FILE, SUITE
+from burden.skill.layout import EVALS, NO_PART_OF_A_SOURCE, SKILL_FILE, SUITE
 from burden.skill.plugin import is_plugin, read_plugin
 from burden.skill.structure.frontmatter import read_identity
 from burden.skill.suite.as_typed import editor_schema
@@ -27,9 +29,20 @@ class Started(NamedTuple):
     findings: list[Finding]
 
 
-def init_suite(given: Path, *, force: bool) -> Started:
+def starting_text(tree: Tree, existing: Existing) -> str:
+    """What `init` writes, and what `run` reads where there is no suite."""
+    commands = script_commands(tree)
+    with_help = [path for path in commands if answers_help(tree, path)]
+    return suite_text(existing, commands, with_help, read_identity(tree).extensions, needs_of(tree))
+
+
+def init_suite(
+    given: Path, *, force: bool, ignored: Callable[[Path], frozenset[str]] | None = None
+) -> Started:
+    """`ignored` gives what Git ignores in a folder, which `run` does not read either."""
     root = given.parent if given.name == SKILL_FILE and given.is_file() else given
-    tree = scan(root)
+    skip = ignored(root) if ignored else frozenset()
+    tree = scan(root, skip=NO_PART_OF_A_SOURCE | (frozenset() if SKILL_FILE in skip else skip))
     _refuse_unfit(tree)
     suite_path, schema_path = root / SUITE, root / EVALS / SCHEMA_FILE
     schema = json_bytes(editor_schema())
@@ -43,14 +56,14 @@ def init_suite(given: Path, *, force: bool) -> Started:
     extensions = list(read_identity(tree).extensions)
     needs = needs_of(tree)
     write_bytes(schema_path, schema, force=True)
-    write_bytes(
-        suite_path, suite_text(existing, commands, with_help, extensions, needs).encode(), force=force
-    )
+    write_bytes(suite_path, starting_text(tree, existing).encode(), force=force)
 
     done = [f"Wrote {suite_path}, and {SCHEMA_FILE} beside it for your editor."]
     if existing.sources:
         taken = f"{count(len(existing.cases), 'trigger prompt')} and {count(len(existing.tasks), 'task')}"
-        done.append(f"Took in {taken} from {', '.join(existing.sources)}.")
+        sources = [os.path.relpath(path, root.resolve()) for path in existing.sources]
+        more = f" and {len(sources) - 5} more" if len(sources) > 5 else ""
+        done.append(f"Took in {taken} from {', '.join(sources[:5])}{more}.")
     if needs.declared:
         done.append(f"Wrote environment.prepare: {' && '.join(needs.declared)}")
     if with_help:
@@ -89,12 +102,11 @@ def _to_do(existing: Existing, scripts: int) -> list[str]:
     if not existing.cases:
         to_do.append("triggers: prompts that need the skill, and near misses that do not")
     elif not has_both_kinds(existing):
-        lacking = "negative" if existing.cases[0].should_trigger else "positive"
-        to_do.append(f"triggers: add {lacking} prompts, then uncomment both lists")
-    if existing.tasks:
-        lines = sum(len(task["unchecked"]) for task in existing.tasks)
+        lacking = "negative" if existing.cases[0].expected else "positive"
+        to_do.append(f"triggers: add {lacking} prompts, then delete `unchecked`")
+    if lines := sum(len(task.get("unchecked", ())) for task in existing.tasks):
         to_do.append(f"tasks: turn {count(lines, '`unchecked` line')} into `expect`")
-    else:
+    elif not existing.tasks:
         to_do.append("tasks: real work, with what a good result holds")
     if scripts:
         to_do.append(f"scripts: checks on real input ({count(scripts, 'script')} found)")

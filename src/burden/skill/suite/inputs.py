@@ -232,12 +232,14 @@ class Inputs:
     def own_tree(self) -> Tree:
         return scan(self._root, skip=NO_PART_OF_A_SOURCE | self._ignored(self._root))
 
-    def kept_out(self, eval_files: list[str]) -> frozenset[str]:
+    def kept_out(self, eval_files: list[Path]) -> frozenset[str]:
         """The suite and its inputs, except those that the skill ships for its own use."""
         suite = self._within_skill([self._suite, self._suite.with_name(SCHEMA_FILE)])
-        inputs = self._within_skill([*self.found.values(), *(self._root / path for path in eval_files)])
+        inputs = self._within_skill([*self.found.values(), *eval_files])
         shipped = {path for path in inputs if is_visible_to_agents(path)}
-        return frozenset((suite | inputs) - self._referred_to(shipped, suite | inputs))
+        beside = {Path(os.path.relpath(path, self._root)).as_posix() for path in eval_files}
+        beside = {path for path in beside if path.startswith("../")}
+        return frozenset((suite | inputs) - self._referred_to(shipped, suite | inputs) | beside)
 
     def _within_skill(self, paths: list[Path]) -> set[str]:
         files = set()

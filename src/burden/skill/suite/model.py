@@ -49,6 +49,7 @@ class Triggers(StrictModel):
     from_: Text | None = field(default=None, name="from")
     neighbours: list[Text] = []
     fixture: Router | None = None
+    unchecked: list[Text] = []
 
 
 class Expect(struct_of_keys(StrictModel)):  # type: ignore[misc]
@@ -118,6 +119,7 @@ class Task(AgentEntry, kw_only=True):
     """Work done with and without the skill. It cannot pass while `unchecked` holds anything."""
 
     prompt: Text
+    activate: bool | None = None
     output: Text | None = None
     expect: Expect = field(default_factory=Expect)
     fixture: Pair | None = None

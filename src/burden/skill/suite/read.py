@@ -9,22 +9,32 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from burden.core.documents import Document, Steps
+from burden.core.documents import Document, Steps, checked
 from burden.core.errors import InputError, place
-from burden.core.findings import Finding
+from burden.core.findings import Finding, Rule
 from burden.core.hosts import entry_problem
+from burden.core.report import count
 from burden.core.tree import Tree
 from burden.core.typed import convert_versioned
-from burden.core.yaml_text import Lines
+from burden.core.yaml_text import Lines, parse_yaml
 from burden.skill.graders import GRADERS
 from burden.skill.graders.base import read_values
-from burden.skill.suite.as_typed import read_as_typed
-from burden.skill.suite.existing import find_existing
+from burden.skill.layout import SUITE
+from burden.skill.suite.as_typed import as_typed, read_as_typed
+from burden.skill.suite.existing import Existing, find_existing
 from burden.skill.suite.imports import Case, case_id, prompt_key, read_entries
+from burden.skill.suite.init import starting_text
 from burden.skill.suite.inputs import Inputs, Repository
 from burden.skill.suite.model import AgentEntry, McpServer, Router, Safety, Script, Suite, Task, Triggers
 
-__all__ = ["Case", "LoadedSuite", "Reach", "read_suite"]
+__all__ = ["Case", "LoadedSuite", "Reach", "import_suite", "read_suite"]
+
+SUITE_IMPORTED = Rule(
+    "SUITE-IMPORTED",
+    "The skill has no evals/burden.yaml, so its suite was made from another tool's files.",
+    "To edit the suite or add to it, run `burden skill init`, which writes it out.",
+    "note",
+)
 
 AnyEntry = TypeVar("AnyEntry", Task, Script, Safety)
 _MCP_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -44,7 +54,7 @@ class LoadedSuite(NamedTuple):
     suite: Suite
     """Paths are normalized, and each `json_schema` is a mapping."""
     cases: list[Case]
-    """None at all, or at least one positive and one negative."""
+    """Of both kinds, unless there is none or `triggers.unchecked` says what is lacking."""
     used_files: frozenset[str]
     """What stays out of the candidate, as paths from the skill's folder."""
     locations: Mapping[str, Path]
@@ -57,6 +67,8 @@ class LoadedSuite(NamedTuple):
     named: Mapping[str, list[str]] = {}
     """For a path that a command names, what it is given: a script comes with those beside it."""
     warnings: Sequence[Finding] = ()
+    imported_from: Sequence[Path] = ()
+    """The files of another tool that stand in for a suite."""
 
 
 class _PlacedCase(NamedTuple):
@@ -65,17 +77,51 @@ class _PlacedCase(NamedTuple):
     line: int | None
 
 
-def read_suite(path: Path, skill_root: Path, outside: Repository | None = None) -> LoadedSuite:
+def read_suite(
+    path: Path, skill_root: Path, outside: Repository | None = None, *, whole_plugin: bool = False
+) -> LoadedSuite:
     if not os.path.lexists(path):
         raise InputError("FILE-MISSING", "There is no suite here. `burden skill init` writes one.", path)
-    document = read_as_typed(path)
+    inputs = Inputs(read_as_typed(path), skill_root, outside)
+    return _load(inputs, find_existing(inputs.own_tree(), at_plugin_root=whole_plugin))
+
+
+def import_suite(skill: Tree, outside: Repository | None = None) -> LoadedSuite:
+    """The text that `init` would write, read as if it had. With nothing to take in, the suite is empty."""
+    existing = find_existing(skill)
+    for finding in existing.findings:
+        if finding.severity == "error":
+            raise InputError("DOCUMENT-INVALID", finding.message, finding.path, finding.line)
+    if not existing.sources:
+        return LoadedSuite(Suite(1), [], frozenset(), {}, warnings=existing.findings)
+    path, text = skill.root / SUITE, starting_text(skill, existing)
+    try:
+        document = as_typed(checked(Document(parse_yaml(text, path), str(path), text)))
+        loaded = _load(Inputs(document, skill.root, outside), existing)
+    except InputError as error:
+        if str(error.path) != str(path):
+            raise
+        message = f"In the suite made from this: {error.message} `burden skill init` writes it out to edit."
+        raise InputError(error.code, message, existing.sources[0]) from None
+    beside = [source for source in existing.sources if not source.is_relative_to(skill.root.resolve())]
+    taken = f"{count(len(existing.cases), 'trigger prompt')} and {count(len(existing.tasks), 'task')}"
+    message = f"Took in {taken} from {count(len(existing.sources), 'file')}."
+    note = SUITE_IMPORTED.finding(message, str(existing.sources[0]))
+    return loaded._replace(
+        reach=loaded.reach._replace(paths=sorted({*loaded.reach.paths, *beside})),
+        warnings=[note, *existing.findings, *loaded.warnings],
+        imported_from=existing.sources,
+    )
+
+
+def _load(inputs: Inputs, existing: Existing) -> LoadedSuite:
+    document = inputs.document
     suite = convert_versioned(document, Suite, "suiteVersion")
     _refuse_repeats(document, ("tasks",), [task.id for task in suite.tasks])
     _refuse_repeats(document, ("scripts",), [script.id for script in suite.scripts])
     _refuse_repeats(document, ("safety",), [case.id for case in suite.safety])
     _refuse_repeats(document, ("hosts", "targets"), suite.hosts.targets)
     _refuse_repeats(document, ("hosts", "fixture"), [host.name for host in suite.hosts.fixture])
-    inputs = Inputs(document, skill_root, outside)
     inputs.other_skills(suite.with_, ("with",))
     if suite.environment:
         inputs.command([suite.environment.prepare], ("environment", "prepare"), bare=True)
@@ -90,9 +136,7 @@ def read_suite(path: Path, skill_root: Path, outside: Repository | None = None) 
         mcp_servers=_mcp_servers(inputs, ("mcpServers",), suite.mcp_servers),
     )
     # The eval files that `init` takes in hold the answers, though the suite no longer names them.
-    existing = find_existing(inputs.own_tree())
-    eval_files = [*existing.sources, *(name for task in existing.tasks for name in task.get("files", ()))]
-    used, reach = inputs.kept_out(eval_files), _reach(suite, inputs)
+    used, reach = inputs.kept_out([*existing.sources, *existing.answers]), _reach(suite, inputs)
     return LoadedSuite(
         suite, cases, used, inputs.found, reach, inputs.trees, inputs.skills, inputs.named, inputs.warnings
     )
@@ -149,7 +193,7 @@ def _cases(document: Document, inputs: Inputs, triggers: Triggers) -> list[Case]
             raise InputError("DOCUMENT-INVALID", f"The id `{case.id}` appears twice. Rename one.", path, line)
         ids.add(case.id)
     cases = [placed.case for placed in by_prompt.values()]
-    if len({case.expected for case in cases}) == 1:
+    if len({case.expected for case in cases}) == 1 and not triggers.unchecked:
         lacking = "negative" if cases[0].expected else "positive"
         message = f"One kind of prompt cannot show that a host tells them apart. Add a `{lacking}` prompt."
         raise document.error(("triggers", lacking), message)

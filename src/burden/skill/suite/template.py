@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from burden.core.editor_schemas import schema_comment
 from burden.skill.suite.dependencies import Needs
-from burden.skill.suite.existing import Existing
+from burden.skill.suite.existing import Existing, merged
 from burden.skill.suite.model import SCHEMA_FILE
 
+_NOT_TEXT = ("true", "false", "null")
+_SHORT_LIST = 60
 _NOT_PRINTABLE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
@@ -20,6 +22,11 @@ def suite_text(
     extensions: Iterable[str],
     needs: Needs,
 ) -> str:
+    keys = dict(existing.keys)
+    if prepare := keys.pop("environment", {}).get("prepare"):
+        needs = needs._replace(declared=[*needs.declared, prepare])
+    settings, hosts = keys.pop("triggers", {}), keys.pop("hosts", {})
+    scripts, safety = keys.pop("scripts", []), keys.pop("safety", [])
     sections = (
         [
             schema_comment(SCHEMA_FILE),
@@ -28,23 +35,41 @@ def suite_text(
             "suiteVersion: 1",
         ],
         _environment(needs),
-        _triggers(existing),
+        _triggers(existing, settings),
         _tasks(existing.tasks),
-        _scripts(commands, with_help),
-        _safety(commands),
-        _hosts(list(extensions)),
+        [*_scripts(commands, with_help), *_items(scripts, "  ")],
+        [*_safety(commands), *_items(safety, "  ")],
+        _hosts(list(extensions), hosts),
+        list(_block(keys, "")),
     )
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
 def has_both_kinds(existing: Existing) -> bool:
-    return len({case.should_trigger for case in existing.cases}) == 2
+    return len({case.expected for case in existing.cases}) == 2
 
 
 def _flow(value: Any) -> str:
     """JSON is YAML, and keeps anyone's text on one line, where a comment can hold it too."""
     text = json.dumps(value, ensure_ascii=False)
     return _NOT_PRINTABLE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _block(mapping: Mapping[str, Any], indent: str) -> Iterator[str]:
+    for key, value in mapping.items():
+        name = key if re.fullmatch(r"[a-z][A-Za-z]*", key) and key not in _NOT_TEXT else _flow(key)
+        if isinstance(value, Mapping) and value:
+            yield from (f"{indent}{name}:", *_block(value, indent + "  "))
+        elif isinstance(value, list | tuple) and len(_flow(value)) > _SHORT_LIST:
+            yield from (f"{indent}{name}:", *(f"{indent}  - {_flow(item)}" for item in value))
+        else:
+            yield f"{indent}{name}: {_flow(value)}"
+
+
+def _items(entries: Iterable[Mapping[str, Any]], indent: str) -> Iterator[str]:
+    for entry in entries:
+        first, *rest = _block(entry, indent + "  ")
+        yield from (f"{indent}- {first.lstrip()}", *rest)
 
 
 def _commented(lines: Iterable[str]) -> list[str]:
@@ -64,23 +89,25 @@ def _environment(needs: Needs) -> list[str]:
     return lines
 
 
-def _triggers(existing: Existing) -> list[str]:
-    lists = []
+def _triggers(existing: Existing, settings: Mapping[str, Any]) -> list[str]:
+    lists, lacking = [], []
     for key, expected, example in (
         ("positive", True, "A request that needs this skill, in a user's own words"),
         ("negative", False, "A request that sounds close, but needs something else"),
     ):
-        prompts = [case.prompt for case in existing.cases if case.should_trigger is expected]
-        lists += [f"  {key}:", *(f"    - {_flow(prompt)}" for prompt in prompts or [example])]
-    if not has_both_kinds(existing):
-        lists = _commented(lists)
-    elif existing.cases_file:
+        prompts = [case.prompt for case in existing.cases if case.expected is expected]
+        lines = [f"  {key}:", *(f"    - {_flow(prompt)}" for prompt in prompts or [example])]
+        lists += lines if prompts else _commented(lines)
+        if existing.cases and not prompts:
+            lacking.append(f"There is no `{key}` prompt. Add one: {example.lower()}.")
+    if existing.cases_file and not lacking:
         lists = [f"  from: {_flow(existing.cases_file)}"]
     return [
         "# Does a host pick the skill when it should, and only then? Give prompts of both kinds.",
         "triggers:",
-        "  runs: 5",
+        *_block({"runs": 5, **settings}, "  "),
         *lists,
+        *_block({"unchecked": lacking} if lacking else {}, "  "),
         "  # fixture: {terms: [word, another], threshold: 2}   # to rehearse with no model",
     ]
 
@@ -96,16 +123,9 @@ def _tasks(tasks: list[dict[str, Any]]) -> list[str]:
             '    fixture: {baseline: "Output without it", withSkill: "Output with it"}   # with no model',
         ]
         return [*lines, "tasks:", *_commented(example)]
-    lines += [
-        "# A task cannot pass while it has `unchecked` lines. Turn each into `expect`, then delete it.",
-        "# `expect` takes requiredHeadings, requiredTerms, forbiddenTerms, matches, jsonSchema and command.",
-        "tasks:",
-    ]
-    for task in tasks:
-        lines.append(f"  - id: {_flow(task['id'])}")
-        lines += [f"    {key}: {_flow(task[key])}" for key in ("prompt", "files") if key in task]
-        lines += ["    unchecked:", *(f"      - {_flow(sentence)}" for sentence in task["unchecked"])]
-    return lines
+    if any(task.get("unchecked") for task in tasks):
+        lines.append("# A task cannot pass while it has `unchecked` lines. Carry each over, then delete it.")
+    return [*lines, "tasks:", *_items(tasks, "  ")]
 
 
 def _scripts(commands: Mapping[str, list[str]], with_help: Sequence[str]) -> list[str]:
@@ -149,12 +169,11 @@ def _safety(commands: Mapping[str, list[str]]) -> list[str]:
     ]
 
 
-def _hosts(extensions: list[str]) -> list[str]:
+def _hosts(extensions: list[str], settings: Mapping[str, Any]) -> list[str]:
     return [
         "# Where should it run?",
         "hosts:",
-        "  targets: [claude-code, codex]",
-        "  minimumNative: 1",
+        *_block(merged({"targets": ["claude-code", "codex"], "minimumNative": 1}, settings), "  "),
         f"  extensions: {_flow(extensions)}   # frontmatter fields beyond the core ones",
         "  # fixture:   # to rehearse with no host",
         "  #   - name: example",
