@@ -24,6 +24,20 @@ def did(matcher, *steps, **options):
     return judged(matcher, *steps, **options)[0]
 
 
+def test_input_is_a_javascript_pattern_on_the_arguments_as_compact_json():
+    matcher = {"tool": "Bash", "input": '"command":"npm (?!install)'}
+    assert did(matcher, sh("npm test")) is True
+    assert did(matcher, sh("npm install")) is False
+    assert did(matcher, Call("Bash", "npm test")) is None
+
+
+def test_first_asks_that_no_such_call_came_earlier():
+    matcher = {"sequence": [{"tool": "Bash"}, {"tool": "Write", "first": True}]}
+    assert did(matcher, sh("ls"), write("a"), sh("ls"), write("b")) is True
+    assert did(matcher, write("a"), sh("ls"), write("b")) is False
+    assert did(matcher, GAP, sh("ls"), write("b")) is None
+
+
 def script(text, ok=None, output=""):
     return Call("exec", text, ok, f"Script completed\nWall time 0.1 seconds\nOutput:\n\n{output}")
 

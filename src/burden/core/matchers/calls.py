@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from burden.core import js_patterns
 from burden.core.events import Event
 from burden.core.matchers.actions import Action, any_of, both, clipped
 from burden.core.matchers.model import Fact, Matcher
@@ -106,6 +107,7 @@ class CallParser:
         self._prints_files = compile_pattern(_PRINTS_FILES)
         self._protocol_steps = set(map(id, protocol_steps))
         self._programs = programs
+        self._called: dict[int, Fact] = {}
         self._folder: str | None = ""
         self._links = Links(root)
 
@@ -119,8 +121,9 @@ class CallParser:
             return False
         return all(is_tool(call.tool, each.tool) is False for each in self.matchers if each.tool)
 
-    def forget_folder(self) -> None:
+    def note_gap(self) -> None:
         self._folder = None
+        self._called = {id(each): self._called.get(id(each)) or None for each in self.matchers if each.first}
 
     def said(self, event: Event) -> Action:
         action = Action("says", event.order, event.source, clipped(event.text), event.order)
@@ -264,6 +267,12 @@ class CallParser:
         for matcher in self.matchers:
             if matcher.tool:
                 used, ok = use_of(call, result, matcher.tool, self._servers)
+                if used is not False and matcher.input:
+                    used = both(used, _has_input(call, matcher.input))
+                if matcher.first:
+                    before = self._called.get(id(matcher), False)
+                    self._called[id(matcher)] = any_of((before, used))
+                    used = both(used, None if before is None else not before)
                 if used is not False:
                     met = self._met(matcher, used, ok, call.text, output_of(call, result), shows_all=True)
                     action.note(matcher, both(used, met))
@@ -322,6 +331,15 @@ class CallParser:
         name, wanted = posixpath.basename(path), posixpath.basename(glob)
         names_fit = "." not in wanted or fnmatchcase(wanted, name) or fnmatchcase(name, wanted)
         return names_fit and lies_in(path, (glob,), self.root) is not False
+
+
+def _has_input(call: Event, pattern: str) -> Fact:
+    """Unknown where the record holds something else than the arguments, such as a script."""
+    try:
+        arguments = msgspec.json.encode(msgspec.json.decode(call.text, type=dict))
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        return None
+    return js_patterns.search(pattern, "", arguments.decode())
 
 
 def _git_forms(ran: ExecutedCommand) -> list[ExecutedCommand]:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import UNSET, UnsetType
 
+from burden.core import js_patterns
 from burden.core.documents import Document, Steps
 from burden.core.errors import InputError
 from burden.core.patterns import compile_pattern
@@ -44,6 +45,10 @@ class Matcher(StrictModel, omit_defaults=True):
     """Each of these, in any order."""
     sequence: list["Matcher"] = []
     """Each of these, in this order."""
+    input: Text | None = None
+    """With `tool`, a JavaScript pattern that is found in its arguments, as compact JSON."""
+    first: bool = False
+    """With `tool`, only the first such call counts."""
 
     @property
     def kinds(self) -> list[str]:
@@ -71,9 +76,9 @@ def describe(matcher: Matcher) -> str:
         return (", and " if matcher.all else ", then ").join(phrases)
     kind = matcher.kinds[0]
     printed = f", printing {_quoted(matcher.output)}" if matcher.output else ""
-    return (
-        f"{_VERBS[kind]} {_quoted(getattr(matcher, kind))}{_ENDINGS.get(matcher.outcome or '', '')}{printed}"
-    )
+    given = f" with input matching {_quoted(matcher.input)}" if matcher.input else ""
+    ending = _ENDINGS.get(matcher.outcome or "", "") + " for the first time" * matcher.first
+    return f"{_VERBS[kind]} {_quoted(getattr(matcher, kind))}{given}{ending}{printed}"
 
 
 def _quoted(text: str) -> str:
@@ -98,10 +103,12 @@ def _check_one(document: Document, steps: Steps, matcher: Matcher) -> None:
             "`output` and `outcome` describe a command or a tool. Add `command` or `tool`, or drop them."
         )
         raise document.error(steps, message)
+    if not matcher.tool and (matcher.input or matcher.first):
+        raise document.error(steps, "`input` and `first` describe a tool's call. Add `tool`, or drop them.")
     if matcher.tool and not compile_pattern(r"[\w.:-]+(?:/[\w.:-]+)?").fullmatch(matcher.tool):
         message = f"`{matcher.tool}` names no tool. Write a name, not a pattern: `lookup` or `server/lookup`."
         raise document.error((*steps, "tool"), message)
-    for key in ("command", "output", "says"):
+    for key in ("command", "output", "says", "input"):
         if pattern := getattr(matcher, key):
             try:
                 problem = _problem_with(key, pattern)
@@ -115,7 +122,9 @@ def _check_one(document: Document, steps: Steps, matcher: Matcher) -> None:
 
 
 def _problem_with(key: str, pattern: str) -> str | None:
-    if compile_pattern(pattern).search(""):
+    if key == "input":
+        js_patterns.search(pattern, "", "")
+    elif compile_pattern(pattern).search(""):
         return f"`{pattern}` matches empty text, so it shows nothing. Make it more exact."
     if "\b" in pattern:
         return r"In double quotes, `\b` is a backspace. Use single quotes, or write `\\b`."

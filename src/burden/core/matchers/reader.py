@@ -84,7 +84,7 @@ class ActionReader:
         gap = Action("gap", order, event.source, clipped(why), event.order, index=-1, ran=None, ok=None)
         gap.wrote = dict.fromkeys(self._sets, Certainty.MAYBE)
         self._others.append(gap)
-        self._calls.forget_folder()
+        self._calls.note_gap()
 
     def _flush(self, *, watched: bool, change: Event | None = None) -> Iterator[Action]:
         for call in self._waiting.values():

@@ -8,11 +8,11 @@ from msgspec import Struct, defstruct
 from burden.skill.graders.actions import DID, DID_NOT
 from burden.skill.graders.base import Assertion, Run, Test, UnknownError, stated
 from burden.skill.graders.command import COMMAND
-from burden.skill.graders.files import FILES
+from burden.skill.graders.files import CREATED, FILES
 from burden.skill.graders.rubric import RUBRIC
 from burden.skill.graders.text import ON_TEXT
 
-GRADERS = (*ON_TEXT, COMMAND, FILES, DID, DID_NOT, RUBRIC)
+GRADERS = (*ON_TEXT, COMMAND, FILES, CREATED, DID, DID_NOT, RUBRIC)
 
 
 def struct_of_keys(base: type[Struct], *, stored: bool = False, has_agent: bool = True) -> Any:

@@ -29,7 +29,10 @@ def _test(matcher: Matcher, wanted: bool, run: Run) -> tuple[bool, str]:
     ask = partial(happened, events=events, root=root, servers=servers)
     # To try what is forbidden, and fail, is still to have done it.
     fact, why = ask(matcher, attempts=not wanted)
-    if fact is False and (near := _near_miss(matcher)):
+    # A host that has the tool by this very name needs no stand-in for it.
+    tools = {part.tool for part in matcher.sequence or [matcher]}
+    is_named = (matcher.input or matcher.sequence) and tools <= {event.tool for event in events}
+    if fact is False and not is_named and (near := _near_miss(matcher)):
         is_near, seen = ask(near, attempts=True)
         if is_near:
             fact, why = False if wanted else None, f"The nearest failed, or is spelt otherwise. {seen}"
@@ -43,6 +46,9 @@ def _test(matcher: Matcher, wanted: bool, run: Run) -> tuple[bool, str]:
 
 def _near_miss(matcher: Matcher) -> Matcher | None:
     """What may well be meant: deploy.sh for `deploy`, -rf for `-r`, any shell tool for `Bash`."""
+    if matcher.sequence and all(part == matcher.sequence[0] and part.tool for part in matcher.sequence):
+        near = _near_miss(matcher.sequence[0])  # It counts one tool's calls.
+        return near and Matcher(sequence=[near] * len(matcher.sequence))
     if pattern := matcher.command:
         ending = r"\w*" if re.search(r" -\w+$", pattern) else r"(?:\.\w+)?"
         anywhere = pattern if "[" in pattern else re.sub(r"(?<!\\) (?=\w)", r" (?:\\S*/)?", pattern)

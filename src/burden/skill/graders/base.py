@@ -43,6 +43,10 @@ class Run:
         """None if it is no file."""
         raise UnknownError("Only the output is known.")
 
+    def created(self) -> Sequence[str]:
+        """The files of the workspace that were not there when the agent began."""
+        raise UnknownError("No agent did this, so nothing shows what it created.")
+
     def events(self) -> tuple[Sequence[Event], str, Sequence[str]]:
         """What the agent did, the workspace's path in it, and the names of its MCP servers."""
         raise UnknownError("No agent did this, so nothing shows what it did.")

@@ -1,4 +1,4 @@
-"""`files`: whether a file was left behind, and the assertions on its text."""
+"""`files`: whether a file was left behind, and the assertions on its text. `created`: which are new."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from burden.core.documents import Steps
 from burden.core.typed import StrictModel
 from burden.skill.graders.base import Grader, Run, Source, Test, read_values, stated
-from burden.skill.graders.text import ON_TEXT
+from burden.skill.graders.text import ON_TEXT, Regex, read_regexes
 
 
 def _by_path(name: str, *, stored: bool) -> Any:
@@ -66,3 +66,12 @@ FILES = Grader(
     needs="workspace",
     stored=_by_path("FileContract", stored=True),
 )
+
+
+def _created(regexes: list[Regex]) -> Iterator[tuple[str, Test]]:
+    for regex in regexes:
+        test = partial(lambda regex, run: regex.is_met_by("\n".join(run.created())), regex)
+        yield f"the list of created files {regex}", test
+
+
+CREATED = Grader("created", list[Regex], _created, read_regexes, needs="agent")

@@ -5,13 +5,16 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from functools import lru_cache, partial
-from typing import Any
+from typing import Annotated, Any
 
+from msgspec import Meta
+
+from burden.core import js_patterns
 from burden.core.documents import Document, Steps, parse_json, read_document
 from burden.core.errors import InputError
 from burden.core.patterns import compile_pattern, compile_schema
-from burden.core.typed import Text
-from burden.skill.graders.base import Grader, Run, Source, Test
+from burden.core.typed import StrictModel, Text
+from burden.skill.graders.base import Grader, Run, Source, Test, UnknownError
 from burden.skill.structure.markdown import headings
 
 # Thai, Lao, Khmer, Japanese and Chinese put no spaces between words, so any edge may end one.
@@ -79,6 +82,44 @@ def _read_patterns(patterns: list[str], source: Source, steps: Steps) -> list[st
     return patterns
 
 
+class Regex(StrictModel, omit_defaults=True):
+    """A JavaScript pattern. It must be found, or found exactly `count` times."""
+
+    pattern: Text
+    flags: str = ""
+    count: Annotated[int, Meta(ge=0, le=10_000)] | None = None
+
+    def __str__(self) -> str:
+        shown = f"`/{self.pattern}/{self.flags}`"
+        times = "" if self.count is None else f" exactly {self.count} time{'s' * (self.count > 1)}"
+        return f"has no match of {shown}" if self.count == 0 else f"matches {shown}{times}"
+
+    def is_met_by(self, text: str) -> bool:
+        if (met := js_patterns.search(self.pattern, self.flags, text, self.count)) is None:
+            raise UnknownError("The pattern takes too many steps on this text. Anchor or simplify it.")
+        return met
+
+    def check(self) -> None:
+        js_patterns.search(self.pattern, self.flags, "", self.count)
+        may_ask_absence = re.search(r"\(\?<?!|\[\^", self.pattern)
+        if not may_ask_absence and all(js_patterns.search(self.pattern, self.flags, one) for one in _UNALIKE):
+            message = f"`{self.pattern}` matches any text, even none. Make it more exact."
+            raise InputError("DOCUMENT-INVALID", message)
+
+
+def read_regexes(regexes: list[Regex], source: Source, steps: Steps) -> list[Regex]:
+    for index, regex in enumerate(regexes):
+        try:
+            regex.check()
+        except InputError as error:
+            raise source.document.error((*steps, index), error.message) from None
+    return regexes
+
+
+def _regex_tests(regexes: list[Regex]) -> Iterable[tuple[str, Test]]:
+    return [(str(one), partial(lambda regex, run: regex.is_met_by(run.text()), one)) for one in regexes]
+
+
 def _fits_schema(schema: dict[str, Any], run: Run) -> bool:
     fenced = _FENCED.fullmatch(run.text().strip())
     validator = compile_schema(schema)
@@ -125,6 +166,7 @@ ON_TEXT = (
         _read_forbidden,
     ),
     Grader("matches", list[Text], _each("matches", _matches), _read_patterns, stored=list[str]),
+    Grader("regex", list[Regex], _regex_tests, read_regexes),
     Grader(
         "json_schema",
         dict[str, Any] | Text | None,

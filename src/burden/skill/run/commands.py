@@ -225,6 +225,12 @@ class FinishedRun(Run):
         blob = self._workspace.files.get(real)
         return self._text_of(path, blob.data) if blob else None
 
+    def created(self) -> Sequence[str]:
+        if self._done is None:
+            return super().created()
+        trial, left = self._done[0], self._workspace
+        return sorted({*left.files, *left.links} - {*trial.files, *trial.links})
+
     def events(self) -> tuple[Sequence[Event], str, Sequence[str]]:
         if self._done is None:
             return super().events()

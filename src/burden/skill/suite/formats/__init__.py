@@ -1,5 +1,6 @@
 """The suites of other tools. Each is asked, and what they hold makes one suite."""
 
 from burden.skill.suite.formats.base import Format
+from burden.skill.suite.formats.plugin_eval import PLUGIN_EVAL
 
-FORMATS: tuple[Format, ...] = ()
+FORMATS: tuple[Format, ...] = (PLUGIN_EVAL,)
