@@ -12,6 +12,7 @@ from burden.core.digests import DIGEST_PATTERN, digest_document
 from burden.core.documents import read_document
 from burden.core.findings import Finding, Rule
 from burden.core.intervals import Z_95, wilson
+from burden.core.model_judge.labels import LabelKey
 from burden.core.model_judge.model import Answer, JudgeId, Labeller, Labels, Material
 from burden.core.report import count
 from burden.core.status import Status, worst
@@ -92,6 +93,8 @@ class Question(NamedTuple):
     sentence: str
     passed: bool
     """What the labeller said."""
+    item: int
+    """Its first place in the file."""
 
 
 class Share(NamedTuple):
@@ -151,13 +154,13 @@ def read_calibration(path: Path) -> Calibration:
 
 def questions_of(labels: Labels) -> list[Question]:
     """Each once. Where the labeller could not tell, there is nothing to measure against."""
-    questions = {}
-    for item in labels.items:
+    questions: dict[LabelKey, Question] = {}
+    for at, item in enumerate(labels.items):
         digest = item.material.digest
         for label in item.labels:
             if label.answer != "cannot tell":
-                question = Question(item.material, label.sentence, label.answer == "met")
-                questions[digest, label.sentence] = question
+                question = Question(item.material, label.sentence, label.answer == "met", at)
+                questions.setdefault((digest, label.sentence), question)
     return list(questions.values())
 
 
