@@ -1,11 +1,11 @@
-"""Downloads SmolLM2, converts it and serves it with llama.cpp on loopback, for real_model.py."""
+"""Downloads SmolLM2, converts it and serves it with llama.cpp on loopback."""
 
 import json
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
@@ -17,6 +17,9 @@ from huggingface_hub import snapshot_download
 PROJECT = Path(__file__).resolve().parent.parent
 TOOLS = PROJECT / ".tools"
 TEMPLATE = Path(__file__).with_name("smollm2_tools.jinja")
+# A request's own limit overrides --predict. So the context bounds a reply, and two
+# samplers keep it short: one against loops, and one that favours the end token.
+_SHORT_REPLIES = ("--dry-multiplier", "0.8", "--logit-bias", "2+2")
 
 
 def get_server() -> Path:
@@ -90,16 +93,14 @@ def tensors(path: Path) -> Iterator[tuple[str, np.ndarray]]:
 
 
 @contextmanager
-def serve(model: Path, threads: int, log: Path) -> Iterator[str]:
+def serve(model: Path, threads: int, log: Path, more: Sequence[str] = _SHORT_REPLIES) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     options = f"--host 127.0.0.1 --port {port} --jinja --parallel 1 --threads {threads}"
-    # A request's own limit overrides --predict. So the context bounds a reply, and two
-    # samplers keep it short: one against loops, and one that favours the end token.
-    options += " --ctx-size 2048 --dry-multiplier 0.8 --logit-bias 2+2"
+    options += " --ctx-size 2048"
     argv = [get_server(), "--model", model, "--chat-template-file", TEMPLATE]
     with log.open("wb") as output:
-        server = subprocess.Popen([*argv, *options.split()], stdout=output, stderr=output)
+        server = subprocess.Popen([*argv, *options.split(), *more], stdout=output, stderr=output)
     try:
         while not is_ready(port):
             if server.poll() is not None:

@@ -15,6 +15,7 @@ GROUPS = {
     "plan": "Is this engineering plan fit to start?",
     "scorecard": "What did this clean-room run prove?",
     "cohort": "Does this agent beat the baseline on preregistered paired work?",
+    "judge": "Has this model judge earned a vote?",
     "demo": "Write out an example for each gate, and run them. Needs no key.",
     "hosts": "List the agent programs that Burden can drive, and those that are installed.",
     "explain": "Say why a finding's code exists, and how to fix it.",

@@ -105,7 +105,7 @@ def _paths_in(arguments: Arguments) -> list[Path]:
 
 def _loaded_rules(gate: str) -> list[Rule]:
     """A rule that fired is loaded. The whole catalog would import the run modules, which need Linux."""
-    packages = (f"burden.{gate.partition('.')[0]}.", "burden.capture.")
+    packages = (f"burden.{gate.partition('.')[0]}.", "burden.capture.", "burden.core.model_judge.")
     modules = [module for name, module in list(sys.modules.items()) if name.startswith(packages)]
     return sorted({one for module in modules for one in vars(module).values() if isinstance(one, Rule)})
 

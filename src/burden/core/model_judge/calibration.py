@@ -9,7 +9,8 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 
 from burden.core.digests import DIGEST_PATTERN, digest_document
-from burden.core.documents import read_document
+from burden.core.documents import is_yaml, json_bytes, read_document
+from burden.core.files import write_bytes
 from burden.core.findings import Finding, Rule
 from burden.core.intervals import Z_95, wilson
 from burden.core.model_judge.labels import LabelKey
@@ -152,6 +153,13 @@ def read_calibration(path: Path) -> Calibration:
     return convert_versioned(read_document(path), Calibration, "calibrationVersion")
 
 
+def write_calibration(path: Path, calibration: Calibration, *, force: bool) -> None:
+    from burden.core.yaml_writing import yaml_text
+
+    value = msgspec.to_builtins(calibration)
+    write_bytes(path, yaml_text(value).encode() if is_yaml(path) else json_bytes(value), force=force)
+
+
 def questions_of(labels: Labels) -> list[Question]:
     """Each once. Where the labeller could not tell, there is nothing to measure against."""
     questions: dict[LabelKey, Question] = {}
@@ -214,11 +222,11 @@ def failed_runs_needed(wrong_passes: Share, max_wrong_passes: float) -> int | No
     gap = max_wrong_passes - (wrong_passes.rate or 0)
     if wrong_passes.bounds[1] <= max_wrong_passes:
         return 0
-    if gap <= 0 or gap**2 == 0:
+    if gap < 1e-9:
         return None
     # Wilson's bound is the rate whose score test just rejects, which can be solved for the sample's size.
     size = Z_95**2 * max_wrong_passes * (1 - max_wrong_passes) / gap**2
-    return max(1, math.ceil(size) - wrong_passes.runs) if math.isfinite(size) else None
+    return max(1, math.ceil(size) - wrong_passes.runs)
 
 
 def standing(

@@ -1,22 +1,28 @@
 """The report of `burden judge calibrate`."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from burden.core.figures import Figure, Interval, Intervals, Level
+from burden.core.findings import Finding
+from burden.core.model_judge import prompt
 from burden.core.model_judge.calibration import (
     Calibration,
     Measures,
     Question,
     Share,
     Tally,
+    calibrate,
     failed_runs_needed,
     measure,
+    questions_of,
     standing,
 )
-from burden.core.model_judge.model import Counted
+from burden.core.model_judge.model import Counted, JudgeId, Labels, Vote
 from burden.core.report import Closing, Figures, Report, Table, count
 from burden.core.status import Status
 
@@ -30,19 +36,37 @@ _VERDICTS = {
 }
 
 
+def refusal_report(finding: Finding, record_path: Path) -> Report:
+    headline = f"The judge was not asked. {record_path} was not written."
+    return Report(GATE, Status.BLOCKED, headline, [finding], {"record": None})
+
+
 def calibration_report(
-    calibration: Calibration,
-    votes: Sequence[tuple[Question, Counted | None]],
+    labels: Labels,
+    judge: JudgeId,
+    replies: Sequence[Vote],
     floor: float,
-    labels_path: str,
-) -> Report:
-    measures, model = measure(calibration), calibration.judge.model
-    status, findings = standing(calibration, calibration.judge, floor, labels_path)
+    labels_path: Path,
+    record_path: Path,
+) -> tuple[Calibration, Report]:
+    """`replies` are to `questions_of(labels)`. A BLOCKED record is not for keeping."""
+    votes = [
+        (question, None if reply.fault else prompt.count(reply, question.material))
+        for question, reply in zip(questions_of(labels), replies, strict=True)
+    ]
+    calibration = calibrate(labels, judge, [vote.answer if vote else None for _, vote in votes])
+    measures = measure(calibration)
+    status, findings = standing(calibration, judge, floor, str(labels_path))
+    if faults := Counter(reply.fault for reply in replies if reply.fault):
+        cause = faults.most_common(1)[0][0]
+        findings = [one._replace(message=f"{one.message} {cause}") for one in findings]
+    kept = status is not Status.BLOCKED
     kappa = "undefined" if measures.kappa is None else f"{measures.kappa:.2f}"
     headline = (
-        f"{model} {_VERDICTS[status]}. It agrees with {calibration.labeller.name} on {measures.agreed:,} of "
-        f"{count(measures.sentences, 'sentence')}, in {count(len(calibration.runs), 'distinct run')}. "
-        f"Kappa is {kappa}."
+        f"{judge.model} {_VERDICTS[status]}. It agrees with {calibration.labeller.name} on "
+        f"{measures.agreed:,} of {count(measures.sentences, 'sentence')}, in "
+        f"{count(len(calibration.runs), 'distinct run')}. Kappa is {kappa}. "
+        f"{record_path} was {'written' if kept else 'not written'}."
     )
     rates = Table(
         ("Measure", "Rate", "95% interval", "Runs"),
@@ -57,6 +81,7 @@ def calibration_report(
     )
     differences = list(_disagreements(votes))
     data = {
+        "record": str(record_path) if kept else None,
         "judge": msgspec.to_builtins(calibration.judge),
         "labeller": msgspec.to_builtins(calibration.labeller),
         "labelsDigest": calibration.labels_digest,
@@ -73,7 +98,7 @@ def calibration_report(
         "failedRunsNeeded": failed_runs_needed(measures.wrong_passes, floor),
         "disagreements": differences,
     }
-    return Report(
+    return calibration, Report(
         GATE,
         status,
         headline,
