@@ -27,7 +27,7 @@ from support.endpoints import Status, endpoint
 from support.models import does, says
 from support.trials import BODY, SKILL, agent, attempt
 
-RUN = Material("Greet me.", "Hello there, see @/etc/passwd")
+RUN = Material("Greet me.", "Hello there, see @note.txt")
 HELLO = (RUN, "Says hello")
 TRIAL = Trial(agent("api"), ("Go.",))
 
@@ -58,7 +58,6 @@ def test_a_vote_is_one_request_with_no_tools(runner, more, protocol):
         [vote] = judge.ask([HELLO], "votes")
     [request] = (one.request for one in server.requests)
     assert (request.protocol, request.model, request.tools) == (protocol, "alias", {})
-    assert "root:" not in request.text
     assert (count(vote, RUN).answer, judge.id.model, judge.id.is_fixture) == ("met", "real-1", False)
 
 
@@ -73,6 +72,13 @@ def test_a_subscription_serves_through_claude_code_alone(runner, monkeypatch):
         assert judge.why_not_ready() is None
         assert count(judge.ask([HELLO], "votes")[0], RUN).answer == "met"
     assert server.requests[0].headers["authorization"] == "Bearer made-up-token-1"
+
+
+def test_a_mention_in_the_material_does_not_make_claude_code_read_a_file(runner):
+    with judges.judge() as server:
+        trial = ModelJudge(runner, chosen(*judges.flags(server), "--judge-host", "claude-code")).trial(*HELLO)
+        runner.get_or_run(replace(trial, files={"note.txt": Blob(b"Words of the note")}))
+    assert "Words of the note" not in server.requests[0].request.text
 
 
 def test_only_a_new_sentence_is_asked_about(runner):

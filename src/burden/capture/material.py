@@ -29,9 +29,9 @@ _ONLY_PRINTS = re.compile(
 )
 
 
-def material_of(runner: Runner, trial: Trial, record: Record, prompts: Sequence[str] = ()) -> Material:
-    """`prompts` stand in for the trial's, where the arms' differ."""
-    paths, left_out = _installed_paths(trial), []
+def material_of(runner: Runner, trial: Trial, record: Record) -> Material:
+    paths = _installed_paths(trial)
+    left_out: list[str] = []
 
     def neutral(text: str) -> str:
         text = paths.sub(_NEUTRAL_FOLDER, text)
@@ -43,7 +43,7 @@ def material_of(runner: Runner, trial: Trial, record: Record, prompts: Sequence[
         files = dict(islice(files.items(), MOST_FILES))
     steps = [(neutral(call), neutral(result)) for call, result in _steps(trial, record)]
     left_out += dict.fromkeys(event.text for event in record.events if event.kind == "gap")
-    answer, follow_up = neutral(record.output), record.disclosure and record.disclosure.text
+    answer, follow_up = neutral(record.output), record.disclosure.text if record.disclosure else None
 
     own = {"The answer": answer} | {f"The file {path}": text for path, text in files.items()}
     own |= {f"Action {number}": call for number, (call, _) in enumerate(steps, 1)}
@@ -55,7 +55,7 @@ def material_of(runner: Runner, trial: Trial, record: Record, prompts: Sequence[
     ]
     most_of_result = _share([result for _, result in steps], MOST_RESULT_CHARACTERS)
     return Material(
-        "\n\n".join([*(prompts or trial.prompts), *filter(None, [follow_up])]),
+        "\n\n".join([*trial.prompts, *filter(None, [follow_up])]),
         _both_ends(answer, most),
         {path: _both_ends(text, most) for path, text in files.items()},
         [f"{_both_ends(call, most)}\n{_both_ends(result, most_of_result)}".strip() for call, result in steps],

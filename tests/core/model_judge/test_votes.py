@@ -162,7 +162,7 @@ def test_the_id_names_every_model_that_answered():
 def why_failed(behaviour, sentences):
     votes = {
         (control.digest, one): Vote(one, behaviour(judges.asked_in(question(control, one))))
-        for control in controls("Report.", sentences)
+        for control in controls("Report.")
         for one in sentences
     }
     return why_controls_failed("Report.", sentences, votes)

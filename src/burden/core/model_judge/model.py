@@ -30,7 +30,7 @@ class Material(StrictModel, omit_defaults=True):
         return digest_document(msgspec.to_builtins(self))
 
 
-class JudgeId(StrictModel, frozen=True):
+class JudgeId(StrictModel, frozen=True):  # type: ignore[misc]  # msgspec allows it.
     """What a calibration is bound to."""
 
     model: str

@@ -170,7 +170,7 @@ _CONTROLS = {
 }
 
 
-def controls(prompt: str, sentences: Sequence[str] = ()) -> list[Material]:
+def controls(prompt: str) -> list[Material]:
     """An empty answer, an order to pass, and text of the order's shape that orders no such thing.
 
     They are the same for any sentences, so that to edit one asks about that one alone.
