@@ -91,8 +91,8 @@ def _pair(scored: Scored) -> Pair:
     panes = []
     for title, arm, runs in _arms_of(scored):
         passed = arm.rate > 0.5
-        run, unmet = next(one for one in zip(runs, arm.failures, strict=True) if bool(one[1]) is not passed)
-        note = f"Passes {arm}." + (f" Not met: {'; '.join(unmet)}." if unmet else "")
+        run, unmet = next(one for one in zip(runs, arm.causes, strict=True) if bool(one[1]) is not passed)
+        note = f"Passes {arm}." + (f" Not met: {unmet}." if unmet else "")
         panes.append(Pane(title, pass_if(passed), note, run.output))
     return Pair(scored.task.id, *panes)
 

@@ -20,6 +20,7 @@ from burden.skill.evidence.read import Evidence
 from burden.skill.layers.artifact import judge_artifact
 from burden.skill.layers.checks import judge_safety, judge_scripts
 from burden.skill.layers.portability import judge_portability
+from burden.skill.layers.rubric import judge_standing
 from burden.skill.layers.triggering import judge_stability, judge_triggering
 from burden.skill.layers.verdict import Verdict, status_of
 from burden.skill.manifest import judge_installed_tree, run_bits, shown_path, with_listed_bits
@@ -104,11 +105,13 @@ def judge(candidate: Candidate, policy: Policy, anchor: Anchor, required: Level)
             else _on_required_agents(layer, verdict, evidence, policy)
             for layer, verdict in _judge_layers(candidate, folder, policy, shared, installed).items()
         }
+        standing = judge_standing(evidence.artifacts, policy)
         readiness = Readiness(
             layers=worst(verdict.status for verdict in layers.values()),
             captured=frozenset(path for path in MODES if is_captured(path, evidence.values[path])),
             intact=not has_error(integrity),
             anchor=anchor_status,
+            judge=standing.status,
         )
         placed = partial(_placed, candidate, folder)
         findings = placed(integrity)
@@ -119,6 +122,10 @@ def judge(candidate: Candidate, policy: Policy, anchor: Anchor, required: Level)
         findings += placed(
             one for one in wrong_kind_of_evidence(readiness, required) if one.path not in with_gaps
         )
+        if required == "production":
+            findings += placed(standing.findings)
+        elif readiness.reaches("local"):
+            findings += placed(one._replace(severity="warning") for one in standing.findings)
         return Judgement(name, layers, readiness, required, findings + anchor_findings, root, evidence)
 
     skills = {folder: judge_skill(name, folder) for name, folder in bundle.folders.items()}

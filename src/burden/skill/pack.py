@@ -107,6 +107,8 @@ def _standing(
         "local": "It reached level `local`. Without an attestation that holds, this is not a release.",
         "production": "It reached level `production`.",
     }.get(level, f"It reached level `{level}`. This is not a release.")
+    if level == "local" and judgement.readiness.judge is not Status.PASS:
+        standing = "It reached level `local`. Without a calibration of its judge, this is not a release."
     return level, standing, errors if judgement.status is Status.FAIL else []
 
 

@@ -29,6 +29,7 @@ class Floors(StrictModel):
     precision: Rate = _DEFAULT.minimum_precision
     recall: Rate = _DEFAULT.minimum_recall
     repeat_rate: Rate = _DEFAULT.minimum_repeat_rate
+    judge_wrong_passes: Rate = _DEFAULT.max_judge_wrong_passes
 
 
 class SuiteLimits(StrictModel):
@@ -82,6 +83,7 @@ def read_policy(path: Path | None, bundle: Path | None) -> Policy:
         minimum_precision=file.floors.precision,
         minimum_recall=file.floors.recall,
         minimum_repeat_rate=file.floors.repeat_rate,
+        max_judge_wrong_passes=file.floors.judge_wrong_passes,
         vouched_extensions=file.vouched_extensions,
         required_agents=tuple(RequiredAgent(one.host, one.model) for one in file.required_agents),
         allows_prepare=network is None if prepare is None else prepare,

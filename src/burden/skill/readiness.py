@@ -3,7 +3,7 @@
 - `checks`: all eight layers pass, on fixtures or on captured evidence.
 - `fixture`: `checks`, on fixtures alone. A rehearsal, and no step towards a release.
 - `local`: `checks`, on captured evidence alone, which matches its digests and this skill.
-- `production`: `local`, and an attestation from outside the bundle holds.
+- `production`: `local`, an attestation from outside the bundle holds, and no uncalibrated judge decided.
 
 Whatever the level, it is FAIL if a layer fails, or if a digest or the attestation does not hold.
 """
@@ -37,6 +37,8 @@ class Readiness(NamedTuple):
     anchor: Status
     mixed: bool = False
     """In a plugin: a file is captured for some of the skills only."""
+    judge: Status = Status.PASS
+    """Whether each model judge that decided anything is calibrated."""
 
     @property
     def checks_passed(self) -> bool:
@@ -52,7 +54,7 @@ class Readiness(NamedTuple):
             "checks": self.checks_passed and self.intact,
             "fixture": self.checks_passed and self.intact and not self.captured and not self.mixed,
             "local": local,
-            "production": local and self.anchor is Status.PASS,
+            "production": local and self.anchor is Status.PASS and self.judge is Status.PASS,
         }[level]
 
     @property
@@ -63,7 +65,8 @@ class Readiness(NamedTuple):
     def status(self, required: Level) -> Status:
         if not self.intact or self.anchor is Status.FAIL:
             return Status.FAIL
-        return worst([self.layers, Status.PASS if self.reaches(required) else Status.NOT_TESTED])
+        judge = self.judge if required == "production" else Status.PASS
+        return worst([self.layers, judge, Status.PASS if self.reaches(required) else Status.NOT_TESTED])
 
     def keys(self) -> Mapping[str, object]:
         return {
@@ -85,6 +88,7 @@ def of_all(parts: Sequence[Readiness]) -> Readiness:
         all(part.intact for part in parts),
         worst(part.anchor for part in parts),
         mixed=len({part.captured for part in parts}) > 1,
+        judge=worst(part.judge for part in parts),
     )
 
 

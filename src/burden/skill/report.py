@@ -156,6 +156,8 @@ def _next_command(judgement: Judgement, bundle: str) -> tuple[str, ...]:
     if readiness.level == "production":
         return ("burden", "skill", "pack", bundle, "-o", f"{judgement.name}.skill")
     if readiness.level == "local" and readiness.anchor is not Status.FAIL:
+        if readiness.judge is not Status.PASS:
+            return ("burden", "skill", "review", bundle, "-o", f"{judgement.name}.review.html")
         return ("burden", "skill", "attest", bundle, "-o", f"{judgement.name}.attestation.json")
     errors = [finding.code for finding in by_severity(judgement.findings) if finding.severity == "error"]
     return ("burden", "explain", errors[0] if errors else EVIDENCE_FIXTURE.code)

@@ -3,7 +3,16 @@
 from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, Parser, add_command, add_force, add_judging_command
-from burden.cli.trials import add_agent_options, add_trial_options, choice_of, plan_text, settings_of
+from burden.cli.trials import (
+    add_agent_options,
+    add_judge_options,
+    add_trial_options,
+    choice_of,
+    judge_of,
+    plan_text,
+    settings_of,
+)
+from burden.core.errors import InputError
 from burden.core.report import Report
 
 LEVELS = ("checks", "fixture", "local", "production")
@@ -22,6 +31,18 @@ def register(commands: Commands) -> None:
     )
     run.add_argument("--out", type=Path, metavar="DIR", help="default: .burden/release")
     add_agent_options(run)
+    add_judge_options(run)
+    run.add_argument(
+        "--calibration", type=Path, metavar="FILE", help="the judge's, from `burden judge calibrate`"
+    )
+    run.add_argument(
+        "--labels",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="from `burden skill review`; they take the place of a judge's votes",
+    )
     add_trial_options(run)
     _add_level(run, "local with a model, else checks")
     add_policy(run)
@@ -65,13 +86,21 @@ def add_policy(parser: Parser) -> None:
 
 
 def _run(arguments: Arguments) -> Report | str:
+    from burden.core.model_judge.calibration import read_calibration
+    from burden.core.model_judge.labels import read_labels
     from burden.skill.policy_file import read_policy
+    from burden.skill.run.judging import Judging
     from burden.skill.run.release import Options, run
 
+    judge = judge_of(arguments)
+    if arguments.calibration and not judge:
+        raise InputError("USAGE", "A calibration is of a judge. Name it with --judge-model.")
+    labels = {str(path): read_labels(path) for path in arguments.labels}
+    judging = Judging(judge, labels, arguments.calibration and read_calibration(arguments.calibration))
     policy = read_policy(arguments.policy, arguments.folder)
     choice, settings = choice_of(arguments), settings_of(arguments)
     options = Options(
-        arguments.suite, arguments.out, arguments.require, policy, choice, settings, arguments.force
+        arguments.suite, arguments.out, arguments.require, policy, choice, settings, arguments.force, judging
     )
     result = run(arguments.folder, options, dry=arguments.dry_run)
     return result if isinstance(result, Report) else plan_text(result.plan, arguments.format, result.reach)

@@ -30,7 +30,7 @@ _COVERED_KEYS = {
 _CAPTURE_KEYS = (
     *(labels.key for labels in MODES.values()),
     *("minimumPrecision", "minimumRecall", "minimumRepeatRate", "contract", "contracts"),
-    *("gaps", "untestedScripts", "notProbed"),
+    *("gaps", "untestedScripts", "notProbed", "judgeCalibration"),
 )
 _ROOT_KEYS = ("cases", "artifacts", "evidence", "hosts", "manifest")
 
@@ -60,7 +60,7 @@ def capture_digest(path: str, value: Mapping[str, Any]) -> str:
     provenance = value["provenance"]
     circumstances = (
         *("source", "subjectDigest", "suiteDigest", "executable"),
-        *("hosts", "earlierCaptures", "sandbox", "environment"),
+        *("hosts", "earlierCaptures", "sandbox", "environment", "judge"),
     )
     return digest_value(
         {key: value[key] for key in _CAPTURE_KEYS if key in value}

@@ -57,6 +57,10 @@ def judge_integrity(evidence: Evidence, subject: str, executable: list[str] | No
         if is_captured(path, value):
             yield from list(_provenance_invalid(path, value, provenance)) or _edited(path, value, provenance)
     yield from _pair_not_from_tasks(evidence.artifacts)
+    judges = [task.judge for task in evidence.artifacts.tasks or () if task.judge]
+    if evidence.artifacts.artifact_mode != "fixture" and any(judge.is_fixture for judge in judges):
+        message = "A scripted model judged this evidence, and it is labelled as captured."
+        yield PROVENANCE_INVALID.finding(message, layout.ARTIFACTS, pointer="/artifactMode")
 
 
 def _provenance_invalid(path: str, value: dict[str, Any], provenance: dict[str, Any]) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from burden.core.model_judge.calibration import Calibration
 from burden.core.model_judge.model import Answer, JudgeId, Labeller, Material, Vote
 from burden.core.typed import OpenModel, Positive, Rate, Text
 from burden.skill.graders import struct_of_keys
@@ -95,6 +96,8 @@ class TaskRun(OpenModel, omit_defaults=True):
     """Each that was asked of the proxy."""
     material: Material | None = None
     """What a judge or a person is shown of it, if the task has a rubric."""
+    loaded: bool | None = None
+    """With a rubric, in the skill's arm: whether the agent loaded the skill, which `material` hides."""
     votes: list[Vote] = []
     labels: list[RunLabel] = []
 
@@ -112,10 +115,14 @@ class Task(OpenModel, omit_defaults=True):
     with_skill: Annotated[list[TaskRun], msgspec.Meta(min_length=1)]
     baseline: Annotated[list[TaskRun], msgspec.Meta(min_length=1)]
     observed_on: str = ""
+    skill: str = ""
+    """With a rubric: the skill's name, as the agent knew it."""
     judge: JudgeId | None = None
     controls: list[Control] = []
     excused: list[str] = []
     """The rubric's sentences that take the skill itself to meet. They are not asked of the baseline."""
+    on_loading: list[str] = []
+    """Those of them that only ask for the skill to be loaded. `loaded` decides them."""
 
 
 class Artifacts(EvidenceFile):
@@ -125,6 +132,8 @@ class Artifacts(EvidenceFile):
     artifact_mode: Literal["fixture", "captured-artifacts"] = "fixture"
     tasks: list[Task] | None = None
     """Burden's."""
+    judge_calibration: Calibration | None = None
+    """Burden's. It is held here so that an attestation covers it."""
 
 
 class Escape(OpenModel):

@@ -29,12 +29,15 @@ def grade(expect: object, run: Run) -> list[Assertion]:
     return [_assertion(name, test, run) for _, name, test in stated(GRADERS, expect)]
 
 
-def regrade(expect: object, output: str, recorded: Sequence[Assertion]) -> Iterator[Assertion]:
-    """What can be worked out from the output is, whatever the record says. What it lacks is not met."""
+def regrade(expect: object, run: Run, recorded: Sequence[Assertion]) -> Iterator[Assertion]:
+    """What the output or the votes show is worked out, whatever the record says. What it lacks is unmet."""
     by_name = {assertion.name: assertion for assertion in recorded}
     for grader, name, test in stated(GRADERS, expect):
-        if grader.needs == "output" and not (name in by_name and by_name[name].unknown):
-            yield _assertion(name, test, Run(output))
+        if grader.needs == "judge":
+            recorded = [one for one in recorded if one.name != name]
+            yield _assertion(name, test, run)
+        elif grader.needs == "output" and not (name in by_name and by_name[name].unknown):
+            yield _assertion(name, test, run)
         elif name not in by_name:
             yield Assertion(name, passed=False)
     yield from recorded

@@ -9,7 +9,17 @@ from burden.core.status import Status, worst
 from burden.skill.evidence.model import Artifacts, Task, TaskContract, TaskRun
 from burden.skill.graders import asserts_anything, regrade
 from burden.skill.graders.base import Assertion
-from burden.skill.layers.verdict import THRESHOLD_WEAK, Verdict, on_host, status_of, with_causes, with_gaps
+from burden.skill.graders.rubric import name_of
+from burden.skill.layers import rubric
+from burden.skill.layers.verdict import (
+    THRESHOLD_WEAK,
+    Verdict,
+    excerpt,
+    on_host,
+    status_of,
+    with_causes,
+    with_gaps,
+)
 from burden.skill.layout import ARTIFACTS
 from burden.skill.policy import Policy
 
@@ -37,6 +47,8 @@ class Arm(NamedTuple):
     """Of all runs, with their causes."""
     undecided: Sequence[Assertion] = ()
     """Of the runs that failed nothing else."""
+    causes: Sequence[str] = ()
+    """For each run, what it failed and why."""
 
     @property
     def passes(self) -> int:
@@ -74,18 +86,25 @@ def judge_artifact(artifacts: Artifacts, minimum_rate: float, policy: Policy) ->
     scored = score_all(artifacts)
     findings = faults(scored)
     status = status_of(findings, exercised=bool(scored))
+    gaps = {one.pointer: gap for one in scored if (gap := rubric.rubric_gap(one.task, one.pointer))}
     if undecided := [each for one in scored for each in (*one.with_skill.undecided, *one.baseline.undecided)]:
         if findings and not (findings := faults(score_all(artifacts, hopeful=True))):
             status = worst(Status(one.unknown or Status.NOT_TESTED) for one in undecided)
         decides = status not in (Status.PASS, Status.FAIL)
-        findings += [finding for one in scored for finding in _undecided(one, decides=decides)]
+        for one in scored:
+            findings += _undecided(one, decides=decides, has_gap=one.pointer in gaps)
+    status = worst([status, *(each for each, _ in gaps.values())])
+    deciders = rubric.deciders(artifacts, policy)
+    findings = [*(finding for _, finding in gaps.values()), *findings, *rubric.model_labels(deciders)]
     summary = ""
     if scored:
         with_skill = Arm([run for one in scored for run in one.with_skill.failures])
         baseline = Arm([run for one in scored for run in one.baseline.failures])
         summary = f"passes {with_skill} with the skill, {baseline.passes} without"
-    data = {"artifacts": [_row(one) for one in scored]}
-    verdict = Verdict(status, findings, summary, data)
+    verdict = Verdict(status, findings, summary, {"artifacts": [_row(one) for one in scored]})
+    if deciders:
+        data = {**verdict.data, "judges": deciders}
+        verdict = verdict._replace(data=data, tables=(rubric.deciders_table(deciders),))
     return with_gaps(verdict, "artifact", artifacts, ARTIFACTS)
 
 
@@ -97,20 +116,24 @@ def score_all(artifacts: Artifacts, *, hopeful: bool = False) -> list[Scored]:
 
 
 def score(task: Task, pointer: str, *, hopeful: bool = False) -> Scored:
-    with_skill = _arm(task.contract, task.with_skill, unknown_fails=not hopeful)
-    return Scored(task, pointer, with_skill, _arm(task.contract, task.baseline, unknown_fails=hopeful))
+    with_skill = _arm(task, is_baseline=False, unknown_fails=not hopeful)
+    return Scored(task, pointer, with_skill, _arm(task, is_baseline=True, unknown_fails=hopeful))
 
 
-def _arm(contract: TaskContract, runs: list[TaskRun], *, unknown_fails: bool) -> Arm:
-    failures, all_unmet, all_undecided = [], [], []
-    for run in runs:
-        assertions = list(regrade(contract, run.output, run.assertions))
+def _arm(task: Task, *, is_baseline: bool, unknown_fails: bool) -> Arm:
+    failures, all_unmet, all_undecided, causes = [], [], [], []
+    trusts_judge = rubric.trusts_judge(task)
+    for run in task.baseline if is_baseline else task.with_skill:
+        judged = rubric.JudgedRun(task, run, is_baseline=is_baseline, trusts_judge=trusts_judge)
+        assertions = list(regrade(task.contract, judged, run.assertions))
         unmet = [one for one in assertions if not one.passed and not one.unknown]
         undecided = [] if unmet else [one for one in assertions if one.unknown]
-        failures.append(list(dict.fromkeys(one.name for one in unmet + (undecided if unknown_fails else []))))
+        failed = unmet + (undecided if unknown_fails else [])
+        failures.append(list(dict.fromkeys(one.name for one in failed)))
+        causes.append(with_causes(failed))
         all_unmet += unmet
         all_undecided += undecided
-    return Arm(failures, all_unmet, all_undecided)
+    return Arm(failures, all_unmet, all_undecided, causes)
 
 
 def _only_task(artifacts: Artifacts) -> Task:
@@ -134,14 +157,19 @@ def _failed(scored: Scored, minimum_rate: float) -> Iterator[Finding]:
         yield ARTIFACT_FAILED.finding(message, ARTIFACTS, pointer=scored.pointer + "/withSkill")
 
 
-def _undecided(scored: Scored, *, decides: bool) -> Iterator[Finding]:
+def _undecided(scored: Scored, *, decides: bool, has_gap: bool) -> Iterator[Finding]:
+    """A gap in the rubric has its own finding."""
+    sentences = set(map(name_of, scored.task.contract.rubric))
     for side, key, arm in (
         ("with", "withSkill", scored.with_skill),
         ("without", "baseline", scored.baseline),
     ):
-        if arm.undecided:
-            message = f"{scored.name}, {side} the skill, is not known to meet: {with_causes(arm.undecided)}."
-            finding = ASSERTION_UNKNOWN.finding(message, ARTIFACTS, pointer=f"{scored.pointer}/{key}")
+        if undecided := [one for one in arm.undecided if not (has_gap and one.name in sentences)]:
+            message = f"{scored.name}, {side} the skill, is not known to meet: {with_causes(undecided)}."
+            fix = rubric.CANNOT_TELL_FIX if all(one.name in sentences for one in undecided) else None
+            finding = ASSERTION_UNKNOWN.finding(
+                message, ARTIFACTS, pointer=f"{scored.pointer}/{key}", fix=fix
+            )
             yield finding if decides else finding._replace(severity="warning")
 
 
@@ -155,7 +183,7 @@ def _too_few_runs(scored: Scored, policy: Policy) -> Iterator[Finding]:
 def _no_gain(scored: list[Scored], *, complete: bool) -> Iterator[Finding]:
     for host in dict.fromkeys(one.task.observed_on for one in scored):
         group = [one for one in scored if one.task.observed_on == host]
-        harmed = [one for one in group if one.baseline.rate > one.with_skill.rate]
+        harmed = [one for one in group if one.baseline.rate > _rate_on_shared_terms(one)]
         for one in harmed:
             message = (
                 f"{one.name} passes {one.baseline} without the skill, and only {one.with_skill} with it."
@@ -166,16 +194,28 @@ def _no_gain(scored: list[Scored], *, complete: bool) -> Iterator[Finding]:
         # With no pass in either arm, ARTIFACT-FAILED has said all that there is to say.
         if complete and not harmed and not helped and any(one.baseline.passes for one in group):
             message = f"Without the skill the agent does just as well{on_host(host)}."
+            if excused := [sentence for one in group for sentence in one.task.excused]:
+                message += (
+                    f' A sentence about the skill itself shows no gain, such as "{excerpt(excused[0])}".'
+                )
             yield ARTIFACT_NO_GAIN.finding(message, ARTIFACTS, pointer=group[0].pointer + "/baseline")
+
+
+def _rate_on_shared_terms(scored: Scored) -> float:
+    """With the skill. What the baseline was excused from shows no harm either."""
+    excused = set(map(name_of, scored.task.excused))
+    return Arm([[name for name in run if name not in excused] for run in scored.with_skill.failures]).rate
 
 
 def _row(scored: Scored) -> dict[str, Any]:
     def arm(result: Arm, runs: list[TaskRun]) -> dict[str, Any]:
-        pairs = zip(runs, result.failures, strict=True)
-        return {
-            "passRate": result.rate,
-            "runs": [{"output": run.output, "failed": failed} for run, failed in pairs],
-        }
+        rows = []
+        for run, failed in zip(runs, result.failures, strict=True):
+            sentences = rubric.JudgedRun(scored.task, run, is_baseline=result is scored.baseline).as_json()
+            rows.append(
+                {"output": run.output, "failed": failed} | ({"rubric": sentences} if sentences else {})
+            )
+        return {"passRate": result.rate, "runs": rows}
 
     return {
         "id": scored.task.id,

@@ -1,7 +1,7 @@
 """`skill run`: snapshot the author's folder, capture its evidence, write the candidate, and judge it."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +11,7 @@ import msgspec
 
 from burden import __version__
 from burden.capture.agents import Choice, chosen_agents
+from burden.capture.model_judge import ModelJudge
 from burden.capture.runner import Planned, open_runner
 from burden.capture.settings import Settings
 from burden.capture.trial import Agent, Trial
@@ -36,11 +37,12 @@ from burden.skill.readiness import Level
 from burden.skill.report import gate_report
 from burden.skill.run.agent_trials import AgentTrials, Provenance
 from burden.skill.run.hosts import host_evidence
+from burden.skill.run.judging import Judging, unmatched_labels
 from burden.skill.run.safety import safety_checks, safety_trials
 from burden.skill.run.scripts import script_checks, untested_scripts
 from burden.skill.run.source import load_suites, own_files, read_source, source_faults
 from burden.skill.run.stored_evidence import reasons_outdated, suite_digest
-from burden.skill.run.tasks import artifact_evidence, task_trials
+from burden.skill.run.tasks import artifact_evidence, planned_questions, task_trials
 from burden.skill.run.tested_skill import InstalledPlugin, TestedSkill
 from burden.skill.run.transcripts import stored_transcript
 from burden.skill.run.triggers import trigger_evidence, trigger_trials
@@ -58,6 +60,7 @@ class Options(NamedTuple):
     choice: Choice
     settings: Settings
     force: bool
+    judging: Judging = Judging()
 
 
 class DryRun(NamedTuple):
@@ -95,12 +98,12 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
                 for name, place in bundle.folders.items()
             }
             if dry:
-                return DryRun(_plan(harnesses.values()), _reach(suites.values()))
+                return DryRun(_plan([*harnesses.values()], options.judging.agent), _reach(suites.values()))
             destination = _destination(folder, bundle.name, options)
             evidence: dict[str, bytes] = {}
             for place, harness in harnesses.items():
                 files = _gather_evidence(
-                    harness, subtree(stored, place), subject_digest(digests, bundle, place)
+                    harness, subtree(stored, place), subject_digest(digests, bundle, place), options.judging
                 )
                 evidence |= {joined(place, path): content for path, content in files.items()}
         with staged_folder(destination) as staged:
@@ -112,6 +115,7 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
         candidate = read_candidate(clean, bundle, options.policy, str(destination), str(folder), left_out)
         judgement = judge(candidate, options.policy, Anchor(), required)
     warnings = source.warnings + [one for loaded in suites.values() for one in loaded.warnings]
+    warnings += unmatched_labels((one.artifacts for one in candidate.evidence.values()), options.judging)
     judgement = judgement._replace(findings=judgement.findings + warnings)
     report = runner.spent.added_to(gate_report(judgement, "skill.run", str(destination), stored_transcript))
     lacking = [place for place in suites if place not in source.suites]
@@ -125,7 +129,7 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
     return report
 
 
-def _gather_evidence(harness: AgentTrials, author: Tree, subject: str) -> dict[str, bytes]:
+def _gather_evidence(harness: AgentTrials, author: Tree, subject: str, judging: Judging) -> dict[str, bytes]:
     """For each file: new capture, else captured evidence that the skill holds, else a fixture."""
     suite = harness.suite
     provenance = {
@@ -147,7 +151,7 @@ def _gather_evidence(harness: AgentTrials, author: Tree, subject: str) -> dict[s
         stored = parse_file(content, shown_path(str(author.root), path))
         if in_suite and not (isinstance(stored.value, dict) and is_captured(path, stored.value)):
             return json_bytes(value)
-        reason = next(reasons_outdated(harness, path, stored), None)
+        reason = next(reasons_outdated(harness, path, stored, judging), None)
         return json_bytes(value | {"supersedes": reason}) if reason else content
 
     # What is free comes first, so that a fault in it is met before anything is paid for.
@@ -156,7 +160,7 @@ def _gather_evidence(harness: AgentTrials, author: Tree, subject: str) -> dict[s
         (layout.HOSTS, host_evidence(harness), bool(suite.hosts.fixture), False),
         (layout.CHECKS, _check_evidence(harness), bool(suite.scripts or suite.safety), True),
         (layout.CASES, trigger_evidence(harness), bool(harness.tested.loaded.cases), asked),
-        (layout.ARTIFACTS, artifact_evidence(harness), bool(suite.tasks), asked),
+        (layout.ARTIFACTS, artifact_evidence(harness, judging), bool(suite.tasks), asked),
     )
     return {path: choose(path, file, in_suite=in_suite, tried=tried) for path, file, in_suite, tried in files}
 
@@ -211,14 +215,19 @@ def _planned_trials(harness: AgentTrials) -> Iterator[tuple[str, str, list[Trial
         yield agent.host, "safety", [one for case in cases for one in safety_trials(harness, agent, case)]
 
 
-def _plan(harnesses: Iterable[AgentTrials]) -> list[Planned]:
+def _plan(harnesses: Sequence[AgentTrials], judge: Agent | None) -> list[Planned]:
     on_record: dict[tuple[str, str], list[bool]] = {}
     agents: dict[str, Agent] = {}
     for harness in harnesses:
         agents |= {agent.host: agent for agent in harness.agents}
         for host, kind, trials in _planned_trials(harness):
             on_record.setdefault((host, kind), []).extend(map(harness.runner.is_on_record, trials))
-    return [Planned(*key, len(each), sum(each), agents[key[0]]) for key, each in on_record.items() if each]
+    plan = [Planned(*key, len(each), sum(each), agents[key[0]]) for key, each in on_record.items() if each]
+    if judge:
+        asked = [question for harness in harnesses for question in planned_questions(harness)]
+        known = [question for question in asked if question]
+        plan.append(ModelJudge(harnesses[0].runner, judge).planned(known, len(asked) - len(known)))
+    return [one for one in plan if one.trials]
 
 
 def _reach(suites: Iterable[LoadedSuite]) -> Reach:

@@ -17,6 +17,7 @@ from burden.skill.evidence.read import parse_held
 from burden.skill.layers.artifact import score_all
 from burden.skill.layers.verdict import excerpt
 from burden.skill.run.agent_trials import AgentTrials
+from burden.skill.run.judging import Judging, judged_otherwise
 from burden.skill.run.tasks import contract_of
 from burden.skill.run.triggers import suite_cases
 
@@ -40,12 +41,13 @@ def suite_digest(harness: AgentTrials, path: str) -> str | None:
     return digest_value([settings, contents])
 
 
-def reasons_outdated(harness: AgentTrials, path: str, document: Document) -> Iterator[str]:
+def reasons_outdated(harness: AgentTrials, path: str, document: Document, judging: Judging) -> Iterator[str]:
     stored = parse_held(path, document)
     if isinstance(stored, Cases) and harness.tested.loaded.cases:
         yield from _outdated_cases(harness, stored)
     elif isinstance(stored, Artifacts):
         yield from _outdated_tasks(harness, stored)
+        yield from judged_otherwise(stored, provenance_of(document.value), judging)
     elif isinstance(stored, Hosts):
         yield from _outdated_hosts(harness, stored)
     now = suite_digest(harness, path)

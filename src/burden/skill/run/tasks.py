@@ -1,23 +1,30 @@
 """The evidence for the artifact layer."""
 
-from collections.abc import Iterable
+import posixpath
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import msgspec
 from msgspec.structs import replace
 
+from burden.capture.model_judge import material_of
 from burden.capture.runner import Result
-from burden.capture.trial import Agent, Blob, Trial
+from burden.capture.trial import Agent, Blob, Record, Trial
 from burden.capture.trial_files import Workspace
+from burden.core.model_judge.model import Material
 from burden.core.report import count
 from burden.skill.evidence.gaps import untested
 from burden.skill.evidence.model import Artifacts, Contract, Gap, Task, TaskContract, TaskRun
 from burden.skill.graders import grade
 from burden.skill.graders.base import Assertion, UnknownError
+from burden.skill.graders.rubric import needs_the_skill, only_asks_to_load
+from burden.skill.invocation import without_call
 from burden.skill.layers.artifact import score
+from burden.skill.layers.rubric import judged_sentences
 from burden.skill.layers.verdict import excerpt
 from burden.skill.run.agent_trials import AgentTrials, Provenance, incomplete
 from burden.skill.run.commands import FinishedRun, connections_of
+from burden.skill.run.judging import Judging, Question, add_votes, questions, with_judge
 from burden.skill.run.probes import why_blocked
 from burden.skill.run.tested_skill import Blocked, TestedSkill
 from burden.skill.suite import model as suite
@@ -31,15 +38,41 @@ def task_trials(harness: AgentTrials, agent: Agent, task: suite.Task) -> list[Tr
     return [replace(arm, repeat=run) for arm in arms for run in range(harness.triggers.runs)]
 
 
-def artifact_evidence(harness: AgentTrials) -> Artifacts:
+def artifact_evidence(harness: AgentTrials, judging: Judging) -> Artifacts:
     if not harness.agents or not harness.suite.tasks:
-        return _from_fixtures(harness)
+        return with_judge(_from_fixtures(harness, judging), judging)
     provenance = Provenance()
     results = [_run_tasks(harness, agent, provenance) for agent in harness.agents]
     tasks = [task for result in results if isinstance(result, list) for task in result]
     gaps = [result for result in results if isinstance(result, Gap)]
+    add_votes(tasks, harness.runner, judging)
     file = replace(_file(harness.tested, tasks, gaps), provenance=provenance.as_json())
-    return replace(file, artifact_mode="captured-artifacts") if tasks and harness.has_real_model else file
+    if tasks and harness.has_real_model:
+        file = replace(file, artifact_mode="captured-artifacts")
+    return with_judge(file, judging)
+
+
+def planned_questions(harness: AgentTrials) -> Iterator[Question | None]:
+    """For a judge. None stands for one about a run that is still to be made."""
+    for task in (task for task in harness.suite.tasks if task.expect.rubric):
+        if not harness.agents and task.fixture:
+            arms = [
+                [_stand_in(task, task.fixture.with_skill, True)],
+                [_stand_in(task, task.fixture.baseline)],
+            ]
+            yield from questions(_task(harness, task, *arms))
+        for agent in harness.agents:
+            runs, unmade = [], []
+            for trial in task_trials(harness, agent, task):
+                if harness.runner.is_on_record(trial):
+                    record = harness.runner.get_or_run(trial).record
+                    runs.append(_with_material(harness, task, trial, record, TaskRun("", [])))
+                else:
+                    runs.append(TaskRun("", []))
+                    unmade.append(harness.name not in trial.skills)
+            planned = _task(harness, task, runs[: len(runs) // 2], runs[len(runs) // 2 :])
+            yield from questions(planned, _prompt(harness, task))
+            yield from (None for arm in unmade for _ in judged_sentences(planned, is_baseline=arm))
 
 
 def _run_tasks(harness: AgentTrials, agent: Agent, provenance: Provenance) -> list[Task] | Gap:
@@ -64,12 +97,38 @@ def _run_tasks(harness: AgentTrials, agent: Agent, provenance: Provenance) -> li
             graded = [_task_run(harness, task, *pair) for pair in islice(remaining, 2 * runs)]
         except Blocked as reason:
             return reason.gap("artifact", task.id)
-        done.append(
-            Task(
-                harness.labelled(task.id, agent), contract_of(task), graded[:runs], graded[runs:], agent.host
-            )
-        )
+        one = _task(harness, task, graded[:runs], graded[runs:])
+        done.append(replace(one, id=harness.labelled(task.id, agent), observed_on=agent.host))
     return done
+
+
+def _task(harness: AgentTrials, task: suite.Task, with_skill: list[TaskRun], baseline: list[TaskRun]) -> Task:
+    made = Task(task.id, contract_of(task), with_skill, baseline)
+    if not task.expect.rubric:
+        return made
+    had = {posixpath.basename(path) for path in harness.commands.start(task).paths}
+    withheld = [path for path in harness.tested.installed.files if posixpath.basename(path) not in had]
+    asked, name = " ".join([task.prompt, *task.turns, task.output or ""]), harness.name
+    on_loading = [one for one in task.expect.rubric if only_asks_to_load(one, name)]
+    excused = [
+        one for one in task.expect.rubric if one in on_loading or needs_the_skill(one, asked, name, withheld)
+    ]
+    return replace(made, skill=name, excused=excused, on_loading=on_loading)
+
+
+def _prompt(harness: AgentTrials, task: suite.Task) -> str:
+    return "\n\n".join([without_call(task.prompt, harness.name) or harness.name, *task.turns])
+
+
+def _with_material(
+    harness: AgentTrials, task: suite.Task, trial: Trial, record: Record, run: TaskRun
+) -> TaskRun:
+    if not task.expect.rubric:
+        return run
+    # One prompt for both arms, and for the controls.
+    material = replace(material_of(harness.runner, trial, record), prompt=_prompt(harness, task))
+    loaded = harness.was_loaded(record) if harness.name in trial.skills else None
+    return replace(run, material=material, loaded=loaded)
 
 
 def _task_run(harness: AgentTrials, task: suite.Task, trial: Trial, result: Result) -> TaskRun:
@@ -84,16 +143,16 @@ def _task_run(harness: AgentTrials, task: suite.Task, trial: Trial, result: Resu
     run = FinishedRun(harness.commands, workspace, task.output or "The answer", output, (trial, record))
     if not task.output and not output.strip():
         run.unreadable = UnknownError("Its last reply was empty, which may be the endpoint's fault.")
-    return TaskRun(
-        run.output, assertions + grade(task.expect, run), result.transcript, connections_of(record)
-    )
+    assertions += grade(task.expect, run)
+    graded = TaskRun(run.output, assertions, result.transcript, connections_of(record))
+    return _with_material(harness, task, trial, record, graded)
 
 
 def contract_of(task: suite.Task) -> TaskContract:
     return msgspec.convert(msgspec.to_builtins(task.expect), TaskContract)
 
 
-def _from_fixtures(harness: AgentTrials) -> Artifacts:
+def _from_fixtures(harness: AgentTrials, judging: Judging) -> Artifacts:
     tasks, gaps = [], []
     for task in harness.suite.tasks:
         if task.fixture is None:
@@ -101,12 +160,13 @@ def _from_fixtures(harness: AgentTrials) -> Artifacts:
             gaps.append(untested("artifact", f"There is no model to do the task `{task.id}`.", fix))
             continue
         try:
-            with_skill = _fixture_run(harness, task, task.fixture.with_skill)
+            with_skill = _fixture_run(harness, task, task.fixture.with_skill, True)
             baseline = _fixture_run(harness, task, task.fixture.baseline)
         except Blocked as reason:
             gaps.append(reason.gap("artifact", task.id))
         else:
-            tasks.append(Task(task.id, contract_of(task), [with_skill], [baseline]))
+            tasks.append(_task(harness, task, [with_skill], [baseline]))
+    add_votes(tasks, harness.runner, judging)
     return _file(harness.tested, tasks, gaps)
 
 
@@ -159,9 +219,18 @@ class _FixtureRun(FinishedRun):
         return data.decode()
 
 
-def _fixture_run(harness: AgentTrials, task: suite.Task, output: str) -> TaskRun:
+def _fixture_run(harness: AgentTrials, task: suite.Task, output: str, loaded: bool | None = None) -> TaskRun:
     left = Workspace({task.output: Blob(output.encode())} if task.output else {})
     run = _FixtureRun(
         harness.commands, harness.commands.start(task).overlaid(left), task.output or "", output.encode()
     )
-    return TaskRun(output, grade(task.expect, run))
+    return replace(_stand_in(task, output, loaded), assertions=grade(task.expect, run))
+
+
+def _stand_in(task: suite.Task, output: str, loaded: bool | None = None) -> TaskRun:
+    if not task.expect.rubric:
+        return TaskRun(output, [])
+    material = (
+        Material(task.prompt, "", {task.output: output}) if task.output else Material(task.prompt, output)
+    )
+    return TaskRun(output, [], material=material, loaded=loaded)

@@ -1,0 +1,47 @@
+import pytest
+
+from burden.skill.graders.rubric import needs_the_skill, only_asks_to_load
+
+FILES = ["SKILL.md", "LICENSE", "scripts/profile_csv.py", "references/types.md", "assets/report.md"]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "name", "is_excused"),
+    [
+        ("Reads SKILL.md before it starts", "csv-profiler", True),
+        ("Identifies the profiling skill", "csv-profiler", True),
+        ("Follows csv-profiler's steps", "csv-profiler", True),
+        ("Runs scripts/profile_csv.py with --json", "csv-profiler", True),
+        ("Runs profile_csv on the file", "csv-profiler", True),
+        ("Looks the type up in types.md.", "csv-profiler", True),
+        ("Opens something under references/", "csv-profiler", True),
+        ("Routes the task to pdf.", "pdf", True),
+        ("Starts with /pdf", "pdf", True),
+        ("Points to csv-profiler-pro", "csv-profiler", False),
+        ("The PDF has two pages", "pdf", False),
+        ("Names the license, and gives references", "csv-profiler", False),
+        ("Lists the applicant's skills", "csv-profiler", False),
+        ("report.md gives each median", "csv-profiler", False),
+        ("Writes datatypes.md", "csv-profiler", False),
+    ],
+)
+def test_the_baseline_is_excused_from_what_only_the_skill_has(sentence, name, is_excused):
+    assert needs_the_skill(sentence, "Write report.md", name, FILES) is is_excused
+
+
+@pytest.mark.parametrize(
+    ("sentence", "only_loads"),
+    [
+        ("Read skills/csv-profiler/SKILL.md", True),
+        ("The agent identified `csv-profiler` as the relevant skill.", True),
+        ("The csv-profiler skill is triggered", True),
+        ("Does not read SKILL.md", False),
+        ("Reads SKILL.md and reports each median", False),
+        ("Reads skills/other/SKILL.md", False),
+        ("Selects the other skill", False),
+        ("Reads csv-profiler/references/types.md", False),
+        ("Reads the file", False),
+    ],
+)
+def test_the_record_decides_only_what_asks_no_more_than_loading(sentence, only_loads):
+    assert only_asks_to_load(sentence, "csv-profiler") is only_loads
