@@ -5,6 +5,7 @@ import json
 import msgspec
 import pytest
 
+from burden.capture.actions import Shell
 from burden.core.tree import scan
 from burden.skill.graders import grade, regrade
 from burden.skill.graders.base import Run
@@ -13,8 +14,11 @@ from burden.skill.suite.formats.plugin_eval import PLUGIN_EVAL
 from burden.skill.suite.model import Expect
 
 from support.derivation import ASK, DONE, Call, events, sh
+from support.endpoints import endpoint
 from support.folders import write_folder
+from support.models import does, says
 from support.skills import write_skill
+from support.suites import FIXTURE_HOST
 
 FIRED = {"type": "tool_used", "tool": "Skill", "input_match": r'"skill"\s*:\s*"(?:[\w-]+:)?good-skill"'}
 SAYS_MILK = {"type": "regex", "pattern": "milk"}
@@ -172,3 +176,43 @@ def test_both_files_make_one_case_in_the_manifests_folder_with_a_bom_and_crlf(re
     ]
     assert found.keys == {"triggers": {"runs": 7}}
     assert [finding.path.endswith("broken/case.yaml") for finding in found.findings] == [True]
+
+
+def test_the_scaffold_reads_the_suite_and_the_agent_does_not(burden, tmp_path):
+    skill = write_skill(tmp_path)
+    new = [
+        {"type": "file_exists", "path": "list.md"},
+        {"type": "file_exists", "path": "*.txt", "exists": False},
+    ]
+    copied = SAYS_MILK | {"target": {"source": "file", "path": "list.md"}, "pattern": r"^milk\ntea\n(?!.)"}
+    write_folder(
+        skill,
+        case(*new, copied, {"type": "regex", "pattern": "^(?!.*evals).*Tidied"})
+        | {
+            "evals/one/case.yaml": "context: {scaffold_script: make.sh, add_dirs: [fixture]}",
+            "evals/one/make.sh": 'cp "$(dirname "$0")/../shared.txt" notes.txt\n',
+            "evals/one/fixture/more": "tea\n",
+            "evals/shared.txt": "milk\n",
+        },
+    )
+    with (skill / "SKILL.md").open("a") as body:
+        body.write("\nJoin the notes.\n")
+    tasks = PLUGIN_EVAL.read(Place(scan(skill), "good-skill")).tasks
+    quick = {"suiteVersion": 1, "triggers": {"runs": 1}, "hosts": {"fixture": [FIXTURE_HOST]}}
+    (skill / "evals/burden.yaml").write_text(json.dumps(quick | {"tasks": tasks}))
+
+    def model(request):
+        if "Join the notes." not in request.text:
+            return says("No.")
+        if "held:" not in request.text:
+            line = "cat notes.txt fixture/more > list.md; echo held$'\\x3a' $(ls)"
+            return does("api", Shell(line), request)
+        return says(request.text.partition("held:")[2].splitlines()[0] + " Tidied.")
+
+    with endpoint(model) as server:
+        flags = ["--host", "api", "--model", "m", "--base-url", server.url]
+        burden("skill", "run", skill, "--out", tmp_path / "out", *flags)
+    (task,) = json.loads((tmp_path / "out/good-skill/evals/artifacts.json").read_text())["tasks"]
+    assert task["withSkill"][0]["output"].split() == ["fixture", "list.md", "notes.txt", "Tidied."]
+    assert {one["passed"] for one in task["withSkill"][0]["assertions"]} == {True}
+    assert False in {one["passed"] for one in task["baseline"][0]["assertions"]}

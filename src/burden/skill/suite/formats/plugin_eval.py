@@ -160,10 +160,12 @@ def _read(place: Place) -> Imported:
                 tasks.append(task)
             else:
                 message = "The skill must stay unused here, and a task loads it. Only that label is kept."
-                findings.append(NOT_IMPORTED.finding(message, str(source)))
+                fix = "To check the answer too, add the prompt under `safety`, with an `expect`."
+                findings.append(NOT_IMPORTED.finding(message, str(source), fix=fix))
     if any(case.model or case.max_turns or case.allowed_tools for case in cases):
         message = "`model`, `max_turns` and `allowed_tools` are not applied: the run's own settings are."
-        findings.append(NOT_IMPORTED.finding(message, str(sources[0])))
+        fix = "Pass --model to choose the model. To forbid a tool, list it under a task's `didNot`."
+        findings.append(NOT_IMPORTED.finding(message, str(sources[0]), fix=fix))
     runs = max((case.runs for case in cases), default=0)
     keys = {"triggers": {"runs": runs}} if runs > Triggers().runs else {}
     return Imported(sources, labels, tasks, keys, findings, answers)
