@@ -26,7 +26,7 @@ TEXTS = ("input", "output_1", "output_2")
 GRAMMAR = r"""
 root ::= "{\"quote\": \"" [^"\\\n]{0,24} "\", \"verdict\": \"" ("met" | "not met" | "cannot tell") "\"}"
 """
-SERVER = ("--temp", "0", "--flash-attn", "off", "--grammar", GRAMMAR)
+SERVER = ("--temp", "0", "--grammar", GRAMMAR)
 
 
 def labels_of(llmbar: Path, pairs: int) -> dict[str, Any]:
