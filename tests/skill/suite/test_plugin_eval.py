@@ -104,7 +104,9 @@ def test_a_limit_on_bash_is_not_met_by_a_shell_of_another_name(read, limit):
 
 def test_a_pattern_that_reaches_the_limit_is_unknown_in_the_gate_too():
     expect = msgspec.convert({"regex": [{"pattern": "(?=a)(a+)+b", "count": 0}]}, Expect)
-    assert [(one.passed, one.unknown) for one in regrade(expect, "a" * 60, [])] == [(False, "NOT TESTED")]
+    assert [(one.passed, one.unknown) for one in regrade(expect, Run("a" * 60), [])] == [
+        (False, "NOT TESTED")
+    ]
 
 
 @pytest.mark.parametrize(
