@@ -75,7 +75,8 @@ def typed_as(document: Document, kind: type[T]) -> T:
 
 
 def left_out(error: InputError) -> Finding:
-    return NOT_IMPORTED.finding(error.message, error.path, error.line)
+    """An error, since the rest of the suite could pass without it."""
+    return NOT_IMPORTED.finding(error.message, error.path, error.line)._replace(severity="error")
 
 
 def every_run(trials: int) -> dict[str, Any]:

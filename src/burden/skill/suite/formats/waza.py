@@ -13,10 +13,11 @@ from msgspec import Struct, field
 from burden.core.documents import Document
 from burden.core.errors import InputError
 from burden.core.files import read_bytes
+from burden.core.findings import Finding
 from burden.core.typed import Text
 from burden.core.yaml_text import Lines
 from burden.skill.suite.formats import eval_yaml
-from burden.skill.suite.formats.base import Format, Imported, Label, Place
+from burden.skill.suite.formats.base import NOT_IMPORTED, Format, Imported, Label, Place
 from burden.skill.suite.formats.eval_yaml import EVAL_FILE, Copy, located, read_as_text, typed_as
 from burden.skill.suite.formats.waza_graders import Grader, Grading
 from burden.skill.suite.inputs import inside_path
@@ -78,7 +79,7 @@ class _Reader:
         self.place, self.path, self.folder = place, path, path.parent
         self.document = read_as_text(path)
         self.suite = typed_as(self.document, _Suite)
-        self.sources, self.labels = [path], list[Label]()
+        self.sources, self.labels, self.findings = [path], list[Label](), list[Finding]()
 
     def read(self) -> Imported:
         tasks: dict[str, dict[str, Any]] = {}
@@ -99,7 +100,7 @@ class _Reader:
         except InputError as error:
             errors.append(error)
         keys = eval_yaml.every_run(self.suite.config.trials_per_task)
-        findings = [eval_yaml.left_out(error) for error in errors]
+        findings = [*self.findings, *map(eval_yaml.left_out, errors)]
         return Imported(self.sources, self.labels, list(tasks.values()), keys, findings)
 
     def _listed(self, errors: list[InputError]) -> Iterator[Path | Document]:
@@ -110,9 +111,11 @@ class _Reader:
                 continue
             names = sorted(glob(entry, root_dir=self.folder, include_hidden=True))
             paths = [located(self.place, self.folder, name) for name in names]
-            if not paths or None in paths:
-                message = f"`{entry}` matches no file, or a link. Correct it."
+            if None in paths:
+                message = f"`{entry}` matches a link, or a file outside the repository. Copy it in."
                 errors.append(self.document.error(("tasks", at), message))
+            elif not paths:
+                self.findings.append(NOT_IMPORTED.finding(f"`{entry}` matches no file.", str(self.path)))
             for path in paths:
                 if path and path not in self.sources:
                     self.sources.append(path)
@@ -152,7 +155,8 @@ class _Reader:
             unchecked.append("Say under `expect` what a good result holds.")
         keys = {"id": task.id.strip() or task.name.strip() or path.stem, "prompt": prompt, "turns": turns}
         keys |= workspace | {"timeout": grading.seconds, "expect": grading.expect(), "unchecked": unchecked}
-        return {key: value for key, value in keys.items() if value}
+        unasked = {"activate": False} if False in grading.labels else {}
+        return {key: value for key, value in keys.items() if value} | unasked
 
     def _lost(self, document: Document) -> Iterator[str]:
         """What would make the run another than waza's."""
