@@ -131,6 +131,7 @@ def test_limits_on_calls_and_time(tmp_path):
         ("text", {"contains": {"a": "b"}}, "contains"),
         ("prompt", {"prompt": "Which is better?", "mode": "pairwise"}, "pairwise"),
         ("skill_invocation", {"required_skills": ["another"]}, "another"),
+        ("file", {"content_patterns": [{"path": "a", "must_not_match": ["[[:digit:]]"]}]}, "only Go"),
         ("novel", {}, "novel"),
     ],
 )
@@ -147,7 +148,9 @@ def test_waza_beside_the_skill_as_it_is_really_saved(tmp_path):
         "tasks/c.yaml": "id: c\nenabled: false\n",
         "trigger_tests.yaml": "skill: good-skill\nshould_trigger_prompts:\n  - prompt: How many lines?\n",
     }
-    files = {f"checks/good-skill/{path}": "\ufeff" + text.replace("\n", "\r\n") for path, text in files.items()}
+    files = {
+        f"checks/good-skill/{path}": "\ufeff" + text.replace("\n", "\r\n") for path, text in files.items()
+    }
     write_folder(tmp_path, {".git/HEAD": "", ".waza.yaml": "paths: {evals: checks/}", **files})
     loaded = load(write_skill(tmp_path / "skills"), tmp_path)
     first, second = loaded.suite.tasks
@@ -200,7 +203,9 @@ def test_an_edited_grader_does_not_pass(tmp_path):
 def test_skillgrade_installs_programs_and_lists_what_it_cannot(tmp_path):
     workspace = [{"src": "lint", "dest": "/usr/local/bin/lint"}, {"src": "lint", "dest": "/etc/lint"}, "gone"]
     defaults = {"docker": {"setup": "apt-get install jq"}}
-    suite = skillgrade(prints(1) | {"setup": "npm i ajv"}, {"type": "x"}, defaults=defaults, workspace=workspace)
+    suite = skillgrade(
+        prints(1) | {"setup": "npm i ajv"}, {"type": "x"}, defaults=defaults, workspace=workspace
+    )
     loaded = load(write_skill(tmp_path, files={"eval.yaml": suite, "lint": "#!/bin/sh"})).suite
     assert loaded.environment.prepare == 'install -- lint "$BURDEN_ENV"/bin/lint\nnpm i ajv'
     for line, word in zip(loaded.tasks[0].unchecked, ("/etc/lint", "gone", "apt-get", "`x`"), strict=True):

@@ -9,11 +9,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from burden.core.documents import Document
 from burden.core.errors import InputError
 from burden.core.patterns import compile_pattern, compile_schema
+from burden.skill.graders.text import Regex
 from burden.skill.suite.formats import eval_yaml
 from burden.skill.suite.formats.base import Place
 from burden.skill.suite.inputs import inside_path
@@ -37,6 +38,7 @@ output = sys.stdin.buffer.read().decode()
 for assertion in sys.argv[1:]:
     eval(assertion, {"output": output, "re": re}) or sys.exit("Not true: " + assertion)
 """
+_ONLY_IN_GO = re.compile(r"\[:\^?\w+:\]|\[\^?\]|\\[AaCzpPQ]|\\x\{|\(\?[^:]")
 _LACKS = re.compile(r"""(['"])([^'"\\]+)\1 not in output(\.lower\(\))?""")
 
 
@@ -194,7 +196,7 @@ class Grading:
         """waza's output is all that the agent said, not only its last message."""
         for pattern in self._patterns(patterns, wanted=False):
             if compile_pattern(pattern).search(""):  # `says` takes no such pattern.
-                self._want("notMatches", pattern)
+                self._want("regex", _absent(pattern))
             else:
                 self._want("didNot", {"says": pattern})
 
@@ -234,9 +236,10 @@ class Grading:
             file = self._file(one.path)
             added = [_literal(text.removeprefix("+").strip()) for text in one.contains if text[:1] != "-"]
             gone = [_literal(text[1:].strip()) for text in one.contains if text[:1] == "-"]
-            for key, typed in (("matches", one.must_match + added), ("notMatches", one.must_not_match + gone)):
-                if patterns := self._patterns(filter(None, typed), wanted=key == "matches"):
-                    file[key] = file.get(key, []) + patterns
+            for pattern in self._patterns(one.must_match + added, wanted=True):
+                file.setdefault("matches", []).append(pattern)
+            for pattern in self._patterns(filter(None, one.must_not_match + gone), wanted=False):
+                file["regex"] = [*file.get("regex", ()), _absent(pattern)]
             if one.snapshot:
                 snapshot = self._located(str(Path(config.context_dir, one.snapshot)))
                 self._lines.append(f"({eval_yaml.is_unchanged(snapshot, one.path)})")
@@ -315,6 +318,17 @@ class Grading:
 
 def _literal(text: str) -> str:
     return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
+
+
+def _absent(pattern: str) -> dict[str, Any]:
+    """Only `regex` can forbid a pattern in a text, and its patterns are JavaScript's."""
+    pattern = pattern.removeprefix("(?-m)")
+    flags = re.match(r"\(\?([ims]+)\)", pattern)
+    regex = Regex(pattern[flags.end() :], flags[1], 0) if flags else Regex(pattern, "", 0)
+    if _ONLY_IN_GO.search(regex.pattern.replace("\\\\", "")):
+        raise InputError("DOCUMENT-INVALID", f"`{pattern}` has syntax that only Go reads so.")
+    regex.check()
+    return dict(to_builtins(regex))
 
 
 def _reads_only_the_output(assertion: str) -> bool:
