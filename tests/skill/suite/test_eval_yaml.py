@@ -10,8 +10,11 @@ from burden.core.events import Event
 from burden.core.tree import scan
 from burden.skill.graders import grade
 from burden.skill.graders.base import Run
+from burden.skill.suite.formats import FORMATS
+from burden.skill.suite.formats.base import Imported, Place
 from burden.skill.suite.inputs import Repository
 from burden.skill.suite.read import import_suite
+
 from support.endpoints import endpoint
 from support.folders import write_folder
 from support.models import capable
@@ -142,7 +145,7 @@ def test_what_waza_asks_and_nothing_checks_is_listed(tmp_path, kind, config, nam
 def test_waza_beside_the_skill_as_it_is_really_saved(tmp_path):
     files = {
         "eval.yaml": WAZA + "graders: [{type: prompt, config: {prompt: Is it polite?}}]\n",
-        "tasks/a.yaml": "id: a\ninputs: {prompt_file: a.md}\nexpected:\n  output_contains: [1.10]\ngraders:\n",
+        "tasks/a.yaml": "id: a\ninputs: {prompt_file: a.md}\nexpected: {output_contains: [1.10]}\ngraders:",
         "tasks/a.md": "Count them",
         "tasks/b.yaml": "id: b\ninputs: {prompt: Sing}\nexpected: {should_trigger: false}\n",
         "tasks/c.yaml": "id: c\nenabled: false\n",
@@ -190,6 +193,12 @@ def test_skillgrade_goes_by_the_printed_score(tmp_path, graders, wanted):
     assert passes(task, Said("Done")) is wanted
 
 
+def test_another_tools_eval_yaml_is_neither(tmp_path):
+    other = "executor: local\nitems:\n  - instruction: Count\n"
+    place = Place(scan(write_skill(tmp_path, files={"eval.yaml": other})), "good-skill")
+    assert [one.read(place) for one in FORMATS] == [Imported()] * len(FORMATS)
+
+
 def test_an_edited_grader_does_not_pass(tmp_path):
     grader = {"graders/check.sh": """test -f done && echo '{"score": 1}'"""}
     suite = skillgrade({"type": "deterministic", "run": "bash graders/check.sh"})
@@ -234,7 +243,7 @@ def test_inputs_reach_their_places_in_a_real_run(burden, tmp_path):
     suite = skillgrade({"type": "deterministic", "run": check}, workspace=workspace)
     root = write_skill(tmp_path, files={"eval.yaml": suite, "data/x/a.txt": "1", "data/y/a.txt": "2"})
     with endpoint(capable("api", "good-skill", wants=["Count"], proof="count.py", output="Done")) as server:
-        flags = ["--host", "api", "--model", "m", "--base-url", server.url, "-o", tmp_path / "out"]
+        flags = ["--host", "api", "--model", "m", "--base-url", server.url, "--out", tmp_path / "out"]
         burden("skill", "run", root, *flags)
     [evidence] = (tmp_path / "out").rglob("artifacts.json")
     [task] = json.loads(evidence.read_text())["tasks"]

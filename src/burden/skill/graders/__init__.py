@@ -11,8 +11,9 @@ from burden.skill.graders.command import COMMAND
 from burden.skill.graders.files import CREATED, FILES
 from burden.skill.graders.rubric import RUBRIC
 from burden.skill.graders.text import ON_TEXT
+from burden.skill.graders.tool_calls import MAX_TOOL_CALLS
 
-GRADERS = (*ON_TEXT, COMMAND, FILES, CREATED, DID, DID_NOT, RUBRIC)
+GRADERS = (*ON_TEXT, COMMAND, FILES, CREATED, DID, DID_NOT, MAX_TOOL_CALLS, RUBRIC)
 
 
 def struct_of_keys(base: type[Struct], *, stored: bool = False, has_agent: bool = True) -> Any:

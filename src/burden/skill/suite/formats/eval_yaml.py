@@ -3,6 +3,7 @@
 import hashlib
 import os
 import posixpath
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -49,6 +50,12 @@ def text_file(place: Place, folder: Path, typed: str) -> tuple[Path, str] | None
     if any(part.startswith(".") and part != ".." for part in Path(os.path.relpath(path, folder)).parts):
         raise InputError("DOCUMENT-INVALID", "A hidden file is not sent to a model. Rename it.", path)
     return path, read_text(path).strip()
+
+
+def has_keys(path: Path, *patterns: str) -> bool:
+    """By the text, so that a file that does not parse is still known for whose it is."""
+    text = read_text(path)
+    return all(re.search(rf"""(?m)(?:^[ \t-]*|[{{,] *)["']?(?:{one})["']?:""", text) for one in patterns)
 
 
 def read_as_text(path: Path) -> Document:

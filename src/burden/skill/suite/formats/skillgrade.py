@@ -1,4 +1,4 @@
-"""skillgrade's eval.yaml: tasks with an `instruction`, graded by scripts that print a score and by rubrics."""
+"""skillgrade's eval.yaml: tasks with an `instruction`, graded by scoring scripts and rubrics."""
 
 import os
 import posixpath
@@ -10,7 +10,6 @@ from typing import Any
 from msgspec import Struct, field
 
 from burden.core.errors import InputError
-from burden.core.files import read_bytes
 from burden.core.typed import Rate, Text
 from burden.skill.layout import EVALS, SKILL_FILE
 from burden.skill.suite.formats import eval_yaml
@@ -19,7 +18,6 @@ from burden.skill.suite.formats.eval_yaml import EVAL_FILE, Copy, located
 from burden.skill.suite.inputs import inside_path
 from burden.skill.suite.model import Seconds
 
-_MARK = re.compile(rb"""(?m)(?:^[ \t-]*|[{,]\s*)["']?instruction["']?:""")
 _SKILL_FOLDERS = ("skills", ".agents/skills", ".claude/skills")
 _PROGRAM_FOLDERS = ("/usr/local/bin", "/usr/bin", "/bin")
 _NEEDS_ROOT = re.compile(r"\b(?:apt|apt-get|apk|dnf|yum)\b")
@@ -197,11 +195,11 @@ def _read(place: Place) -> Imported:
         if (path := located(place, folder, EVAL_FILE)) is None:
             continue
         try:
-            if not _MARK.search(read_bytes(path)):
+            if not eval_yaml.has_keys(path, "tasks", "instruction", "graders"):
                 continue
             document = eval_yaml.read_as_text(path)
             named = document.value.get("skill", "") if isinstance(document.value, dict) else ""
-            if "config" in document.value or not _is_for(place, folder, str(named)):
+            if not _is_for(place, folder, str(named)):
                 continue
             suite = eval_yaml.typed_as(document, _Suite)
             reader = _Reader(place, folder, suite.defaults)

@@ -1,6 +1,5 @@
 """waza's eval.yaml, with the task files that it lists, their fixtures, and trigger_tests.yaml."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +11,6 @@ from msgspec import Struct, field
 
 from burden.core.documents import Document
 from burden.core.errors import InputError
-from burden.core.files import read_bytes
 from burden.core.findings import Finding
 from burden.core.typed import Text
 from burden.core.yaml_text import Lines
@@ -23,7 +21,6 @@ from burden.skill.suite.formats.waza_graders import Grader, Grading
 from burden.skill.suite.inputs import inside_path
 from burden.skill.suite.model import Seconds
 
-_MARK = re.compile(rb"\b(?:trials_per_task|timeout_seconds|executor|tasks_from)\b|tasks/[^\n]*\.ya?ml")
 _NOT_CARRIED = ("hooks", "mcp_servers", "mcp_mocks", "skill_directories", "instruction_files")
 _TASK_KEYS = ("description", "tags", "golden")
 """Those that change nothing in a run."""
@@ -200,7 +197,8 @@ def _folders(place: Place) -> Iterator[Path]:
 def _read(place: Place) -> Imported:
     for path in filter(None, (located(place, folder, EVAL_FILE) for folder in _folders(place))):
         try:
-            if _MARK.search(data := read_bytes(path)) and not re.search(rb"(?m)^[ \t-]+instruction:", data):
+            is_waza = eval_yaml.has_keys(path, "tasks|tasks_from", "trials_per_task|timeout_seconds|executor")
+            if is_waza and not eval_yaml.has_keys(path, "instruction"):
                 return _Reader(place, path).read()
         except InputError as error:
             return Imported([path], findings=[eval_yaml.left_out(error)])

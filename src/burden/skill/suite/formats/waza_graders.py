@@ -134,7 +134,8 @@ class Grading:
     def add_expected(self, expected: dict[str, Any] | str) -> None:
         self._name = "expected"
         if isinstance(expected, str):
-            return self._lose(expected)
+            self._lose(expected)
+            return
         behavior = expected.get("behavior")
         flat = expected | behavior if isinstance(behavior, dict) else expected
         self._add("", {_EXPECTED.get(key, key): flat[key] for key in flat if flat[key] is not behavior})
@@ -142,7 +143,8 @@ class Grading:
     def add(self, grader: Grader) -> None:
         self._name = grader.name or grader.type
         if grader.type not in _KINDS or grader.script:
-            return self._lose(f"a grader of the type `{grader.type}`")
+            self._lose(f"a grader of the type `{grader.type}`")
+            return
         beside = {"assertions": grader.assertions, "rubric": grader.rubric}
         self._add(grader.type, grader.config | {key: value for key, value in beside.items() if value})
 
@@ -267,7 +269,8 @@ class Grading:
         words = []
         for word in [config.command, *config.args] if config.command else ():
             if (path := self._find(word)) and not path.is_relative_to(self._place.skill.root):
-                return self._lose(f"the program `{word}`, which is outside the skill")
+                self._lose(f"the program `{word}`, which is outside the skill")
+                return
             words.append(f"{{skill}}/{self._place.typed(path)}" if path else word)
         if words:
             self._lines.append(f'WAZA_WORKSPACE_DIR="$PWD" {shlex.join(words)}')
