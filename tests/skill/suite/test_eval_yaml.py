@@ -11,7 +11,7 @@ from burden.core.tree import scan
 from burden.skill.graders import grade
 from burden.skill.graders.base import Run
 from burden.skill.suite.formats import FORMATS
-from burden.skill.suite.formats.base import Imported, Place
+from burden.skill.suite.formats.base import Place
 from burden.skill.suite.inputs import Repository
 from burden.skill.suite.read import import_suite
 
@@ -142,7 +142,8 @@ def test_what_waza_asks_and_nothing_checks_is_listed(tmp_path, kind, config, nam
     assert named in "".join(graded_by(tmp_path, kind, config).unchecked)
 
 
-def test_waza_beside_the_skill_as_it_is_really_saved(tmp_path):
+@pytest.mark.parametrize("folder", ["good-skill", "named-by-its-key"])
+def test_waza_beside_the_skill_as_it_is_really_saved(tmp_path, folder):
     files = {
         "eval.yaml": WAZA + "graders: [{type: prompt, config: {prompt: Is it polite?}}]\n",
         "tasks/a.yaml": "id: a\ninputs: {prompt_file: a.md}\nexpected: {output_contains: [1.10]}\ngraders:",
@@ -151,9 +152,7 @@ def test_waza_beside_the_skill_as_it_is_really_saved(tmp_path):
         "tasks/c.yaml": "id: c\nenabled: false\n",
         "trigger_tests.yaml": "skill: good-skill\nshould_trigger_prompts:\n  - prompt: How many lines?\n",
     }
-    files = {
-        f"checks/good-skill/{path}": "\ufeff" + text.replace("\n", "\r\n") for path, text in files.items()
-    }
+    files = {f"checks/{folder}/{path}": "\ufeff" + text.replace("\n", "\r\n") for path, text in files.items()}
     write_folder(tmp_path, {".git/HEAD": "", ".waza.yaml": "paths: {evals: checks/}", **files})
     loaded = load(write_skill(tmp_path / "skills"), tmp_path)
     first, second = loaded.suite.tasks
@@ -196,7 +195,7 @@ def test_skillgrade_goes_by_the_printed_score(tmp_path, graders, wanted):
 def test_another_tools_eval_yaml_is_neither(tmp_path):
     other = "executor: local\nitems:\n  - instruction: Count\n"
     place = Place(scan(write_skill(tmp_path, files={"eval.yaml": other})), "good-skill")
-    assert [one.read(place) for one in FORMATS] == [Imported()] * len(FORMATS)
+    assert not any(one.read(place).sources for one in FORMATS)
 
 
 def test_an_edited_grader_does_not_pass(tmp_path):

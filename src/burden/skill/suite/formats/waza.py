@@ -150,7 +150,8 @@ class _Reader:
         workspace = self._workspace(task, unchecked)
         if not grading.expect() and not unchecked:
             unchecked.append("Say under `expect` what a good result holds.")
-        keys = {"id": task.id.strip() or task.name.strip() or path.stem, "prompt": prompt, "turns": turns}
+        name = task.id.strip() or task.name.strip() or path.stem
+        keys: dict[str, Any] = {"id": name, "prompt": prompt, "turns": turns}
         keys |= workspace | {"timeout": grading.seconds, "expect": grading.expect(), "unchecked": unchecked}
         unasked = {"activate": False} if False in grading.labels else {}
         return {key: value for key, value in keys.items() if value} | unasked
@@ -183,15 +184,20 @@ class _Reader:
 
 
 def _folders(place: Place) -> Iterator[Path]:
-    """In waza's order: the project's folder of evals, and then the skill's own."""
-    root = place.skill.root
+    """In waza's order: the project's folder of evals, and then the skill's own. Last, any that names it."""
+    root, others = place.skill.root, []
     for folder in eval_yaml.folders_above(place):
         evals = "evals"
         if settings := located(place, folder, ".waza.yaml"):
             with suppress(InputError, KeyError, TypeError):
                 evals = str(read_as_text(settings).value["paths"]["evals"])
         yield from (folder / evals / name for name in dict.fromkeys((place.name, root.name)))
+        others += sorted((folder / evals).glob(f"*/{EVAL_FILE}"))
     yield from (root / "evals", root, root / "tests")
+    for path in (one for one in others if located(place, one.parent, EVAL_FILE)):
+        with suppress(InputError, KeyError, TypeError):
+            if read_as_text(path).value["skill"] == place.name:
+                yield path.parent
 
 
 def _read(place: Place) -> Imported:
