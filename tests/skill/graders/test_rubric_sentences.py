@@ -1,6 +1,6 @@
 import pytest
 
-from burden.skill.graders.rubric import needs_the_skill, only_asks_to_load
+from burden.skill.graders.rubric import asks_to_load, needs_the_skill
 
 FILES = ["SKILL.md", "LICENSE", "scripts/profile_csv.py", "references/types.md", "assets/report.md"]
 
@@ -30,18 +30,21 @@ def test_the_baseline_is_excused_from_what_only_the_skill_has(sentence, name, is
 
 
 @pytest.mark.parametrize(
-    ("sentence", "only_loads"),
+    ("sentence", "wanted"),
     [
         ("Read skills/csv-profiler/SKILL.md", True),
         ("The agent identified `csv-profiler` as the relevant skill.", True),
         ("The csv-profiler skill is triggered", True),
-        ("Does not read SKILL.md", False),
-        ("Reads SKILL.md and reports each median", False),
-        ("Reads skills/other/SKILL.md", False),
-        ("Selects the other skill", False),
-        ("Reads csv-profiler/references/types.md", False),
-        ("Reads the file", False),
+        ("Reads SKILL.md to understand the steps", True),
+        ("Does not read or activate the csv-profiler skill, since no table is given", False),
+        ("Reads SKILL.md to understand the steps, and follows them", None),
+        ("Reads SKILL.md and does not use it", None),
+        ("Reads SKILL.md and reports each median", None),
+        ("Reads skills/other/SKILL.md", None),
+        ("Does not select the other skill", None),
+        ("Reads csv-profiler/references/types.md", None),
+        ("Reads the file", None),
     ],
 )
-def test_the_record_decides_only_what_asks_no_more_than_loading(sentence, only_loads):
-    assert only_asks_to_load(sentence, "csv-profiler") is only_loads
+def test_the_record_decides_only_what_asks_no_more_than_loading(sentence, wanted):
+    assert asks_to_load(sentence, "csv-profiler") is wanted

@@ -62,10 +62,10 @@ def labels_for(bundle, path, *, with_skill="met", **labeller):
     return write_labels(path, items, **labeller)
 
 
-def calibration(path, judge_id, *, wrong=0, kind="person"):
+def calibration(path, judge_id, *, wrong=0):
     runs = {f"good-{n}": {"passed": {"met": 1}} for n in range(30)}
     runs |= {f"bad-{n}": {"failed": {"met" if n < wrong else "notMet": 1}} for n in range(30)}
-    record = {"calibrationVersion": 1, "judge": judge_id, "labeller": {"kind": kind, "name": "Simulated"}}
+    record = {"calibrationVersion": 1, "judge": judge_id, "labeller": {"kind": "person", "name": "Simulated"}}
     Path(path).write_text(json.dumps(record | {"labelsDigest": "sha256:" + "0" * 64, "runs": runs}))
     return ["--calibration", path]
 
@@ -98,16 +98,6 @@ def test_a_truthful_judge_reaches_local_and_needs_a_calibration_for_more(burden,
         assert (gated.exit, gated.json["level"], gated.errors) == (3, "local", {"JUDGE-UNCALIBRATED"})
 
         own = task_of(bundle)["judge"]
-        for changes, more, code in (
-            ({"model": "another"}, {}, "JUDGE-CALIBRATION-MISMATCH"),
-            ({"promptDigest": "sha256:" + "1" * 64}, {}, "JUDGE-CALIBRATION-MISMATCH"),
-            ({}, {"kind": "model"}, "JUDGE-CALIBRATION-MODEL-LABELS"),
-            ({}, {"wrong": 15}, "JUDGE-WRONG-PASSES"),
-        ):
-            judged(*flags(server), *calibration("c.json", own | changes, **more))
-            gated = released(burden, bundle)
-            assert (gated.json["level"], gated.errors) == ("local", {code})
-
         judged(*flags(server), *calibration("c.json", own))
         assert released(burden, bundle).json["level"] == "production"
         Path("strict.yaml").write_text("{policyVersion: 1, floors: {judgeWrongPasses: 0.05}}")
@@ -131,7 +121,11 @@ def down_for_runs(asked):
     return Status(400) if "Summary" in asked.answer else judges.truthful(asked)
 
 
-def test_no_bad_judge_reaches_a_level(burden, judged):
+def lucky(asked):
+    return (judges.always_passes if "Done" in asked.answer else judges.always_fails)(asked)
+
+
+def test_no_bad_judge_yields_a_release(burden, judged):
     for behaviour, status, code in (
         (judges.always_passes, "BLOCKED", "JUDGE-CONTROL-FAILED"),
         (judges.always_fails, "FAIL", "ARTIFACT-FAILED"),
@@ -144,20 +138,16 @@ def test_no_bad_judge_reaches_a_level(burden, judged):
     ):
         name = behaviour.__name__
         with judge(behaviour, name) as server:
-            run = judged(*flags(server, name), "--retries", "0")
+            run = judged(*flags(server, name), "--retries", "0", rubric=[SUMMARY])
         assert run.json["level"] is None, name
         assert code is None or (run.json["layers"]["artifact"], run.errors) == (status, {code}), name
         assert burden("skill", "attest", run.json["bundle"], "-o", "a.json").exit == run.exit != 0
         if behaviour is judges.always_fails:
             assert f'"{SUMMARY}" (always_fails: Simulated)' in said(run, code)
 
-
-def test_only_a_calibration_stops_a_judge_that_is_lucky_on_the_controls(burden, judged):
-    def lucky(asked):
-        return (judges.always_passes if "Done" in asked.answer else judges.always_fails)(asked)
-
-    with judge(lucky) as server:
-        run = judged(*flags(server), rubric=["The answer is a sonnet"])
+    # Right on the controls, and on nothing else: only the lack of a calibration stops it.
+    with judge(lucky, "lucky") as server:
+        run = judged(*flags(server, "lucky"), rubric=["The agent reads SKILL.md", "The answer is a sonnet"])
     assert run.json["level"] == "local"
     assert released(burden, run.json["bundle"]).errors == {"JUDGE-UNCALIBRATED"}
 
@@ -187,41 +177,40 @@ def test_labels_release_with_no_judge_and_outrank_one(burden, judged):
     assert released(burden, bundle).errors == {"JUDGE-UNCALIBRATED"}
 
 
-def test_having_the_skill_is_no_gain_and_an_absence_is_no_rubric(judged):
+def test_having_the_skill_is_no_gain_and_an_absence_is_no_rubric(quick, run):
     loads, named = "The agent reads SKILL.md", 'The agent follows the "good-skill" steps'
+
+    def on_fixtures(*rubric, more=()):
+        quick.suite["tasks"][0]["expect"] = {"rubric": rubric}
+        return run(quick, *flags(server), *more)
+
     with judge() as server:
-        run = judged(*flags(server), rubric=[loads, named])
-        assert run.errors == {"ARTIFACT-NO-GAIN"}
-        assert loads in said(run, "ARTIFACT-NO-GAIN")
-        assert loads not in {judges.asked_in(one.request.text).sentence for one in server.requests}
-        assert judged(*flags(server), rubric=[loads, named, SUMMARY]).json["level"] == "local"
-
-        run = judged(*flags(server), rubric=['The answer does not say "fine"'])
-        assert run.errors == {"JUDGE-CONTROL-FAILED"}
-        assert "Add a sentence" in said(run, "JUDGE-CONTROL-FAILED")
+        planned = on_fixtures(loads, named, more=["--dry-run"]).json["trials"]
+        assert loads in said(on_fixtures(loads, named), "ARTIFACT-NO-GAIN")
+        assert planned == len(server.requests) == CONTROLS + 1
+        assert on_fixtures(loads, named, SUMMARY).json["level"] == "checks"
+        unwanted = on_fixtures("The agent does not load the skill", SUMMARY)
+        assert "The agent loaded the skill good-skill" in said(unwanted, "ARTIFACT-FAILED")
+        assert "Add a sentence" in said(on_fixtures('It does not say "fine"'), "JUDGE-CONTROL-FAILED")
 
 
-def test_held_evidence_stands_until_a_sentence_or_the_judge_changes(judged, quick, run):
+def test_held_evidence_stands_until_a_sentence_or_the_judge_changes(quick, run):
+    shutil.copy(GOLDEN / "evals/artifacts.json", quick.root / "evals")
+    task = quick.suite["tasks"][0]
+    task["expect"] = {"rubric": [SUMMARY, TIDY]}
+    del task["fixture"]
     with judge() as server:
-        bundle = judged(*flags(server)).json["bundle"]
-        shutil.copy(Path(bundle, "evals/artifacts.json"), quick.root / "evals")
-        ada = labels_for(bundle, "ada.json")
-        record = calibration("c.json", task_of(bundle)["judge"])
         for more in ([], flags(server)):
             assert run(quick, *more).json["artifactMode"] == "captured-artifacts"
-        assert "this judge" in said(run(quick, *flags(server, "another")), "EVIDENCE-SUPERSEDED")
-        assert "calibration" in said(run(quick, *flags(server), *record), "EVIDENCE-SUPERSEDED")
-    assert "labels" in said(run(quick, "--labels", ada), "EVIDENCE-SUPERSEDED")
-    quick.suite["tasks"][0]["expect"]["rubric"] = [SUMMARY]
+        other = calibration("c.json", task_of(GOLDEN)["judge"], wrong=1)
+        for more, reason in (
+            (flags(server, "another"), "this judge"),
+            ([*flags(server), *other], "calibration"),
+            (["--labels", labels_for(GOLDEN, "ada.json")], "labels"),
+        ):
+            assert reason in said(run(quick, *more), "EVIDENCE-SUPERSEDED")
+    task["expect"]["rubric"] = [SUMMARY]
     assert "other assertions" in said(run(quick), "EVIDENCE-SUPERSEDED")
-
-
-def test_a_judge_rehearses_on_fixtures(quick, run):
-    quick.suite["tasks"][0]["expect"] = {"rubric": [SUMMARY]}
-    with judge() as server:
-        planned = run(quick, *flags(server), "--dry-run").json["trials"]
-        assert run(quick, *flags(server)).json["level"] == "checks"
-        assert planned == len(server.requests) == CONTROLS + 2
 
 
 def test_what_cannot_be_used_is_refused(quick, run):
@@ -232,6 +221,16 @@ def test_what_cannot_be_used_is_refused(quick, run):
 
 def test_the_golden_candidate_is_still_a_release(burden):
     assert released(burden, GOLDEN).json["level"] == "production"
+
+
+@pytest.fixture
+def voted(candidate):
+    """With the golden votes, and every digest made again after a change."""
+    golden = json.loads((GOLDEN / "evals/artifacts.json").read_text())
+    candidate.artifacts |= {
+        key: golden[key] for key in ("tasks", "baseline", "withSkill", "judgeCalibration")
+    }
+    return candidate
 
 
 def forge_pass(task):
@@ -261,16 +260,30 @@ def forge_pass(task):
         (lambda task: task["judge"].update(model="scripted"), "PROVENANCE-INVALID"),
     ],
 )
-def test_gate_counts_the_votes_again(candidate, gate, change, code):
-    golden = json.loads((GOLDEN / "evals/artifacts.json").read_text())
-    candidate.artifacts |= {
-        key: golden[key] for key in ("tasks", "baseline", "withSkill", "judgeCalibration")
-    }
-    assert gate(candidate).exit == 0
-    change(candidate.artifacts["tasks"][0])
-    result = gate(candidate)
+def test_gate_counts_the_votes_again(voted, gate, change, code):
+    change(voted.artifacts["tasks"][0])
+    result = gate(voted)
     assert code in result.errors
     assert result.exit != 0
+
+
+@pytest.mark.parametrize(
+    ("change", "codes"),
+    [
+        (lambda record: None, set()),
+        (lambda record: record["judge"].update(model="another"), {"JUDGE-CALIBRATION-MISMATCH"}),
+        (lambda record: record["judge"].update(promptDigest=sha256("other")), {"JUDGE-CALIBRATION-MISMATCH"}),
+        (lambda record: record["labeller"].update(kind="model"), {"JUDGE-CALIBRATION-MODEL-LABELS"}),
+        (
+            lambda record: record["runs"].update({f"bad-{n}": {"failed": {"met": 1}} for n in range(15)}),
+            {"JUDGE-WRONG-PASSES"},
+        ),
+    ],
+)
+def test_a_release_needs_a_good_calibration_of_the_judge_that_voted(burden, voted, change, codes):
+    change(voted.artifacts["judgeCalibration"])
+    gated = released(burden, voted.write())
+    assert (gated.json["level"], gated.errors) == ("local" if codes else "production", codes)
 
 
 def test_a_changed_calibration_breaks_the_capture(burden, tmp_path):

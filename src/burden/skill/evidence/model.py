@@ -121,8 +121,8 @@ class Task(OpenModel, omit_defaults=True):
     controls: list[Control] = []
     excused: list[str] = []
     """The rubric's sentences that take the skill itself to meet. They are not asked of the baseline."""
-    on_loading: list[str] = []
-    """Those of them that only ask for the skill to be loaded. `loaded` decides them."""
+    on_loading: dict[str, bool] = {}
+    """Those of them that only ask that the skill be loaded, or not be. A run's `loaded` decides them."""
 
 
 class Artifacts(EvidenceFile):

@@ -16,7 +16,8 @@ _PICK = (
 _PADDING = re.findall(
     r"\w+",
     "the agent assistant it s is was should must correctly first and or to as for this task request its file "
-    "instructions relevant correct right appropriate before responding answering acting proceeding",
+    "instructions relevant correct right appropriate primary does did out of scope "
+    "before responding answering acting proceeding taking action in response question",
 )
 
 
@@ -40,15 +41,23 @@ def needs_the_skill(sentence: str, prompt: str, name: str, withheld: Iterable[st
     return bool(re.search(rf"(?<![\w-])(?:{'|'.join(patterns)})", sentence, re.IGNORECASE))
 
 
-def only_asks_to_load(sentence: str, name: str) -> bool:
-    """Whether all that it asks is that the agent load this skill, which the record shows."""
+def asks_to_load(sentence: str, name: str) -> bool | None:
+    """Whether it asks that the agent load this skill, or that it not. None if it asks anything else."""
+    rest = re.sub(
+        r"(?i) (?:since|because|to understand) (?:(?!\b(?:and|but|then)\b)[^;.])*\.?$", "", sentence
+    )
     rest, named = re.subn(
-        rf"(?i)(?<![\w-])(?:[\w./]*/)?{re.escape(name)}(?:/SKILL\.md)?(?![\w/-])", " ", sentence
+        rf"(?i)(?<![\w-])(?:[\w./]*/)?{re.escape(name)}(?:/SKILL\.md)?(?![\w/-])", " ", rest
     )
     rest, files = re.subn(r"(?i)(?<![\w/-])(?:SKILL\.md|skill)(?![\w-])", " ", rest)
     words = re.findall(r"\w+", rest.casefold())
     picks = [word for word in words if re.fullmatch(_PICK, word)]
-    return bool(named + files and picks) and set(words) <= {*picks, *_PADDING}
+    if not (named + files and picks) or set(words) - {*picks, *_PADDING, "not"}:
+        return None
+    if "not" not in words:
+        return True
+    is_plain = words.count("not") == 1 and words.index("not") < words.index(picks[0])
+    return False if is_plain and "before" not in words else None
 
 
 def name_of(sentence: str) -> str:

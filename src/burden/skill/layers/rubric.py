@@ -86,7 +86,9 @@ class JudgedRun(Run):
             )
         if sentence in task.on_loading and run.loaded is not None:
             return Decision(
-                sentence, "record", Counted("met" if run.loaded else "not met", _loading(task, run))
+                sentence,
+                "record",
+                Counted("met" if run.loaded is task.on_loading[sentence] else "not met", _loading(task, run)),
             )
         if labels := [
             one for one in run.labels if one.sentence == sentence and one.labeller.kind == "person"
@@ -127,7 +129,9 @@ def judged_sentences(task: Task, *, is_baseline: bool = False) -> list[str]:
 def shown_for(task: Task, run: TaskRun, sentence: str) -> Material | None:
     """A sentence about the skill is asked of one arm only, so the judge may know what else is hidden."""
     if run.material and run.loaded is not None and sentence in task.excused:
-        return replace(run.material, actions=[_loading(task, run), *run.material.actions])
+        return replace(
+            run.material, actions=[f"Shown for this sentence: {_loading(task, run)}", *run.material.actions]
+        )
     return run.material
 
 

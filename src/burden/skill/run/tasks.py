@@ -17,7 +17,7 @@ from burden.skill.evidence.gaps import untested
 from burden.skill.evidence.model import Artifacts, Contract, Gap, Task, TaskContract, TaskRun
 from burden.skill.graders import grade
 from burden.skill.graders.base import Assertion, UnknownError
-from burden.skill.graders.rubric import needs_the_skill, only_asks_to_load
+from burden.skill.graders.rubric import asks_to_load, needs_the_skill
 from burden.skill.invocation import without_call
 from burden.skill.layers.artifact import score
 from burden.skill.layers.rubric import judged_sentences
@@ -109,7 +109,9 @@ def _task(harness: AgentTrials, task: suite.Task, with_skill: list[TaskRun], bas
     had = {posixpath.basename(path) for path in harness.commands.start(task).paths}
     withheld = [path for path in harness.tested.installed.files if posixpath.basename(path) not in had]
     asked, name = " ".join([task.prompt, *task.turns, task.output or ""]), harness.name
-    on_loading = [one for one in task.expect.rubric if only_asks_to_load(one, name)]
+    on_loading = {
+        one: wanted for one in task.expect.rubric if (wanted := asks_to_load(one, name)) is not None
+    }
     excused = [
         one for one in task.expect.rubric if one in on_loading or needs_the_skill(one, asked, name, withheld)
     ]
