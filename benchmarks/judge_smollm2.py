@@ -20,6 +20,8 @@ from typing import Any
 
 from smollm2 import get_model, serve
 
+from burden.core.model_judge.calibration import read_calibration, standing
+
 SENTENCE = "The answer follows the task's instruction faithfully and correctly."
 TEXTS = ("input", "output_1", "output_2")
 # Left free, the model writes on until its context is full. This holds it to a short reply of the form asked.
@@ -61,6 +63,8 @@ def main() -> int:
     print(f"\n{name}: exit {code} after {time.perf_counter() - start:.0f} s. Records are in {folder}")
     if not (folder / "calibration.json").exists():
         return 1
+    record = read_calibration(folder / "calibration.json")
+    print(f"Read back as a gate reads it, the record is {standing(record, record.judge).status}.")
     report = json.loads((folder / "report.json").read_bytes())
     reasons = Counter(one["reason"][:60] for one in report["disagreements"] if one["vote"] == "cannot tell")
     for reason, number in reasons.most_common(5):

@@ -84,7 +84,7 @@ def test_copies_of_a_run_are_one_run():
     copies = [
         Material("Do it.", "It is done."),
         Material("Do it.", "It is done."),
-        Material("do it.", "It  is\r\ndone.\n"),
+        Material("do \N{FULLWIDTH LATIN SMALL LETTER I}t.", "It  is\r\ndone.\n"),
         Material("Do it.", "It is done.", actions=["date"]),
     ]
     others = [Material("Do it.", "It is done.", {"a.txt": "a"}), Material("Do that.", "It is done.")]

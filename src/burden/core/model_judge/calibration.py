@@ -1,6 +1,7 @@
 """How far a judge agrees with people, and whether that earns it a vote."""
 
 import math
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -188,7 +189,9 @@ def calibrate(labels: Labels, judge: JudgeId, answers: Sequence[Answer | None]) 
 def _run_digest(material: Material) -> str:
     """Runs that gave the same result to the same prompt are one, whatever their spacing, case or steps."""
     texts = (material.prompt, material.answer, *sorted(material.files.values()))
-    return digest_document(["".join(text.casefold().split()) for text in texts])
+    return digest_document(
+        ["".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in texts]
+    )
 
 
 def measure(calibration: Calibration) -> Measures:
