@@ -115,6 +115,12 @@ def test_waza_graders_of_files(tmp_path, kind, config):
         assert passes(task, Said("Done", folder=tmp_path)) is (text == "new")
 
 
+def test_a_readme_that_names_the_suite_does_not_ship_its_answers(tmp_path):
+    readme = {"README.md": "Run eval.yaml, which lists tasks/one.yaml."}
+    loaded = waza_task(tmp_path, readme, expected={"output_contains": ["a"]})
+    assert {"eval.yaml", "tasks/one.yaml"} <= loaded.used_files
+
+
 def test_limits_on_calls_and_time(tmp_path):
     task = graded_by(tmp_path, "behavior", {"max_tool_calls": 2, "max_duration_ms": 30_000})
     assert task.timeout == 30

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from burden.core.documents import Document, Steps
+from burden.core.documents import Document, Steps, is_yaml
 from burden.core.errors import InputError
 from burden.core.findings import Finding, Rule
 from burden.core.state import STATE_FOLDER
@@ -236,7 +236,10 @@ class Inputs:
         """The suite and its inputs, except those that the skill ships for its own use."""
         suite = self._within_skill([self._suite, self._suite.with_name(SCHEMA_FILE)])
         inputs = self._within_skill([*self.found.values(), *eval_files])
-        shipped = {path for path in inputs if is_visible_to_agents(path)}
+        if any(path.name == "eval.yaml" for path in eval_files):
+            # It and its tasks hold the answers, and a README that tells how to run them is no use of them.
+            suite |= self._within_skill(list(filter(is_yaml, eval_files)))
+        shipped = {path for path in inputs - suite if is_visible_to_agents(path)}
         beside = {Path(os.path.relpath(path, self._root)).as_posix() for path in eval_files}
         beside = {path for path in beside if path.startswith("../")}
         return frozenset((suite | inputs) - self._referred_to(shipped, suite | inputs) | beside)
