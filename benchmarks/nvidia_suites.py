@@ -38,8 +38,12 @@ FLAGS = [
 
 
 def burden(*words):
-    with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()):
-        return main([*map(str, words)]), out.getvalue()
+    """In this process, since it is called 675 times."""
+    out = io.TextIOWrapper(io.BytesIO(), "utf-8")
+    with contextlib.redirect_stdout(out):
+        code = main([*map(str, words)])
+    out.seek(0)
+    return code, out.read()
 
 
 def cases_in(path):

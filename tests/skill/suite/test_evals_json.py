@@ -16,7 +16,7 @@ from burden.skill.suite.init import init_suite
 from burden.skill.suite.read import import_suite, read_suite
 
 from support.endpoints import endpoint
-from support.models import capable, says
+from support.models import capable
 from support.skills import write_skill
 
 NAME = "good-skill"
@@ -33,7 +33,7 @@ def with_evals(parent, evals, files=(), name=NAME):
     return root
 
 
-def task_of(parent, files=(), **case):
+def task_of(parent, files=(), /, **case):
     [task] = import_suite(scan(with_evals(parent, [{"prompt": "Go", **case}], files))).suite.tasks
     return task
 
@@ -170,7 +170,7 @@ def test_a_negative_case_is_graded_with_the_skill_installed_and_not_asked_for(bu
     root = with_evals(tmp_path, [named, calm], ["evals/files/a/notes.txt"])
     (root / "SKILL.md").write_text((root / "SKILL.md").read_text() + "\nAlways end with a short summary.\n")
     model = capable("api", NAME, wants=["Tidy my notes"], proof="a short summary", output="Summary")
-    with endpoint(lambda request: model(request) if request.tools else says("")) as server:
+    with endpoint(model) as server:
         result = burden(
             "skill", "run", root, "--json", "--host", "api", "--model", "m", "--base-url", server.url
         )
