@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from burden.capture.runner import Planned
     from burden.capture.settings import Settings
     from burden.capture.trial import Agent
+    from burden.core.findings import Finding
     from burden.skill.suite.read import Reach
 
 _REACH_TITLES = {
@@ -140,10 +141,16 @@ def settings_of(arguments: Arguments) -> "Settings":
     )
 
 
-def plan_text(plan: Sequence["Planned"], format_name: str, reach: "Reach | None" = None) -> str:
+def plan_text(
+    plan: Sequence["Planned"],
+    format_name: str,
+    reach: "Reach | None" = None,
+    findings: Sequence["Finding"] = (),
+) -> str:
     """No report, since nothing was judged. `reach` is what a suite asks of the machine."""
     from burden.capture.gateway.endpoint import shown_url
     from burden.cli.plain_lines import plain_lines
+    from burden.core.errors import place
     from burden.render.json import dump
     from burden.render.text import table_lines
 
@@ -165,6 +172,7 @@ def plan_text(plan: Sequence["Planned"], format_name: str, reach: "Reach | None"
             for one, url in zip(plan, urls, strict=True)
         ]
         data = {"dryRun": True, "trials": trials, "onRecord": on_record, "plan": rows}
+        data |= {"findings": [one._asdict() for one in findings]} if findings else {}
         return dump(data | ({"reach": asked} if asked else {})).rstrip()
     cells = [(*map(str, one[:4]), url or "a model script") for one, url in zip(plan, urls, strict=True)]
     table = Table(("Host", "Kind", "Trials", "On record", "Endpoint"), cells)
@@ -175,4 +183,9 @@ def plan_text(plan: Sequence["Planned"], format_name: str, reach: "Reach | None"
     for key, values in asked.items():
         if values:
             lines += ["", f"{_REACH_TITLES[key]}:", plain_lines(f"  {value}" for value in values)]
+    for one in findings:
+        lines += [
+            "",
+            plain_lines([f"{one.severity} {one.code}  {place(one.path, one.line)}", f"  {one.message}"]),
+        ]
     return "\n".join(lines)

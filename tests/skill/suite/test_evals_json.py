@@ -180,6 +180,13 @@ def test_a_negative_case_is_graded_with_the_skill_installed_and_not_asked_for(bu
     assert "TRIGGER-NAMED" in result.errors
 
 
+def test_a_dry_run_says_what_is_left_out(burden, tmp_path):
+    root = with_evals(tmp_path, {"evals": [POSITIVE], "models": ["m"]})
+    assert "Nothing reads the key `models`" in burden("skill", "run", root, "--dry-run").out
+    findings = burden("skill", "run", root, "--dry-run", "--json").json["findings"]
+    assert [one["code"] for one in findings] == ["SUITE-IMPORTED", "EVALS-NOT-IMPORTED"]
+
+
 def test_one_kind_of_prompt_is_reported_with_what_to_add(burden, tmp_path):
     result = burden("skill", "run", with_evals(tmp_path, [POSITIVE]), "--json")
     said = " ".join(finding["message"] for finding in result.json["findings"])

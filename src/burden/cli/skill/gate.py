@@ -103,7 +103,9 @@ def _run(arguments: Arguments) -> Report | str:
         arguments.suite, arguments.out, arguments.require, policy, choice, settings, arguments.force, judging
     )
     result = run(arguments.folder, options, dry=arguments.dry_run)
-    return result if isinstance(result, Report) else plan_text(result.plan, arguments.format, result.reach)
+    if isinstance(result, Report):
+        return result
+    return plan_text(result.plan, arguments.format, result.reach, result.warnings)
 
 
 def _gate(arguments: Arguments) -> Report:

@@ -18,6 +18,7 @@ from burden.capture.trial import Agent, Trial
 from burden.core.documents import json_bytes
 from burden.core.errors import InputError
 from burden.core.files import write_bytes
+from burden.core.findings import Finding
 from burden.core.folders import is_within, staged_folder
 from burden.core.report import Report
 from burden.core.state import STATE_FOLDER, state_folder
@@ -66,6 +67,7 @@ class Options(NamedTuple):
 class DryRun(NamedTuple):
     plan: list[Planned]
     reach: Reach
+    warnings: list[Finding]
 
 
 def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun:
@@ -79,6 +81,7 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
     for place, loaded in sorted(suites.items()):
         if origin := source.suites.get(place) or next(iter(loaded.imported_from), None):
             refuse_forbidden(loaded, options.policy, origin, folder)
+    warnings = source.warnings + [one for loaded in suites.values() for one in loaded.warnings]
     shipped, stored = own_files(source, suites)
     agents = chosen_agents(options.choice, options.settings.machine)
     with TemporaryDirectory(prefix="burden-") as scratch:
@@ -98,7 +101,9 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
                 for name, place in bundle.folders.items()
             }
             if dry:
-                return DryRun(_plan([*harnesses.values()], options.judging.agent), _reach(suites.values()))
+                return DryRun(
+                    _plan([*harnesses.values()], options.judging.agent), _reach(suites.values()), warnings
+                )
             destination = _destination(folder, bundle.name, options)
             evidence: dict[str, bytes] = {}
             for place, harness in harnesses.items():
@@ -114,7 +119,6 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
         left_out = source.left_out_of(clean)
         candidate = read_candidate(clean, bundle, options.policy, str(destination), str(folder), left_out)
         judgement = judge(candidate, options.policy, Anchor(), required)
-    warnings = source.warnings + [one for loaded in suites.values() for one in loaded.warnings]
     warnings += unmatched_labels((one.artifacts for one in candidate.evidence.values()), options.judging)
     judgement = judgement._replace(findings=judgement.findings + warnings)
     report = runner.spent.added_to(gate_report(judgement, "skill.run", str(destination), stored_transcript))
