@@ -13,6 +13,7 @@ import re
 import shutil
 import sys
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,7 +39,7 @@ FLAGS = [
 
 
 def burden(*words):
-    """In this process, since it is called 675 times."""
+    """In this process, since it is called twice for each of hundreds of suites."""
     out = io.TextIOWrapper(io.BytesIO(), "utf-8")
     with contextlib.redirect_stdout(out):
         code = main([*map(str, words)])
@@ -137,13 +138,17 @@ def measure(source, scratch):
     same &= planned.get("trigger", 0) >= RUNS * len(labels_in(suite, skill))
     yield "suites", "taken" if same else f"DIFFERENT from init: {source.name}"
     yield from account(skill, suite)
-    shutil.rmtree(skill)
+
+
+def counted(file):
+    with TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        return Counter(measure(file.parents[1], Path(scratch)))
 
 
 if __name__ == "__main__":
     files = sorted(Path(sys.argv[1]).resolve().glob("skills/*/evals/evals.json"))
-    with TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        counts = Counter(pair for file in files for pair in measure(file.parents[1], Path(scratch)))
+    with ProcessPoolExecutor(3) as pool:
+        counts = sum(pool.map(counted, files), Counter())
     for (what, became), number in sorted(counts.items()):
         print(f"{number:6,}  {what}: {became}")
     sys.exit(any(became[:4].isupper() for _, became in counts))
