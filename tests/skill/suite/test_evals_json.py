@@ -93,6 +93,8 @@ def test_a_shorter_name_is_another_skill_if_there_is_one(tmp_path):
             {"rubric": ["A", "B"]},
         ),
         ({"expected_output": "A", "assertions": [{"name": "b", "text": "B"}]}, {"rubric": ["A", "B"]}),
+        ({"assertions": [{"name": "Keeps it", "description": "Vital"}]}, {"rubric": ["Keeps it: Vital"]}),
+        ({"expected_output": "null", "expectedOutput": "B"}, {"rubric": ["null", "B"]}),
         ({"must_not": ["Lie."]}, {"rubric": ["The agent does not do this: Lie."]}),
         ({"assertions": [PHRASE | {"phrase": "a.b c"}]}, {"matches": [r"a\.b c"]}),
         ({"assertions": [{"type": "not_contains_pattern", "pattern": "sk-"}]}, {"didNot": [{"says": "sk-"}]}),
@@ -128,6 +130,9 @@ def test_what_is_not_is_listed(tmp_path, fields, files, said):
         ("Read a.py", ["files/job/a.py"], None),
         ("Read a.py", None, None),
         ("Read evals/files/job/a.py.", None, "evals/files/job"),
+        ("Read ./evals/files/job/a.py", None, "evals/files/job"),
+        ("读取evals/files/job/a.py文件", ["evals/files/job/a.py"], "evals/files/job"),
+        ("Read ../job/a.py", ["evals/files/job/a.py"], None),
         ("Work in `job/`", ["evals/files/job/a.py"], "job"),
         ("See /workspace/input/job/", ["evals/files/job/a.py"], "input/job"),
     ],
@@ -137,6 +142,26 @@ def test_an_input_is_where_the_prompt_looks_for_it(tmp_path, prompt, listed, fol
     task = task_of(tmp_path, [path], prompt=prompt, files=listed)
     copied = f'mkdir -p ./{folder} && cp -R "{{skill}}/{path}" ./{folder}'
     assert (task.files, task.setup) == (([], copied) if folder else ([path], None))
+
+
+@pytest.mark.parametrize(
+    ("about", "unchecked"),
+    [
+        ({"global_assertions": ["No keys"]}, ["global_assertions, for the whole file: No keys"]),
+        ({"defaults": {"must_not": ["Lie"]}}, ["defaults, for the whole file: must_not: Lie"]),
+        ({"defaults": {"model": "m"}, "assertions": []}, []),
+    ],
+)
+def test_a_demand_on_the_whole_file_keeps_its_tasks_from_passing(tmp_path, about, unchecked):
+    [task] = import_suite(scan(with_evals(tmp_path, about | {"evals": [POSITIVE]}))).suite.tasks
+    assert task.unchecked == unchecked
+
+
+def test_a_column_that_is_not_read_is_reported(tmp_path):
+    root = with_evals(tmp_path, [POSITIVE])
+    (root / "evals/more.csv").write_text("ID,Query,Should Trigger,notes,expected_output\n1,Go,true,a,b\n")
+    said = [one.message for one in import_suite(scan(root)).warnings if one.code == "EVALS-NOT-IMPORTED"]
+    assert said == ["Nothing reads the key `expected_output`."]
 
 
 def test_a_broken_file_stops_the_run_and_an_empty_one_is_reported(tmp_path):

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burden.core.csv_table import fold_name, parse_boolean, read_table
+from burden.core.csv_table import fold_name, parse_boolean, read_header, read_table
 from burden.core.documents import Document, Steps, read_document
 from burden.core.errors import InputError
 
@@ -16,6 +16,7 @@ DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
 
 _PROMPT = ("prompt", "query", "question")
 _LABEL = "should_trigger"
+_COLUMNS = {"prompt": _PROMPT, _LABEL: ()}
 _LIST_KEYS = ("evals", "queries", "cases", "tests", "test_cases")
 
 
@@ -54,6 +55,8 @@ def read_evals(path: Path) -> tuple[dict[str, Any], list[Entry]]:
     about: dict[str, Any] = {}
     if path.suffix.lower() in TABLE_SUFFIXES:
         entries = list(_table_entries(path))
+        known = {"", *map(fold_name, (*_PROMPT, _LABEL, "id"))}
+        about = {cell: None for cell in read_header(path, _COLUMNS) if fold_name(cell) not in known}
     else:
         about, entries = _document_entries(read_document(path))
     if not entries:
@@ -62,7 +65,7 @@ def read_evals(path: Path) -> tuple[dict[str, Any], list[Entry]]:
 
 
 def _table_entries(path: Path) -> Iterator[Entry]:
-    for row in read_table(path, {"prompt": _PROMPT, _LABEL: ()}, {"id": ()}):
+    for row in read_table(path, _COLUMNS, {"id": ()}):
         prompt, label = row.text("prompt"), row.boolean(_LABEL)
         if prompt is None:
             raise row.error("prompt", "The cell is empty. Fill it in, or remove the row.")

@@ -37,6 +37,7 @@ _PROSE = _keys("expectations assertions expected_behavior expected_output ground
 _ROUTING = _keys("id prompt query question should_trigger expected_skill acceptable_skills")
 _REMARKS = _keys("name title description note notes comment reason rationale category tags difficulty")
 _ABOUT_THE_FILE = _REMARKS | _keys("$schema version scope scope_note skill skill_name")
+_DEMAND = re.compile(r"assert|expect|criteri|rubric|must|forbid|check|grader|grading|constraint")
 _TYPED = {
     "contains_phrase": ("phrase", True),
     "contains_pattern": ("pattern", True),
@@ -63,9 +64,11 @@ def read(place: Place) -> Imported:
         names = _own_names(place, file, findings)
         is_shared = file.home is place.plugin and bool(place.siblings) and not _subject(file)
         lacking = _container(file.home)
-        for key in file.about:
+        for key, value in file.about.items():
             if fold_name(key) not in _ABOUT_THE_FILE:
                 findings.append(NOT_IMPORTED.finding(f"Nothing reads the key `{key}`.", str(file.path)))
+                if _demands(key, value):
+                    lacking.append(f"{key}, for the whole file: {'; '.join(sentences(value))}")
         for number, entry in enumerate(file.entries, 1):
             if is_shared and _field(entry, "expected_skill", ...) is ...:
                 message = "The plugin has several skills, and this case names none. Set `expected_skill`."
@@ -113,6 +116,13 @@ def may_hold_evals(relative: str) -> bool:
     return (folder in _EVAL_FOLDERS or folder.startswith("evals/")) and bool(_EVAL_NAME.search(path.stem))
 
 
+def _demands(key: str, value: Any) -> bool:
+    """Whether a key beside the cases, or one under it as in `defaults`, may say what each must meet."""
+    if _DEMAND.search(fold_name(key)):
+        return bool(sentences(value))
+    return isinstance(value, dict) and any(_demands(str(name), child) for name, child in value.items())
+
+
 def _subject(file: _File) -> Any:
     return file.about.get("skill_name") or file.about.get("skill")
 
@@ -122,8 +132,12 @@ def _is_for(place: Place, file: _File) -> bool:
 
 
 def _field(entry: Entry, name: str, default: Any = None) -> Any:
+    values = (value for key, value in entry.fields.items() if fold_name(key) == fold_name(name))
+    return _or_none(next(values, default))
+
+
+def _or_none(value: Any) -> Any:
     """Some files spell null as Python prints it."""
-    value = next((value for key, value in entry.fields.items() if fold_name(key) == fold_name(name)), default)
     return None if value in ("", "None", "null") else value
 
 
@@ -175,8 +189,8 @@ class _Task:
         self.unchecked: list[str] = []
         self.inputs: list[Path] = []
         self._listed = _field(entry, "files")
-        for key in entry.fields:
-            value = _field(entry, key)
+        for key, typed in entry.fields.items():
+            value = typed if fold_name(key) in _PROSE else _or_none(typed)
             if fold_name(key) not in _ROUTING | _REMARKS | {"files"}:
                 for item in value if isinstance(value, list) else [value]:
                     if sentences(item):
@@ -218,7 +232,9 @@ class _Task:
     def _assertion(self, item: dict[str, Any]) -> bool:
         said = {key: value for key, value in item.items() if key not in ("id", "name")}
         if len(said) == 1 and isinstance(text := said.get("text") or said.get("description"), str):
-            self._add("rubric", text.strip())
+            # A name of several words may be the demand itself, and the text only a remark on it.
+            name = str(item.get("name", "")).strip()
+            self._add("rubric", f"{name}: {text.strip()}" if " " in name else text.strip())
             return True
         key, wanted = _TYPED.get(str(said.get("type")), ("", False))
         if said.keys() - {"text"} != {"type", key} or not isinstance(said[key], str):
@@ -259,7 +275,8 @@ class _Task:
         return self._placed(self._targets(list(dict.fromkeys(paths))))
 
     def _names(self, path: str) -> bool:
-        return bool(re.search(rf"(?<![\w./-]){re.escape(path)}(?![\w-]|/\w)", self._prompt))
+        """Only ASCII continues a path: Chinese and Japanese put no space around one."""
+        return bool(re.search(rf"(?a)(?<![\w./-])(?:\./)?{re.escape(path)}(?![\w-]|/\w)", self._prompt))
 
     def _targets(self, paths: list[str]) -> dict[str, str]:
         """Each input goes where the prompt looks for it, else under its own name."""
