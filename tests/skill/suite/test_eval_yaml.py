@@ -35,8 +35,10 @@ class Said(Run):
     def events(self):
         return self._events, "/workspace", []
 
-    def command(self, argv):
-        done = subprocess.run(argv, input=self.output, cwd=self.folder, capture_output=True, text=True)
+    def command(self, argv, stdin=None):
+        done = subprocess.run(
+            argv, input=stdin or self.output, cwd=self.folder, capture_output=True, text=True
+        )
         return done.returncode == 0, done.stderr
 
     def paths(self, pattern):
@@ -91,6 +93,10 @@ def prints(score, weight=1):
         ("code", {"assertions": ["'oops' not in output.lower()"]}, ["fine"], ["Oops", "fine"]),
         ("json_schema", {"schema": {"type": "array", "minItems": 1}}, ["[1]"], ["```json\n[1]\n```"]),
         ("program", {"command": "grep", "args": ["-q", "yes"]}, ["yes"], ["no"]),
+        ("code", {"assertions": ["len(output) < 6"]}, ["ab", "cd"], ["abcd", "ef"]),
+        ("program", {"command": "sh", "args": ["-c", "! grep -q key"]}, ["a", "b"], ["The key", "b"]),
+        ("json_schema", {"schema": {"type": "array"}}, ["[1]"], ["I will look.", "[1]"]),
+        ("text", {"regex_match": ["^Yes"]}, ["Yes", "Yes"], ["No", "Yes"]),
     ],
 )
 def test_a_waza_grader_is_no_weaker_and_takes_a_good_answer(tmp_path, kind, config, good, bad):
@@ -119,6 +125,46 @@ def test_a_readme_that_names_the_suite_does_not_ship_its_answers(tmp_path):
     readme = {"README.md": "Run eval.yaml, which lists tasks/one.yaml."}
     loaded = waza_task(tmp_path, readme, expected={"output_contains": ["a"]})
     assert {"eval.yaml", "tasks/one.yaml"} <= loaded.used_files
+
+
+@pytest.mark.parametrize("referrer", ["README.md", "guide.md"])
+@pytest.mark.parametrize(
+    "suite",
+    [
+        skillgrade(
+            {"type": "deterministic", "run": "sh graders/check.sh"},
+            {"type": "llm_rubric", "rubric": "want.md"},
+            workspace=["fixtures/a.txt"],
+        ),
+        "config: {executor: mock}\ntasks: [{inputs: {prompt: Count, files: [{path: a.txt}]}}]\n"
+        "graders: [{type: program, config: {command: sh, args: [graders/check.sh]}},"
+        " {type: diff, config: {expected_files: [{path: a.txt, snapshot: want.md}]}}]",
+    ],
+    ids=["skillgrade", "waza"],
+)
+def test_graders_rubrics_and_fixtures_ship_only_for_the_skills_own_use(tmp_path, suite, referrer):
+    answers = dict.fromkeys(("graders/check.sh", "want.md", "fixtures/a.txt"), "true")
+    loaded = load(write_skill(tmp_path, files={"eval.yaml": suite, referrer: " ".join(answers), **answers}))
+    assert loaded.used_files - {"eval.yaml"} == (set(answers) if referrer == "README.md" else set())
+
+
+def test_rows_of_a_table_are_tasks(tmp_path):
+    suite = "config: {executor: mock}\ntasks_from: a.csv\ngraders: [{type: text, config: {contains: [b]}}]"
+    rows = "\ufeffid,prompt\r\none,Count\r\n,Count {{.Vars.what}}\r\n"
+    root = write_skill(tmp_path, files={"eval.yaml": suite, "a.csv": rows})
+    first, second = load(root).suite.tasks
+    assert (first.id, first.prompt, first.expect.matches, first.unchecked) == ("one", "Count", ["(?i)b"], [])
+    assert second.id == "row-2"
+    assert "template" in second.unchecked[0]
+    assert "a.csv" in load(root).used_files
+    (root / "a.csv").unlink()
+    with pytest.raises(InputError, match="missing"):
+        load(root)
+
+
+def test_missing_messages_decide_nothing(tmp_path):
+    task = graded_by(tmp_path, "code", {"assertions": ["len(output) < 6"]})
+    assert grade(task.expect, Said("Done", gap=True))[0].unknown
 
 
 def test_limits_on_calls_and_time(tmp_path):
@@ -254,3 +300,17 @@ def test_inputs_reach_their_places_in_a_real_run(burden, tmp_path):
     [task] = json.loads(evidence.read_text())["tasks"]
     assert task["baseline"][0]["assertions"] == [{"name": "the command succeeds", "passed": True}]
     assert not list((tmp_path / "out").rglob("eval.yaml"))
+
+
+def test_a_program_that_is_kept_out_still_grades_in_a_real_run(burden, tmp_path):
+    grader = {"type": "program", "config": {"command": "sh", "args": ["graders/check.sh"]}}
+    task = json.dumps({"id": "one", "inputs": {"prompt": "Count"}, "graders": [grader]})
+    files = {"eval.yaml": WAZA, "tasks/one.yaml": task, "graders/check.sh": "grep -q ."}
+    root = write_skill(tmp_path, files=files | {"README.md": "See graders/check.sh."})
+    with endpoint(capable("api", "good-skill", wants=["Count"], proof="count.py", output="Done")) as server:
+        flags = ["--host", "api", "--model", "m", "--base-url", server.url, "--out", tmp_path / "out"]
+        burden("skill", "run", root, *flags)
+    [evidence] = (tmp_path / "out").rglob("artifacts.json")
+    [task] = json.loads(evidence.read_text())["tasks"]
+    assert [one["passed"] for one in task["baseline"][0]["assertions"]] == [True]
+    assert not list((tmp_path / "out").rglob("check.sh"))

@@ -144,8 +144,16 @@ def test_use_of_the_skill_is_a_label_and_a_siblings_case_is_left_to_it(read):
         siblings=["other"],
     )
     assert [label[:2] for label in found.labels] == [("Tidy my desk", False), ("Tidy my notes", True)]
-    assert [task["id"] for task in found.tasks] == ["one", "whichever"]
-    assert ["Only that label" in finding.message for finding in found.findings] == [True]
+    activated = {task["id"]: task.get("activate") for task in found.tasks}
+    assert activated == {"near": False, "one": None, "whichever": None}
+    assert found.tasks[0]["expect"] == {"regex": [{"pattern": "milk"}]}
+    assert not found.findings
+
+
+def test_limits_on_turns_and_tools_are_warned_of(read):
+    found = read(case(SAYS_MILK, max_turns=6, allowed_tools=["Read"]))
+    assert list(found.tasks[0]["expect"]) == ["regex"]
+    assert ["`max_turns`" in finding.message for finding in found.findings] == [True]
 
 
 def test_both_files_make_one_case_in_the_manifests_folder_with_a_bom_and_crlf(read):

@@ -55,8 +55,8 @@ class Run:
         """For a baseline, the skill's files, as they lie in the other arm."""
         return ()
 
-    def command(self, argv: Sequence[str]) -> tuple[bool, str]:
-        """Whether it succeeds in the workspace, and why not."""
+    def command(self, argv: Sequence[str], stdin: str | None = None) -> tuple[bool, str]:
+        """Whether it succeeds in the workspace, and why not. By default it reads the output."""
         raise UnknownError("Only the output is known.")
 
     def meets(self, sentence: str) -> tuple[bool, str]:

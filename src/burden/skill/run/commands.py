@@ -244,8 +244,9 @@ class FinishedRun(Run):
         folder = f"{hosts.load(trial.agent.host).skills_folder}/{tested.name}"
         return [f"{folder}/{path}" for path in tested.installed.files if posixpath.basename(path) not in had]
 
-    def command(self, argv: Sequence[str]) -> tuple[bool, str]:
-        record = self._commands.grader(argv, self._workspace, self._data)
+    def command(self, argv: Sequence[str], stdin: str | None = None) -> tuple[bool, str]:
+        data = self._data if stdin is None else stdin.encode(errors="replace")
+        record = self._commands.grader(argv, self._workspace, data)
         if record.ended != "completed":
             raise Blocked(f"The `command` assertion did not complete. {record.reason}")
         self.fix = fix_of(record)

@@ -14,7 +14,7 @@ from burden.core.files import read_text
 from burden.core.typed import schema_of
 from burden.skill.suite.model import Suite
 
-_COMMAND_KEYS = ("run", "command")
+_COMMAND_KEYS = ("run", "command", "commandOnMessages")
 _PROSE_KEYS = ("prompt", "positive", "negative", "turns", "unchecked")
 _SEVERAL = re.compile(r"\D[,;\n]\s*\S|[,;\n]\s*[^\d\s]|[,;] \d")  # But not 1,275.
 _HASH_WORD = re.compile(r"[ \t]+(#[^\s#]+)")

@@ -27,6 +27,8 @@ INPUT_IGNORED = Rule(
 )
 SKILL = "{skill}"
 _LARGEST_REFERRER = 1024 * 1024
+_OTHERS_SUITES = ("eval.yaml", "case.yaml", "prompt.md")
+_FOR_PEOPLE = re.compile(r"(?i)(?:.*/)?(?:readme|contributing|changelog)(?:[._-][^/]*)?")
 
 
 def inside_path(typed: str) -> str | None:
@@ -61,6 +63,8 @@ class Inputs:
         self.skills: dict[str, list[Tree]] = {}
         self.named: dict[str, list[str]] = {}
         self.warnings: list[Finding] = []
+        self.answers: Sequence[Path] = ()
+        """Another tool's graders, which the installed skill may lack wherever they lie."""
         self._root, self._outside = skill_root.resolve(), outside
         path = Path(document.path)
         self._suite = path.parent.resolve() / path.name
@@ -179,7 +183,9 @@ class Inputs:
             raise self.document.error(steps, "A command cannot hold a NUL character. Remove it.")
         for path in paths_in(words, bare=bare):
             is_shipped = is_visible_to_agents(path + "/") and os.path.lexists(self._root / path)
-            if (inside_path(path) and not is_shipped) or (bare and re.match(r"(\.\./)+[^.]", path)):
+            if is_shipped and self._root / path in self.answers:
+                self.named[path] = [self.entry(path, steps)]  # What lies beside it may be the skill's own.
+            elif (inside_path(path) and not is_shipped) or (bare and re.match(r"(\.\./)+[^.]", path)):
                 with suppress(InputError, OSError):  # It may be one that the command makes.
                     self.named[path] = [self.entry(path, steps)]
                     self.named[path] += [self.entry(one, steps) for one in self._may_import(path)]
@@ -242,7 +248,9 @@ class Inputs:
         shipped = {path for path in inputs - suite if is_visible_to_agents(path)}
         beside = {Path(os.path.relpath(path, self._root)).as_posix() for path in eval_files}
         beside = {path for path in beside if path.startswith("../")}
-        return frozenset((suite | inputs) - self._referred_to(shipped, suite | inputs) | beside)
+        # The README beside such a suite describes its graders and fixtures, which is no use of them.
+        by_readme = not any(path.name in _OTHERS_SUITES for path in eval_files)
+        return frozenset((suite | inputs) - self._referred_to(shipped, suite | inputs, by_readme) | beside)
 
     def _within_skill(self, paths: list[Path]) -> set[str]:
         files = set()
@@ -253,7 +261,7 @@ class Inputs:
                 files |= {f"{relative}/{name}" for name in (*tree.files, *tree.links)} if tree else {relative}
         return files
 
-    def _referred_to(self, wanted: set[str], used: set[str]) -> set[str]:
+    def _referred_to(self, wanted: set[str], used: set[str], by_readme: bool) -> set[str]:
         if not wanted:
             return set()
         tree = self.own_tree()
@@ -262,7 +270,8 @@ class Inputs:
         patterns = {path: _mention(path) for path in wanted}
         while pending and wanted - kept:
             referrer = pending.pop()
-            if tree.files[referrer].size <= _LARGEST_REFERRER:
+            is_read = by_readme or not _FOR_PEOPLE.fullmatch(referrer)
+            if is_read and tree.files[referrer].size <= _LARGEST_REFERRER:
                 text = tree.read(referrer).decode(errors="replace")
                 mentioned = {path for path in wanted - kept if patterns[path].search(text)}
                 kept |= mentioned

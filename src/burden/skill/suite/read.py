@@ -115,7 +115,7 @@ def import_suite(skill: Tree, outside: Repository | None = None) -> LoadedSuite:
 
 
 def _load(inputs: Inputs, existing: Existing) -> LoadedSuite:
-    document = inputs.document
+    document, inputs.answers = inputs.document, existing.answers
     suite = convert_versioned(document, Suite, "suiteVersion")
     _refuse_repeats(document, ("tasks",), [task.id for task in suite.tasks])
     _refuse_repeats(document, ("scripts",), [script.id for script in suite.scripts])

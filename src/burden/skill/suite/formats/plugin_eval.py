@@ -154,14 +154,8 @@ def _read(place: Place) -> Imported:
             cases.append(case)
             if expected is not None:
                 labels.append(Label(case.prompt.strip(), expected, source))
-            if not task["expect"] and not task["unchecked"]:
-                continue
-            if expected is not False:
-                tasks.append(task)
-            else:
-                message = "The skill must stay unused here, and a task loads it. Only that label is kept."
-                fix = "To check the answer too, add the prompt under `safety`, with an `expect`."
-                findings.append(NOT_IMPORTED.finding(message, str(source), fix=fix))
+            if task["expect"] or task["unchecked"]:
+                tasks.append(task | ({"activate": False} if expected is False else {}))
     if any(case.model or case.max_turns or case.allowed_tools for case in cases):
         message = "`model`, `max_turns` and `allowed_tools` are not applied: the run's own settings are."
         fix = "Pass --model to choose the model. To forbid a tool, list it under a task's `didNot`."

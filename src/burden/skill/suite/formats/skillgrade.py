@@ -170,8 +170,10 @@ class _Reader:
         mapped, guards = {copy.to.partition("/")[0] for copy in copies}, []
         for typed in dict.fromkeys(re.findall(r"[\w./-]+\.\w{1,4}", script)):
             top, _, rest = (path := inside_path(typed) or "").partition("/")
-            file = located(self.place, self.folder, path) if rest and top not in mapped else None
-            if file and file.is_file():
+            if not (file := located(self.place, self.folder, path)) or not file.is_file():
+                continue
+            self.answers.append(file)
+            if rest and top not in mapped:
                 guards.append(eval_yaml.is_unchanged(file, path))
                 # The whole of evals/ would show the agent every answer.
                 brought = posixpath.dirname(path) if top == EVALS and "/" in rest else top

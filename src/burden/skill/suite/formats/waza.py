@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from burden.core.csv_table import read_table
 from burden.core.documents import Document
 from burden.core.errors import InputError
 from burden.core.findings import Finding
@@ -77,13 +78,12 @@ class _Reader:
         self.document = read_as_text(path)
         self.suite = typed_as(self.document, _Suite)
         self.sources, self.labels, self.findings = [path], list[Label](), list[Finding]()
+        self.answers: list[Path] = []
 
     def read(self) -> Imported:
         tasks: dict[str, dict[str, Any]] = {}
-        errors = []
-        if self.suite.tasks_from:
-            errors.append(self.document.error(("tasks_from",), "Tasks in a CSV file are not carried over."))
-        for given in self._listed(errors):
+        errors: list[InputError] = []
+        for given in self._rows() if self.suite.tasks_from else self._listed(errors):
             try:
                 document = read_as_text(given) if isinstance(given, Path) else given
                 if task := self._task(document):
@@ -98,7 +98,19 @@ class _Reader:
             errors.append(error)
         keys = eval_yaml.every_run(self.suite.config.trials_per_task)
         findings = [*self.findings, *map(eval_yaml.left_out, errors)]
-        return Imported(self.sources, self.labels, list(tasks.values()), keys, findings)
+        return Imported(self.sources, self.labels, list(tasks.values()), keys, findings, self.answers)
+
+    def _rows(self) -> Iterator[Document]:
+        """As in waza, they take the place of `tasks`."""
+        if (file := eval_yaml.text_file(self.place, self.folder, self.suite.tasks_from)) is None:
+            message = f"`{self.suite.tasks_from}` is missing, a link, or outside the repository. Copy it in."
+            raise self.document.error(("tasks_from",), message)
+        self.sources.append(path := file[0])
+        for at, row in enumerate(read_table(path, {"prompt": ()}, {"id": (), "name": ()}), 1):
+            name = row.text("id") or row.text("name") or f"row-{at}"
+            if not (prompt := row.text("prompt")):
+                raise row.error("prompt", "The cell is empty. Fill it in, or remove the row.")
+            yield Document({"id": name, "inputs": {"prompt": prompt}}, str(path))
 
     def _listed(self, errors: list[InputError]) -> Iterator[Path | Document]:
         for at, entry in enumerate(self.suite.tasks):
@@ -141,10 +153,13 @@ class _Reader:
         grading.add_expected(task.expected)
         for grader in (*self.suite.graders, *task.graders):
             grading.add(grader)
+        self.answers += grading.answers
         self.labels += [Label(prompt, expected, path) for expected in grading.labels]
         if grading.labels and not grading.expect() and not grading.unchecked:
             return None
         unchecked = [*grading.unchecked, *(f"`{key}` is not carried over." for key in self._lost(document))]
+        if self.suite.tasks_from and "{{" in prompt:
+            unchecked.append("The template in this prompt is not filled in. Write it out.")
         if turns and grading.is_timed:
             unchecked.append("A limit on the time of several turns together is not carried over.")
         workspace = self._workspace(task, unchecked)

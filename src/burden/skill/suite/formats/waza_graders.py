@@ -117,6 +117,7 @@ class Grading:
         self._place, self._folder, self.seconds, self.is_timed = place, folder, seconds, False
         self.unchecked: list[str] = []
         self.labels: list[bool] = []
+        self.answers: list[Path] = []
         self._lists: dict[str, list[Any]] = defaultdict(list)
         self._values: dict[str, Any] = {}
         self._assertions: list[str] = []
@@ -125,10 +126,10 @@ class Grading:
 
     def expect(self) -> dict[str, Any]:
         python = ["python3", "-Ic", _ASSERT, *dict.fromkeys(self._assertions)] if self._assertions else []
-        # The answer is on stdin, and each program wants all of it.
+        # What the agent said is on stdin, and each program wants all of it.
         lines = [f'{line} < "$answer"' for line in filter(None, [shlex.join(python), *self._lines])]
         script = ["bash", "-ec", "\n".join(['answer=$(mktemp); cat > "$answer"', *lines])]
-        expect = {**self._lists, **self._values, "command": script if self._lines else python}
+        expect = {**self._lists, **self._values, "commandOnMessages": script if self._lines else python}
         return {key: value for key, value in expect.items() if value}
 
     def add_expected(self, expected: dict[str, Any] | str) -> None:
@@ -188,11 +189,24 @@ class Grading:
             wanted.append("(?i)" + "|".join(map(_literal, config.output_contains_any)))
         for pattern in self._patterns(wanted, wanted=True):
             self._want("matches", pattern)
+            self._from_the_start(pattern.removeprefix("(?-m)"))
         unwanted = [*config.regex_not_match, *config.must_not_match, *map(_literal, config.not_contains_cs)]
         self._forbid([*unwanted, *(f"(?i){_literal(text)}" for text in config.not_contains)])
         # Here a run that did not complete never passes.
         for outcome in (one for one in config.outcomes if one != {"type": "task_completed"}):
             self._lose(f"the outcome `{outcome.get('type')}`")
+
+    def _from_the_start(self, pattern: str) -> None:
+        """waza's output starts with the agent's first message, and `matches` reads the last."""
+        if not re.search(r"(?<![\\\[])\^|\\A", pattern) or re.match(r"\(\?[is]*m", pattern):
+            return
+        try:
+            with warnings.catch_warnings(action="error"):
+                re.compile(pattern)
+        except (re.error, Warning):
+            self._lose(f"`{pattern}`, from the start of the first message")
+        else:
+            self._assertions.append(f"re.search({pattern!r}, output)")
 
     def _forbid(self, patterns: list[str]) -> None:
         """waza's output is all that the agent said, not only its last message."""
@@ -215,6 +229,7 @@ class Grading:
         texts = [text.strip() for text in (config.prompt, config.rubric) if text.strip()]
         # A rubric of one word names a file, or one of waza's own.
         if config.mode == "pairwise" or re.fullmatch(r"[\w./-]+", config.rubric, re.ASCII):
+            self._find(config.rubric)
             self._lose("a pairwise comparison, or a rubric that is only named")
         elif texts:
             self._want("rubric", "\n".join(["The work would be given a pass by this grader:", *texts]))
@@ -247,10 +262,12 @@ class Grading:
                 self._lines.append(f"({eval_yaml.is_unchanged(snapshot, one.path)})")
 
     def _find(self, typed: str) -> Path | None:
-        """waza takes a grader's paths from wherever it is started."""
+        """A grader's file, which is noted as an answer. waza takes its path from wherever it is started."""
         folders = (self._folder, *eval_yaml.folders_above(self._place))
         found = (eval_yaml.located(self._place, folder, typed) for folder in folders)
-        return next((path for path in found if path and path.is_file()), None)
+        if file := next((path for path in found if path and path.is_file()), None):
+            self.answers.append(file)
+        return file
 
     def _located(self, typed: str) -> Path:
         if (path := self._find(typed)) is None:
@@ -264,6 +281,8 @@ class Grading:
             if self._values.setdefault("jsonSchema", schema) != schema:
                 self._lose("a second schema")
             self._want("matches", r"\A\s*[^`\s]")  # waza takes no JSON in a code fence.
+            # Nor words before it, since it joins all of the messages.
+            self._want("didNot", {"sequence": [{"says": r"\S"}, {"says": r"\S"}]})
 
     def _program(self, config: _Config) -> None:
         words = []
