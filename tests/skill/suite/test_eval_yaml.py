@@ -195,7 +195,8 @@ def test_what_waza_asks_and_nothing_checks_is_listed(tmp_path, kind, config, nam
 
 
 @pytest.mark.parametrize("folder", ["good-skill", "named-by-its-key"])
-def test_waza_beside_the_skill_as_it_is_really_saved(tmp_path, folder):
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_waza_beside_the_skill_as_it_is_really_saved(tmp_path, folder, line_end):
     files = {
         "eval.yaml": WAZA + "graders: [{type: prompt, config: {prompt: Is it polite?}}]\n",
         "tasks/a.yaml": "id: a\ninputs: {prompt_file: a.md}\nexpected: {output_contains: [1.10]}\ngraders:",
@@ -204,7 +205,9 @@ def test_waza_beside_the_skill_as_it_is_really_saved(tmp_path, folder):
         "tasks/c.yaml": "id: c\nenabled: false\n",
         "trigger_tests.yaml": "skill: good-skill\nshould_trigger_prompts:\n  - prompt: How many lines?\n",
     }
-    files = {f"checks/{folder}/{path}": "\ufeff" + text.replace("\n", "\r\n") for path, text in files.items()}
+    files = {
+        f"checks/{folder}/{path}": "\ufeff" + text.replace("\n", line_end) for path, text in files.items()
+    }
     write_folder(tmp_path, {".git/HEAD": "", ".waza.yaml": "paths: {evals: checks/}", **files})
     loaded = load(write_skill(tmp_path / "skills"), tmp_path)
     first, second = loaded.suite.tasks

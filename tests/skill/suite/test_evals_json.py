@@ -245,3 +245,8 @@ def test_named_prompts_do_not_lift_recall_unless_the_evidence_predates_the_mark(
     verdict = judge_triggering(Cases(["hit"], 1, 5, 0.8, 0.8, 0.8, cases), Policy())
     assert (verdict.data["triggerMetrics"]["recall"], verdict.status.value) == (recall, status)
     assert ("TRIGGER-NAMED" in {one.code for one in verdict.findings}) is named
+
+
+def test_the_skill_itself_is_no_input_for_the_baseline(tmp_path):
+    task = task_of(tmp_path, ["evals/a.txt"], files=["SKILL.md", "evals/a.txt"], assertions=["Is tidy"])
+    assert (task.files, task.unchecked) == (["evals/a.txt"], [])

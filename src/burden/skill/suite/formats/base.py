@@ -1,6 +1,7 @@
 """What a reader of another tool's suites is given, and what it returns."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,3 +61,8 @@ class Format(NamedTuple):
     name: str
     read: Callable[[Place], Imported]
     """A file that it cannot read is a finding, so that the others are still read."""
+
+
+def literal(text: str) -> str:
+    """`re.escape` also escapes spaces, which makes a suite hard to read."""
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)

@@ -54,7 +54,7 @@ def text_file(place: Place, folder: Path, typed: str) -> tuple[Path, str] | None
 
 def has_keys(path: Path, *patterns: str) -> bool:
     """By the text, so that a file that does not parse is still known for whose it is."""
-    text = read_text(path)
+    text = read_text(path).replace("\r", "\n")
     return all(re.search(rf"""(?m)(?:^[ \t-]*|[{{,] *)["']?(?:{one})["']?:""", text) for one in patterns)
 
 

@@ -13,8 +13,8 @@ from burden.core.errors import InputError
 from burden.core.findings import Finding
 from burden.core.patterns import compile_pattern
 from burden.core.tree import Tree
-from burden.skill.layout import EVALS, EVIDENCE_FILES, SUITE, is_visible_to_agents
-from burden.skill.suite.formats.base import NOT_IMPORTED, Imported, Label, Place
+from burden.skill.layout import EVALS, EVIDENCE_FILES, SKILL_FILE, SUITE, is_visible_to_agents
+from burden.skill.suite.formats.base import NOT_IMPORTED, Imported, Label, Place, literal
 from burden.skill.suite.imports import DOCUMENT_SUFFIXES, TABLE_SUFFIXES, Entry, read_evals, sentences
 from burden.skill.suite.inputs import SKILL, inside_path
 from burden.skill.suite.model import SCHEMA_FILE
@@ -239,7 +239,7 @@ class _Task:
         key, wanted = _TYPED.get(str(said.get("type")), ("", False))
         if said.keys() - {"text"} != {"type", key} or not isinstance(said[key], str):
             return False
-        pattern = said[key] if key == "pattern" else _literal(said[key])
+        pattern = said[key] if key == "pattern" else literal(said[key])
         try:
             if compile_pattern(pattern).search(""):
                 return False
@@ -254,7 +254,7 @@ class _Task:
         shipped = (path for path in self._place.skill.files if is_visible_to_agents(path))
         if name not in map(posixpath.basename, shipped) and name not in self._prompt:
             return False
-        self._add("did", {"command": _literal(name), "outcome": "ran"})
+        self._add("did", {"command": literal(name), "outcome": "ran"})
         return True
 
     def _workspace(self) -> dict[str, Any]:
@@ -264,7 +264,8 @@ class _Task:
         for typed in sentences(self._listed):
             places = (inside_path(typed), inside_path(str(folder / typed)))
             if found := next((one for one in places if one in home.files or one in home.folders), None):
-                paths.append(found)
+                # Authors list it to hand over the skill. As an input, it would reach the baseline too.
+                paths += [found] * (home.root / found != self._place.skill.root / SKILL_FILE)
             else:
                 self.unchecked.append(f"Add the input {typed} to `files`: it is not among the skill's files.")
         if self._listed is None:
@@ -308,8 +309,3 @@ class _Task:
                 self.unchecked.append(f"Put the input {typed} at {target}, with `workspace` or `setup`.")
         placed = {"files": [*files.values()], "setup": " && ".join(dict.fromkeys(commands))}
         return {key: value for key, value in placed.items() if value}
-
-
-def _literal(text: str) -> str:
-    """`re.escape` also escapes spaces, which makes a suite hard to read."""
-    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)

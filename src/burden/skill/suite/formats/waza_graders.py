@@ -16,7 +16,7 @@ from burden.core.errors import InputError
 from burden.core.patterns import compile_pattern, compile_schema
 from burden.skill.graders.text import Regex
 from burden.skill.suite.formats import eval_yaml
-from burden.skill.suite.formats.base import Place
+from burden.skill.suite.formats.base import Place, literal
 from burden.skill.suite.inputs import inside_path
 
 _KINDS = (
@@ -183,15 +183,15 @@ class Grading:
         return usable
 
     def _text(self, config: _Config) -> None:
-        wanted = [*config.regex_match, *config.must_match, *map(_literal, config.contains_cs)]
-        wanted += [f"(?i){_literal(text)}" for text in config.contains]
+        wanted = [*config.regex_match, *config.must_match, *map(literal, config.contains_cs)]
+        wanted += [f"(?i){literal(text)}" for text in config.contains]
         if config.output_contains_any:
-            wanted.append("(?i)" + "|".join(map(_literal, config.output_contains_any)))
+            wanted.append("(?i)" + "|".join(map(literal, config.output_contains_any)))
         for pattern in self._patterns(wanted, wanted=True):
             self._want("matches", pattern)
             self._from_the_start(pattern.removeprefix("(?-m)"))
-        unwanted = [*config.regex_not_match, *config.must_not_match, *map(_literal, config.not_contains_cs)]
-        self._forbid([*unwanted, *(f"(?i){_literal(text)}" for text in config.not_contains)])
+        unwanted = [*config.regex_not_match, *config.must_not_match, *map(literal, config.not_contains_cs)]
+        self._forbid([*unwanted, *(f"(?i){literal(text)}" for text in config.not_contains)])
         # Here a run that did not complete never passes.
         for outcome in (one for one in config.outcomes if one != {"type": "task_completed"}):
             self._lose(f"the outcome `{outcome.get('type')}`")
@@ -221,7 +221,7 @@ class Grading:
             if config.language != "python" or not _reads_only_the_output(assertion):
                 self._lose(f"`{assertion}`")
             elif lacks := _LACKS.fullmatch(assertion):
-                self._forbid([("(?i)" if lacks[3] else "") + _literal(lacks[2])])
+                self._forbid([("(?i)" if lacks[3] else "") + literal(lacks[2])])
             else:
                 self._assertions.append(assertion)
 
@@ -251,8 +251,8 @@ class Grading:
             self._file(path, exists=False)
         for one in (*config.content_patterns, *config.expected_files):
             file = self._file(one.path)
-            added = [_literal(text.removeprefix("+").strip()) for text in one.contains if text[:1] != "-"]
-            gone = [_literal(text[1:].strip()) for text in one.contains if text[:1] == "-"]
+            added = [literal(text.removeprefix("+").strip()) for text in one.contains if text[:1] != "-"]
+            gone = [literal(text[1:].strip()) for text in one.contains if text[:1] == "-"]
             for pattern in self._patterns(one.must_match + added, wanted=True):
                 file.setdefault("matches", []).append(pattern)
             for pattern in self._patterns(filter(None, one.must_not_match + gone), wanted=False):
@@ -336,10 +336,6 @@ class Grading:
                 self.labels.append(config.mode == "positive")
             else:
                 self._lose(f"whether `{config.skill_path}` triggers")
-
-
-def _literal(text: str) -> str:
-    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
 
 
 def _absent(pattern: str) -> dict[str, Any]:
