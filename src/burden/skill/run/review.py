@@ -12,6 +12,7 @@ from burden.skill import layout
 from burden.skill.bundle import Bundle
 from burden.skill.evidence.model import Artifacts
 from burden.skill.evidence.read import parse_held
+from burden.skill.layers.rubric import judged_sentences
 from burden.skill.run.source import read_source
 
 
@@ -30,12 +31,13 @@ def read_review(folder: Path, output: Path) -> Review:
     for path in bundle.in_each_skill([layout.ARTIFACTS]):
         artifacts = parse_held(layout.ARTIFACTS, read_document(candidate / path))
         assert isinstance(artifacts, Artifacts)
-        # The baseline gets the sentences that it is excused from too: a shorter list would give it away.
+        # The baseline also gets the sentences that it is excused from: a shorter list would give it away.
         runs += [
-            (run.material, task.contract.rubric)
+            (run.material, sentences)
             for task in artifacts.tasks or ()
+            if (sentences := judged_sentences(task))
             for run in (*task.with_skill, *task.baseline)
-            if run.material and task.contract.rubric
+            if run.material
         ]
     if not runs:
         message = (
