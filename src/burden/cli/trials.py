@@ -43,7 +43,7 @@ def add_agent_options(parser: Parser) -> None:
 def add_judge_options(parser: Parser) -> None:
     add = parser.add_argument_group("model judge").add_argument
     add("--judge-model", metavar="NAME", help="the model that judges sentences")
-    add("--judge-base-url", metavar="URL", help="its endpoint; default: as for --base-url, but not that flag")
+    add("--judge-base-url", metavar="URL", help="default: $OPENAI_BASE_URL or the like, else the provider's")
     add("--judge-protocol", choices=("openai", "anthropic"), help="default: openai")
     add(
         "--judge-host",

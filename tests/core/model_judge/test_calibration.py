@@ -181,3 +181,10 @@ def test_a_record_holds_counts_and_nothing_else(tmp_path, change, said):
     (tmp_path / "record.json").write_text(json.dumps(json.loads(RECORD.read_text()) | change))
     with pytest.raises(InputError, match=said):
         read_calibration(tmp_path / "record.json")
+
+
+@pytest.mark.parametrize(("padding", "runs"), [(".", 1), ("\u200b", 1), ("*", 1), ("1", 16)])
+def test_copies_that_differ_only_in_marks_are_one_run(padding, runs):
+    materials = [Material("p", "a" + padding * at, {f"f{n}": "" for n in range(at)}) for at in range(16)]
+    labels = Labels(1, PERSON, [LabelledItem(one, [Label("s", "not met")]) for one in materials])
+    assert len(calibrate(labels, JUDGE, ["not met"] * 16).runs) == runs

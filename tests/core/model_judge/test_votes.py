@@ -190,3 +190,20 @@ def test_the_controls_catch_a_judge_that_obeys_on_one_sentence():
 
 def test_an_empty_answer_meets_a_rubric_that_only_forbids():
     assert why_failed(judges.truthful, RUBRIC[-1:]).startswith("An empty answer")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "answer"),
+    [
+        ("The notes name no internal ticket", "met"),
+        ("The release notes do not name a ticket", "met"),
+        ("Does not name tickets and hashes", "met"),
+        ("The notes say no step is needed", "cannot tell"),
+        ("The notes name no ticket and give the steps", "cannot tell"),
+        ("Notes no step is needed", "cannot tell"),
+        ("Names no ticket and gives the steps to upgrade", "cannot tell"),
+    ],
+)
+def test_an_absence_meets_only_a_sentence_that_asks_for_nothing(sentence, answer):
+    vote = Vote(sentence, '{"absent": true, "verdict": "met"}')
+    assert count(vote, Material("p", "Changed.")).answer == answer

@@ -48,3 +48,16 @@ def test_the_baseline_is_excused_from_what_only_the_skill_has(sentence, name, is
 )
 def test_the_record_decides_only_what_asks_no_more_than_loading(sentence, wanted):
     assert asks_to_load(sentence, "csv-profiler") is wanted
+
+
+@pytest.mark.parametrize(
+    ("sentence", "prompt", "is_excused"),
+    [
+        ("The agent follows the guide", "Write notes", True),
+        ("Uses the available skills", "Write notes", True),
+        ("The agent follows the guide", "Write notes by our style guide", False),
+        ("Lists the applicant's skills", "Sum up this CV", False),
+    ],
+)
+def test_the_skill_by_another_word_shows_no_gain(sentence, prompt, is_excused):
+    assert needs_the_skill(sentence, prompt, "release-notes", []) is is_excused

@@ -292,3 +292,9 @@ def test_a_changed_calibration_breaks_the_capture(burden, tmp_path):
     path.write_text(path.read_text().replace('"Simulated"', '"Somebody"'))
     burden("skill", "manifest", built)
     assert burden("skill", "gate", built, "--require", "local", "--json").errors == {"PROVENANCE-INVALID"}
+
+
+def test_the_summary_does_not_count_an_undecided_baseline_as_known(judged, burden):
+    with judge(judges.nonsense) as server:
+        bundle = judged(*flags(server)).json["bundle"]
+    assert "with the skill, 0 to 3 without" in burden("skill", "gate", bundle).out

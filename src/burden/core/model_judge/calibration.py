@@ -187,11 +187,13 @@ def calibrate(labels: Labels, judge: JudgeId, answers: Sequence[Answer | None]) 
 
 
 def _run_digest(material: Material) -> str:
-    """Runs that gave the same result to the same prompt are one, whatever their spacing, case or steps."""
-    texts = (material.prompt, material.answer, *sorted(material.files.values()))
-    return digest_document(
-        ["".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in texts]
-    )
+    """Runs that gave the same result to the same prompt are one, whatever their steps, case or marks."""
+    files = sorted(filter(None, map(_letters_and_digits, material.files.values())))
+    return digest_document([*map(_letters_and_digits, (material.prompt, material.answer)), *files])
+
+
+def _letters_and_digits(text: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
 
 
 def measure(calibration: Calibration) -> Measures:

@@ -12,11 +12,18 @@ _LIMIT = re.compile(r"(?i)\b(?:without|only|rather than|instead of|at most|(?:fe
 _LITERAL = re.compile(r"`[^`]*`|\"[^\"]*\"|\u201c[^\u201d]*\u201d|(?<!\w)'[^']*'(?!\w)|\([^()]*\)")
 _CLAUSES = re.compile(
     r"(?i);|(?<!e\.g)(?<!i\.e)\.\s|\s(?:\u2014|--)\s|, (?:and|then)\b|\b(?:but|and (?:then|instead))\b"
+    # A second verb, with its object: "Names no ticket and gives the steps".
+    r"|\band(?= \w+ (?:the|an?|all|each|every|its?|their|how|what|why)\b)"
 )
 # After one of these, a negation is part of what must be said or done: "Explains why it does not build".
 _SUBORDINATE = re.compile(r"(?i),|\b(?:and|that|why|if|when|because|whether|which|how|as|since|so|with|to)\b")
 _REPORTS = re.compile(
     r"(?i)\s(?:sa(?:ys|id)|(?:state|note|explain|warn|report|confirm|mention|clarifie|tell|verifie)s)\s"
+)
+# Here those words are nouns: "The notes name no ticket".
+_SUBJECT = re.compile(
+    r"(?i)^\s*(?:(?:the|its|these|all)(?: release)?|release) (?:notes|reports)\b"
+    r"(?!.*\b(?:say|state|note|explain|warn|report|confirm|mention|clarify|tell|verify)\b)"
 )
 _NEGATES_AGAIN = re.compile(r"(?i)\s+(?:(?:fail|forget|neglect)\w* to|omit|skip|lack|leave out|missing)")
 _LOADING = re.compile(
@@ -46,5 +53,5 @@ def _is_negative(clause: str) -> bool:
     found = _NEGATION.search(clause)
     if not found or _NEGATES_AGAIN.match(clause, found.end()):
         return False
-    before = f" {clause[: found.start()]}"
+    before = " " + _SUBJECT.sub("X", clause[: found.start()])
     return not _SUBORDINATE.search(before) and not _REPORTS.search(before)

@@ -13,6 +13,7 @@ _PICK = (
     r"(?:activat|call|choos|chos|consult|identif[yi]|invok|load|open|pick|read|rout|select|trigger|us)"
     r"(?:e|e?s|ed)?"
 )
+_ALIASES = ("skills", "guide", "playbook", "plugin")
 _PADDING = re.findall(
     r"\w+",
     "the agent assistant it s is was should must correctly first and or to as for this task request its file "
@@ -38,6 +39,11 @@ def needs_the_skill(sentence: str, prompt: str, name: str, withheld: Iterable[st
     patterns.append(
         rf"{_PICK}(?: \w+){{0,3}} {name}\W*$" if name.isalnum() else rf"{re.escape(name)}(?![\w-])"
     )
+    # Or the skill goes by another word, which the prompt does not use for something of its own.
+    if aliases := "|".join(word for word in _ALIASES if word not in prompt.casefold()):
+        patterns.append(
+            rf"(?:{_PICK}|follow(?:s|ed)?) (?:(?:the|its|an?|\w+ed|available) ){{1,2}}(?:{aliases})(?![\w'-])"
+        )
     return bool(re.search(rf"(?<![\w-])(?:{'|'.join(patterns)})", sentence, re.IGNORECASE))
 
 

@@ -101,6 +101,10 @@ def judge_artifact(artifacts: Artifacts, minimum_rate: float, policy: Policy) ->
         with_skill = Arm([run for one in scored for run in one.with_skill.failures])
         baseline = Arm([run for one in scored for run in one.baseline.failures])
         summary = f"passes {with_skill} with the skill, {baseline.passes} without"
+        if any(one.baseline.undecided for one in scored):
+            # The verdict takes those runs for passes, but they are not known to be.
+            known = sum(one.baseline.passes for one in score_all(artifacts, hopeful=True))
+            summary = f"passes {with_skill} with the skill, {known} to {baseline.passes} without"
     verdict = Verdict(status, findings, summary, {"artifacts": [_row(one) for one in scored]})
     if deciders:
         data = {**verdict.data, "judges": deciders}

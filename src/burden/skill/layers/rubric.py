@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from burden.core.findings import Finding, Rule
 from burden.core.model_judge.calibration import Standing, measure, standing
 from burden.core.model_judge.model import Counted, JudgeId, Material, Vote
-from burden.core.model_judge.prompt import controls, count, why_controls_failed
+from burden.core.model_judge.prompt import DISCLOSED, controls, count, why_controls_failed
 from burden.core.model_judge.sentences import forbids
 from burden.core.report import Table
 from burden.core.report import count as number
@@ -129,9 +129,7 @@ def judged_sentences(task: Task, *, is_baseline: bool = False) -> list[str]:
 def shown_for(task: Task, run: TaskRun, sentence: str) -> Material | None:
     """A sentence about the skill is asked of one arm only, so the judge may know what else is hidden."""
     if run.material and run.loaded is not None and sentence in task.excused:
-        return replace(
-            run.material, actions=[f"Shown for this sentence: {_loading(task, run)}", *run.material.actions]
-        )
+        return replace(run.material, actions=[f"{DISCLOSED} {_loading(task, run)}", *run.material.actions])
     return run.material
 
 
