@@ -124,3 +124,8 @@ def test_script_whose_name_is_only_part_of_a_checked_ones_is_untested(run, skill
     untested = {finding["path"] for finding in run(skill).findings("SCRIPT-UNTESTED")}
     assert f"{skill.root}/run.py" in untested
     assert f"{skill.root}/dry_run.py" not in untested
+
+
+def test_hidden_characters_in_an_output_do_not_fail_the_skill(run, skill):
+    skill.suite["tasks"][0]["fixture"]["baseline"] += "\u202e"
+    assert run(skill).exit == 0

@@ -1,6 +1,8 @@
 """`skill run`: snapshot the author's folder, capture its evidence, write the candidate, and judge it."""
 
+import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -150,13 +152,13 @@ def _gather_evidence(harness: AgentTrials, author: Tree, subject: str, judging: 
         )
         is_new = (in_suite and tried) or (path == layout.HOSTS and is_captured(path, value))
         if path not in author.files or is_new:
-            return json_bytes(value)
+            return _visible_json(value)
         content = author.read(path)
         stored = parse_file(content, shown_path(str(author.root), path))
         if in_suite and not (isinstance(stored.value, dict) and is_captured(path, stored.value)):
-            return json_bytes(value)
+            return _visible_json(value)
         reason = next(reasons_outdated(harness, path, stored, judging), None)
-        return json_bytes(value | {"supersedes": reason}) if reason else content
+        return _visible_json(value | {"supersedes": reason}) if reason else content
 
     # What is free comes first, so that a fault in it is met before anything is paid for.
     asked = bool(harness.agents)
@@ -167,6 +169,12 @@ def _gather_evidence(harness: AgentTrials, author: Tree, subject: str, judging: 
         (layout.ARTIFACTS, artifact_evidence(harness, judging), bool(suite.tasks), asked),
     )
     return {path: choose(path, file, in_suite=in_suite, tried=tried) for path, file, in_suite, tried in files}
+
+
+def _visible_json(value: object) -> bytes:
+    """Hidden characters in an agent's output are written as escapes, so that they do not fail the skill."""
+    hidden = "[\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]"
+    return re.sub(hidden, lambda found: json.dumps(found[0])[1:-1], json_bytes(value).decode()).encode()
 
 
 def _check_evidence(harness: AgentTrials) -> Checks:
