@@ -3,7 +3,7 @@
 A field marked "Burden's" is one that Burden adds when it captures, and judges when present.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 import msgspec
 
@@ -15,6 +15,8 @@ from burden.skill.graders.base import Assertion
 
 CAPTURE_VERSION = 1
 MOST_RUNS = 1000
+DECISION_RULE: Final = "exact-sequential-1"
+"""The rules of `burden.skill.statistics`."""
 
 Layer = Literal[
     "structure", "triggering", "stability", "artifact", "scripts", "safety", "installedTree", "portability"
@@ -69,6 +71,8 @@ class Cases(EvidenceFile):
     minimum_repeat_rate: Rate
     cases: list[Case]
     evaluation_mode: Literal["deterministic-fixture", "captured-observations"] = "deterministic-fixture"
+    decision_rule: Literal["exact-sequential-1"] | None = None
+    """Burden's. With it, `runs` are the planned runs, and a case under its rate has more."""
 
 
 class Contract(OpenModel):
@@ -134,6 +138,12 @@ class Artifacts(EvidenceFile):
     """Burden's."""
     judge_calibration: Calibration | None = None
     """Burden's. It is held here so that an attestation covers it."""
+    decision_rule: Literal["exact-sequential-1"] | None = None
+    """Burden's. Without it, rates are compared as they stand."""
+    planned_runs: Annotated[int, msgspec.Meta(ge=1, le=MOST_RUNS)] | None = None
+    """Burden's, with `decisionRule`: the runs of each arm that the gain is tested on."""
+    minimum_repeat_rate: Rate | None = None
+    """Burden's, with `decisionRule`: a task under it got more runs with the skill."""
 
 
 class Escape(OpenModel):
