@@ -16,6 +16,7 @@ from burden.skill.evidence.model import Layer
 from burden.skill.judge import SOURCES, Judgement, rests_on_agents
 from burden.skill.layers.triggering import judge_stability, judge_triggering, observe
 from burden.skill.manifest import shown_path
+from burden.skill.model_labelled import ModelLabelled, with_model_labels
 from burden.skill.policy import Policy
 from burden.skill.readiness import EVIDENCE_FIXTURE
 
@@ -45,9 +46,20 @@ def gate_report(judgement: Judgement, gate: str, bundle: str, store: "Transcript
         return (plugin_figures if judgement.skills else figures)(judgement, layers, store)
 
     headline, command = _headline(judgement), _next_command(judgement, bundle)
-    return Report(
+    report = Report(
         gate, judgement.status, headline, judgement.findings, data, tables, command, figures=Figures(draw)
     )
+    return with_model_labels(report, _model_labelled(judgement))
+
+
+def _model_labelled(judgement: Judgement) -> ModelLabelled:
+    prompts, tasks = [], []
+    for skill in judgement.skills.values() or [judgement]:
+        if skill.evidence:
+            prefix = f"{skill.name}/" if judgement.skills else ""
+            prompts += [prefix + name for name in skill.evidence.cases.model_labelled]
+            tasks += [prefix + name for name in skill.evidence.artifacts.model_labelled]
+    return ModelLabelled(prompts, tasks)
 
 
 def _json_keys(judgement: Judgement) -> dict[str, Any]:

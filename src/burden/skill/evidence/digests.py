@@ -30,6 +30,7 @@ _COVERED_KEYS = {
 _CAPTURE_KEYS = (
     *(labels.key for labels in MODES.values()),
     *("minimumPrecision", "minimumRecall", "minimumRepeatRate", "contract", "contracts"),
+    "modelLabelled",
     *("gaps", "untestedScripts", "notProbed", "judgeCalibration", "decisionRule", "plannedRuns"),
 )
 _ROOT_KEYS = ("cases", "artifacts", "evidence", "hosts", "manifest")

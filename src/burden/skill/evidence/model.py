@@ -41,6 +41,8 @@ class EvidenceFile(OpenModel, kw_only=True, omit_defaults=True):
     """Burden's."""
     supersedes: str = ""
     """Burden's: why this stands in the place of evidence that the skill holds."""
+    model_labelled: list[str] = []
+    """Burden's: the suite's ids of the prompts or tasks that a model drafted, and no person has accepted."""
 
 
 class Case(OpenModel, omit_defaults=True):

@@ -44,7 +44,7 @@ from burden.skill.run.judging import Judging, unmatched_labels
 from burden.skill.run.safety import safety_checks, safety_trials
 from burden.skill.run.scripts import script_checks, untested_scripts
 from burden.skill.run.source import load_suites, own_files, read_source, source_faults
-from burden.skill.run.stored_evidence import reasons_outdated, suite_digest
+from burden.skill.run.stored_evidence import model_labels, reasons_outdated, relabelled, suite_digest
 from burden.skill.run.tasks import artifact_evidence, planned_questions, task_trials
 from burden.skill.run.tested_skill import InstalledPlugin, TestedSkill
 from burden.skill.run.transcripts import stored_transcript
@@ -146,6 +146,7 @@ def _gather_evidence(harness: AgentTrials, author: Tree, subject: str, judging: 
 
     def choose(path: str, file: EvidenceFile, *, in_suite: bool, tried: bool) -> bytes:
         used = harness.commands.used_environment
+        file = msgspec.structs.replace(file, model_labelled=model_labels(harness, path))
         more = {"environment": used and used.digest, "suiteDigest": suite_digest(harness, path)}
         value = _with_digests(
             path, file, provenance | {key: digest for key, digest in more.items() if digest}
@@ -157,8 +158,9 @@ def _gather_evidence(harness: AgentTrials, author: Tree, subject: str, judging: 
         stored = parse_file(content, shown_path(str(author.root), path))
         if in_suite and not (isinstance(stored.value, dict) and is_captured(path, stored.value)):
             return _visible_json(value)
-        reason = next(reasons_outdated(harness, path, stored, judging), None)
-        return _visible_json(value | {"supersedes": reason}) if reason else content
+        if reason := next(reasons_outdated(harness, path, stored, judging), None):
+            return _visible_json(value | {"supersedes": reason})
+        return _visible_json(marked) if (marked := relabelled(harness, path, stored)) else content
 
     # What is free comes first, so that a fault in it is met before anything is paid for.
     asked = bool(harness.agents)

@@ -1,7 +1,7 @@
 """Does evidence that a skill holds still answer all that its suite asks?"""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -11,7 +11,7 @@ from burden.core.digests import digest_stream
 from burden.core.documents import Document
 from burden.core.files import open_regular
 from burden.skill import layout
-from burden.skill.evidence.digests import digest_value, provenance_of
+from burden.skill.evidence.digests import capture_digest, digest_value, provenance_of
 from burden.skill.evidence.model import Artifacts, Cases, Hosts, TaskContract
 from burden.skill.evidence.read import parse_held
 from burden.skill.layers.artifact import score_all
@@ -28,7 +28,9 @@ def suite_digest(harness: AgentTrials, path: str) -> str | None:
     if path == layout.CASES and loaded.cases:
         asked: list[Any] = [triggers.neighbours, triggers.max_turns]
     elif path == layout.ARTIFACTS and suite.tasks:
-        tasks = {task.id: replace(task, fixture=None, timeout=None) for task in suite.tasks}
+        tasks = {
+            task.id: replace(task, fixture=None, timeout=None, model_labelled=None) for task in suite.tasks
+        }
         asked = [tasks, suite.with_, suite.environment]
     else:
         return None
@@ -53,6 +55,36 @@ def reasons_outdated(harness: AgentTrials, path: str, document: Document, judgin
     now = suite_digest(harness, path)
     if now and provenance_of(document.value).get("suiteDigest", now) != now:
         yield "the suite, or a file that it uses, has changed since."
+
+
+def model_labels(harness: AgentTrials, path: str, earlier: Sequence[str] = ()) -> list[str]:
+    """As the suite has them now. To delete a draft does not accept it, so an `earlier` mark on one stays."""
+    loaded = harness.tested.loaded
+    if path == layout.CASES:
+        marked, known = loaded.model_labelled.prompts, {case.id for case in loaded.cases}
+    elif path == layout.ARTIFACTS:
+        marked, known = loaded.model_labelled.tasks, {task.id for task in loaded.suite.tasks}
+    else:
+        marked, known = [], set()
+    return [*marked, *(name for name in earlier if name not in known)]
+
+
+def relabelled(harness: AgentTrials, path: str, document: Document) -> dict[str, Any] | None:
+    """Held evidence with the suite's marks, if they differ: accepting a draft repeats no trial."""
+    earlier = parse_held(path, document).model_labelled
+    now = model_labels(harness, path, earlier)
+    if set(now) == set(earlier):
+        return None
+    held, provenance = document.value, provenance_of(document.value)
+    value: dict[str, Any] = held | {"modelLabelled": now}
+    if not now:
+        del value["modelLabelled"]
+    if "captureDigest" in provenance:
+        # A new digest must not vouch for a file that had been edited.
+        if provenance["captureDigest"] != capture_digest(path, held):
+            return None
+        value["provenance"] = provenance | {"captureDigest": capture_digest(path, value)}
+    return value
 
 
 def _outdated_cases(harness: AgentTrials, stored: Cases) -> Iterator[str]:

@@ -12,7 +12,7 @@ from burden.core.documents import Document, Steps, is_yaml, read_document
 from burden.core.errors import InputError
 from burden.core.files import read_text
 from burden.core.typed import schema_of
-from burden.skill.suite.model import Suite
+from burden.skill.suite.model import Prompt, Suite
 
 _COMMAND_KEYS = ("run", "command", "commandOnMessages")
 _PROSE_KEYS = ("prompt", "positive", "negative", "turns", "unchecked")
@@ -80,14 +80,18 @@ def _widen(declared: dict[str, Any], key: str) -> None:
     elif isinstance(values := declared.get("additionalProperties"), dict):
         for option in values.get("anyOf", [values]):
             _widen(option, key)
-    elif declared.get("items", {}).get("type") == "string":
-        declared["items"]["type"] = scalars
-        if key not in _COMMAND_KEYS:
-            declared["type"] = ["array", *scalars]
+    elif items := declared.get("items"):
+        for option in items.get("anyOf", [items]):
+            if option.get("type") == "string":
+                option["type"] = scalars
+                if key not in _COMMAND_KEYS:
+                    declared["type"] = ["array", *scalars]
 
 
 def _settle(document: Document, steps: Steps, value: Any, spelled: Any, declared: inspect.Type) -> Any:
     declared = _plain(declared, value)
+    if getattr(declared, "cls", None) is Prompt and not value.keys() & {"prompt", "modelLabelled"}:
+        declared = inspect.StrType()  # As in `- Fix this: the build`.
     if isinstance(declared, inspect.StructType) and isinstance(value, dict):
         return _settle_keys(document, steps, value, spelled, declared)
     if isinstance(declared, inspect.DictType) and isinstance(value, dict):

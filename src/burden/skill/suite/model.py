@@ -36,6 +36,13 @@ class Router(StrictModel):
     threshold: Positive = 1
 
 
+class Prompt(StrictModel):
+    """A prompt that a model may have drafted. To accept it, delete `modelLabelled`."""
+
+    prompt: Text
+    model_labelled: bool = False
+
+
 class Triggers(StrictModel):
     """Prompts that should make a host pick the skill, and near misses that should not."""
 
@@ -44,8 +51,8 @@ class Triggers(StrictModel):
     minimum_recall: Rate = 0.8
     minimum_repeat_rate: Rate = 0.8
     max_turns: Positive = 3
-    positive: list[Text] = []
-    negative: list[Text] = []
+    positive: list[Text | Prompt] = []
+    negative: list[Text | Prompt] = []
     from_: Text | None = field(default=None, name="from")
     neighbours: list[Text] = []
     fixture: Router | None = None
@@ -124,6 +131,7 @@ class Task(AgentEntry, kw_only=True):
     expect: Expect = field(default_factory=Expect)
     fixture: Pair | None = None
     unchecked: list[Text] = []
+    model_labelled: bool | None = None
 
 
 class Script(Entry, kw_only=True):

@@ -20,6 +20,7 @@ from burden.core.yaml_text import Lines, parse_yaml
 from burden.skill.graders import GRADERS
 from burden.skill.graders.base import read_values
 from burden.skill.layout import SUITE
+from burden.skill.model_labelled import ModelLabelled
 from burden.skill.suite.as_typed import as_typed, read_as_typed
 from burden.skill.suite.existing import Existing, find_existing
 from burden.skill.suite.imports import Case, case_id, prompt_key, read_entries
@@ -69,6 +70,15 @@ class LoadedSuite(NamedTuple):
     warnings: Sequence[Finding] = ()
     imported_from: Sequence[Path] = ()
     """The files of another tool that stand in for a suite."""
+
+    @property
+    def model_labelled(self) -> ModelLabelled:
+        triggers = self.suite.triggers or Triggers()
+        prompts = [one for one in (*triggers.positive, *triggers.negative) if not isinstance(one, str)]
+        return ModelLabelled(
+            [case_id(one.prompt.strip()) for one in prompts if one.model_labelled],
+            [task.id for task in self.suite.tasks if task.model_labelled],
+        )
 
 
 class _PlacedCase(NamedTuple):
@@ -211,7 +221,8 @@ def _placed_cases(document: Document, inputs: Inputs, triggers: Triggers) -> Ite
             yield _PlacedCase(case, str(path), entry.line)
     lines = Lines(document.text)
     for key, prompts in (("positive", triggers.positive), ("negative", triggers.negative)):
-        for index, prompt in enumerate(map(str.strip, prompts)):
+        for index, written in enumerate(prompts):
+            prompt = (written if isinstance(written, str) else written.prompt).strip()
             case = Case(case_id(prompt), prompt, key == "positive")
             yield _PlacedCase(case, document.path, lines.of(("triggers", key, index)))
 
