@@ -1,17 +1,15 @@
-"""Asks a model judge. Each question is a trial, so it is metered, stored and retried as any other is."""
+"""Asks a model judge."""
 
 from collections.abc import Sequence
 
 from burden.capture.material import material_of
+from burden.capture.question import ask, question_trial, why_not_ready
 from burden.capture.runner import Planned, Runner
-from burden.capture.trial import Agent, Record, Trial
+from burden.capture.trial import Agent, Trial
 from burden.core.model_judge.model import JudgeId, Material, Vote
 from burden.core.model_judge.prompt import SYSTEM, judge_id, question
 
 __all__ = ["ModelJudge", "material_of"]
-
-_SMALLEST_CONTEXT = 1000
-"""In tokens. An endpoint that reports fewer for a long question is not counting them."""
 
 
 class ModelJudge:
@@ -25,11 +23,10 @@ class ModelJudge:
         return judge_id(self._one_by_model.values(), self.agent.endpoint.model or self.agent.host)
 
     def why_not_ready(self) -> str | None:
-        reason = self.runner.settings.machine.why_not_ready(self.agent)
-        return reason and _with_own_flags(reason)
+        return why_not_ready(self.runner, self.agent, "judge")
 
     def trial(self, material: Material, sentence: str) -> Trial:
-        return Trial(self.agent, (question(material, sentence),), system=SYSTEM)
+        return question_trial(self.agent, SYSTEM, question(material, sentence))
 
     def planned(self, pairs: Sequence[tuple[Material, str]], unknown: int = 0) -> Planned:
         """`unknown` more questions are about runs that have not been made yet."""
@@ -46,26 +43,7 @@ class ModelJudge:
         return [votes[key] for key in keys]
 
     def _vote(self, pair: tuple[Material, str]) -> Vote:
-        trial, sentence = self.trial(*pair), pair[1]
-        record = self.runner.get_or_run(trial).record
-        if fault := _fault(trial, record):
-            return Vote(sentence, fault=fault)
-        return Vote(sentence, record.output, model=", ".join(record.answered_by or record.asked_for))
-
-
-def _fault(trial: Trial, record: Record) -> str:
-    if record.ended != "completed":
-        return f"The judge gave no answer. {_with_own_flags(record.reason)}"
-    # Some local servers drop what does not fit, and say nothing. No word takes less than a token.
-    if _SMALLEST_CONTEXT <= record.usage.input < (words := len(trial.prompts[0].split())):
-        return (
-            f"The judge's endpoint read {record.usage.input:,} tokens of a question of {words:,} words. "
-            "Give its model a longer context, and run again with --fresh."
-        )
-    return ""
-
-
-def _with_own_flags(reason: str) -> str:
-    for flag in ("base-url", "model", "protocol"):
-        reason = reason.replace(f" --{flag}", f" --judge-{flag}")
-    return reason.replace(" can use tools", " are right")
+        answer = ask(self.runner, self.trial(*pair), "judge")
+        if answer.fault:
+            return Vote(pair[1], fault=answer.fault)
+        return Vote(pair[1], answer.text, model=answer.model)
