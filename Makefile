@@ -11,7 +11,7 @@ demo: .venv/.installed .tools/sandbox/.installed
 
 test: export PATH := $(CURDIR)/.tools/hosts/node_modules/.bin:$(PATH)
 test: setup
-	.venv/bin/pytest -q -n auto $(ARGS)
+	.venv/bin/pytest -q -n auto --dist worksteal $(ARGS)
 
 lint: .venv/.installed
 	.venv/bin/ruff check .

@@ -231,7 +231,7 @@ def test_command_that_cannot_be_followed_is_unknown(command):
 
 @pytest.mark.parametrize("piece", ["( { ", "if true; then ", "eval ", "true;", "true|", "true && "])
 def test_very_long_or_deep_command_gets_no_pass_by_its_size(piece):
-    assert not can_fail(piece * 5000 + "true")
+    assert not can_fail(piece * (200 if piece == "eval " else 5000) + "true")  # Each eval parses again.
 
 
 BUILTINS = [

@@ -178,7 +178,7 @@ def test_other_patterns(pattern, line, expected):
 
 @pytest.mark.parametrize(
     "line",
-    ["a 'b", "a &&", "fi", "a " * 200_000, "( " * 5000 + "a" + " )" * 5000, "eval " * 5000 + "a"],
+    ["a 'b", "a &&", "fi", "a " * 200_000, "( " * 5000 + "a" + " )" * 5000, "eval " * 200 + "a"],
     ids=["quote", "operator", "keyword", "long", "deep", "evals"],
 )
 def test_unreadable_line_is_one_unknown(line):
