@@ -40,9 +40,15 @@ def figures(judgement: Judgement, layers: Table, store: Transcripts | None) -> I
             "Evidence not intact", "It is stale or was changed. The runs below are only what it claims."
         )
     note = "A run passes when the skill is picked if, and only if, it should be."
+    if any(len(one.predictions) > evidence.cases.runs for one in observe(evidence.cases)):
+        note += f" Precision and recall count the first {evidence.cases.runs} of each prompt."
     yield Figure("Triggering", note, Grid(list(_trigger_rows(evidence.cases)), store))
     tasks = score_all(evidence.artifacts)
     note = "Each task, with the skill and without it. A skill has to do better than its absence."
+    if (planned := evidence.artifacts.planned_runs) and any(
+        len(one.task.with_skill) > planned for one in tasks
+    ):
+        note += f" The gain counts the first {planned} runs of each arm."
     yield Figure("Tasks", note, Grid([row for one in tasks for row in _task_rows(one)], store))
     note = "Each side shows its first run with the more common result."
     yield Figure("Artifacts", note, Pairs([_pair(one) for one in tasks]))

@@ -5,7 +5,6 @@ from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec.structs import replace
 
 from burden.core.findings import by_severity
 from burden.core.report import Drawn, Figures, Report, Table
@@ -14,10 +13,9 @@ from burden.skill.evidence.agents import Agent, agents_of
 from burden.skill.evidence.digests import MODES
 from burden.skill.evidence.model import Layer
 from burden.skill.judge import SOURCES, Judgement, rests_on_agents
-from burden.skill.layers.triggering import judge_stability, judge_triggering, observe
+from burden.skill.layers.triggering import pooled_keys
 from burden.skill.manifest import shown_path
 from burden.skill.model_labelled import ModelLabelled, with_model_labels
-from burden.skill.policy import Policy
 from burden.skill.readiness import EVIDENCE_FIXTURE
 
 if TYPE_CHECKING:
@@ -86,7 +84,6 @@ def _json_keys(judgement: Judgement) -> dict[str, Any]:
 def _plugin_json_keys(skills: Sequence[Judgement]) -> dict[str, Any]:
     """The layers' keys for a plugin: each row names its skill, and each case's id starts with it."""
     data: dict[str, Any] = {}
-    cases = []
     for skill in skills:
         for key, value in (item for verdict in skill.layers.values() for item in verdict.data.items()):
             if isinstance(value, list):
@@ -94,13 +91,8 @@ def _plugin_json_keys(skills: Sequence[Judgement]) -> dict[str, Any]:
                 data.setdefault(key, []).extend(rows)
             else:
                 data[key] = value
-        cases += [
-            replace(case, id=f"{skill.name}/{case.id}", observed_predictions=runs, scripted_predictions=runs)
-            for _, case, runs in (observe(skill.evidence.cases) if skill.evidence else ())
-        ]
-    if evidence := skills[0].evidence:
-        every = replace(evidence.cases, cases=cases)
-        data |= {**judge_triggering(every, Policy()).data, **judge_stability(every, Policy()).data}
+    if cases := {skill.name: skill.evidence.cases for skill in skills if skill.evidence}:
+        data |= pooled_keys(cases)
     return data
 
 

@@ -69,7 +69,8 @@ def _cases(document: Document) -> Cases:
     captured = cases.evaluation_mode == "captured-observations"
     for index, case in enumerate(cases.cases):
         predictions = case.observed_predictions if captured else case.scripted_predictions
-        if (captured or predictions is not None) and len(predictions or ()) != cases.runs:
+        extra = len(predictions or ()) - cases.runs
+        if (captured or predictions is not None) and (extra < 0 or (extra and not cases.decision_rule)):
             steps: Steps = ("cases", index, "observedPredictions" if captured else "scriptedPredictions")
             raise document.error(steps, f"Give exactly one boolean for each of the {cases.runs} runs.")
     return cases
@@ -80,6 +81,9 @@ def _artifacts(document: Document) -> Artifacts:
     if artifacts.tasks is not None:
         _require_unique(document, "tasks", [task.id for task in artifacts.tasks])
         _require_some(document, artifacts, "tasks", "artifact")
+    for key in ("tasks", "plannedRuns", "minimumRepeatRate") if artifacts.decision_rule else ():
+        if document.value.get(key) is None:
+            raise document.error(("decisionRule",), f"This rule needs `{key}`. Capture the evidence again.")
     return artifacts
 
 

@@ -1,7 +1,7 @@
 """Triggering and stability: is the skill picked when it should be, only then, and every time?"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from burden.core.findings import Finding, Rule, json_pointer
@@ -9,9 +9,19 @@ from burden.core.intervals import wilson
 from burden.core.report import Table, count
 from burden.core.status import Status, worst
 from burden.skill.evidence.model import Case, Cases
-from burden.skill.layers.verdict import THRESHOLD_WEAK, Verdict, excerpt, on_host, status_of, with_gaps
+from burden.skill.layers.verdict import (
+    THRESHOLD_WEAK,
+    VERDICT_DISPUTED,
+    Verdict,
+    excerpt,
+    irregular_runs,
+    on_host,
+    status_of,
+    with_gaps,
+)
 from burden.skill.layout import CASES
 from burden.skill.policy import Policy
+from burden.skill.statistics import StoppingRule
 
 TRIGGER_PRECISION = Rule(
     "TRIGGER-PRECISION",
@@ -47,6 +57,10 @@ class Observed(NamedTuple):
     predictions: list[bool]
 
     @property
+    def outcomes(self) -> list[bool]:
+        return [picked is self.case.expected for picked in self.predictions]
+
+    @property
     def pass_rate(self) -> float:
         return self.predictions.count(self.case.expected) / len(self.predictions)
 
@@ -63,9 +77,30 @@ def observe(cases: Cases) -> list[Observed]:
     return [Observed(position, case, predictions(case)) for position, case in enumerate(cases.cases)]
 
 
+def _counted(cases: Cases) -> list[Observed]:
+    """The planned runs. Only prompts that began badly have more, so those would bias both rates."""
+    unnamed = (one for one in observe(cases) if not _is_named(one))
+    return [one._replace(predictions=one.predictions[: cases.runs]) for one in unnamed]
+
+
+def pooled_keys(skills: Mapping[str, Cases]) -> dict[str, Any]:
+    """The report's keys over the skills of a plugin, by name. Each may have planned other runs."""
+    counted = [one for cases in skills.values() for one in _counted(cases)]
+    every = {f"{name}/{one.case.id}": one for name, cases in skills.items() for one in observe(cases)}
+    hosts = dict.fromkeys(one.case.observed_on for one in every.values() if one.case.observed_on)
+    return {
+        "triggerMetrics": _metrics(counted),
+        "triggerMetricsByHost": {
+            host: _metrics([one for one in counted if one.case.observed_on == host]) for host in hosts
+        },
+        "triggerObservations": {key: one.predictions for key, one in every.items()},
+        "repeatRates": {key: one.pass_rate for key, one in every.items()},
+    }
+
+
 def judge_triggering(cases: Cases, policy: Policy) -> Verdict:
     every = observe(cases)
-    observed = [one for one in every if not _is_named(one)]
+    observed = _counted(cases)
     hosts = dict.fromkeys(one.case.observed_on for one in every)
     by_host = {host: [one for one in observed if one.case.observed_on == host] for host in hosts}
     metrics = {host: _metrics(group) for host, group in by_host.items()}
@@ -104,15 +139,34 @@ def judge_triggering(cases: Cases, policy: Policy) -> Verdict:
 def judge_stability(cases: Cases, policy: Policy) -> Verdict:
     observed = observe(cases)
     findings = list(_below_floor("minimumRepeatRate", cases.minimum_repeat_rate, policy.minimum_repeat_rate))
-    findings += [_unstable(one, cases) for one in observed if one.pass_rate < cases.minimum_repeat_rate]
+    rule = StoppingRule(cases.runs, cases.minimum_repeat_rate)
+    unstable = [one for one in observed if one.pass_rate < rule.rate]
+    if cases.decision_rule:
+        for one in observed:
+            name, pointer = f'"{excerpt(one.case.prompt)}"', json_pointer("cases", one.position)
+            findings += irregular_runs(name, one.outcomes, rule, CASES, pointer)
+    elif cases.evaluation_mode == "captured-observations" and not findings:
+        findings += _disputed(unstable, rule)
+    findings += [_unstable(one, cases) for one in unstable]
     # The same trials feed both layers. Triggering reports the gap, so it is not said twice.
     gaps = [Status(gap.status) for gap in cases.gaps if gap.layer == "triggering"]
     summary = ""
     if observed:
         lowest = min(one.pass_rate for one in observed)
-        summary = f"{count(len(observed), 'case')} x {count(cases.runs, 'run')}, lowest rate {lowest:.2f}"
+        extra = sum(len(one.predictions) - cases.runs for one in observed)
+        runs = count(cases.runs, "run") + f" and {extra:,} more" * (extra > 0)
+        summary = f"{count(len(observed), 'case')} x {runs}, lowest rate {lowest:.2f}"
     data = {"repeatRates": {one.case.id: one.pass_rate for one in observed}}
     return Verdict(worst([status_of(findings, exercised=bool(observed)), *gaps]), findings, summary, data)
+
+
+def _disputed(unstable: list[Observed], rule: StoppingRule) -> Iterator[Finding]:
+    if unstable and all(rule.more(one.outcomes) for one in unstable):
+        message = (
+            f"Stability fails on {count(len(unstable), 'prompt')} that could still reach the rate. "
+            f"A new capture would run on, to at most {rule.cap} runs of each."
+        )
+        yield VERDICT_DISPUTED.finding(message, CASES, pointer=json_pointer("cases", unstable[0].position))
 
 
 def _is_named(one: Observed) -> bool:
@@ -189,7 +243,7 @@ def _unstable(observed: Observed, cases: Cases) -> Finding:
     case = observed.case
     message = (
         f'"{excerpt(case.prompt)}" should {"" if case.expected else "not "}pick the skill, and '
-        f"did in {observed.predictions.count(True)} of {count(cases.runs, 'run')}"
+        f"did in {observed.predictions.count(True)} of {count(len(observed.predictions), 'run')}"
         f"{on_host(case.observed_on)}. The pass rate must be {cases.minimum_repeat_rate} or more."
     )
     if case.misses:

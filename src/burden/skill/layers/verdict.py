@@ -1,18 +1,31 @@
 """What every layer returns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from burden.core.findings import Finding, Rule, has_error
-from burden.core.report import Table
+from burden.core.report import Table, count
 from burden.core.status import Status, worst
 from burden.skill.evidence.model import EvidenceFile, Layer
 from burden.skill.graders.base import Assertion
+from burden.skill.statistics import StoppingRule
 
 THRESHOLD_WEAK = Rule(
     "THRESHOLD-WEAK",
     "The skill's own bar is below the policy's floor, so clearing it would prove little.",
     "Raise the value in evals/burden.yaml to the floor or above, and capture again.",
+)
+RUNS_IRREGULAR = Rule(
+    "RUNS-IRREGULAR",
+    "The runs on record are not those that the stopping rule makes, so some were dropped or added.",
+    "Capture it again with `burden skill run`. Evidence is never edited by hand.",
+)
+VERDICT_DISPUTED = Rule(
+    "VERDICT-DISPUTED",
+    "Evidence that names no decision rule is judged on its bare rates, and a new capture would be judged "
+    "otherwise on the same runs.",
+    "Capture it again with `burden skill run --host NAME`.",
+    "warning",
 )
 
 
@@ -28,6 +41,16 @@ def status_of(findings: Iterable[Finding], *, exercised: bool = True) -> Status:
     if has_error(findings):
         return Status.FAIL
     return Status.PASS if exercised else Status.NOT_TESTED
+
+
+def irregular_runs(
+    name: str, outcomes: Sequence[bool], rule: StoppingRule, path: str, pointer: str
+) -> Iterator[Finding]:
+    state, runs = rule.progress(outcomes)
+    if runs != len(outcomes):
+        asks = f"asks for at least {runs}" if state == "open" else f"stops after {runs}"
+        message = f"{name} has {count(len(outcomes), 'run')}, and the rule {asks}."
+        yield RUNS_IRREGULAR.finding(message, path, pointer=pointer)
 
 
 def with_gaps(verdict: Verdict, layer: Layer, file: EvidenceFile, path: str) -> Verdict:

@@ -24,6 +24,7 @@ from burden.skill.invocation import example_paths, is_called_by_name, without_ca
 from burden.skill.plugin import ROOT_VARIABLE
 from burden.skill.run.commands import CommandRunner
 from burden.skill.run.tested_skill import TestedSkill, as_skill, installed_name, with_paths_met
+from burden.skill.statistics import StoppingRule
 from burden.skill.structure.frontmatter import read_skill_file
 from burden.skill.suite import model as suite
 from burden.skill.suite.inputs import SKILL
@@ -53,6 +54,10 @@ class AgentTrials:
     @property
     def has_real_model(self) -> bool:
         return any(agent.script is None for agent in self.agents)
+
+    @property
+    def stopping_rule(self) -> StoppingRule:
+        return StoppingRule(self.triggers.runs, self.triggers.minimum_repeat_rate)
 
     @cached_property
     def skill(self) -> Skill:
@@ -217,6 +222,13 @@ class Provenance:
 
     def as_json(self) -> dict[str, Any]:
         return {"hosts": list(self._hosts.values()), "earlierCaptures": self._earlier}
+
+
+class GapError(Exception):
+    """Ends a host's runs part of the way."""
+
+    def __init__(self, gap: Gap) -> None:
+        self.gap = gap
 
 
 def incomplete(agent: Agent, reasons: Sequence[str], total: int, layer: Layer) -> Gap:

@@ -43,16 +43,19 @@ class Judging(NamedTuple):
 
 
 def add_votes(tasks: list[Task], runner: Runner, judging: Judging) -> None:
-    """Fills in the runs' labels and votes. A judge that fails a task's controls is asked no more of it."""
+    """Fills in the labels and votes that runs lack. A judge that fails a task's controls is asked no more."""
     for run, label in _labels_on(tasks, judging):
         run.labels.append(label)
     if not judging.agent or not (asked := [task for task in tasks if judged_sentences(task)]):
         return
     judge = ModelJudge(runner, judging.agent)
-    for task in asked:
+    new = [task for task in asked if not task.controls]
+    for task in new:
         task.controls = [Control(material, []) for material in controls(_prompt(task))]
-    _ask(judge, asked, [one for task in asked for one in _on_controls(task)], "controls for the judge")
-    _ask(judge, asked, [one for task in filter(trusts_judge, asked) for one in _on_runs(task)], "votes")
+    _ask(judge, new, [one for task in new for one in _on_controls(task)], "controls for the judge")
+    trusted = list(filter(trusts_judge, asked))
+    unvoted = [(question, votes) for task in trusted for question, votes in _on_runs(task) if not votes]
+    _ask(judge, asked, unvoted, "votes")
 
 
 def questions(task: Task, prompt: str = "") -> list[Question]:
@@ -84,12 +87,13 @@ def _ask(
     judge: ModelJudge, tasks: Sequence[Task], wanted: Sequence[tuple[Question, list[Vote]]], label: str
 ) -> None:
     """Each question comes with the list that its vote goes in."""
-    pairs = [question for question, _ in wanted]
+    if not (pairs := [question for question, _ in wanted]):
+        return
     plan = judge.planned(pairs)
     if plan.on_record < plan.trials and (reason := judge.why_not_ready()):
         votes = [Vote(sentence, fault=reason) for _, sentence in pairs]
     else:
-        votes = judge.ask(pairs, label) if pairs else []
+        votes = judge.ask(pairs, label)
     for (_, place), vote in zip(wanted, votes, strict=True):
         place.append(vote)
     for task in tasks:

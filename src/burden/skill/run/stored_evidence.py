@@ -111,7 +111,9 @@ def _outdated_tasks(harness: AgentTrials, stored: Artifacts) -> Iterator[str]:
             task.unchecked and not stored.gaps
         ):
             yield f"the task `{task.id}` now has other assertions."
-        elif stored.tasks and any(len(one.with_skill) < harness.triggers.runs for one in same):
+        elif stored.tasks and any(
+            min(len(one.with_skill), len(one.baseline)) < harness.triggers.runs for one in same
+        ):
             yield f"the task `{task.id}` now has more runs."
 
 

@@ -1,8 +1,7 @@
 """The evidence for the artifact layer."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
 from msgspec.structs import replace
@@ -14,7 +13,7 @@ from burden.capture.trial_files import Workspace
 from burden.core.model_judge.model import Material
 from burden.core.report import count
 from burden.skill.evidence.gaps import untested
-from burden.skill.evidence.model import Artifacts, Contract, Gap, Task, TaskContract, TaskRun
+from burden.skill.evidence.model import DECISION_RULE, Artifacts, Contract, Gap, Task, TaskContract, TaskRun
 from burden.skill.graders import grade
 from burden.skill.graders.base import Assertion, UnknownError
 from burden.skill.graders.rubric import asks_to_load, needs_the_skill
@@ -22,7 +21,7 @@ from burden.skill.invocation import without_call
 from burden.skill.layers.artifact import score
 from burden.skill.layers.rubric import judged_sentences
 from burden.skill.layers.verdict import excerpt
-from burden.skill.run.agent_trials import AgentTrials, Provenance, incomplete
+from burden.skill.run.agent_trials import AgentTrials, GapError, Provenance, incomplete
 from burden.skill.run.commands import FinishedRun, connections_of
 from burden.skill.run.judging import Judging, Question, add_votes, questions, with_judge
 from burden.skill.run.probes import why_blocked
@@ -42,11 +41,16 @@ def artifact_evidence(harness: AgentTrials, judging: Judging) -> Artifacts:
     if not harness.agents or not harness.suite.tasks:
         return with_judge(_from_fixtures(harness, judging), judging)
     provenance = Provenance()
-    results = [_run_tasks(harness, agent, provenance) for agent in harness.agents]
+    results = [_run_tasks(harness, agent, provenance, judging) for agent in harness.agents]
     tasks = [task for result in results if isinstance(result, list) for task in result]
     gaps = [result for result in results if isinstance(result, Gap)]
-    add_votes(tasks, harness.runner, judging)
-    file = replace(_file(harness.tested, tasks, gaps), provenance=provenance.as_json())
+    file = replace(
+        _file(harness.tested, tasks, gaps),
+        provenance=provenance.as_json(),
+        decision_rule=DECISION_RULE,
+        planned_runs=harness.stopping_rule.planned,
+        minimum_repeat_rate=harness.stopping_rule.rate,
+    )
     if tasks and harness.has_real_model:
         file = replace(file, artifact_mode="captured-artifacts")
     return with_judge(file, judging)
@@ -75,30 +79,50 @@ def planned_questions(harness: AgentTrials) -> Iterator[Question | None]:
             yield from (None for arm in unmade for _ in judged_sentences(planned, is_baseline=arm))
 
 
-def _run_tasks(harness: AgentTrials, agent: Agent, provenance: Provenance) -> list[Task] | Gap:
-    tasks, runs = harness.suite.tasks, harness.triggers.runs
-    planned = []
+def _run_tasks(
+    harness: AgentTrials, agent: Agent, provenance: Provenance, judging: Judging
+) -> list[Task] | Gap:
+    tasks, planned = harness.suite.tasks, []
     for task in tasks:
         try:
-            planned += [(trial, task.timeout) for trial in task_trials(harness, agent, task)]
+            planned.append(task_trials(harness, agent, task))
         except Blocked as reason:
             return reason.gap("artifact", task.id)
-    trials = [trial for trial, _ in planned]
-    if gap := why_blocked(harness, agent, trials, "artifact"):
+    if gap := why_blocked(harness, agent, [trial for trials in planned for trial in trials], "artifact"):
         return gap
-    results = list(harness.run(planned, f"task trials on {agent.host}"))
-    for result in results:
-        provenance.add(agent, result)
-    if reasons := [result.record.reason for result in results if result.record.ended != "completed"]:
-        return incomplete(agent, reasons, len(trials), "artifact")
-    done, remaining = [], zip(trials, results, strict=True)
-    for task in tasks:
-        try:
-            graded = [_task_run(harness, task, *pair) for pair in islice(remaining, 2 * runs)]
-        except Blocked as reason:
-            return reason.gap("artifact", task.id)
-        one = _task(harness, task, graded[:runs], graded[runs:])
-        done.append(replace(one, id=harness.labelled(task.id, agent), observed_on=agent.host))
+    done = [
+        replace(_task(harness, task, [], []), id=harness.labelled(task.id, agent), observed_on=agent.host)
+        for task in tasks
+    ]
+
+    def run(wanted: Mapping[int, range]) -> dict[int, list[bool]]:
+        """The baseline has its planned runs, and no more."""
+        batch: list[tuple[suite.Task, Trial, list[TaskRun]]] = []
+        for index, repeats in wanted.items():
+            task, first, last = tasks[index], planned[index][0], planned[index][-1]
+            batch += [(task, replace(first, repeat=one), done[index].with_skill) for one in repeats]
+            if not repeats.start:
+                batch += [(task, replace(last, repeat=one), done[index].baseline) for one in repeats]
+        more = "more " * any(repeats.start for repeats in wanted.values())
+        timed = [(trial, task.timeout) for task, trial, _ in batch]
+        results = list(harness.run(timed, f"{more}task trials on {agent.host}"))
+        for result in results:
+            provenance.add(agent, result)
+        if reasons := [result.record.reason for result in results if result.record.ended != "completed"]:
+            raise GapError(incomplete(agent, reasons, len(batch), "artifact"))
+        for (task, trial, arm), result in zip(batch, results, strict=True):
+            try:
+                arm.append(_task_run(harness, task, trial, result))
+            except Blocked as reason:
+                raise GapError(reason.gap("artifact", task.id)) from None
+        add_votes([done[index] for index in wanted], harness.runner, judging)
+        # Scored as the judge will score them, which checks that the rule was kept.
+        return {index: score(done[index], "").with_skill.outcomes[wanted[index].start :] for index in wanted}
+
+    try:
+        harness.stopping_rule.drive(len(tasks), run)
+    except GapError as error:
+        return error.gap
     return done
 
 

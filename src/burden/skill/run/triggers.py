@@ -1,16 +1,17 @@
 """The evidence for triggering and stability."""
 
-from itertools import islice
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from burden.capture.trial import Agent, Record, Trial
 from burden.skill.evidence.gaps import untested
-from burden.skill.evidence.model import Case, Cases, Gap
+from burden.skill.evidence.model import DECISION_RULE, Case, Cases, Gap
 from burden.skill.invocation import is_called_by_name, names_skill, why_offered, without_call
 from burden.skill.layers.verdict import excerpt
 from burden.skill.run.agent_trials import (
     AgentTrials,
+    GapError,
     Provenance,
     incomplete,
 )
@@ -69,7 +70,7 @@ def _observed(harness: AgentTrials) -> Cases:
         results = [reason.gap("triggering")]
     cases = [case for result in results if isinstance(result, list) for case in result]
     gaps = [result for result in results if isinstance(result, Gap)]
-    file = replace(_file(harness, cases, gaps), provenance=provenance.as_json())
+    file = replace(_file(harness, cases, gaps), provenance=provenance.as_json(), decision_rule=DECISION_RULE)
     return (
         replace(file, evaluation_mode="captured-observations") if cases and harness.has_real_model else file
     )
@@ -80,24 +81,50 @@ def _observe_on(harness: AgentTrials, agent: Agent, provenance: Provenance) -> l
     trials = trigger_trials(harness, agent)
     if gap := why_blocked(harness, agent, trials, "triggering"):
         return gap
-    results = harness.runner.run(trials, f"trigger trials on {agent.host}")
-    cases, reasons, by_name = [], [], is_called_by_name(harness.tested.installed)
-    for case in suite_cases(harness):
-        predictions, misses, transcripts = [], [], []
-        for result in islice(results, harness.triggers.runs):
-            record = result.record
+    firsts, by_name = trials[:: harness.triggers.runs], is_called_by_name(harness.tested.installed)
+    cases = [
+        replace(
+            case,
+            id=harness.labelled(case.id, agent),
+            observed_on=agent.host,
+            misses=[],
+            transcript_digests=[],
+        )
+        for case in suite_cases(harness)
+    ]
+
+    def run(wanted: Mapping[int, range]) -> dict[int, list[bool]]:
+        slots = [(index, repeat) for index, repeats in wanted.items() for repeat in repeats]
+        batch = [replace(firsts[index], repeat=repeat) for index, repeat in slots]
+        more = "more " * any(repeats.start for repeats in wanted.values())
+        results = harness.runner.run(batch, f"{more}trigger trials on {agent.host}")
+        outcomes: dict[int, list[bool]] = {index: [] for index in wanted}
+        reasons = []
+        for (index, _), result in zip(slots, results, strict=True):
+            case, record = cases[index], result.record
             provenance.add(agent, result)
             reasons += [record.reason] if record.ended != "completed" else []
-            predictions.append("body" in record.seen if by_name else harness.name in record.picked)
-            misses += [_explain_miss(record)] if case.expected and not predictions[-1] else []
-            if by_name and predictions[-1] and not case.expected:
-                misses.append(_explain_unasked_load(harness, agent, record))
-            transcripts.append(result.transcript)
-        real, rehearsed = (None, predictions) if agent.script else (predictions, None)
-        name = harness.labelled(case.id, agent)
-        seen = Case(name, case.prompt, case.expected, real, rehearsed, agent.host, misses, transcripts)
-        cases.append(replace(seen, called=case.called, named=case.named))
-    return incomplete(agent, reasons, len(trials), "triggering") if reasons else cases
+            picked = "body" in record.seen if by_name else harness.name in record.picked
+            if case.expected and not picked:
+                case.misses.append(_explain_miss(record))
+            if by_name and picked and not case.expected:
+                case.misses.append(_explain_unasked_load(harness, agent, record))
+            case.transcript_digests.append(result.transcript)
+            outcomes[index].append(picked is case.expected)
+        if reasons:
+            raise GapError(incomplete(agent, reasons, len(batch), "triggering"))
+        return outcomes
+
+    try:
+        outcomes = harness.stopping_rule.drive(len(cases), run)
+    except GapError as error:
+        return error.gap
+    for case, own in zip(cases, outcomes, strict=True):
+        predictions = [right is case.expected for right in own]
+        case.observed_predictions, case.scripted_predictions = (
+            (None, predictions) if agent.script else (predictions, None)
+        )
+    return cases
 
 
 def _explain_unasked_load(harness: AgentTrials, agent: Agent, record: Record) -> str:
