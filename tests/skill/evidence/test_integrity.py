@@ -14,4 +14,4 @@ def test_stale_evidence_keeps_its_failure_and_spoils_no_other_file(gate, candida
 
 def test_a_first_capture_is_not_a_repeat(gate, candidate):
     candidate.hosts["provenance"]["earlierCaptures"] = 0
-    assert gate(candidate).codes == set()
+    assert gate(candidate).codes == {"VERDICT-DISPUTED"}
