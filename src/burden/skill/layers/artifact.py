@@ -99,7 +99,7 @@ def judge_artifact(artifacts: Artifacts, minimum_rate: float, policy: Policy) ->
     faults = _tested_faults if artifacts.decision_rule else _bare_faults
     status, findings = _decide(artifacts, scored, faults, minimum_rate, policy)
     if irregular := list(_irregular(artifacts, scored)):
-        status, findings = Status.FAIL, irregular + findings
+        status, findings = Status.FAIL, irregular + (findings if status is Status.FAIL else [])
     if not artifacts.decision_rule and artifacts.artifact_mode == "captured-artifacts":
         tested, reasons = _decide(artifacts, scored, _tested_faults, minimum_rate, policy)
         if tested is not status:
