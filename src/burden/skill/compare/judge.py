@@ -1,0 +1,243 @@
+"""The verdict of a comparison. An unknown run counts against whichever claim is being made."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from burden.core.findings import Finding, Rule
+from burden.core.report import count
+from burden.core.status import Status, worst
+from burden.skill.compare.bounds import Interval, change
+from burden.skill.compare.model import MARGIN, Case, Evidence, Gap, Kind, Run
+from burden.skill.evidence.model import MOST_RUNS
+from burden.skill.layers.verdict import excerpt
+from burden.skill.statistics import LEVEL, Stratum, shows_gain
+
+COMPARE_WORSE = Rule(
+    "COMPARE-WORSE",
+    "The new version does worse than the old, by more than chance explains.",
+    "Read the transcripts of the cases that fell (--report html=FILE), and mend the edit that caused it.",
+)
+COMPARE_UNSETTLED = Rule(
+    "COMPARE-UNSETTLED",
+    "The runs show no fall, but do not rule one out either, and unknown is never a pass.",
+    "Run again with a higher --runs, or add cases. The runs on record are kept.",
+)
+COMPARE_UNCOVERED = Rule(
+    "COMPARE-UNCOVERED",
+    "Nothing in the suite could have shown that this part of the change does harm.",
+    "Add the case that is missing to the suite. Until the old version has it, name that suite with --suite.",
+)
+COMPARE_FIXTURE = Rule(
+    "COMPARE-FIXTURE",
+    "A scripted model does the same whatever the skill says, so it cannot show that a version is no worse.",
+    "Run again with a real model.",
+)
+
+COLLAPSE = 0.6
+"""A fall that each single case must be shown not to have had, whatever the mean does."""
+TITLES: dict[Kind, str] = {
+    "success": "Task success",
+    "recall": "Picked when it should be",
+    "nearMisses": "Left alone on near misses",
+}
+_WEIGHTS = {"success": 7, "recall": 1, "nearMisses": 1, "single cases": 1}
+"""The looks share one 5% in these parts. Tasks cost most to run, so they get most."""
+_SECOND_LOOK_LEVEL = 0.01
+
+Verdict = Literal["better", "no worse", "cannot tell", "worse"]
+
+
+class Measure(NamedTuple):
+    """The planned runs of one group's cases of one kind."""
+
+    group: str
+    kind: Kind
+    cases: Sequence[Case]
+    change: Interval
+    verdict: Verdict
+    runs_to_tell: int | None = None
+
+    @property
+    def title(self) -> str:
+        return TITLES[self.kind] + (f" ({self.group})" if self.group else "")
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    status: Status
+    findings: Sequence[Finding] = ()
+    measures: Sequence[Measure] = ()
+    cases: Sequence[Verdict] = ()
+    """For each case. Here "no worse" only means that it did not collapse."""
+    runs_to_tell: int | None = None
+    """A value for --runs that would settle it if the rates held. None if more runs are not the cure."""
+
+
+def judge(evidence: Evidence, margin: float = MARGIN) -> Judgement:
+    if evidence.identical:
+        return Judgement("no worse", Status.PASS)
+    cases, runs = evidence.cases, evidence.runs
+    looks: dict[tuple[str, Kind], list[Case]] = {}
+    for case in cases:
+        planned = case._replace(old=case.old[:runs], new=case.new[:runs])
+        looks.setdefault((case.group, case.kind), []).append(planned)
+    part = LEVEL / (sum(_WEIGHTS[kind] for _, kind in looks) + _WEIGHTS["single cases"])
+    measures = [_measure(own, margin, part * _WEIGHTS[kind]) for (_, kind), own in looks.items()]
+    each = part * _WEIGHTS["single cases"] / max(1, len(cases))
+    verdicts = [_single(case, runs, each) for case in cases]
+    falls = [*_falls(evidence, measures, verdicts)]
+    gaps = [*evidence.gaps, *_vacuous(evidence, measures)]
+    doubts = [*_doubts(evidence, measures, verdicts, margin)]
+    findings = [*falls, *(gap.finding for gap in gaps), *doubts]
+    if falls:
+        # What is still open changes nothing now, and would bury the cause.
+        findings = [*falls, *(one._replace(severity="warning") for one in findings[len(falls) :])]
+        return Judgement("worse", Status.FAIL, findings, measures, verdicts)
+    if findings:
+        needed = [one.runs_to_tell for one in measures if one.verdict == "cannot tell"]
+        needed += [
+            _runs_to_tell([case], runs, COLLAPSE, each)
+            for case, verdict in zip(cases, verdicts, strict=True)
+            if verdict == "cannot tell"
+        ]
+        more = None if gaps or None in needed else max(filter(None, needed))
+        status = worst([Status.NOT_TESTED, *(gap.status for gap in gaps)])
+        return Judgement("cannot tell", status, findings, measures, verdicts, more)
+    is_better = any(one.verdict == "better" for one in measures)
+    return Judgement("better" if is_better else "no worse", Status.PASS, (), measures, verdicts)
+
+
+def runs_wanted(case: Case, planned: int) -> int:
+    """A case that fell, and may have collapsed, gets one second look. Means never count those runs."""
+    old, new = case.old[:planned], case.new[:planned]
+    fell = passes(new, unknown=True) < passes(old)
+    in_doubt = fell and change(passes(old), passes(new, unknown=True), planned).lower <= -COLLAPSE
+    return max(3 * planned, 15) if in_doubt else planned
+
+
+def passes(runs: Sequence[Run], *, unknown: bool = False) -> int:
+    return sum(unknown if run.passed is None else run.passed for run in runs)
+
+
+def tally(runs: Sequence[Run]) -> str:
+    least, most = passes(runs), passes(runs, unknown=True)
+    return f"{least:,}{f' to {most:,}' * (most > least)} of {len(runs):,}"
+
+
+def name_of(case: Case) -> str:
+    name = f"Task `{case.id}`" if case.kind == "success" else f'"{excerpt(case.prompt or case.id, 80)}"'
+    return name + (f" ({case.group})" if case.group else "")
+
+
+def _stratum(ahead: Sequence[Run], behind: Sequence[Run]) -> Stratum:
+    return Stratum(passes(ahead), len(ahead), passes(behind, unknown=True), len(behind))
+
+
+def _change(cases: Sequence[Case], level: float = 0.05) -> Interval:
+    old, new = [run for case in cases for run in case.old], [run for case in cases for run in case.new]
+    lower = change(passes(old, unknown=True), passes(new), len(old), level)
+    upper = change(passes(old), passes(new, unknown=True), len(old), level)
+    return Interval((lower.estimate + upper.estimate) / 2, lower.lower, upper.upper)
+
+
+def _measure(cases: Sequence[Case], margin: float, level: Fraction) -> Measure:
+    interval = _change(cases)
+    measure = Measure(cases[0].group, cases[0].kind, cases, interval, "no worse")
+    if shows_gain([_stratum(case.old, case.new) for case in cases], level):
+        return measure._replace(verdict="worse")
+    if interval.lower <= -margin:
+        more = _runs_to_tell(cases, len(cases[0].old), margin, level)
+        return measure._replace(verdict="cannot tell", runs_to_tell=more)
+    is_better = shows_gain([_stratum(case.new, case.old) for case in cases], level)
+    return measure._replace(verdict="better") if is_better else measure
+
+
+def _single(case: Case, planned: int, level: Fraction) -> Verdict:
+    if shows_gain([_stratum(case.old, case.new)], level):
+        return "worse"
+    interval = _change([case], _SECOND_LOOK_LEVEL) if len(case.old) > planned else _change([case])
+    return "no worse" if interval.lower > -COLLAPSE else "cannot tell"
+
+
+def _runs_to_tell(cases: Sequence[Case], planned: int, margin: float, level: Fraction) -> int | None:
+    """With room for chance: at the least number that would just do, half of all reruns would fall short."""
+    made = sum(len(case.old) for case in cases)
+    old = sum(passes(case.old, unknown=True) for case in cases) / made
+    new = sum(passes(case.new) for case in cases) / made
+    known = all(run.passed is not None for case in cases for run in (*case.old, *case.new))
+    runs = planned
+    while (runs := math.ceil(runs * 1.2)) <= MOST_RUNS:
+        total = runs * len(cases)
+        counts = round(old * total), round(new * total), total
+        if change(*counts, 0.01).lower > -margin or (known and change(*counts, float(level) / 2).upper < 0):
+            return runs
+    return None
+
+
+def _fall(cases: Sequence[Case]) -> str:
+    old, new = [run for case in cases for run in case.old], [run for case in cases for run in case.new]
+    return f"went from {tally(old)} runs to {tally(new)}"
+
+
+def _cause(case: Case) -> str:
+    note = next((run.note for run in case.new if not run.passed and run.note), "")
+    return f" {excerpt(note, 240)}" if note else ""
+
+
+def _falls(evidence: Evidence, measures: Sequence[Measure], verdicts: Sequence[Verdict]) -> Iterator[Finding]:
+    for one in measures:
+        if one.verdict == "worse":
+            most = min(one.cases, key=lambda case: passes(case.new) - passes(case.old))
+            yield COMPARE_WORSE.finding(
+                f"{one.title} {_fall(one.cases)}. {name_of(most)} fell most.{_cause(most)}"
+            )
+    for case, verdict in zip(evidence.cases, verdicts, strict=True):
+        if verdict == "worse":
+            yield COMPARE_WORSE.finding(f"{name_of(case)} {_fall([case])}.{_cause(case)}")
+    for script in evidence.scripts:
+        if script.old and script.new is False:
+            yield COMPARE_WORSE.finding(
+                f"The script check `{script.id}` passed, and no longer does. {script.note}",
+                fix="Mend the script. If the change is meant, name a suite that expects it with --suite.",
+            )
+
+
+def _doubts(
+    evidence: Evidence, measures: Sequence[Measure], verdicts: Sequence[Verdict], margin: float
+) -> Iterator[Finding]:
+    for one in measures:
+        if one.verdict == "cannot tell":
+            yield COMPARE_UNSETTLED.finding(
+                f"{one.title} {_fall(one.cases)}. It may have fallen by {-one.change.lower:.2f}, "
+                f"and the margin is {margin:g}."
+            )
+    unsure = [case for case, one in zip(evidence.cases, verdicts, strict=True) if one == "cannot tell"]
+    fallen = [case for case in unsure if passes(case.new) < passes(case.old, unknown=True)]
+    for case in fallen:
+        yield COMPARE_UNSETTLED.finding(f"{name_of(case)} {_fall([case])}, and may have collapsed.{_cause(case)}")
+    if rest := len(unsure) - len(fallen):
+        yield COMPARE_UNSETTLED.finding(
+            f"With {count(evidence.runs, 'run')} each, a fall of {COLLAPSE} is not ruled out in "
+            f"{count(rest, 'case')}."
+        )
+
+
+def _vacuous(evidence: Evidence, measures: Sequence[Measure]) -> Iterator[Gap]:
+    """What would pass any new version at all."""
+    findings = []
+    for one in measures:
+        runs = [run for case in one.cases for run in (*case.old, *case.new)]
+        if not passes(runs, unknown=True):
+            message = f"{one.title}: neither version passes a single run, so no fall could show."
+            findings.append(COMPARE_UNCOVERED.finding(message, fix="Add a case that the old version passes."))
+    for script in evidence.scripts:
+        if not script.new and not (script.old and script.new is False):
+            message = f"The script check `{script.id}` shows nothing either way. {script.note}"
+            findings.append(COMPARE_UNCOVERED.finding(message, fix="Mend the check, or the script."))
+    if evidence.fixture:
+        findings.append(COMPARE_FIXTURE.finding("A script stood in for the model, so this is a rehearsal."))
+    if not (measures or evidence.scripts or evidence.gaps):
+        findings.append(COMPARE_UNCOVERED.finding("No case of the suite meets what has changed."))
+    return (Gap(Status.NOT_TESTED, finding) for finding in findings)
