@@ -85,7 +85,8 @@ def judge(evidence: Evidence, margin: float = MARGIN) -> Judgement:
         looks.setdefault((case.group, case.kind), []).append(planned)
     part = LEVEL / (sum(_WEIGHTS[kind] for _, kind in looks) + _WEIGHTS["single cases"])
     measures = [_measure(own, margin, part * _WEIGHTS[kind]) for (_, kind), own in looks.items()]
-    each = part * _WEIGHTS["single cases"] / max(1, len(cases))
+    # A case is tested at its planned runs or after its second look, so each takes half.
+    each = part * _WEIGHTS["single cases"] / (2 * max(1, len(cases)))
     verdicts = [_single(case, runs, each) for case in cases]
     falls = [*_falls(evidence, measures, verdicts)]
     gaps = [*evidence.gaps, *_vacuous(evidence, measures)]
