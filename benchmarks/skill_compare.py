@@ -1,6 +1,6 @@
 """A seeded simulation of `skill compare`: runs are drawn at known rates, and the real verdict judges them.
 
-    python benchmarks/skill_compare.py [--comparisons N] [--seed S]
+python benchmarks/skill_compare.py [--comparisons N] [--seed S]
 """
 
 import argparse

@@ -8,5 +8,6 @@ from burden.cli.parser import Parser
 def configure(parser: Parser) -> None:
     commands = parser.add_commands()
     # `check` runs on every commit, and most of its time is start-up.
-    for name in ("check",) if parser.verb == "check" else ("check", "init", "gate", "review", "release"):
+    names = ("check", "init", "gate", "compare", "review", "release")
+    for name in ("check",) if parser.verb == "check" else names:
         import_module(f"{__name__}.{name}").register(commands)

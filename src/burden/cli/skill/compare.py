@@ -14,7 +14,7 @@ from burden.cli.trials import (
     settings_of,
 )
 from burden.core.report import Report
-from burden.skill.compare.model import MARGIN
+from burden.skill.compare.model import MARGIN, MOST_MARGIN
 
 _REPEATED = "suite policy margin model base_url judge_model judge_base_url judge_protocol judge_host"
 _LIMITS = "jobs scheduler max_cost max_tokens"
@@ -29,12 +29,15 @@ def register(commands: Commands) -> None:
     compare.add_argument("--suite", type=Path, metavar="FILE", help="for both versions; default: OLD's")
     compare.add_argument(
         "--margin",
-        type=number(float, 0.001, 0.5),
+        type=number(float, 0.001, MOST_MARGIN),
         metavar="RATE",
         help=f"exit 0 means that no rate fell by this much; default: {MARGIN}",
     )
     compare.add_argument(
-        "--runs", type=number(int, 1, 1000), metavar="N", help="of each case in each arm; default: the suite's"
+        "--runs",
+        type=number(int, 1, 1000),
+        metavar="N",
+        help="of each case in each arm; default: the suite's",
     )
     add_agent_options(compare)
     add_judge_options(compare)

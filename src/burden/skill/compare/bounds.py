@@ -15,11 +15,12 @@ class Interval(NamedTuple):
     upper: float
 
 
-def change(old: int, new: int, runs: int, level: float = 0.05) -> Interval:
-    """Of the pass rate, from each arm's passes. Each end is wrong at most `level` of the time.
+def change(old: int, new: int, runs: int, level: float = 0.04) -> Interval:
+    """Of the pass rate, from each arm's passes: their Clopper-Pearson limits at `level`, by square and add.
 
-    Each arm's Clopper-Pearson limits, joined by square and add. Wilson's, which serve for a gain, are too
-    short near 100%. Cases that differ in difficulty only make the passes vary less than is assumed here.
+    Joining them loses a little, so it takes 4% to keep the lower end's error under 5% at every margin that
+    is allowed. Wilson's limits, which serve for a gain, are too short near 100%. Cases that differ in
+    difficulty only make the passes vary less than is assumed here.
     """
 
     def below(passes: int) -> float:

@@ -44,7 +44,8 @@ TITLES: dict[Kind, str] = {
 }
 _WEIGHTS = {"success": 7, "recall": 1, "nearMisses": 1, "single cases": 1}
 """The looks share one 5% in these parts. Tasks cost most to run, so they get most."""
-_SECOND_LOOK_LEVEL = 0.01
+_FIRST_LOOK, _SECOND_LOOK = 0.025, 0.01
+"""The levels of a single case's bound. It may be cleared at either."""
 
 Verdict = Literal["better", "no worse", "cannot tell", "worse"]
 
@@ -112,14 +113,14 @@ def judge(evidence: Evidence, margin: float = MARGIN) -> Judgement:
 
 def runs_wanted(case: Case, planned: int) -> int:
     """A case that fell, and may have collapsed, gets one second look. Means never count those runs."""
-    old, new = case.old[:planned], case.new[:planned]
-    fell = passes(new, unknown=True) < passes(old)
-    in_doubt = fell and change(passes(old), passes(new, unknown=True), planned).lower <= -COLLAPSE
+    old, new = passes(case.old[:planned]), passes(case.new[:planned], unknown=True)
+    in_doubt = new < old and change(old, new, planned, _FIRST_LOOK).lower <= -COLLAPSE
     return max(3 * planned, 15) if in_doubt else planned
 
 
 def passes(runs: Sequence[Run], *, unknown: bool = False) -> int:
-    return sum(unknown if run.passed is None else run.passed for run in runs)
+    outcomes = [run.passed for run in runs]
+    return outcomes.count(True) + unknown * outcomes.count(None)
 
 
 def tally(runs: Sequence[Run]) -> str:
@@ -136,10 +137,10 @@ def _stratum(ahead: Sequence[Run], behind: Sequence[Run]) -> Stratum:
     return Stratum(passes(ahead), len(ahead), passes(behind, unknown=True), len(behind))
 
 
-def _change(cases: Sequence[Case], level: float = 0.05) -> Interval:
+def _change(cases: Sequence[Case]) -> Interval:
     old, new = [run for case in cases for run in case.old], [run for case in cases for run in case.new]
-    lower = change(passes(old, unknown=True), passes(new), len(old), level)
-    upper = change(passes(old), passes(new, unknown=True), len(old), level)
+    lower = change(passes(old, unknown=True), passes(new), len(old))
+    upper = change(passes(old), passes(new, unknown=True), len(old))
     return Interval((lower.estimate + upper.estimate) / 2, lower.lower, upper.upper)
 
 
@@ -156,9 +157,10 @@ def _measure(cases: Sequence[Case], margin: float, level: Fraction) -> Measure:
 
 
 def _single(case: Case, planned: int, level: Fraction) -> Verdict:
-    if shows_gain([_stratum(case.old, case.new)], level):
+    runs, old, new = len(case.old), passes(case.old, unknown=True), passes(case.new)
+    if new < old and shows_gain([_stratum(case.old, case.new)], level):
         return "worse"
-    interval = _change([case], _SECOND_LOOK_LEVEL) if len(case.old) > planned else _change([case])
+    interval = change(old, new, runs, _SECOND_LOOK if runs > planned else _FIRST_LOOK)
     return "no worse" if interval.lower > -COLLAPSE else "cannot tell"
 
 
@@ -217,7 +219,9 @@ def _doubts(
     unsure = [case for case, one in zip(evidence.cases, verdicts, strict=True) if one == "cannot tell"]
     fallen = [case for case in unsure if passes(case.new) < passes(case.old, unknown=True)]
     for case in fallen:
-        yield COMPARE_UNSETTLED.finding(f"{name_of(case)} {_fall([case])}, and may have collapsed.{_cause(case)}")
+        yield COMPARE_UNSETTLED.finding(
+            f"{name_of(case)} {_fall([case])}, and may have collapsed.{_cause(case)}"
+        )
     if rest := len(unsure) - len(fallen):
         yield COMPARE_UNSETTLED.finding(
             f"With {count(evidence.runs, 'run')} each, a fall of {COLLAPSE} is not ruled out in "

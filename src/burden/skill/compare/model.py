@@ -8,6 +8,7 @@ from burden.core.status import Status
 
 MARGIN = 0.15
 """The default: how far a rate may have fallen in a version that is called no worse."""
+MOST_MARGIN = 0.3
 
 Kind = Literal["success", "recall", "nearMisses"]
 """A task, a prompt that should pick the skill, or one that should not."""

@@ -88,7 +88,9 @@ def compare_report(
             for one in judgement.measures
         ]
         + [
-            TestCase(TITLES[case.kind], name_of(case), _STATUS[one], f"{tally(case.old)}, then {tally(case.new)}")
+            TestCase(
+                TITLES[case.kind], name_of(case), _STATUS[one], f"{tally(case.old)}, then {tally(case.new)}"
+            )
             for case, one in pairs
         ],
     )
@@ -131,7 +133,13 @@ def _measure_json(one: Measure) -> dict[str, Any]:
         for arm, runs in _arms(one.cases).items()
         if runs
     }
-    return {"kind": one.kind, "group": one.group, "verdict": one.verdict, "change": one.change._asdict(), **arms}
+    return {
+        "kind": one.kind,
+        "group": one.group,
+        "verdict": one.verdict,
+        "change": one.change._asdict(),
+        **arms,
+    }
 
 
 def _cost(one: Measure, key: str) -> dict[str, Any]:
@@ -212,7 +220,9 @@ def _figures(
     levels = [Level("floor", -margin, f"margin {-margin:g}"), Level("reference", 0, "no change")]
     extent = [end for one in judgement.measures for end in one.change]
     rows = [
-        figures.Interval(one.title, *one.change, _shown(one.change), levels, _STATUS[one.verdict], True, extent)
+        figures.Interval(
+            one.title, *one.change, _shown(one.change), levels, _STATUS[one.verdict], True, extent
+        )
         for one in judgement.measures
     ]
     yield Figure("Change", "New less old. The whole interval has to clear the margin.", Intervals(rows))

@@ -29,6 +29,7 @@ from burden.skill.graders import asserts_anything
 from burden.skill.invocation import is_called_by_name
 from burden.skill.layers.artifact import ASSERTION_UNKNOWN, score
 from burden.skill.layers.rubric import rubric_gap
+from burden.skill.model_labelled import ModelLabelled, with_model_labels
 from burden.skill.policy import Policy
 from burden.skill.run.agent_trials import AgentTrials, Provenance
 from burden.skill.run.judging import Judging, add_votes
@@ -104,7 +105,9 @@ def compare(old: str, new: str, options: Options, *, dry: bool = False) -> Repor
             evidence = Evidence(identical=True)
             return compare_report(subject, evidence, judge(evidence), options.margin)
         for loaded in owner.suites.values():
-            refuse_forbidden(loaded, options.policy, options.suite or Path(owner.label), owner.source.tree.root)
+            refuse_forbidden(
+                loaded, options.policy, options.suite or Path(owner.label), owner.source.tree.root
+            )
         agents = chosen_agents(options.choice, options.settings.machine)
         digests = [one.tried.digests() for one in versions[:2]]
         with open_runner(options.settings, [digests, agents], dry=dry) as runner:
@@ -131,7 +134,12 @@ def compare(old: str, new: str, options: Options, *, dry: bool = False) -> Repor
         warnings=[*subject.warnings, *dict.fromkeys(capture.undecided), *repeated],
     )
     judgement = judge(evidence, options.margin)
-    return runner.spent.added_to(compare_report(subject, evidence, judgement, options.margin, stored_transcript))
+    report = compare_report(subject, evidence, judgement, options.margin, stored_transcript)
+    drafts = [loaded.model_labelled for loaded in owner.suites.values()]
+    labelled = ModelLabelled(
+        [name for one in drafts for name in one.prompts], [name for one in drafts for name in one.tasks]
+    )
+    return runner.spent.added_to(with_model_labels(report, labelled))
 
 
 def _subject(versions: Versions, given: Path | None) -> Subject:
@@ -147,7 +155,9 @@ def _subject(versions: Versions, given: Path | None) -> Subject:
     if changes:
         message = f"The suite of {new.label} {'; '.join(changes)}. This comparison goes by {used}."
         warnings.insert(0, COMPARE_SUITES_DIFFER.finding(message))
-    return Subject(old.label, new.label, changed_files(old.tried, new.tried), used, changes, warnings=warnings)
+    return Subject(
+        old.label, new.label, changed_files(old.tried, new.tried), used, changes, warnings=warnings
+    )
 
 
 def _skills(versions: Versions, runner: Runner, agents: Sequence[Agent], *, dry: bool) -> Iterator[_Skill]:
@@ -155,12 +165,16 @@ def _skills(versions: Versions, runner: Runner, agents: Sequence[Agent], *, dry:
         bundle, tried = version.source.bundle, version.tried
         name = next(name for name, place in bundle.folders.items() if place == folder)
         plugin = InstalledPlugin(bundle.name, tried, bundle.folders) if bundle.is_plugin else None
-        tested = TestedSkill(runner.sandbox, name, subtree(tried, folder), versions.owner.suites[folder], plugin)
+        tested = TestedSkill(
+            runner.sandbox, name, subtree(tried, folder), versions.owner.suites[folder], plugin
+        )
         return AgentTrials(tested, runner, agents, dry=dry)
 
     for folder in sorted(versions.old.suites.keys() & versions.new.suites.keys()):
         old, new = harness(versions.old, folder), harness(versions.new, folder)
-        yield _Skill(old.name if old.tested.plugin else "", old, new, new if versions.owner is versions.new else old)
+        yield _Skill(
+            old.name if old.tested.plugin else "", old, new, new if versions.owner is versions.new else old
+        )
 
 
 class _Capture:
@@ -186,11 +200,15 @@ class _Capture:
     def _prompts(self, skill: _Skill, agent: Agent, group: str) -> Iterator[_Pair]:
         # A prompt that names the skill shows nothing about routing, and would hide a fall in the others.
         for one in (one for one in suite_cases(skill.owner) if not one.named):
-            old, new = (arm.routing_trial(agent, one.prompt, called=one.called) for arm in (skill.old, skill.new))
+            old, new = (
+                arm.routing_trial(agent, one.prompt, called=one.called) for arm in (skill.old, skill.new)
+            )
             kind: Kind = "recall" if one.expected else "nearMisses"
             self.has_same_routing |= old == new
             if old != new:
-                yield _Pair(Case(kind, one.id, (), (), (), group, one.prompt), skill, {"old": old, "new": new})
+                yield _Pair(
+                    Case(kind, one.id, (), (), (), group, one.prompt), skill, {"old": old, "new": new}
+                )
 
     def _tasks(self, skill: _Skill, agent: Agent, group: str) -> Iterator[_Pair]:
         for task in filter(_can_fail, skill.owner.suite.tasks):
@@ -221,7 +239,9 @@ class _Capture:
         """None is paid for unless both versions can be."""
         for pair in pairs:
             for harness, arms in ((pair.skill.old, pair.trials.keys() - {"new"}), (pair.skill.new, {"new"})):
-                if gap := why_blocked(harness, pair.trials["old"].agent, self._planned(pair, *arms), "artifact"):
+                if gap := why_blocked(
+                    harness, pair.trials["old"].agent, self._planned(pair, *arms), "artifact"
+                ):
                     which = "old" if harness is pair.skill.old else "new"
                     self.gaps.append(_gap(replace(gap, message=f"The {which} version: {gap.message}")))
                     return []
@@ -230,7 +250,9 @@ class _Capture:
         if any(more) and not self.gaps:
             cases = [
                 case._replace(old=[*case.old, *again.old], new=[*case.new, *again.new])
-                for case, again in zip(cases, self._run(pairs, more, "trials of cases that fell"), strict=True)
+                for case, again in zip(
+                    cases, self._run(pairs, more, "trials of cases that fell"), strict=True
+                )
             ]
         for host in sorted({host for host, _ in self._models}):
             old, new = self._models.get((host, "old")), self._models.get((host, "new"))
@@ -394,7 +416,9 @@ def _untried(skill: _Skill, changed: Sequence[str], commands: set[str]) -> Itera
     unrun = [path for path in unchecked if not _is_run(path, commands)]
     for path in changed:
         # A module is met through whatever imports it.
-        is_module = path in scripts and path in new.files and path not in entries and not contents.is_test(path)
+        is_module = (
+            path in scripts and path in new.files and path not in entries and not contents.is_test(path)
+        )
         if path in unrun or (is_module and len(unrun) == len(entries)):
             yield f"{path} changed, and no script check or task ran it."
 
