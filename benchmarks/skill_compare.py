@@ -65,12 +65,11 @@ def simulate(scenario: Scenario, comparisons: int, seed: int = 0) -> tuple[dict[
 
     verdicts, made = Counter(), 0
     for _ in range(comparisons):
-        cases = []
-        for at, (kind, (old, new)) in enumerate(truth):
-            case = Case(kind, str(at), draw(old, runs), draw(new, runs))
-            more = runs_wanted(case, runs) - runs
-            cases.append(case._replace(old=case.old + draw(old, more), new=case.new + draw(new, more)))
-            made += runs + more
+        cases = [Case(kind, "", draw(old, runs), draw(new, runs)) for kind, (old, new) in truth]
+        for case, (_, (old, new)), wanted in zip(cases, truth, runs_wanted(cases, runs), strict=True):
+            case.old.extend(draw(old, wanted - runs))
+            case.new.extend(draw(new, wanted - runs))
+            made += wanted
         verdicts[judge(Evidence(cases, runs)).verdict] += 1
     shares = {name: verdicts[name] / comparisons for name in ("better", "no worse", "cannot tell", "worse")}
     return shares, made / comparisons / len(truth)
@@ -78,7 +77,7 @@ def simulate(scenario: Scenario, comparisons: int, seed: int = 0) -> tuple[dict[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--comparisons", type=int, default=2000)
+    parser.add_argument("--comparisons", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     print("| Truth | Better | Worse | Cannot tell | Exit 0 | Runs a case |\n|---|---|---|---|---|---|")

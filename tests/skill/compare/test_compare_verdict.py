@@ -69,7 +69,8 @@ def test_one_case_is_judged_by_itself_while_the_mean_holds(old, new, verdict):
 
 def test_only_a_case_that_fell_gets_a_second_look_and_the_mean_ignores_it():
     pairs = [("11111", "11110"), ("11111", "11111"), ("11100", "11111"), ("11111", "1111?")]
-    assert [runs_wanted(case(*pair), 5) for pair in pairs] == [15, 5, 5, 5]
+    assert runs_wanted([case(*pair) for pair in pairs], 5) == [15, 5, 5, 5]
+    assert runs_wanted([case("11111", "00000")] * 2, 5) == [5, 5]
     looked = judged([case("1" * 15, "11110" + "1" * 10), *perfect()])
     assert looked.measures[0].change == judged([case("11111", "11110"), *perfect()]).measures[0].change
 

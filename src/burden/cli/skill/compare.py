@@ -43,6 +43,7 @@ def register(commands: Commands) -> None:
     add_judge_options(compare)
     add_trial_options(compare)
     add_policy(compare)
+    compare.set_defaults(usual_timeout=compare.get_default("timeout"))
 
 
 def _version(text: str) -> Path | str:
@@ -87,6 +88,7 @@ def _again(arguments: Arguments) -> list[str]:
             # The report may be posted, and an address may hold a key.
             shown = shown_url("chat", value) if name.endswith("url") else str(value)
             words += [f"--{name.replace('_', '-')}", shown]
+    words += ["--timeout", f"{arguments.timeout:g}"] * (arguments.timeout != arguments.usual_timeout)
     words += ["--protocol", "anthropic"] * (arguments.protocol == "anthropic")
     words += ["--host-command", shlex.join(arguments.host_command)] * bool(arguments.host_command)
     return words + ["--no-sandbox"] * arguments.no_sandbox

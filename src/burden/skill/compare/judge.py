@@ -80,12 +80,8 @@ def judge(evidence: Evidence, margin: float = MARGIN) -> Judgement:
     if evidence.identical:
         return Judgement("no worse", Status.PASS)
     cases, runs = evidence.cases, evidence.runs
-    looks: dict[tuple[str, Kind], list[Case]] = {}
-    for case in cases:
-        planned = case._replace(old=case.old[:runs], new=case.new[:runs])
-        looks.setdefault((case.group, case.kind), []).append(planned)
-    part = LEVEL / (sum(_WEIGHTS[kind] for _, kind in looks) + _WEIGHTS["single cases"])
-    measures = [_measure(own, margin, part * _WEIGHTS[kind]) for (_, kind), own in looks.items()]
+    looks, part = _looks(cases, runs)
+    measures = [_measure(own, margin, part * _WEIGHTS[own[0].kind]) for own in looks]
     # A case is tested at its planned runs or after its second look, so each takes half.
     each = part * _WEIGHTS["single cases"] / (2 * max(1, len(cases)))
     verdicts = [_single(case, runs, each) for case in cases]
@@ -111,11 +107,29 @@ def judge(evidence: Evidence, margin: float = MARGIN) -> Judgement:
     return Judgement("better" if is_better else "no worse", Status.PASS, (), measures, verdicts)
 
 
-def runs_wanted(case: Case, planned: int) -> int:
+def runs_wanted(cases: Sequence[Case], planned: int) -> list[int]:
     """A case that fell, and may have collapsed, gets one second look. Means never count those runs."""
-    old, new = passes(case.old[:planned]), passes(case.new[:planned], unknown=True)
-    in_doubt = new < old and change(old, new, planned, _FIRST_LOOK).lower <= -COLLAPSE
-    return max(3 * planned, 15) if in_doubt else planned
+
+    def in_doubt(case: Case) -> bool:
+        old, new = passes(case.old[:planned]), passes(case.new[:planned], unknown=True)
+        return new < old and change(old, new, planned, _FIRST_LOOK).lower <= -COLLAPSE
+
+    looks, part = _looks(cases, planned)
+    is_settled = any(_fell(own, part * _WEIGHTS[own[0].kind]) for own in looks)
+    return [max(3 * planned, 15) if not is_settled and in_doubt(case) else planned for case in cases]
+
+
+def _looks(cases: Sequence[Case], planned: int) -> tuple[list[list[Case]], Fraction]:
+    """The planned runs of each measure, and one part of the level."""
+    looks: dict[tuple[str, Kind], list[Case]] = {}
+    for case in cases:
+        first = case._replace(old=case.old[:planned], new=case.new[:planned])
+        looks.setdefault((case.group, case.kind), []).append(first)
+    return [*looks.values()], LEVEL / (sum(_WEIGHTS[kind] for _, kind in looks) + _WEIGHTS["single cases"])
+
+
+def _fell(cases: Sequence[Case], level: Fraction) -> bool:
+    return shows_gain([_stratum(case.old, case.new) for case in cases], level)
 
 
 def passes(runs: Sequence[Run], *, unknown: bool = False) -> int:
@@ -147,7 +161,7 @@ def _change(cases: Sequence[Case]) -> Interval:
 def _measure(cases: Sequence[Case], margin: float, level: Fraction) -> Measure:
     interval = _change(cases)
     measure = Measure(cases[0].group, cases[0].kind, cases, interval, "no worse")
-    if shows_gain([_stratum(case.old, case.new) for case in cases], level):
+    if _fell(cases, level):
         return measure._replace(verdict="worse")
     if interval.lower <= -margin:
         more = _runs_to_tell(cases, len(cases[0].old), margin, level)
@@ -158,7 +172,7 @@ def _measure(cases: Sequence[Case], margin: float, level: Fraction) -> Measure:
 
 def _single(case: Case, planned: int, level: Fraction) -> Verdict:
     runs, old, new = len(case.old), passes(case.old, unknown=True), passes(case.new)
-    if new < old and shows_gain([_stratum(case.old, case.new)], level):
+    if new < old and _fell([case], level):
         return "worse"
     interval = change(old, new, runs, _SECOND_LOOK if runs > planned else _FIRST_LOOK)
     return "no worse" if interval.lower > -COLLAPSE else "cannot tell"

@@ -35,7 +35,7 @@ from burden.skill.run.agent_trials import AgentTrials, Provenance
 from burden.skill.run.judging import Judging, add_votes
 from burden.skill.run.probes import why_blocked
 from burden.skill.run.release import DryRun, _reach
-from burden.skill.run.scripts import _names, script_checks, untested_scripts
+from burden.skill.run.scripts import _names, script_checks
 from burden.skill.run.tasks import _suite_gaps, _task, _task_run, contract_of, task_trials
 from burden.skill.run.tested_skill import Blocked, InstalledPlugin, TestedSkill
 from burden.skill.run.transcripts import stored_transcript
@@ -49,6 +49,7 @@ from burden.skill.run.versions import (
     suite_changes,
 )
 from burden.skill.structure.frontmatter import read_skill_file
+from burden.skill.structure.references.reach import Reach
 from burden.skill.suite import model as suite
 from burden.skill.suite.forbidden import refuse_forbidden
 
@@ -246,7 +247,7 @@ class _Capture:
                     self.gaps.append(_gap(replace(gap, message=f"The {which} version: {gap.message}")))
                     return []
         cases = self._run(pairs, [range(self._runs)] * len(pairs), "trials")
-        more = [range(self._runs, runs_wanted(case, self._runs)) for case in cases]
+        more = [range(self._runs, wanted) for wanted in runs_wanted(cases, self._runs)]
         if any(more) and not self.gaps:
             cases = [
                 case._replace(old=[*case.old, *again.old], new=[*case.new, *again.new])
@@ -400,7 +401,7 @@ def _untried(skill: _Skill, changed: Sequence[str], commands: set[str]) -> Itera
         kinds = {case.expected for case in suite_cases(skill.owner) if not case.named}
         if len(kinds) < 2:
             yield "The frontmatter changed, and the suite lacks positive prompts or near misses to route."
-    scripts = {*contents.scripts(old), *contents.scripts(new)}
+    scripts = contents.scripts(new)
     rest = [path for path in changed if path not in scripts and path != layout.SKILL_FILE]
     before, after = read_skill_file(old), read_skill_file(new)
     routing = {"description": ""}
@@ -411,15 +412,15 @@ def _untried(skill: _Skill, changed: Sequence[str], commands: set[str]) -> Itera
     for task in skill.owner.suite.tasks if changed else ():
         if not _can_fail(task):
             yield f"The task `{task.id}` has no assertion, so it was left out."
-    entries = contents.entry_points(new)
-    unchecked = untested_scripts(skill.new.tested)
-    unrun = [path for path in unchecked if not _is_run(path, commands)]
+    ran = commands | {" ".join(one.run) for one in skill.owner.suite.scripts}
+    reached = Reach(new).walk(
+        [path for path in scripts if _is_run(path, ran)],
+        lambda path: new.read(path).decode(errors="replace") if path in scripts else None,
+    )
     for path in changed:
-        # A module is met through whatever imports it.
-        is_module = (
-            path in scripts and path in new.files and path not in entries and not contents.is_test(path)
-        )
-        if path in unrun or (is_module and len(unrun) == len(entries)):
+        # No import names such a file, though each one runs it.
+        is_met = path in reached or (reached and posixpath.basename(path) == "__init__.py")
+        if path in scripts and not is_met and not contents.is_test(path):
             yield f"{path} changed, and no script check or task ran it."
 
 
