@@ -34,12 +34,12 @@ from burden.skill.policy import Policy
 from burden.skill.run.agent_trials import AgentTrials, Provenance
 from burden.skill.run.judging import Judging, add_votes
 from burden.skill.run.probes import why_blocked
-from burden.skill.run.release import DryRun, _reach
-from burden.skill.run.scripts import _names, script_checks
-from burden.skill.run.tasks import _suite_gaps, _task, _task_run, contract_of, task_trials
+from burden.skill.run.release import DryRun, reach_of
+from burden.skill.run.scripts import names_path, script_checks
+from burden.skill.run.tasks import contract_of, graded_run, suite_gaps, task_of, task_trials
 from burden.skill.run.tested_skill import Blocked, InstalledPlugin, TestedSkill
 from burden.skill.run.transcripts import stored_transcript
-from burden.skill.run.triggers import _explain_miss, suite_cases
+from burden.skill.run.triggers import explain_miss, suite_cases
 from burden.skill.run.versions import (
     COMPARE_SUITES_DIFFER,
     Version,
@@ -102,7 +102,7 @@ def compare(old: str, new: str, options: Options, *, dry: bool = False) -> Repor
         owner, subject = versions.owner, _subject(versions, options.suite)
         if not subject.changed:
             if dry:
-                return DryRun([], _reach(owner.suites.values()), list(subject.warnings))
+                return DryRun([], reach_of(owner.suites.values()), list(subject.warnings))
             evidence = Evidence(identical=True)
             return compare_report(subject, evidence, judge(evidence), options.margin)
         for loaded in owner.suites.values():
@@ -117,7 +117,7 @@ def compare(old: str, new: str, options: Options, *, dry: bool = False) -> Repor
             capture = _Capture(runner, options.judging, runs)
             pairs = [pair for one in skills for agent in agents for pair in capture.pairs(one, agent)]
             if dry:
-                return DryRun(capture.plan(pairs), _reach(owner.suites.values()), list(subject.warnings))
+                return DryRun(capture.plan(pairs), reach_of(owner.suites.values()), list(subject.warnings))
             # What is free comes first.
             is_more = any(posixpath.basename(path) != layout.SKILL_FILE for path in subject.changed)
             scripts = [script for one in skills for script in _scripts(one)] if is_more else []
@@ -315,11 +315,11 @@ class _Capture:
         arms: tuple[list[stored.TaskRun], list[stored.TaskRun]] = [], []
         try:
             for arm, trial, result in done:
-                arms[arm == "none"].append(_task_run(graders[arm], task, trial, result))
+                arms[arm == "none"].append(graded_run(graders[arm], task, trial, result))
         except Blocked as reason:
             self.gaps.append(_gap(reason.gap("artifact", task.id)))
             return [(None, str(reason))] * len(done)
-        whole = replace(_task(skill.owner, task, *arms), observed_on=pair.trials["old"].agent.host)
+        whole = replace(task_of(skill.owner, task, *arms), observed_on=pair.trials["old"].agent.host)
         add_votes([whole], self._runner, self._judging)
         self.judges.update([whole.judge] if whole.judge else ())
         strict, hopeful = score(whole, ""), score(whole, "", hopeful=True)
@@ -348,7 +348,7 @@ def _routed(pair: _Pair, done: Sequence[tuple[str, Trial, Result]]) -> Iterator[
         if picked is (pair.case.kind == "recall"):
             yield True, ""
         else:
-            yield False, f"The agent {'picked the skill' if picked else _explain_miss(record)}."
+            yield False, f"The agent {'picked the skill' if picked else explain_miss(record)}."
 
 
 def _can_fail(task: suite.Task) -> bool:
@@ -364,7 +364,8 @@ def _scripts(skill: _Skill) -> Iterator[Script]:
         checks = (script_checks(one.commands)[0] for one in (skill.old, skill.new))
         for old, new in zip(*checks, strict=True):
             name = f"{skill.label}/{old.id}" if skill.label else old.id
-            yield Script(name, *(None if one.blocked else one.passed for one in (old, new)), new.evidence)
+            before, after = (None if one.blocked else one.passed for one in (old, new))
+            yield Script(name, before, after, new.evidence)
 
 
 def _uncovered(
@@ -378,7 +379,7 @@ def _uncovered(
         messages += [f"{skill.label}: " * bool(skill.label) + one for one in _untried(skill, own, commands)]
         tasks, unchecked = skill.owner.suite.tasks, skill.owner.triggers.unchecked
         if own and tasks:
-            yield from map(_gap, _suite_gaps(tasks))
+            yield from map(_gap, suite_gaps(tasks))
         if skill.old.routing_skill != skill.new.routing_skill:
             yield from (_gap(untested("triggering", line, COMPARE_UNCOVERED.fix)) for line in unchecked)
     shared = [path for path in changed if not beneath(old | new, [path])]
@@ -425,4 +426,4 @@ def _untried(skill: _Skill, changed: Sequence[str], commands: set[str]) -> Itera
 
 
 def _is_run(path: str, commands: set[str]) -> bool:
-    return any(_names(command, posixpath.basename(path)) for command in commands)
+    return any(names_path(command, posixpath.basename(path)) for command in commands)

@@ -104,7 +104,7 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
             }
             if dry:
                 return DryRun(
-                    _plan([*harnesses.values()], options.judging.agent), _reach(suites.values()), warnings
+                    _plan([*harnesses.values()], options.judging.agent), reach_of(suites.values()), warnings
                 )
             destination = _destination(folder, bundle.name, options)
             evidence: dict[str, bytes] = {}
@@ -244,7 +244,7 @@ def _plan(harnesses: Sequence[AgentTrials], judge: Agent | None) -> list[Planned
     return [one for one in plan if one.trials]
 
 
-def _reach(suites: Iterable[LoadedSuite]) -> Reach:
+def reach_of(suites: Iterable[LoadedSuite]) -> Reach:
     by_kind = zip(*(loaded.reach for loaded in suites), strict=True)
     return Reach(*([*dict.fromkeys(chain(*lists))] for lists in by_kind))
 

@@ -41,7 +41,7 @@ def _names_plugin_script(tested: TestedSkill) -> bool:
     tree, within = tested.installed, tuple(f"{folder}/" for folder in tested.plugin.folders.values())
     text = "\n".join(tree.read(path).decode(errors="replace") for path in tree.files if path.endswith(".md"))
     shared = (path for path in contents.scripts(tested.plugin.installed) if not path.startswith(within))
-    return any(_names(text, path) for path in shared)
+    return any(names_path(text, path) for path in shared)
 
 
 def unmet_assertions(expect: object, run: FinishedRun) -> str | None:
@@ -62,11 +62,11 @@ def untested_scripts(tested: TestedSkill) -> list[str]:
     def read_script(path: str) -> str | None:
         return tree.read(path).decode(errors="replace") if path in shipped else None
 
-    reached = Reach(tree).walk([path for path in shipped if _names(words, path)], read_script)
+    reached = Reach(tree).walk([path for path in shipped if names_path(words, path)], read_script)
     return [path for path in contents.entry_points(tree) if path not in reached]
 
 
-def _names(words: str, path: str) -> bool:
+def names_path(words: str, path: str) -> bool:
     """`dry_run.py` does not name `run.py`, nor `build.json` `build.js`."""
     return re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w.-])", words) is not None
 

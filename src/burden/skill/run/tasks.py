@@ -64,7 +64,7 @@ def planned_questions(harness: AgentTrials) -> Iterator[Question | None]:
                 [_stand_in(task, task.fixture.with_skill, True)],
                 [_stand_in(task, task.fixture.baseline)],
             ]
-            yield from questions(_task(harness, task, *arms))
+            yield from questions(task_of(harness, task, *arms))
         for agent in harness.agents:
             runs, unmade = [], []
             for trial in task_trials(harness, agent, task):
@@ -74,7 +74,7 @@ def planned_questions(harness: AgentTrials) -> Iterator[Question | None]:
                 else:
                     runs.append(TaskRun("", []))
                     unmade.append(harness.name not in trial.skills)
-            planned = _task(harness, task, runs[: len(runs) // 2], runs[len(runs) // 2 :])
+            planned = task_of(harness, task, runs[: len(runs) // 2], runs[len(runs) // 2 :])
             yield from questions(planned, _prompt(harness, task))
             yield from (None for arm in unmade for _ in judged_sentences(planned, is_baseline=arm))
 
@@ -91,7 +91,7 @@ def _run_tasks(
     if gap := why_blocked(harness, agent, [trial for trials in planned for trial in trials], "artifact"):
         return gap
     done = [
-        replace(_task(harness, task, [], []), id=harness.labelled(task.id, agent), observed_on=agent.host)
+        replace(task_of(harness, task, [], []), id=harness.labelled(task.id, agent), observed_on=agent.host)
         for task in tasks
     ]
 
@@ -112,7 +112,7 @@ def _run_tasks(
             raise GapError(incomplete(agent, reasons, len(batch), "artifact"))
         for (task, trial, arm), result in zip(batch, results, strict=True):
             try:
-                arm.append(_task_run(harness, task, trial, result))
+                arm.append(graded_run(harness, task, trial, result))
             except Blocked as reason:
                 raise GapError(reason.gap("artifact", task.id)) from None
         add_votes([done[index] for index in wanted], harness.runner, judging)
@@ -126,7 +126,9 @@ def _run_tasks(
     return done
 
 
-def _task(harness: AgentTrials, task: suite.Task, with_skill: list[TaskRun], baseline: list[TaskRun]) -> Task:
+def task_of(
+    harness: AgentTrials, task: suite.Task, with_skill: list[TaskRun], baseline: list[TaskRun]
+) -> Task:
     made = Task(task.id, contract_of(task), with_skill, baseline)
     if not task.expect.rubric:
         return made
@@ -157,7 +159,7 @@ def _with_material(
     return replace(run, material=material, loaded=loaded)
 
 
-def _task_run(harness: AgentTrials, task: suite.Task, trial: Trial, result: Result) -> TaskRun:
+def graded_run(harness: AgentTrials, task: suite.Task, trial: Trial, result: Result) -> TaskRun:
     record = result.record
     workspace, output, assertions = Workspace.left_by(trial, record), record.output.encode(), []
     if task.output:
@@ -191,14 +193,14 @@ def _from_fixtures(harness: AgentTrials, judging: Judging) -> Artifacts:
         except Blocked as reason:
             gaps.append(reason.gap("artifact", task.id))
         else:
-            tasks.append(_task(harness, task, [with_skill], [baseline]))
+            tasks.append(task_of(harness, task, [with_skill], [baseline]))
     add_votes(tasks, harness.runner, judging)
     return _file(harness.tested, tasks, gaps)
 
 
 def _file(tested: TestedSkill, tasks: list[Task], gaps: list[Gap]) -> Artifacts:
     """The pair at the top is the one that shows the gain best, for readers that do not know `tasks`."""
-    gaps = gaps + _suite_gaps(tested.loaded.suite.tasks)
+    gaps = gaps + suite_gaps(tested.loaded.suite.tasks)
     if not tasks:
         return Artifacts(Contract(), "", "", tasks=[], gaps=gaps)
     best = max((score(task, "") for task in tasks), key=lambda one: one.with_skill.rate - one.baseline.rate)
@@ -214,7 +216,7 @@ def _file(tested: TestedSkill, tasks: list[Task], gaps: list[Gap]) -> Artifacts:
     )
 
 
-def _suite_gaps(tasks: list[suite.Task]) -> list[Gap]:
+def suite_gaps(tasks: list[suite.Task]) -> list[Gap]:
     if not tasks:
         return [
             untested("artifact", "The suite has no task.", "Add one under `tasks:` in evals/burden.yaml.")

@@ -106,7 +106,7 @@ def _observe_on(harness: AgentTrials, agent: Agent, provenance: Provenance) -> l
             reasons += [record.reason] if record.ended != "completed" else []
             picked = "body" in record.seen if by_name else harness.name in record.picked
             if case.expected and not picked:
-                case.misses.append(_explain_miss(record))
+                case.misses.append(explain_miss(record))
             if by_name and picked and not case.expected:
                 case.misses.append(_explain_unasked_load(harness, agent, record))
             case.transcript_digests.append(result.transcript)
@@ -135,7 +135,7 @@ def _explain_unasked_load(harness: AgentTrials, agent: Agent, record: Record) ->
     return "opened the skill unasked, though the host did not offer it"
 
 
-def _explain_miss(record: Record) -> str:
+def explain_miss(record: Record) -> str:
     # A token is about four characters. Local servers drop tools and cut prompts without a word.
     if 0 < record.usage.input < record.characters / 10 and not record.picked:
         return (
