@@ -10,6 +10,7 @@ from support import judges
 from support.endpoints import Status, endpoint
 from support.models import says
 from support.repositories import Repository
+from support.skills import write_skill
 from support.suites import Authored
 
 
@@ -166,6 +167,20 @@ def test_a_scripted_model_is_a_fixture(compare, skill, tmp_path):
     script.write_text(json.dumps({"scriptVersion": 1, "rules": [{"steps": [{"say": "# Summary"}]}]}))
     result = compare("--host", "api", "--model-script", script)
     assert (result.exit, result.json["fixture"]) == (3, True)
+
+
+def test_a_plugin_is_compared_skill_by_skill_with_what_they_share(burden, skill, repo):
+    repo.write(".claude-plugin/plugin.json", '{"name": "kit"}')
+    write_skill(repo.root / "skills", "other")
+    repo.commit()
+    repo.write("scripts/shared.sh")
+    write_skill(repo.root / "skills", "added")
+    result = burden("skill", "compare", "git:HEAD", repo.root, "--json")
+    assert (result.exit, result.json["runs"]) == (3, 1)
+    assert [one["message"].split()[0] for one in result.findings("COMPARE-UNCOVERED")] == [
+        "skills/added",
+        "scripts/shared.sh",
+    ]
 
 
 def test_bad_arguments(burden, compare, repo, tmp_path):

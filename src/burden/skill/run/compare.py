@@ -113,7 +113,8 @@ def compare(old: str, new: str, options: Options, *, dry: bool = False) -> Repor
         digests = [one.tried.digests() for one in versions[:2]]
         with open_runner(options.settings, [digests, agents], dry=dry) as runner:
             skills = list(_skills(versions, runner, agents, dry=dry))
-            runs = options.runs or max((one.owner.triggers.runs for one in skills), default=0)
+            asking = [one.owner for one in skills if one.owner.tested.loaded.cases or one.owner.suite.tasks]
+            runs = options.runs or max((one.triggers.runs for one in asking), default=0)
             capture = _Capture(runner, options.judging, runs)
             pairs = [pair for one in skills for agent in agents for pair in capture.pairs(one, agent)]
             if dry:
