@@ -56,8 +56,13 @@ class AgentTrials:
         return any(agent.script is None for agent in self.agents)
 
     @property
+    def is_stand_in(self) -> bool:
+        """One run of a scripted model is no sample. Like a fixture's pair, it is judged as it stands."""
+        return not self.has_real_model and self.triggers.runs == 1
+
+    @property
     def stopping_rule(self) -> StoppingRule:
-        return StoppingRule(self.triggers.runs, self.triggers.minimum_repeat_rate)
+        return StoppingRule(self.triggers.runs, 0 if self.is_stand_in else self.triggers.minimum_repeat_rate)
 
     @cached_property
     def skill(self) -> Skill:

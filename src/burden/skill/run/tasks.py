@@ -44,13 +44,10 @@ def artifact_evidence(harness: AgentTrials, judging: Judging) -> Artifacts:
     results = [_run_tasks(harness, agent, provenance, judging) for agent in harness.agents]
     tasks = [task for result in results if isinstance(result, list) for task in result]
     gaps = [result for result in results if isinstance(result, Gap)]
-    file = replace(
-        _file(harness.tested, tasks, gaps),
-        provenance=provenance.as_json(),
-        decision_rule=DECISION_RULE,
-        planned_runs=harness.stopping_rule.planned,
-        minimum_repeat_rate=harness.stopping_rule.rate,
-    )
+    file = replace(_file(harness.tested, tasks, gaps), provenance=provenance.as_json())
+    if not harness.is_stand_in:
+        planned, rate = harness.stopping_rule
+        file = replace(file, decision_rule=DECISION_RULE, planned_runs=planned, minimum_repeat_rate=rate)
     if tasks and harness.has_real_model:
         file = replace(file, artifact_mode="captured-artifacts")
     return with_judge(file, judging)

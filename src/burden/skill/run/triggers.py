@@ -70,7 +70,9 @@ def _observed(harness: AgentTrials) -> Cases:
         results = [reason.gap("triggering")]
     cases = [case for result in results if isinstance(result, list) for case in result]
     gaps = [result for result in results if isinstance(result, Gap)]
-    file = replace(_file(harness, cases, gaps), provenance=provenance.as_json(), decision_rule=DECISION_RULE)
+    file = replace(_file(harness, cases, gaps), provenance=provenance.as_json())
+    if not harness.is_stand_in:
+        file = replace(file, decision_rule=DECISION_RULE)
     return (
         replace(file, evaluation_mode="captured-observations") if cases and harness.has_real_model else file
     )
