@@ -75,7 +75,10 @@ def name_fault(name: str) -> str | None:
 
 
 def read_skill_file(tree: Tree) -> SkillFile:
-    data = tree.read(SKILL_FILE)
+    return parse_skill_file(tree.read(SKILL_FILE))
+
+
+def parse_skill_file(data: bytes) -> SkillFile:
     try:
         text = decode(data, SKILL_FILE)
     except InputError as error:

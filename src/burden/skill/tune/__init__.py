@@ -1,0 +1,1 @@
+"""`skill tune`: which description to offer, and the patch that holds it."""
