@@ -98,7 +98,9 @@ def tune(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRu
 def _chosen_skill(bundle: Bundle, name: str | None, folder: Path) -> str:
     names = list(bundle.folders)
     if name is None and len(names) != 1:
-        raise InputError("USAGE", f"Name one of this plugin's skills with --skill: {', '.join(names)}.", folder)
+        raise InputError(
+            "USAGE", f"Name one of this plugin's skills with --skill: {', '.join(names)}.", folder
+        )
     if name is not None and name not in names:
         raise InputError("USAGE", f"There is no skill `{name}` here. {suggest(name, names)}", folder)
     return name or names[0]
@@ -169,7 +171,9 @@ class _Tuning:
     def _trials(self, harness: AgentTrials, cases: Sequence[Case]) -> list[Trial]:
         first = _FIRST_HELD_OUT_REPEAT if cases is self.prompts.held_out else 0
         firsts = [harness.routing_trial(self.options.agent, case.prompt) for case in cases]
-        return [replace(trial, repeat=first + run) for trial in firsts for run in range(harness.triggers.runs)]
+        return [
+            replace(trial, repeat=first + run) for trial in firsts for run in range(harness.triggers.runs)
+        ]
 
     def _harness_for(self, description: str) -> AgentTrials:
         """On the bytes that the patch would leave, so `skill run` then finds these trials on record."""
@@ -178,14 +182,20 @@ class _Tuning:
         tested = self.harness.tested
         root = Path(mkdtemp(dir=self.scratch), tested.installed.root.name)
         copy_tree(tested.installed, root)
-        write_bytes(root / SKILL_FILE, with_description(self.original, description, str(self.file)), force=True)
+        write_bytes(
+            root / SKILL_FILE, with_description(self.original, description, str(self.file)), force=True
+        )
         harness = AgentTrials(tested._replace(installed=scan(root)), self.runner, self.harness.agents)
         harness.control_faults = self.harness.control_faults
         return harness
 
     def _route(self, description: str, cases: Sequence[Case]) -> Score:
         harness, agent = self._harness_for(description), self.options.agent
-        trials, runs, is_held_out = self._trials(harness, cases), harness.triggers.runs, cases is self.prompts.held_out
+        trials, runs, is_held_out = (
+            self._trials(harness, cases),
+            harness.triggers.runs,
+            cases is self.prompts.held_out,
+        )
         if gap := why_blocked(harness, agent, trials, "triggering"):
             raise Blocked(gap.message)
         label = "the current description" if harness is self.harness else "a proposal"
@@ -215,7 +225,11 @@ class _Tuning:
         write_bytes(path, diff, force=self.options.force or not self.options.patch)
         data = {**report.data, "patch": diff.decode(), "patchFile": str(path), "applied": self.options.apply}
         if not self.options.apply:
-            where = ("apply", str(path)) if base == Path.cwd() else ("-C", str(base), "apply", str(path.resolve()))
+            where = (
+                ("apply", str(path))
+                if base == Path.cwd()
+                else ("-C", str(base), "apply", str(path.resolve()))
+            )
             return report._replace(data=data, next_command=("git", *where))
         if read_bytes(real) != self.original:
             message = f"This was edited during the run, so it is left as it is. The patch is in {path}."

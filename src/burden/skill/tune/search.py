@@ -39,7 +39,9 @@ class Score(NamedTuple):
     runs: int
 
     def of(self, *, expected: bool) -> list[int]:
-        return [right for case, right in zip(self.cases, self.right, strict=True) if case.expected is expected]
+        return [
+            right for case, right in zip(self.cases, self.right, strict=True) if case.expected is expected
+        ]
 
     @property
     def missed(self) -> int:
@@ -75,7 +77,9 @@ def split(cases: Sequence[Case], name: str, shown: str) -> Split:
         unseen = [
             case
             for case in own
-            if not re.search(rf"(?<!\w){re.escape(prompt_key(case.prompt).rstrip('.?!'))}(?!\w)", text, re.ASCII)
+            if not re.search(
+                rf"(?<!\w){re.escape(prompt_key(case.prompt).rstrip('.?!'))}(?!\w)", text, re.ASCII
+            )
             and not (expected and names_skill(case.prompt, name))
         ]
         unseen.sort(key=lambda case: hashlib.sha256(prompt_key(case.prompt).encode()).digest())
