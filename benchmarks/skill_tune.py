@@ -46,7 +46,7 @@ CANNOT_HELP = {
     "No better, but suits other prompts": Scenario(POOR, POOR, spread, redrawn=True),
     "The same, and each prompt always or never fires": Scenario(POOR, POOR, all_or_none, redrawn=True),
     "Learns the seen prompts by heart": Scenario(POOR, POOR, spread, redrawn=True, learns_seen=True),
-    "Fires on everything": Scenario((0.1, 0.95), (1, 0)),
+    "Fires on everything, where the current one fires on 0.1": Scenario((0.1, 0.95), (1, 0)),
 }
 HELPS = {
     "Recall from 0.2 to 0.9": Scenario((0.2, 0.95), (0.9, 0.95)),
