@@ -77,7 +77,14 @@ class Runner:
         self._given_up: dict[str, str] = {}
 
     def is_on_record(self, trial: Trial) -> bool:
-        return self.store.find(self._key(trial), self._round_for(trial)).record is not None
+        return self.on_record(trial) is not None
+
+    def on_record(self, trial: Trial) -> Record | None:
+        return self.store.find(self._key(trial), self._round_for(trial)).record
+
+    def note_look(self, trial: Trial, runs: int) -> int:
+        """That it is judged as one of `runs` repeats. Says which try that is."""
+        return self.store.note_look(self._key(trial), runs)
 
     def run(self, trials: Sequence[Trial], label: str, *, reuse: bool = True) -> Iterator[Result]:
         """Results in the order of the trials."""

@@ -2,6 +2,7 @@
 
     objects/HEX        a record or a transcript, named for its digest
     trials/KEY/N.json  attempt N: written before it starts, and again when it ends
+    looks/KEY/C-R      empty: capture C of this trial was judged, as one of R runs
     rounds/HEX         a fresh capture that has not finished
 
 An attempt with no record was lost to a kill. Nothing is ever removed but a finished round.
@@ -115,6 +116,14 @@ class Store:
 
     def has(self, digest: str) -> bool:
         return self._object(digest).is_file()
+
+    def note_look(self, key: str, runs: int) -> int:
+        """How many different results of this trial and its repeats have been seen, this one included."""
+        folder, captures = self.root / "looks" / _hex(key), self.find(key).captures
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{captures}-{runs}").touch()
+        looks = [path.name.partition("-")[0] for path in folder.glob("*-*")]
+        return len(looks) + max(0, captures - len(set(looks)))
 
     def open_round(self, subject: str, *, keep: bool) -> str:
         """A name for capturing everything again. A round that was cut short is taken up where it stopped."""

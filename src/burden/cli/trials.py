@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from burden.capture.settings import Settings
     from burden.capture.trial import Agent
     from burden.core.findings import Finding
+    from burden.skill.run.forecast import Forecast
     from burden.skill.suite.read import Reach
 
 _REACH_TITLES = {
@@ -146,6 +147,7 @@ def plan_text(
     format_name: str,
     reach: "Reach | None" = None,
     findings: Sequence["Finding"] = (),
+    forecast: "Forecast | None" = None,
 ) -> str:
     """No report, since nothing was judged. `reach` is what a suite asks of the machine."""
     from burden.capture.gateway.endpoint import shown_url
@@ -172,6 +174,7 @@ def plan_text(
             for one, url in zip(plan, urls, strict=True)
         ]
         data = {"dryRun": True, "trials": trials, "onRecord": on_record, "plan": rows}
+        data |= forecast.data if forecast else {}
         data |= {"findings": [one._asdict() for one in findings]} if findings else {}
         return dump(data | ({"reach": asked} if asked else {})).rstrip()
     cells = [(*map(str, one[:4]), url or "a model script") for one, url in zip(plan, urls, strict=True)]
@@ -180,6 +183,7 @@ def plan_text(
         f"{count(trials, 'trial')} with a model: {on_record:,} on record, {trials - on_record:,} to run."
     ]
     lines += table_lines(table) if plan else ()
+    lines += [plain_lines(forecast.lines)] if forecast else ()
     for key, values in asked.items():
         if values:
             lines += ["", f"{_REACH_TITLES[key]}:", plain_lines(f"  {value}" for value in values)]

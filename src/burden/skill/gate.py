@@ -9,7 +9,6 @@ from burden.core.errors import InputError
 from burden.core.files import write_bytes
 from burden.core.folders import is_within
 from burden.core.report import Report
-from burden.core.status import Status
 from burden.core.tree import Tree, name_of, scan
 from burden.skill import layout
 from burden.skill.attestation import Anchor, attestation_bytes
@@ -44,8 +43,8 @@ def attest(bundle: Path, output: Path, key: Path | None, policy: Policy, *, forc
             "USAGE", "An attestation counts only outside the bundle. Write it elsewhere.", output
         )
     judgement = _judge_folder(bundle, policy, Anchor(), "local")
-    if judgement.readiness.reaches("local") and judgement.readiness.judge is not Status.PASS:
-        # No attestation would release it, and a calibration added later changes the evidence root.
+    if judgement.readiness.reaches("local") and not judgement.readiness.lacks_only_anchor:
+        # No attestation would release it, and what is added later changes the evidence root.
         judgement = _judge_folder(bundle, policy, Anchor(), "production")
     if judgement.evidence_root is None or not judgement.readiness.reaches(judgement.required):
         report = gate_report(judgement, "skill.attest", str(bundle))

@@ -28,6 +28,7 @@ from burden.skill.policy import Policy
 from burden.skill.readiness import Level, Readiness, of_all, wrong_kind_of_evidence
 from burden.skill.structure.judge import SkillContents, judge_shared_files, judge_structure
 from burden.skill.structure.preflight import under
+from burden.skill.sufficiency import thin_evidence, tries_of, unmet_demands
 
 SOURCES: Mapping[Layer, str] = {
     "triggering": layout.CASES,
@@ -102,16 +103,19 @@ def judge(candidate: Candidate, policy: Policy, anchor: Anchor, required: Level)
         layers = {
             layer: _unproven(verdict)
             if SOURCES.get(layer) in stale
-            else _on_required_agents(layer, verdict, evidence, policy)
+            else _with_policy_demands(layer, verdict, evidence, policy)
             for layer, verdict in _judge_layers(candidate, folder, policy, shared, installed).items()
         }
         standing = judge_standing(evidence.artifacts, policy)
+        thin = list(thin_evidence(evidence, name, policy))
         readiness = Readiness(
             layers=worst(verdict.status for verdict in layers.values()),
             captured=frozenset(path for path in MODES if is_captured(path, evidence.values[path])),
             intact=not has_error(integrity),
             anchor=anchor_status,
             judge=standing.status,
+            thin=bool(thin),
+            tries=max(tries_of(evidence.values[path]) for path in MODES),
         )
         placed = partial(_placed, candidate, folder)
         findings = placed(integrity)
@@ -123,9 +127,9 @@ def judge(candidate: Candidate, policy: Policy, anchor: Anchor, required: Level)
             one for one in wrong_kind_of_evidence(readiness, required) if one.path not in with_gaps
         )
         if required == "production":
-            findings += placed(standing.findings)
+            findings += placed([*thin, *standing.findings])
         elif readiness.reaches("local"):
-            findings += placed(one._replace(severity="warning") for one in standing.findings)
+            findings += placed(one._replace(severity="warning") for one in [*thin, *standing.findings])
         return Judgement(name, layers, readiness, required, findings + anchor_findings, root, evidence)
 
     skills = {folder: judge_skill(name, folder) for name, folder in bundle.folders.items()}
@@ -194,11 +198,12 @@ def rests_on_agents(layer: Layer, evidence: Evidence) -> bool:
     return layer in ("triggering", "stability", "artifact")
 
 
-def _on_required_agents(layer: Layer, verdict: Verdict, evidence: Evidence, policy: Policy) -> Verdict:
+def _with_policy_demands(layer: Layer, verdict: Verdict, evidence: Evidence, policy: Policy) -> Verdict:
     if not rests_on_agents(layer, evidence):
         return verdict
     path = SOURCES[layer]
-    if not (findings := list(untested_agents(path, evidence.values[path], policy.required_agents))):
+    agents = untested_agents(path, evidence.values[path], policy.required_agents)
+    if not (findings := [*agents, *unmet_demands(path, evidence, policy)]):
         return verdict
     # Triggering has said it for the same trials.
     findings = verdict.findings + findings * (layer != "stability")

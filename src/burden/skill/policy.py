@@ -22,6 +22,12 @@ class Policy(NamedTuple):
     minimum_precision: float = 0.8
     minimum_recall: float = 0.8
     minimum_repeat_rate: float = 0.6
+    minimum_positive_prompts: int = 5
+    """The fewest on which a perfect recall's interval lies well above one half."""
+    minimum_negative_prompts: int = 5
+    minimum_tasks: int = 1
+    decision_rule: str | None = None
+    max_tries: int | None = None
     max_judge_wrong_passes: float = 0.2
     """On the upper bound of the rate."""
     vouched_extensions: Mapping[str, tuple[str, ...]] = {}

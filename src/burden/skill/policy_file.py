@@ -29,6 +29,9 @@ class Floors(StrictModel):
     precision: Rate = _DEFAULT.minimum_precision
     recall: Rate = _DEFAULT.minimum_recall
     repeat_rate: Rate = _DEFAULT.minimum_repeat_rate
+    positive_prompts: Positive = _DEFAULT.minimum_positive_prompts
+    negative_prompts: Positive = _DEFAULT.minimum_negative_prompts
+    tasks: Positive = _DEFAULT.minimum_tasks
     judge_wrong_passes: Rate = _DEFAULT.max_judge_wrong_passes
 
 
@@ -57,6 +60,8 @@ class PolicyFile(StrictModel):
     floors: Floors = msgspec.field(default_factory=Floors)
     vouched_extensions: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
     required_agents: tuple[AgentPattern, ...] = ()
+    decision_rule: Literal["exact-sequential-1"] | None = None
+    max_tries: Positive | None = None
     suite: SuiteLimits = msgspec.field(default_factory=SuiteLimits)
     schema: str | None = msgspec.field(default=None, name="$schema")
 
@@ -83,6 +88,11 @@ def read_policy(path: Path | None, bundle: Path | None) -> Policy:
         minimum_precision=file.floors.precision,
         minimum_recall=file.floors.recall,
         minimum_repeat_rate=file.floors.repeat_rate,
+        minimum_positive_prompts=file.floors.positive_prompts,
+        minimum_negative_prompts=file.floors.negative_prompts,
+        minimum_tasks=file.floors.tasks,
+        decision_rule=file.decision_rule,
+        max_tries=file.max_tries,
         max_judge_wrong_passes=file.floors.judge_wrong_passes,
         vouched_extensions=file.vouched_extensions,
         required_agents=tuple(RequiredAgent(one.host, one.model) for one in file.required_agents),

@@ -3,7 +3,8 @@
 - `checks`: all eight layers pass, on fixtures or on captured evidence.
 - `fixture`: `checks`, on fixtures alone. A rehearsal, and no step towards a release.
 - `local`: `checks`, on captured evidence alone, which matches its digests and this skill.
-- `production`: `local`, an attestation from outside the bundle holds, and no uncalibrated judge decided.
+- `production`: `local`, on enough cases and with no uncalibrated judge, and an attestation from outside the
+  bundle holds.
 
 Whatever the level, it is FAIL if a layer fails, or if a digest or the attestation does not hold.
 """
@@ -39,6 +40,13 @@ class Readiness(NamedTuple):
     """In a plugin: a file is captured for some of the skills only."""
     judge: Status = Status.PASS
     """Whether each model judge that decided anything is calibrated."""
+    thin: bool = False
+    """It has fewer cases than the policy's floors."""
+    tries: int = 1
+
+    @property
+    def lacks_only_anchor(self) -> bool:
+        return self.reaches("local") and self.judge is Status.PASS and not self.thin
 
     @property
     def checks_passed(self) -> bool:
@@ -54,7 +62,10 @@ class Readiness(NamedTuple):
             "checks": self.checks_passed and self.intact,
             "fixture": self.checks_passed and self.intact and not self.captured and not self.mixed,
             "local": local,
-            "production": local and self.anchor is Status.PASS and self.judge is Status.PASS,
+            "production": local
+            and self.anchor is Status.PASS
+            and self.judge is Status.PASS
+            and not self.thin,
         }[level]
 
     @property
@@ -77,6 +88,8 @@ class Readiness(NamedTuple):
             "localEvidenceReady": self.local_evidence_ready,
             "trustAnchorValid": self.anchor is Status.PASS,
             "productionReady": self.reaches("production"),
+            "thinEvidence": self.thin,
+            "tries": self.tries,
         }
 
 
@@ -89,6 +102,8 @@ def of_all(parts: Sequence[Readiness]) -> Readiness:
         worst(part.anchor for part in parts),
         mixed=len({part.captured for part in parts}) > 1,
         judge=worst(part.judge for part in parts),
+        thin=any(part.thin for part in parts),
+        tries=max(part.tries for part in parts),
     )
 
 

@@ -17,6 +17,7 @@ from burden.skill.layers.triggering import pooled_keys
 from burden.skill.manifest import shown_path
 from burden.skill.model_labelled import ModelLabelled, with_model_labels
 from burden.skill.readiness import EVIDENCE_FIXTURE
+from burden.skill.sufficiency import EVIDENCE_THIN
 
 if TYPE_CHECKING:
     from burden.core.figures import Transcripts
@@ -160,6 +161,8 @@ def _next_command(judgement: Judgement, bundle: str) -> tuple[str, ...]:
     if readiness.level == "production":
         return ("burden", "skill", "pack", bundle, "-o", f"{judgement.name}.skill")
     if readiness.level == "local" and readiness.anchor is not Status.FAIL:
+        if readiness.thin:
+            return ("burden", "explain", EVIDENCE_THIN.code)
         if readiness.judge is not Status.PASS:
             return ("burden", "skill", "review", bundle, "-o", f"{judgement.name}.review.html")
         return ("burden", "skill", "attest", bundle, "-o", f"{judgement.name}.attestation.json")

@@ -105,7 +105,7 @@ def _run(arguments: Arguments) -> Report | str:
     result = run(arguments.folder, options, dry=arguments.dry_run)
     if isinstance(result, Report):
         return result
-    return plan_text(result.plan, arguments.format, result.reach, result.warnings)
+    return plan_text(result.plan, arguments.format, result.reach, result.warnings, result.forecast)
 
 
 def _gate(arguments: Arguments) -> Report:

@@ -61,7 +61,7 @@ def capture_digest(path: str, value: Mapping[str, Any]) -> str:
     provenance = value["provenance"]
     circumstances = (
         *("source", "subjectDigest", "suiteDigest", "executable"),
-        *("hosts", "earlierCaptures", "sandbox", "environment", "judge"),
+        *("hosts", "earlierCaptures", "tries", "sandbox", "environment", "judge"),
     )
     return digest_value(
         {key: value[key] for key in _CAPTURE_KEYS if key in value}

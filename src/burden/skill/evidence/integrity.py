@@ -11,6 +11,7 @@ from burden.skill.evidence.agents import agents_of
 from burden.skill.evidence.digests import MODES, capture_digest, content_digests, is_captured, provenance_of
 from burden.skill.evidence.model import Artifacts
 from burden.skill.evidence.read import Evidence
+from burden.skill.sufficiency import chance_after, tries_of
 
 PROVENANCE_INVALID = Rule(
     "PROVENANCE-INVALID",
@@ -30,8 +31,8 @@ EVIDENCE_SUPERSEDED = Rule(
 )
 CAPTURE_REPEATED = Rule(
     "CAPTURE-REPEATED",
-    "The same trials were captured before. Rolling again until the result is green proves little.",
-    "Ask why. To settle a doubt, raise `runs` instead of capturing again.",
+    "The same trials were judged before, from another capture or with other `runs`. Each try adds luck.",
+    "Ask why. Choose `runs` before the first look: `--dry-run` says what they can detect.",
     "warning",
 )
 
@@ -51,9 +52,7 @@ def judge_integrity(evidence: Evidence, subject: str, executable: list[str] | No
             yield EVIDENCE_SUPERSEDED.finding(
                 f"The evidence that the skill holds is not used: {file.supersedes}", path
             )
-        if type(earlier := provenance.get("earlierCaptures")) is int and earlier > 0:
-            message = f"This replaces {count(earlier, 'earlier capture')} of the same trials."
-            yield CAPTURE_REPEATED.finding(message, path, pointer="/provenance/earlierCaptures")
+        yield from _repeated(path, value)
         if is_captured(path, value):
             yield from list(_provenance_invalid(path, value, provenance)) or _edited(path, value, provenance)
     yield from _pair_not_from_tasks(evidence.artifacts)
@@ -61,6 +60,23 @@ def judge_integrity(evidence: Evidence, subject: str, executable: list[str] | No
     if evidence.artifacts.artifact_mode != "fixture" and any(judge.is_fixture for judge in judges):
         message = "A scripted model judged this evidence, and it is labelled as captured."
         yield PROVENANCE_INVALID.finding(message, layout.ARTIFACTS, pointer="/artifactMode")
+
+
+def _repeated(path: str, value: dict[str, Any]) -> Iterator[Finding]:
+    if (tries := tries_of(value)) == 1:
+        return
+    earlier, causes, key = provenance_of(value).get("earlierCaptures"), [], "tries"
+    if type(earlier) is int and earlier > 0:
+        causes, key = [f"it replaces {count(earlier, 'earlier capture')}"], "earlierCaptures"
+    if not causes or tries - 1 != earlier:
+        causes.append("`runs` was changed after a look at the result")
+    message = f"This is try {tries} at the same trials: {', and '.join(causes)}."
+    if path in (layout.CASES, layout.ARTIFACTS):
+        message += (
+            f" What passes by luck in {chance_after(1):.0%} of single tries passes one of {tries} "
+            f"up to {chance_after(tries):.0%} of the time."
+        )
+    yield CAPTURE_REPEATED.finding(message, path, pointer=f"/provenance/{key}")
 
 
 def _provenance_invalid(path: str, value: dict[str, Any], provenance: dict[str, Any]) -> Iterator[Finding]:

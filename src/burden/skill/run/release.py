@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,10 +13,8 @@ import msgspec
 
 from burden import __version__
 from burden.capture.agents import Choice, chosen_agents
-from burden.capture.model_judge import ModelJudge
 from burden.capture.runner import Planned, open_runner
 from burden.capture.settings import Settings
-from burden.capture.trial import Agent, Trial
 from burden.core.documents import json_bytes
 from burden.core.errors import InputError
 from burden.core.files import write_bytes
@@ -29,7 +27,7 @@ from burden.skill import layout
 from burden.skill.attestation import Anchor
 from burden.skill.bundle import joined, subtree
 from burden.skill.evidence.digests import MODES, capture_digest, content_digests, is_captured, subject_digest
-from burden.skill.evidence.model import CAPTURE_VERSION, Checks, EvidenceFile
+from burden.skill.evidence.model import CAPTURE_VERSION, Artifacts, Cases, Checks, EvidenceFile
 from burden.skill.evidence.read import parse_file
 from burden.skill.exclusion import keeping
 from burden.skill.gate import read_candidate
@@ -39,13 +37,14 @@ from burden.skill.policy import Policy
 from burden.skill.readiness import Level
 from burden.skill.report import gate_report
 from burden.skill.run.agent_trials import AgentTrials, Provenance
+from burden.skill.run.forecast import Forecast, forecast
 from burden.skill.run.hosts import host_evidence
 from burden.skill.run.judging import Judging, unmatched_labels
-from burden.skill.run.safety import safety_checks, safety_trials
+from burden.skill.run.safety import safety_checks
 from burden.skill.run.scripts import script_checks, untested_scripts
 from burden.skill.run.source import load_suites, own_files, read_source, source_faults
 from burden.skill.run.stored_evidence import model_labels, reasons_outdated, relabelled, suite_digest
-from burden.skill.run.tasks import artifact_evidence, planned_questions, task_trials
+from burden.skill.run.tasks import artifact_evidence, task_trials
 from burden.skill.run.tested_skill import InstalledPlugin, TestedSkill
 from burden.skill.run.transcripts import stored_transcript
 from burden.skill.run.triggers import trigger_evidence, trigger_trials
@@ -70,6 +69,7 @@ class DryRun(NamedTuple):
     plan: list[Planned]
     reach: Reach
     warnings: list[Finding]
+    forecast: Forecast | None = None
 
 
 def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun:
@@ -103,9 +103,8 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
                 for name, place in bundle.folders.items()
             }
             if dry:
-                return DryRun(
-                    _plan([*harnesses.values()], options.judging.agent), reach_of(suites.values()), warnings
-                )
+                plan, expected = forecast([*harnesses.values()], options.judging.agent, options.policy)
+                return DryRun(plan, reach_of(suites.values()), warnings, expected)
             destination = _destination(folder, bundle.name, options)
             evidence: dict[str, bytes] = {}
             for place, harness in harnesses.items():
@@ -147,7 +146,12 @@ def _gather_evidence(harness: AgentTrials, author: Tree, subject: str, judging: 
     def choose(path: str, file: EvidenceFile, *, in_suite: bool, tried: bool) -> bytes:
         used = harness.commands.used_environment
         file = msgspec.structs.replace(file, model_labelled=model_labels(harness, path))
-        more = {"environment": used and used.digest, "suiteDigest": suite_digest(harness, path)}
+        tries = _note_tries(harness, file) if harness.has_real_model else 1
+        more = {
+            "environment": used and used.digest,
+            "suiteDigest": suite_digest(harness, path),
+            "tries": tries > 1 and tries,
+        }
         value = _with_digests(
             path, file, provenance | {key: digest for key, digest in more.items() if digest}
         )
@@ -219,29 +223,15 @@ def _is_untouched_candidate(folder: Path) -> bool:
     return not has_suite and is_untouched(folder)
 
 
-def _planned_trials(harness: AgentTrials) -> Iterator[tuple[str, str, list[Trial]]]:
-    """By host and kind, all that would ask a model."""
-    suite = harness.suite
+def _note_tries(harness: AgentTrials, file: EvidenceFile) -> int:
+    """Which try this is, for the case that has had the most. A host that gave no result has had no look."""
+    runs, firsts = harness.triggers.runs, []
     for agent in harness.agents:
-        yield agent.host, "trigger", trigger_trials(harness, agent)
-        yield agent.host, "task", [one for task in suite.tasks for one in task_trials(harness, agent, task)]
-        cases = (case for case in suite.safety if case.prompt)
-        yield agent.host, "safety", [one for case in cases for one in safety_trials(harness, agent, case)]
-
-
-def _plan(harnesses: Sequence[AgentTrials], judge: Agent | None) -> list[Planned]:
-    on_record: dict[tuple[str, str], list[bool]] = {}
-    agents: dict[str, Agent] = {}
-    for harness in harnesses:
-        agents |= {agent.host: agent for agent in harness.agents}
-        for host, kind, trials in _planned_trials(harness):
-            on_record.setdefault((host, kind), []).extend(map(harness.runner.is_on_record, trials))
-    plan = [Planned(*key, len(each), sum(each), agents[key[0]]) for key, each in on_record.items() if each]
-    if judge:
-        asked = [question for harness in harnesses for question in planned_questions(harness)]
-        known = [question for question in asked if question]
-        plan.append(ModelJudge(harnesses[0].runner, judge).planned(known, len(asked) - len(known)))
-    return [one for one in plan if one.trials]
+        if isinstance(file, Cases) and any(case.observed_on == agent.host for case in file.cases):
+            firsts += trigger_trials(harness, agent)[::runs]
+        if isinstance(file, Artifacts) and any(task.observed_on == agent.host for task in file.tasks or ()):
+            firsts += [task_trials(harness, agent, task)[0] for task in harness.suite.tasks]
+    return max((harness.runner.note_look(trial, runs) for trial in firsts), default=1)
 
 
 def reach_of(suites: Iterable[LoadedSuite]) -> Reach:
