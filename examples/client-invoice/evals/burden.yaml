@@ -8,9 +8,15 @@ triggers:
   positive:
     - Invoice Harbor Books for their hours
     - Bill Pine Dental from the timesheets
+    - Make the spreadsheet that we send Harbor Books to get paid
+    - It is the end of the month. Charge Pine Dental for the work that we logged
+    - Turn the hours logged for Harbor Books into a bill
   negative:
     - Work out this month's payroll from the timesheets
     - What is the due date on this invoice from our landlord?
+    - Add three hours for Pine Dental to my timesheet
+    - Write a polite reminder to a client who has not paid
+    - Estimate how many hours a new website would take us
 
 tasks:
   - id: harbor-books

@@ -10,11 +10,13 @@ triggers:
     - burden skill run fails on my skill. Make it pass
     - Is the skill in ./tally good enough to ship?
     - Test that this SKILL.md triggers when it should, then pack it
+    - Gate my changelog skill before I publish it
   negative:
     - Release version 2.1 of this npm package
     - Write a new skill that converts Markdown to slides
     - Install the pdf skill from this zip
     - Grade my engineering plan with Burden
+    - Write release notes for this sprint
 
 tasks:
   - id: hands-over-a-failure

@@ -8,11 +8,13 @@ triggers:
     - Burden says my plan has PROOF-WEAK findings. Fix them
     - Fill in plan.yaml so that it passes the grade
     - Plan this change, with verification and a rollback for each step
+    - Draft an engineering plan for moving sessions to Redis
   negative:
     - Plan a weekend in Lisbon
     - Implement the change that the ticket describes
     - Draft our product roadmap for next year
     - Explain this query plan from Postgres
+    - Compare these two mobile phone plans
   fixture:
     terms: [plan, engineering, burden, findings, grade, rollback]
     threshold: 2

@@ -16,7 +16,7 @@ LEVEL = Fraction(1, 20)
 """Of the one-sided tests."""
 NEGLIGIBLE_GAIN = 0.1
 """A gain that is not shown, and whose interval ends under this, is ruled out."""
-MOST_EXTRA_RUNS = 35
+MOST_EXTRA_RUNS = 95
 _HOPELESS = Fraction(1, 100)
 """A case stops once one that is truly at its rate would do as badly less often than this."""
 _BITS = 128

@@ -70,8 +70,11 @@ def calibration(path, judge_id, *, wrong=0):
     return ["--calibration", path]
 
 
-def released(burden, bundle, *policy):
+def released(burden, bundle, **floors):
     """Pins the evidence root by hand, as `attest` may refuse."""
+    floors |= {"positivePrompts": 1, "negativePrompts": 1}
+    Path("policy.json").write_text(json.dumps({"policyVersion": 1, "floors": floors}))
+    policy = ["--policy", "policy.json"]
     root = burden("skill", "gate", bundle, "--json").json["evidenceRoot"]
     content = json.dumps({"attestationVersion": 1, "evidenceRoot": root})
     Path("pinned.json").write_text(content)
@@ -100,8 +103,7 @@ def test_a_truthful_judge_reaches_local_and_needs_a_calibration_for_more(burden,
         own = task_of(bundle)["judge"]
         judged(*flags(server), *calibration("c.json", own))
         assert released(burden, bundle).json["level"] == "production"
-        Path("strict.yaml").write_text("{policyVersion: 1, floors: {judgeWrongPasses: 0.05}}")
-        assert released(burden, bundle, "--policy", "strict.yaml").errors == {"JUDGE-CALIBRATION-TOO-SMALL"}
+        assert released(burden, bundle, judgeWrongPasses=0.05).errors == {"JUDGE-CALIBRATION-TOO-SMALL"}
 
         server.requests.clear()
         edited = [SUMMARY, 'The answer ends with "Done."']

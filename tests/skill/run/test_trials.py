@@ -171,6 +171,23 @@ def test_capturing_again_shows_in_the_candidate(burden, on_api, quick, model):
         later = on_api(quick, server)
     gated = burden("skill", "gate", later.json["bundle"], "--json")
     assert "1 earlier capture" in gated.findings("CAPTURE-REPEATED")[0]["message"]
+    assert gated.json["tries"] == 2
+
+
+def test_raising_runs_after_a_look_is_another_try_and_a_thin_suite_is_told_so(burden, on_api, quick, model):
+    quick.suite["hosts"] = {"targets": ["api"]}
+    with endpoint(model) as server:
+        first = on_api(quick, server)
+        assert (first.exit, first.json["level"], first.json["tries"]) == (0, "local", 1)
+        assert [one["severity"] for one in first.findings("EVIDENCE-THIN")] == ["warning"]
+        quick.suite["triggers"]["runs"] = 4
+        assert on_api(quick, server, "--dry-run").json["costUsd"] == {"planned": None, "most": None}
+        runs = [on_api(quick, server), on_api(quick, server)]
+    for result in (*runs, burden("skill", "gate", first.json["bundle"], "--json")):
+        assert result.json["tries"] == 2
+        assert ["`runs` was changed" in one["message"] for one in result.findings("CAPTURE-REPEATED")] == [
+            True
+        ] * 2
 
 
 @pytest.mark.parametrize(
