@@ -160,7 +160,7 @@ def _rows(truths: Sequence[Truth], suites: int, seed: int) -> Iterator[tuple[str
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suites", type=int, default=2000, help="simulated for each figure")
+    parser.add_argument("--suites", type=int, default=1000, help="simulated for each figure")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", default="", metavar="TEXT", help="the rows whose truth has this text")
     arguments = parser.parse_args()
