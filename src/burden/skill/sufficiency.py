@@ -99,7 +99,7 @@ def tries_of(value: dict[str, object]) -> int:
 
 def chance_after(tries: int) -> float:
     """The most that one of them passes by luck. A sum, since tries that share runs are not independent."""
-    return float(min(1, tries * LEVEL))
+    return 1.0 if tries * LEVEL > 1 else float(tries * LEVEL)
 
 
 def unmet_demands(path: str, evidence: Evidence, policy: Policy) -> Iterator[Finding]:
