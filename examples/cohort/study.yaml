@@ -20,6 +20,7 @@ strata:
   - {id: feature, minimum: 3}
 
 budgets: {tokens: 600000, usd: 2}
+limits: {seconds: 7200, tokens: 1800000, usd: 6}
 prices:
   models:
     example-model: {input: 3, output: 15, cached: 0.3}

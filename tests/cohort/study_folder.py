@@ -17,6 +17,7 @@ candidate: {id: new, kind: agent, host: codex, version: "1.0", model: m}
 baseline: {id: manual, kind: manual}
 strata: [{id: all, minimum: 3}]
 budgets: {tokens: 1000, usd: 2}
+limits: {seconds: 800, tokens: 5000, usd: 10}
 assessors: [{id: burden, kind: program}, {id: rev-1, kind: person}]
 """
 DESIGN = {"designVersion": 1, "method": "fixture", "units": 3, "chance": 0, "assumptions": {}, "seed": 1}

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from burden.capture.executor import MOST_LOSSES, Executor, LostError, NoSlotError, Slot
 from burden.capture.gateway import Budget
 from burden.capture.progress import Progress
 from burden.capture.settings import Settings, open_executor
 from burden.capture.shared_mounts import SharedMounts
-from burden.capture.spending import Journal, Spent
+from burden.capture.spending import Allowance, Journal, Spent
 from burden.capture.store import Store
 from burden.capture.transcripts import to_atif
 from burden.capture.trial import INTERRUPTED, Agent, AttemptLimits, Record, Trial
@@ -32,6 +33,8 @@ _HELD_PER_SLOT = 16
 """Results that may wait behind one slow item before the slots go idle."""
 Item = TypeVar("Item")
 Done = TypeVar("Done")
+AllowanceNow = Callable[[], Allowance]
+"""Asked before each attempt, so that limits hold over all of a trial's attempts."""
 
 
 class Result(NamedTuple):
@@ -96,7 +99,9 @@ class Runner:
         """Works on a thread for each of the executor's slots. Results come in order."""
         return _in_order(items, work, label, lambda: self.executor.slots, self._cancel)
 
-    def get_or_run(self, trial: Trial, timeout: float | None = None) -> Result:
+    def get_or_run(
+        self, trial: Trial, timeout: float | None = None, left: AllowanceNow | None = None
+    ) -> Result:
         """The record that is kept for it, or else a new one. Any thread may call this."""
         key = self._key(trial)
 
@@ -111,7 +116,7 @@ class Runner:
             with self.exclusive(key):
                 record, earlier = kept()
                 if record is None:
-                    record = self._try_until_final(trial, key, timeout)
+                    record = self._try_until_final(trial, key, timeout, left)
                     return Result(record, self._transcript(trial, record), earlier)
         with self._lock:
             self.spent.reused += trial.job is None
@@ -157,13 +162,15 @@ class Runner:
         """Setting a workspace up again would change its trials' keys, and hide their earlier captures."""
         return "" if trial.job and trial.keeps_workspace else self._round
 
-    def _try_until_final(self, trial: Trial, key: str | None, timeout: float | None = None) -> Record:
+    def _try_until_final(
+        self, trial: Trial, key: str | None, timeout: float | None = None, left: AllowanceNow | None = None
+    ) -> Record:
         # One job's failure says nothing of the next.
         kind = key if key and trial.job else digest_bytes(msgspec.json.encode((trial.agent, trial.scope)))
         if key and (reason := self._given_up.get(kind)):
             return Record("blocked", reason, lasting=True)
         for _ in range(self.settings.retries + 1):
-            record = self._attempt(trial, key, timeout or self.settings.timeout)
+            record = self._attempt(trial, key, timeout or self.settings.timeout, left)
             if record.is_final or record.lasting:
                 break
         if key:
@@ -174,7 +181,7 @@ class Runner:
                     self._given_up.setdefault(kind, record.reason)
         return record
 
-    def _attempt(self, trial: Trial, key: str | None, timeout: float) -> Record:
+    def _attempt(self, trial: Trial, key: str | None, timeout: float, left: AllowanceNow | None) -> Record:
         """One that is lost with its worker is no fault of the trial's, so it uses up no retry."""
         stop = threading.Event()
         with self._lock:
@@ -183,9 +190,13 @@ class Runner:
             self._running.add(stop)
         try:
             for _ in range(MOST_LOSSES):
+                if allowance := left() if left else None:
+                    if spent := allowance.why_spent(Usage(), 0.0):
+                        return Record("blocked", spent)
+                    timeout = allowance.seconds
                 try:
                     with self.executor.slot(trial, stop) as slot:
-                        return self._journalled(trial, key, slot, timeout, stop)
+                        return self._journalled(trial, key, slot, timeout, stop, allowance)
                 except LostError as error:
                     reason = f"Its worker was lost {MOST_LOSSES} times ({error})."
             return Record("crashed", reason)
@@ -196,13 +207,21 @@ class Runner:
                 self._running.remove(stop)
 
     def _journalled(
-        self, trial: Trial, key: str | None, slot: Slot, timeout: float, stop: threading.Event
+        self,
+        trial: Trial,
+        key: str | None,
+        slot: Slot,
+        timeout: float,
+        stop: threading.Event,
+        allowance: Allowance | None,
     ) -> Record:
         begun = self.store.begin(key, self._round) if key else None
-        journal, record = Journal(self._budget, self.store, begun), None
+        journal, record = Journal(self._budget, self.store, begun, allowance), None
         try:
             with journal:
                 record = slot(AttemptLimits(timeout, journal, stop))
+            if journal.limit_reached and record.ended == "blocked" and record.reason != INTERRUPTED:
+                record = replace(record, ended="timed-out", reason=journal.limit_reached, lasting=False)
         finally:
             usage, cost = (record.usage, record.cost) if record else (journal.usage, journal.known_cost)
             with self._lock:

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -41,11 +42,23 @@ class Spent:
         return report._replace(data={**report.data, "spent": spent}, tables=[*report.tables, table])
 
 
+class Allowance(NamedTuple):
+    """What is left of a trial's own limits. To reach one is the trial's result, as a timeout is."""
+
+    seconds: float
+    why_spent: Callable[[Usage, float | None], str | None]
+    """Given what this attempt has used and cost so far."""
+
+
 class Journal(Budget):
     """One attempt's view of the run's budget. Keeps its time and spending on disk, in case it is lost."""
 
-    def __init__(self, budget: Budget, store: Store, begun: Path | None) -> None:
+    def __init__(
+        self, budget: Budget, store: Store, begun: Path | None, allowance: Allowance | None = None
+    ) -> None:
         super().__init__()
+        self._allowance = allowance
+        self.limit_reached: str | None = None
         self.usage = Usage()
         self.known_cost: float | None = 0.0
         self._budget, self._store, self._begun = budget, store, begun
@@ -63,7 +76,9 @@ class Journal(Budget):
             self._over.set()
 
     def why_spent(self) -> str | None:
-        return self._budget.why_spent()
+        if self._allowance:
+            self.limit_reached = self._allowance.why_spent(self.usage, self.known_cost)
+        return self.limit_reached or self._budget.why_spent()
 
     def spend(self, reply: Reply, cost: float | None) -> str | None:
         with self._lock:

@@ -285,8 +285,37 @@ def test_one_lane_at_a_time_keeps_the_order_and_ends_with_both_verified(study):
 
 @pytest.mark.parametrize(("ending", "ended"), [("exit 3", "crashed"), ("sleep 60", "timed-out")])
 def test_a_crash_or_a_timeout_after_the_agent_acted_is_verified_as_it_stands(study, ending, ended):
-    assert study.freeze(candidate=shell(f"{SHELL_FIX}; {ending}")).run_one("--timeout", 3).exit == 0
+    assert study.freeze(candidate=shell(f"{SHELL_FIX}; {ending}"), limits={"seconds": 3}).run_one().exit == 0
     assert [one["ended"] for one in study.receipts("attempt", "candidate")] == [ended]
+    assert study.receipts("verification", "candidate")[0]["accepted"]
+
+
+def test_the_time_limit_holds_over_all_attempts_and_no_flag_moves_it(study):
+    study.freeze(candidate=shell("sleep 1; exit 1"), limits={"seconds": 1.8})
+    assert codes_of(study.run_one("--timeout", 60)) == {"USAGE"}
+    assert study.run_one("--retries", 9).exit == 0
+    *tries, closing = study.receipts("attempt", "candidate")
+    assert len(tries) <= 2
+    assert (closing["ended"], closing.get("final", True), closing.get("revision")) == (
+        "timed-out",
+        True,
+        None,
+    )
+    assert study.evaluate().json["metrics"]["verifiedSuccess"]["estimate"] == 0
+
+
+def test_a_study_frozen_with_no_limits_still_takes_a_timeout(study, monkeypatch):
+    monkeypatch.setattr("burden.cohort.study.freezing.limits_of", lambda _: None)
+    assert study.freeze(candidate=shell(f"{SHELL_FIX}; sleep 60")).run_one("--timeout", 2).exit == 0
+    assert [one["ended"] for one in study.receipts("attempt", "candidate")] == ["timed-out"]
+
+
+@pytest.mark.parametrize("limits", [{"tokens": 1000}, {"usd": 0.001}])
+def test_a_limit_on_use_ends_the_unit_and_it_is_verified_as_it_stands(study, limits):
+    with endpoint(model(SHELL_FIX)) as server:
+        assert study.freeze(candidate=through(server.url), limits=limits).run_one().exit == 0
+    (attempt,) = study.receipts("attempt", "candidate")
+    assert (attempt["ended"], attempt["inputTokens"]) == ("timed-out", 1000)
     assert study.receipts("verification", "candidate")[0]["accepted"]
 
 
@@ -317,8 +346,8 @@ def test_a_harness_fault_after_the_agent_acted_locks_nothing_and_its_cost_stays(
 def test_a_stalled_endpoint_adds_nothing_to_the_baselines_time(study, lines):
     answers = [HANG]
     with endpoint(model(*lines, then=lambda: answers and answers[0])) as server:
-        study.freeze(baseline=through(server.url))
-        assert study.run_one("--timeout", 5, "--retries", 0).errors == {"LANE-BLOCKED"}
+        study.freeze(baseline=through(server.url), limits={"seconds": 5})
+        assert study.run_one("--retries", 0).errors == {"LANE-BLOCKED"}
         answers.clear()
         assert study.run().exit == 0
     stalled, *own = study.receipts("attempt", "baseline")

@@ -49,7 +49,9 @@ def test_a_new_study_freezes_only_once_its_blanks_and_units_are_there(burden, tm
     design = {"designVersion": 1, "method": "m", "units": 200, "chance": 0.9, "assumptions": {}, "seed": 1}
     (folder / "design.json").write_text(json.dumps(design))
     result = burden("cohort", "freeze", folder, "--json")
-    assert (result.exit, result.codes) == (0, set())
+    assert (result.exit, result.codes) == (0, {"LIMIT-DEFAULTED"})
+    assert result.json["limits"] == {"seconds": 3600, "tokens": 5000, "usd": 10}
+    assert read_cohort(folder).preregistration.limits.seconds == 3600
 
 
 def test_init_replaces_nothing_unasked_and_never_a_frozen_study(burden, study):

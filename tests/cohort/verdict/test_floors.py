@@ -90,6 +90,7 @@ def test_a_floor_holds_from_its_first_bad_value(key, change, last_good, first_ba
     good, bad = sound(), sound()
     change(good, last_good)
     change(bad, first_bad)
+    good.frozen.limits = None  # The interval's own edge. A worst-case unit would tip it over.
     assert said(good.verdict()) == PROMOTE
     verdict = bad.verdict()
     assert said(verdict) == (1, "FLOOR-MISSED")

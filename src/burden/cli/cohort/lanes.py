@@ -14,13 +14,22 @@ def register(commands: Commands) -> None:
     run.add_argument("--lane", choices=("candidate", "baseline"), help="default: each that is an agent's")
     run.add_argument("--unit", action="extend", nargs="+", default=[], metavar="ID", help="default: all")
     add_trial_options(run)
+    run.set_defaults(timeout=None)  # A study with limits refuses it, so it must be told from the default.
 
 
 def _run(arguments: Arguments) -> Report | str:
+    from burden.capture.settings import Settings
     from burden.cohort.lanes.run import run
 
     if arguments.fresh:
         raise InputError("USAGE", "A cohort is never run again: its first results stand. Leave out --fresh.")
-    settings = settings_of(arguments)
-    result = run(arguments.folder, arguments.lane, arguments.unit, settings, dry=arguments.dry_run)
+    settings = settings_of(arguments)._replace(timeout=Settings().timeout)
+    result = run(
+        arguments.folder,
+        arguments.lane,
+        arguments.unit,
+        settings,
+        dry=arguments.dry_run,
+        timeout=arguments.timeout,
+    )
     return result if isinstance(result, Report) else plan_text(result, arguments.format)

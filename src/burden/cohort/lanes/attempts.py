@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from burden.capture import clock, hosts
 from burden.capture.runner import AttemptSummary
 from burden.capture.trial import Agent, Record
@@ -12,7 +14,7 @@ from burden.capture.wire.model import Usage
 from burden.cohort.lanes.claims.activity import Activity, activity_of, checks_run, with_trace
 from burden.cohort.lanes.claims.joining import Changes
 from burden.cohort.ledger.receipts import Attempt, Entry
-from burden.cohort.study.model import LaneName, Preregistration, configuration_digest, inputs_digest
+from burden.cohort.study.model import LaneName, Preregistration, Unit, configuration_digest, inputs_digest
 from burden.cohort.units.snapshots import TOOL_CACHES, Snapshot
 from burden.cohort.units.task import Task
 from burden.core.digests import digest_document
@@ -43,6 +45,12 @@ def unrecorded(
             unmatched.remove(receipt)
         else:
             yield position, tried
+
+
+def not_in_store(
+    history: Sequence[AttemptSummary], receipts: Iterable[Attempt], frozen_at: datetime
+) -> list[Attempt]:
+    return [one for one in receipts if not any(_is_receipt_of(tried, one, frozen_at) for tried in history)]
 
 
 def _is_receipt_of(tried: AttemptSummary, receipt: Attempt, frozen_at: datetime) -> bool:
@@ -100,22 +108,38 @@ def exposure_in(record: Record, canaries: dict[str, str]) -> str | None:
     return None
 
 
+def blank_receipt(frozen: Preregistration, unit: Unit, lane: LaneName) -> Attempt:
+    config = frozen.study.lane(lane)
+    return Attempt(
+        unit=unit.id,
+        lane=lane,
+        by=config.id,
+        inputs=inputs_digest(frozen.study, unit),
+        configuration=configuration_digest(config),
+        final=False,
+        interventions=0,
+    )
+
+
+def closing_receipt(frozen: Preregistration, unit: Unit, number: int, reason: str) -> Attempt:
+    """Fails a unit whose limit ran out before the candidate had any result."""
+    receipt = blank_receipt(frozen, unit, "candidate")
+    add_usage(receipt, Usage(), 0.0)
+    return replace(
+        receipt, attempt=number, final=True, ended="timed-out", seconds=0, fault_seconds=0, note=reason
+    )
+
+
 def attempt_receipt(
     frozen: Preregistration, task: Task, lane: LaneName, agent: Agent, tried: AttemptSummary, position: int
 ) -> Attempt:
     """Not yet numbered, and not final."""
     record, config = tried.record, frozen.study.lane(lane)
     label = digest_document([position, str(tried.started)])[-12:]
-    receipt = Attempt(
-        unit=task.unit.id,
-        lane=lane,
-        by=config.id,
-        inputs=inputs_digest(frozen.study, task.unit),
-        configuration=configuration_digest(config),
+    receipt = replace(
+        blank_receipt(frozen, task.unit, lane),
         origin="scripted" if agent.script else "real",
-        final=False,
         ended=record.ended if record else "lost",
-        interventions=0,
         transcript=tried.transcript or None,
         note=f"Try {label} with {agent.version}. {record.reason if record else _lost_note(tried)}".strip(),
     )
@@ -123,7 +147,7 @@ def attempt_receipt(
         ended = tried.started + timedelta(seconds=tried.seconds or 0)
         receipt.at = max(frozen.frozen_at, min(ended, clock.now()))
     if agent.script:
-        _add_usage(receipt, Usage(), 0.0)
+        add_usage(receipt, Usage(), 0.0)
     if record is None or (record.ended != "blocked" and not record.seconds):
         return receipt  # A record with no time stands in for one that could not be made.
     receipt.seconds = record.seconds
@@ -131,13 +155,13 @@ def attempt_receipt(
         receipt.fault_seconds = min(record.waited, record.seconds)
     receipt.checks = checks_run(activity_in(record, agent), task.required_checks)
     if record.usage.input or not record.requests:  # No request has no input: the endpoint reported none.
-        _add_usage(receipt, record.usage, record.cost)
+        add_usage(receipt, record.usage, record.cost)
     if config.model is None and len(record.answered_by) == 1:
         receipt.model = record.answered_by[0]
     return receipt
 
 
-def _add_usage(receipt: Attempt, usage: Usage, cost: float | None) -> None:
+def add_usage(receipt: Attempt, usage: Usage, cost: float | None) -> None:
     receipt.input_tokens, receipt.output_tokens, receipt.model_usd = usage.input, usage.output, cost
     # Some endpoints count these apart from their totals.
     receipt.cached_tokens = min(usage.cached, usage.input)

@@ -17,9 +17,12 @@ from burden.capture import hosts
 from burden.capture.environment import Environment
 from burden.capture.runner import AttemptSummary, Planned, Runner, open_runner
 from burden.capture.settings import Settings
+from burden.capture.spending import Allowance
 from burden.capture.trial import Agent, Record, Trial
+from burden.capture.wire.model import Usage
 from burden.cohort.lanes import attempts
 from burden.cohort.lanes.agents import agent_of, other_version, why_not_startable
+from burden.cohort.lanes.allowance import allowance_after
 from burden.cohort.lanes.claims.joining import ASSESSOR, claims_of
 from burden.cohort.lanes.pending import PendingLanes, pending_lanes
 from burden.cohort.lanes.report import Blocked, RunSummary, lanes_report, refusal_report
@@ -29,7 +32,8 @@ from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
 from burden.cohort.ledger.receipts import Attempt, Cohort, Exposure, Receipt
 from burden.cohort.ledger.run.recording import Recorder, study_lock
 from burden.cohort.study.folder import read_cohort, read_preregistration
-from burden.cohort.study.model import LANES, LaneName, Study
+from burden.cohort.study.limits import in_words
+from burden.cohort.study.model import LANES, LaneName, Limits, Study
 from burden.cohort.study.rules import same_name
 from burden.cohort.units import verifier
 from burden.cohort.units.environments import environment_of
@@ -47,16 +51,24 @@ _WAITING = "Another `burden cohort run` has this study. Waiting for it to end.\n
 
 
 def run(
-    folder: Path, only_lane: LaneName | None, units: Sequence[str], settings: Settings, *, dry: bool = False
+    folder: Path,
+    only_lane: LaneName | None,
+    units: Sequence[str],
+    settings: Settings,
+    *,
+    dry: bool = False,
+    timeout: float | None = None,
 ) -> Report | list[Planned]:
-    """With no lane or no units named, it runs them all."""
+    """With no lane or no units named, it runs them all. `timeout` is the flag's value, if it was given."""
     if settings.no_sandbox:
         message = (
             "Without the sandbox a lane could read the oracle and the other lane. Leave out --no-sandbox."
         )
         raise InputError("USAGE", message)
     home = folder.resolve()
-    lanes = _agent_lanes(read_preregistration(folder)[0].study, only_lane)
+    frozen = read_preregistration(folder)[0]
+    lanes = _agent_lanes(frozen.study, only_lane)
+    settings = settings._replace(timeout=_timeout(frozen.limits, timeout) or settings.timeout)
     with nullcontext() if dry else study_lock(home, "run", _WAITING):
         cohort = read_cohort(folder)
         index = LedgerIndex(cohort.preregistration, cohort.entries)
@@ -75,6 +87,16 @@ def run(
         with open_runner(settings._replace(base=home), cohort.digest, root=home / STATE_FOLDER) as runner:
             report = _StudyRun(home, cohort, runner, agents).run_units(units, folder)
         return runner.spent.added_to(report)
+
+
+def _timeout(limits: Limits | None, asked: float | None) -> float | None:
+    if limits and asked not in (None, limits.seconds):
+        message = (
+            f"This study was frozen with a limit of {in_words(limits)['seconds']} for one unit. Leave out "
+            "--timeout. Before the first receipt, you can set `limits.seconds` and freeze again with --force."
+        )
+        raise InputError("USAGE", message)
+    return limits.seconds if limits else asked
 
 
 def _agent_lanes(study: Study, only: LaneName | None) -> list[LaneName]:
@@ -171,7 +193,7 @@ class _StudyRun:
             return Blocked(name, "The environment", error.message)
         revisions = dict(pending.to_verify)
         for lane in pending.to_run:
-            history, last = self._attempt(self._trial(task, environment, lane))
+            history, last = self._attempt(self._trial(task, environment, lane), task, lane)
             final = self._record_attempts(pending.unit_receipts, task, lane, history)
             if name in self.exposed:
                 return None  # The ledger now says whether a reserve takes its place.
@@ -206,7 +228,7 @@ class _StudyRun:
             env=environment.env,
         )
 
-    def _attempt(self, first: Trial) -> tuple[list[AttemptSummary], Record]:
+    def _attempt(self, first: Trial, task: Task, lane: LaneName) -> tuple[list[AttemptSummary], Record]:
         """Every attempt that the store has of the trial, after running it if need be, and the last record.
 
         The store never runs a trial again once its agent has acted. So if a fault cut it short after that,
@@ -220,8 +242,22 @@ class _StudyRun:
             if not any(one and one.is_final and not attempts.is_result(one) for one in records):
                 break
             history += before
-        last = self.runner.get_or_run(trial).record
-        return [*history, *self.runner.history(trial)], last
+        limits = self._limits(lane)
+
+        def so_far() -> list[AttemptSummary]:
+            return [*history, *self.runner.history(trial)]
+
+        left = (lambda: self._allowance(limits, task, so_far())) if limits else None
+        last = self.runner.get_or_run(trial, left=left).record
+        return so_far(), last
+
+    def _limits(self, lane: LaneName) -> Limits | None:
+        """The baseline has the whole time limit in each attempt, since its faults are no time of its own."""
+        return self.cohort.preregistration.limits if lane == "candidate" else None
+
+    def _allowance(self, limits: Limits, task: Task, history: Sequence[AttemptSummary]) -> Allowance:
+        recorded = self.recorded[task.unit.id, "candidate"]
+        return allowance_after(history, recorded, self.cohort.preregistration, limits, task.unit)
 
     def _record_attempts(
         self, unit_receipts: UnitReceipts, task: Task, lane: LaneName, history: Sequence[AttemptSummary]
@@ -242,6 +278,11 @@ class _StudyRun:
                 receipts += self._lock(receipt, task, tried.record)
                 final = receipt
                 break
+        has_result = any(attempts.is_result(tried.record) for tried in history)
+        limits = None if has_result else self._limits(lane)
+        if limits and (spent := self._allowance(limits, task, history).why_spent(Usage(), 0.0)):
+            final = attempts.closing_receipt(frozen, task.unit, number + 1, spent)
+            receipts.append(final)
         if receipts:
             self._record([exposure, *receipts] if exposure else receipts, lane)
         if exposure and not unit_receipts.other.all(Exposure):

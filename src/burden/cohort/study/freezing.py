@@ -13,6 +13,7 @@ from burden.cohort.ledger.store import locked, sync_folder
 from burden.cohort.study import rules as study_rules
 from burden.cohort.study.folder import digest_of_value, read_design, read_study
 from burden.cohort.study.layout import DESIGN_FILE, LEDGER_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
+from burden.cohort.study.limits import defaulted, limits_of
 from burden.cohort.study.model import LANES, Preregistration, configuration_digest, inputs_digest
 from burden.cohort.study.order import draw_first_lanes, lanes_in_order
 from burden.cohort.study.sealing import Sealer
@@ -46,7 +47,8 @@ def freeze_at(folder: Path, now: datetime, *, force: bool = False) -> FreezeResu
 def freeze_report(folder: Path, frozen: FreezeResult) -> Report:
     preregistration, digest, refusals = frozen
     units = sum(not unit.reserve for unit in preregistration.units)
-    data = {"preregistrationSha256": digest, "units": units}
+    limits = msgspec.to_builtins(preregistration.limits)
+    data = {"preregistrationSha256": digest, "units": units, "limits": limits}
     name = preregistration.study.id
     if digest is None:
         findings = [_at_its_source(folder, finding) for finding in refusals]
@@ -55,6 +57,7 @@ def freeze_report(folder: Path, frozen: FreezeResult) -> Report:
         _at_its_source(folder, reason.finding)._replace(severity="warning", fix=_BEFORE_A_RECEIPT)
         for reason in study_rules.study_reasons(preregistration)
     ]
+    findings += [_at_its_source(folder, finding) for finding in defaulted(preregistration.study)]
     pilot = ", as a pilot: its outcome will be HOLD" if study_rules.is_pilot(preregistration) else ""
     headline = f"Froze {name}, with {count(units, 'unit')}{pilot}. {WORKSHEET_FILE} lists the lanes."
     table = Table(("The preregistration's digest. Keep it where this folder's writers cannot:",), [(digest,)])
@@ -87,9 +90,8 @@ def build_preregistration(folder: Path, now: datetime) -> Preregistration:
     # In whole seconds, or a receipt dated to the same second would seem to come before it.
     frozen_at = now.astimezone(UTC).replace(microsecond=0)
     first_lanes = draw_first_lanes(study.seed, units)
-    return Preregistration(
-        1, frozen_at, study, design, units, first_lanes, dict(sorted(sealer.sources.items()))
-    )
+    sources = dict(sorted(sealer.sources.items()))
+    return Preregistration(1, frozen_at, study, design, units, first_lanes, sources, limits_of(study))
 
 
 def _own_files(folder: Path, command: list[str]) -> Iterator[str]:

@@ -13,6 +13,10 @@ Digest = Annotated[str, Meta(pattern=f"^{DIGEST_PATTERN}$")]
 Time = Annotated[datetime, Meta(tz=True)]
 Amount = Annotated[float, Meta(ge=0, le=1e15)]
 Count = Annotated[int, Meta(ge=0, le=10**15)]
+Tokens = Annotated[int, Meta(ge=1, le=10**15)]
+Dollars = Annotated[float, Meta(ge=1e-9, le=1e15)]
+Seconds = Annotated[float, Meta(ge=0.001, le=1e6)]
+Claims = Annotated[int, Meta(ge=1, le=10**6)]
 LaneName = Literal["candidate", "baseline"]
 MetricKey = Literal[
     "verifiedSuccess",
@@ -72,8 +76,30 @@ class Unit(StrictModel, omit_defaults=True):
 class Budgets(StrictModel):
     """For one unit of the candidate's, over all its attempts."""
 
-    tokens: Annotated[int, Meta(ge=1, le=10**15)]
-    usd: Annotated[float, Meta(ge=1e-9, le=1e15)]
+    tokens: Tokens
+    usd: Dollars
+
+
+class StatedLimits(StrictModel, omit_defaults=True):
+    """The most that one unit of the candidate's may take, over all its attempts."""
+
+    seconds: Seconds | None = None
+    """By default 600 against an agent, and 3,600 against a person."""
+    tokens: Tokens | None = None
+    """By default five times the budget."""
+    usd: Dollars | None = None
+    """By default five times the budget."""
+    claims: Claims | None = None
+    """The most material claims in one explanation, if that is known."""
+
+
+class Limits(StrictModel, omit_defaults=True):
+    """As they were sealed, with the defaults filled in."""
+
+    seconds: Seconds
+    tokens: Tokens
+    usd: Dollars
+    claims: Claims | None = None
 
 
 class ModelPrice(StrictModel):
@@ -156,6 +182,7 @@ class Study(StrictModel):
     sources: list[Text] = []
     """Further files to seal, from the study's folder."""
     synthetic: bool = False
+    limits: StatedLimits = field(default_factory=StatedLimits)
 
     def lane(self, name: LaneName) -> Lane:
         return self.candidate if name == "candidate" else self.baseline
@@ -171,6 +198,8 @@ class Preregistration(StrictModel):
     """By unit."""
     sources: dict[str, Digest]
     """Each sealed file, by its path from the study's folder."""
+    limits: Limits | None = None
+    """None if it was frozen before studies had them. The bootstrap alone then judges it."""
 
 
 def digest_of_checks(names: list[str]) -> str:

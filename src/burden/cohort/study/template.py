@@ -49,6 +49,11 @@ budgets:
   tokens: {blank}
   usd: {blank}
 
+# The most that one such unit may take. `burden cohort run` stops it there, and the verdict allows for a unit
+# that takes it all, so a loose limit needs more units. Set seconds to about 8 times the baseline's mean.
+# Left out, they are 3600 seconds (600 against an agent), and 5 times each budget.
+# limits: {{seconds: 3600, tokens: 2000000, usd: 10}}
+
 # A leg with no price here needs its cost in each receipt. `burden cohort run` knows only the model's,
 # so set computePerHour and toolsPerAttempt, to 0 if they are free.
 # prices:

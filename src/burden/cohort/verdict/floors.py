@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from burden.cohort.study.model import MetricKey, Study
+from burden.cohort.study.limits import in_words
+from burden.cohort.study.model import Limits, MetricKey, Study
 from burden.cohort.study.thresholds import LEAST_UNITS, MetricThreshold, thresholds_of
 from burden.cohort.verdict.harness_faults import HARNESS_FAULT
-from burden.cohort.verdict.metrics import BOOTSTRAPPED, Measure, Measures, measure, rate
+from burden.cohort.verdict.metrics import BOOTSTRAPPED, Measure, Measures, measure, rate, worst_cases
 from burden.cohort.verdict.outcomes import Outcome
 from burden.cohort.verdict.reasons import Reason, remark, some_of
+from burden.cohort.verdict.worst_case import is_over
 from burden.core.findings import Rule
+from burden.core.report import count
 from burden.core.status import Status, worst
 
 FLOOR_MISSED = Rule(
@@ -40,12 +43,31 @@ BOOTSTRAP_FLAT = Rule(
     "Read the bound as no variation seen in these units, not as certainty.",
     "warning",
 )
+WORST_CASE_MISSED = Rule(
+    "WORST-CASE-MISSED",
+    "A metric's interval meets its floor, but one rare unit that the study did not see could undo that.",
+    "Keep the baseline. A new cohort needs more units or tighter `limits`: ask `burden cohort design`.",
+)
+LIMIT_EXCEEDED = Rule(
+    "LIMIT-EXCEEDED",
+    "A unit went over a limit. It counts in full, and the success floor must be met without it.",
+    "Stop the candidate at the study's `limits`, as `burden cohort run` does.",
+    "warning",
+)
+LIMIT_ABSENT = Rule(
+    "LIMIT-ABSENT",
+    "The study was frozen with no limit for one unit, so its bounds cannot allow for a rare, very bad one.",
+    "Its rule and its verdict stand. For a known error rate, freeze a new cohort.",
+    "warning",
+)
 
 
 class Judged(NamedTuple):
     status: Status
     measure: Measure
     threshold: MetricThreshold
+    worst_case: float | None = None
+    """The bound under the study's limits, where it has them and the metric needs one."""
 
     @property
     def target_met(self) -> bool | None:
@@ -61,21 +83,42 @@ class Scope(NamedTuple):
     reasons: list[Reason]
 
 
-def judge_scope(study: Study, outcomes: Sequence[Outcome], where: str = "") -> Scope:
+def judge_scope(study: Study, limits: Limits | None, outcomes: Sequence[Outcome], where: str = "") -> Scope:
     """A floor is judged only on complete evidence: an interim look neither passes nor fails it."""
     measures = measure(study, outcomes)
+    bounds = worst_cases(study, limits, outcomes) if limits else {}
     missing = {item for outcome in outcomes for item in outcome.missing}
     metrics, reasons = {}, []
     for key, threshold in thresholds_of(study).items():
         metric = Judged(Status.NOT_TESTED, measures.metrics[key], threshold)
+        if metric.measure.estimate is not None:
+            metric = metric._replace(worst_case=bounds.get(key))
         if not any(key in item.metrics or not item.metrics for item in missing):
             found = list(_against_threshold(key, metric, study, len(outcomes), where))
+            if key in bounds and all(one.status is Status.PASS for one in found):
+                found += _against_worst_case(key, metric, len(outcomes), where)
             if key == "verifiedSuccess" and all(one.status is Status.PASS for one in found):
-                found += _without_second_chances(threshold, outcomes, where)
+                found += _without_second_chances(threshold, outcomes, where) or _within_limits(
+                    threshold, limits, outcomes, where
+                )
             metric = metric._replace(status=worst([Status.PASS, *(one.status for one in found)]))
             reasons += found
         metrics[key] = metric
     return Scope(metrics, measures, reasons)
+
+
+def limit_remarks(limits: Limits | None, outcomes: Sequence[Outcome]) -> Iterator[Reason]:
+    if limits is None:
+        message = (
+            "The bootstrap alone judges time, cost, quality and fidelity. If 1% of runs take 30 times as "
+            "long, it passes a candidate that is no faster in one study of four."
+        )
+        yield remark(LIMIT_ABSENT, message)
+    elif names := [one.unit.id for one in outcomes if is_over(limits, one)]:
+        allowed = ", ".join(in_words(limits).values())
+        yield remark(
+            LIMIT_EXCEEDED, f"{count(len(names), 'unit')} went over a limit ({allowed}): {some_of(names)}."
+        )
 
 
 def shown(key: MetricKey, value: float | None, digits: int = 3) -> str:
@@ -118,9 +161,34 @@ def _against_threshold(
         yield remark(BOOTSTRAP_FLAT, f"{key}{where} was {shown(key, lower)} in every resample.")
 
 
+def _against_worst_case(key: MetricKey, metric: Judged, units: int, where: str) -> Iterator[Reason]:
+    bound, floor = metric.worst_case, metric.threshold.floor
+    if floor is None or (bound is not None and metric.threshold.meets(bound, floor)):
+        return
+    message = f"{key}{where}: with one worst-case unit, its bound of {_against(key, bound, 'floor', floor)}"
+    if units < LEAST_UNITS:
+        yield Reason(Status.NOT_TESTED, FLOOR_UNPROVEN.finding(message))
+    else:
+        yield Reason(Status.FAIL, WORST_CASE_MISSED.finding(message))
+
+
+def _within_limits(
+    threshold: MetricThreshold, limits: Limits | None, outcomes: Sequence[Outcome], where: str
+) -> list[Reason]:
+    """The bounds hold for a candidate that is stopped at its limits, and that one would not have finished."""
+    names = [one.unit.id for one in outcomes if one.succeeded and is_over(limits, one)]
+    lower = rate(one.succeeded and not one.restarted and not is_over(limits, one) for one in outcomes).lower
+    if not names or threshold.meets(lower or 0, threshold.floor or 0):
+        return []
+    message = (
+        f"verifiedSuccess{where} meets its floor only with units that went over a limit: {some_of(names)}."
+    )
+    return [Reason(Status.FAIL, LIMIT_EXCEEDED.finding(message, severity="error"))]
+
+
 def _without_second_chances(
     threshold: MetricThreshold, outcomes: Sequence[Outcome], where: str
-) -> Iterator[Reason]:
+) -> list[Reason]:
     names = [one.unit.id for one in outcomes if one.restarted and one.succeeded]
     lower = rate(one.succeeded and not one.restarted for one in outcomes).lower
     if names and not threshold.meets(lower or 0, threshold.floor or 0):
@@ -129,7 +197,8 @@ def _without_second_chances(
             f"gave the candidate, on {some_of(names)}."
         )
         fix = "Make the harness reliable, and run a new cohort with fresh units."
-        yield Reason(Status.NOT_TESTED, HARNESS_FAULT.finding(message, fix=fix, severity="error"))
+        return [Reason(Status.NOT_TESTED, HARNESS_FAULT.finding(message, fix=fix, severity="error"))]
+    return []
 
 
 def _against(key: MetricKey, value: float | None, name: str, level: float) -> str:

@@ -4,7 +4,7 @@ PROMOTE needs all of these, and anything else is HOLD:
 - the preregistration is sound (`study.rules`), and its digest came from outside (`integrity`);
 - the ledger is whole and real (`integrity`), and each unit was run as preregistered (`conduct`);
 - no unit lacks evidence (`outcomes`), and no hard lock is broken (`locks`);
-- every floor is met, by the cohort and by each primary stratum alone (`floors`);
+- every floor is met, by the cohort and by each primary stratum alone, even in the worst case (`floors`);
 - all of that holds without the corrections that lack a second assessor (`amendments`).
 """
 
@@ -18,7 +18,7 @@ from burden.cohort.study.layout import LEDGER_FILE
 from burden.cohort.study.rules import study_reasons
 from burden.cohort.verdict.amendments import UNAPPROVED, unapproved
 from burden.cohort.verdict.conduct import LANE_UNPAIRED, conduct_reasons
-from burden.cohort.verdict.floors import METRIC_MISSING, Scope, judge_scope
+from burden.cohort.verdict.floors import METRIC_MISSING, Scope, judge_scope, limit_remarks
 from burden.cohort.verdict.harness_faults import fault_remarks
 from burden.cohort.verdict.integrity import Anchors, integrity_reasons
 from burden.cohort.verdict.locks import BrokenLock, broken_locks
@@ -126,16 +126,18 @@ def _judge(
     cohort: Cohort, ledger_index: LedgerIndex, anchors: Anchors, locks: list[tuple[str, BrokenLock]]
 ) -> Verdict:
     outcomes = outcomes_of(ledger_index)
-    whole = judge_scope(ledger_index.study, outcomes)
+    study, limits = ledger_index.study, cohort.preregistration.limits
+    whole = judge_scope(study, limits, outcomes)
     primaries = {}
     for name in (stratum.id for stratum in ledger_index.study.strata if stratum.primary):
         own = [outcome for outcome in outcomes if outcome.unit.stratum == name]
         is_all = len(own) == len(outcomes)
         primaries[name] = (
-            whole._replace(reasons=[]) if is_all else judge_scope(ledger_index.study, own, f" in {name}")
+            whole._replace(reasons=[]) if is_all else judge_scope(study, limits, own, f" in {name}")
         )
     reasons = [*study_reasons(cohort.preregistration), *_missing(outcomes), *conduct_reasons(ledger_index)]
     reasons += [*integrity_reasons(cohort, ledger_index, anchors), *fault_remarks(ledger_index)]
+    reasons += limit_remarks(limits, outcomes)
     for stratum, (keys, reason) in locks:
         reasons.append(reason)
         for scope in (whole, primaries.get(stratum, whole)):

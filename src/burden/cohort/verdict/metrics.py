@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from burden.cohort.study.model import MetricKey, Study
+from burden.cohort.study.model import Limits, MetricKey, Study
 from burden.cohort.verdict.outcomes import Outcome
-from burden.cohort.verdict.statistics import bootstrap_ratios, rate_interval
+from burden.cohort.verdict.statistics import bootstrap_ratios, rate_interval, worst_case_bounds
+from burden.cohort.verdict.worst_case import worst_units
 
 LEAST_RESAMPLED = 10
 """Smaller strata are resampled together. Alone they would hide their spread: one unit has none."""
@@ -58,6 +59,15 @@ def measure(study: Study, outcomes: Sequence[Outcome], *, intervals: bool = True
         "explanationFidelity": fidelity,
     }
     return Measures(metrics, tokens, dollars)
+
+
+def worst_cases(study: Study, limits: Limits, outcomes: Sequence[Outcome]) -> dict[MetricKey, float | None]:
+    """For each bootstrapped metric, the bound that allows for a unit as bad as the limits let it be."""
+    quality, time, tokens, dollars, fidelity = worst_case_bounds(
+        _ratios(study, outcomes), worst_units(study, limits, outcomes), study.seed
+    )
+    use = None if tokens is None or dollars is None else max(tokens, dollars)
+    return dict(zip(BOOTSTRAPPED, (quality, time, use, fidelity), strict=True))
 
 
 def rate(values: Iterable[bool | None]) -> Measure:

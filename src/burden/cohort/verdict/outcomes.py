@@ -41,6 +41,8 @@ class Outcome:
     reverted: bool | None = None
     quality: float | None = None
     seconds: float | None = None
+    attempt_seconds: float | None = None
+    """Its seconds without those of its verifications."""
     baseline_seconds: float | None = None
     tokens: int | None = None
     usd: float | None = None
@@ -105,6 +107,7 @@ def _outcome(
     outcome.seconds = outcome.needs(_seconds(candidate), MissingEvidence.TIME)
     outcome.baseline_seconds = outcome.needs(_baseline_seconds(baseline, ledger_index), MissingEvidence.TIME)
     attempts = candidate.all(Attempt)
+    outcome.attempt_seconds = _total(one.seconds for one in attempts)
     tokens = outcome.needs(_total(map(tokens_of, attempts)), MissingEvidence.TOKENS)
     outcome.tokens = None if tokens is None else int(tokens)
     legs = (cost for attempt in attempts for cost in legs_of(attempt, study).values())

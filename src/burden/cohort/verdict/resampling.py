@@ -1,4 +1,4 @@
-"""Bootstrap sums that are the same, to the bit, on every machine and NumPy version.
+"""Resampled sums that are the same, to the bit, on every machine and NumPy version.
 
 NumPy promises a stable stream only for a bit generator's raw output, so the draws are made from that.
 A matrix product adds in an order that differs by machine, so it is given only sums that cannot round.
@@ -6,7 +6,7 @@ Importing this module imports NumPy: import it where it is used.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 # Small enough for a chunk to stay in the processor's cache. It has no effect on the result.
 DRAWS_PER_CHUNK = 1 << 15
 FLOAT_BITS = 53
+WEIGHT_BITS = 32
 
 
 def resampled_sums(
@@ -26,29 +27,55 @@ def resampled_sums(
     table = np.array(columns, dtype=np.float64)
     if table.shape[1] != len(strata) or not np.isfinite(table).all():
         raise ValueError("every unit needs one finite value in every column")
+    chunks = _draw_counts([strata[unit] for unit in order], seed, resamples)
+    return _weighted_sums(table[:, order], chunks, len(strata), resamples)
+
+
+def dirichlet_sums(columns: Sequence[Sequence[float]], seed: int, resamples: int) -> Floats:
+    """Each column's sum under flat Dirichlet weights that add up to 2^32: one row for each column."""
+    table = np.array(columns, dtype=np.float64)
+    if not np.isfinite(table).all():
+        raise ValueError("every unit needs one finite value in every column")
+    return _weighted_sums(table, _draw_gaps(table.shape[1], seed, resamples), 1 << WEIGHT_BITS, resamples)
+
+
+def _weighted_sums(table: Floats, chunks: Iterable[Floats], total_weight: int, resamples: int) -> Floats:
+    """The weights are whole numbers, and each resample's add up to `total_weight`."""
+    width = FLOAT_BITS - total_weight.bit_length()
     parts = [
         (index, exponent, digits)
-        for index, column in enumerate(table[:, order])
-        for exponent, digits in _whole_parts(column)
+        for index, column in enumerate(table)
+        for exponent, digits in _whole_parts(column, width)
     ]
-    sums = np.zeros((len(columns), resamples))
+    sums = np.zeros((len(table), resamples))
     if parts:
         whole = np.array([digits for _, _, digits in parts]).T
-        chunks = _draw_counts([strata[unit] for unit in order], seed, resamples)
-        totals = np.concatenate([counts @ whole for counts in chunks]).T
+        totals = np.concatenate([weights @ whole for weights in chunks]).T
         for (index, exponent, _), total in zip(parts, totals, strict=True):
             sums[index] += np.ldexp(total, exponent)
     return sums
 
 
-def _whole_parts(column: Floats) -> Iterator[tuple[int, Floats]]:
+def _whole_parts(column: Floats, width: int) -> Iterator[tuple[int, Floats]]:
     """Splits a column, without loss, into whole numbers times powers of two, too short to round in a sum."""
-    width = FLOAT_BITS - len(column).bit_length()
     while column.any():
         exponent = math.frexp(np.abs(column).max())[1] - width
         digits = np.trunc(np.ldexp(column, -exponent))
         yield exponent, digits
         column = column - np.ldexp(digits, exponent)
+
+
+def _draw_gaps(units: int, seed: int, resamples: int) -> Iterator[Floats]:
+    """The gaps between sorted uniform draws are Dirichlet. A logarithm would differ by machine."""
+    rows = max(1, DRAWS_PER_CHUNK // units)
+    generator = np.random.SFC64(seed % (1 << 256))
+    cuts = np.zeros((rows, units + 1))
+    cuts[:, -1] = 1 << WEIGHT_BITS
+    for done in range(0, resamples, rows):
+        count = min(rows, resamples - done)
+        words = generator.random_raw((count, (units + 1) // 2)).astype("<u8", copy=False)
+        cuts[:count, 1:-1] = np.sort(words.view("<u4")[:, : units - 1])
+        yield np.diff(cuts[:count])
 
 
 def _draw_counts(sorted_strata: Sequence[str], seed: int, resamples: int) -> Iterator[Floats]:

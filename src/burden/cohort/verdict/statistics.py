@@ -52,6 +52,31 @@ def bootstrap_ratios(
     return list(map(_interval, columns[0::2], columns[1::2], lowers.tolist(), uppers.tolist()))
 
 
+def worst_case_bounds(
+    ratios: Sequence[Sequence[tuple[float, float]]], worst: Sequence[tuple[float, float]], seed: int
+) -> list[float | None]:
+    """Each ratio's 97.5% bound on its bad side, given the worst unit that there could be.
+
+    That unit joins the others, and all get flat Dirichlet weights. A worst unit with no numerator asks for a
+    lower bound, and any other for an upper one. The answer is None where the ratio is unbounded.
+    """
+    import numpy as np
+
+    from burden.cohort.verdict.resampling import dirichlet_sums
+
+    columns = [
+        column for pairs, unit in zip(ratios, worst, strict=True) for column in zip(*pairs, unit, strict=True)
+    ]
+    with np.errstate(all="ignore"):
+        sums = dirichlet_sums(columns, seed, RESAMPLES)
+        resampled = sums[0::2] / sums[1::2]
+    bounds = []
+    for values, (numerator, _) in zip(resampled, worst, strict=True):
+        ordered = np.sort(np.where(np.isfinite(values), values, np.inf if numerator else -np.inf))
+        bounds.append(float(ordered[-TAIL_RANK if numerator else TAIL_RANK - 1]))
+    return [bound if math.isfinite(bound) else None for bound in bounds]
+
+
 def mcnemar_exact(only_baseline: int, only_candidate: int) -> float:
     """The two-sided p-value, from the counts of pairs in which only one lane succeeded."""
     discordant = only_baseline + only_candidate

@@ -9,7 +9,7 @@ from statsmodels.stats.proportion import proportion_confint
 from burden.cohort.study.design.power import Population, Requirements, chance_at
 from burden.cohort.study.folder import read_cohort, read_design
 from burden.cohort.study.model import inputs_digest
-from burden.cohort.verdict.statistics import bootstrap_ratios
+from burden.cohort.verdict.statistics import worst_case_bounds
 
 # A candidate that cannot fail. A later flag takes the place of an earlier one.
 SURE = "--success 1 --interventions 0 --reverts 0 --quality 1 --time-ratio 0.1 --cost 0.1 --fidelity 1"
@@ -44,13 +44,13 @@ def message_of(result, code):
     return finding["message"]
 
 
-def test_a_candidate_at_its_targets_needs_200_units_and_the_report_says_simulation(burden, design):
+def test_a_candidate_at_its_targets_needs_250_units_and_the_report_says_simulation(burden, design):
     result = design()
-    assert (result.exit, result.json["units"], result.json["simulation"]) == (0, 200, True)
+    assert (result.exit, result.json["units"], result.json["simulation"]) == (0, 250, True)
     assert result.json["binds"] == "revertRate"
     assert result.codes == {"DESIGN-OPTIMISTIC"}
     text = burden("cohort", "design").out
-    assert text.startswith("PASS  Simulation at assumed rates, not a result: 200 units")
+    assert text.startswith("PASS  Simulation at assumed rates, not a result: 250 units")
     assert "Units  Chance of PROMOTE  Binds" in text
 
 
@@ -75,11 +75,24 @@ def test_only_verified_results_count_towards_the_revert_rate():
     assert chance_at(600, [population], Requirements(), 0).promote == 1
 
 
-def test_the_chance_for_times_is_close_to_that_of_the_real_bootstrap(sure):
+def test_the_chance_for_times_is_close_to_that_of_the_real_bound(sure):
     size, luck = np.random.default_rng(1).lognormal(-(0.6**2) / 2, 0.6, (2, 500, 200))
-    studies = np.stack([0.9 * size * luck, size], axis=-1).tolist()
-    real = np.mean([one.upper <= 1 for one in bootstrap_ratios(studies, ["all"] * 200, 1)])
-    assert sure("--time-ratio", 0.9, "--units", 200).json["chance"] == pytest.approx(real, abs=0.07)
+    studies = np.stack([0.8 * size * luck, size], axis=-1).tolist()
+    real = np.mean([bound <= 1 for bound in worst_case_bounds(studies, [(8, 0)] * 500, 1)])
+    assert sure("--time-ratio", 0.8, "--units", 200).json["chance"] == pytest.approx(real, abs=0.07)
+
+
+def test_a_loose_limit_is_said_to_cost_power(design):
+    loose = design("--time-limit", 16, "--units", 200)
+    assert "DESIGN-LIMIT-LOOSE" in loose.codes
+    assert loose.json["limits"][0]["chance"] > 0.7 > 0.3 > loose.json["chance"]
+
+
+def test_the_studys_time_limit_is_set_against_the_pilots_baseline(design, study, pilot):
+    edit(study / "study.yaml", "seconds: 800", "seconds: 900")
+    assert "DESIGN-LIMIT-ASSUMED" in design(study, "--units", 200).codes
+    known = design(study, "--pilot", pilot(), "--units", 200, "--force")
+    assert (known.json["assumptions"]["timeLimit"], known.codes) == (9, {"DESIGN-OPTIMISTIC"})
 
 
 def test_a_seed_repeats_and_one_size_agrees_with_its_row(design):
@@ -263,7 +276,10 @@ def test_a_pilot_gives_every_value_and_a_flag_overrules_it(design, pilot):
     folder = pilot()
     result = design("--pilot", folder)
     assert (result.json["units"], result.json["chance"], result.codes) == (200, 1, {"DESIGN-OPTIMISTIC"})
-    assert set(result.json["sources"].values()) == {"pilot"}
+    assert {key for key, source in result.json["sources"].items() if source != "pilot"} == {
+        "timeLimit",
+        "costLimit",
+    }
     assert [result.json["assumptions"][key] for key in ("timeRatio", "cost", "tokens")] == [0.5] * 3
     assert result.json["method"].endswith("from a pilot of 3 units")
     assert design("--pilot", folder, "--time-ratio", 1.1).json["binds"] == "elapsedTime"

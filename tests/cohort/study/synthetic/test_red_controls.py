@@ -9,7 +9,7 @@ from support.pilots import NOTHING_BROKEN, held, pilot
 
 CODES = """METRIC-MISSING MEASUREMENT-FABRICATED PREREQUISITE-OPEN UNIT-REPEATED ANSWER-EXPOSED LANE-UNPAIRED
 BASELINE-LATE THRESHOLD-WEAK LEG-UNPRICED CHECK-MISSED CLAIM-FABRICATED DESIGN-MISSING COHORT-UNDERSIZED
-SAMPLE-EXPANDED RESULT-SYNTHETIC SOURCE-STALE VERIFIER-NOT-DISTINCT"""
+SAMPLE-EXPANDED RESULT-SYNTHETIC SOURCE-STALE VERIFIER-NOT-DISTINCT WORST-CASE-MISSED LIMIT-EXCEEDED"""
 
 
 def test_every_fault_holds_with_its_code_and_the_sound_study_is_clean_after_each(burden):
@@ -44,7 +44,11 @@ def test_a_sound_pilot_breaks_nothing():
 
 @pytest.mark.parametrize(
     "fault",
-    [one for one in FAULTS if one.code not in ("COHORT-UNDERSIZED", "DESIGN-MISSING")],
+    [
+        one
+        for one in FAULTS
+        if one.code not in ("COHORT-UNDERSIZED", "DESIGN-MISSING") and "limit" not in one.name
+    ],
     ids=lambda one: one.name,
 )
 def test_a_red_control_fails_a_pilot_too(fault):

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from burden.cohort.study.limits import DEFAULT_BUDGETS
 from burden.cohort.study.model import MetricKey
 from burden.cohort.study.thresholds import STANDARD
 
@@ -58,4 +59,8 @@ LOCKS = (
     Assumption("fabrications", "--fabrications", "share with a fabricated claim or a false success"),
 )
 LOCK_KEYS = tuple(lock.key for lock in LOCKS)
-ASSUMPTIONS = (*LEVELS, *SHAPES, *LOCKS)
+LIMITS = (
+    Assumption("timeLimit", "--time-limit", "a unit's time limit over the baseline's mean time", 8, 1, 10**6),
+    Assumption("costLimit", "--cost-limit", "a unit's limit over its budget", DEFAULT_BUDGETS, 1, 10**6),
+)
+ASSUMPTIONS = (*LEVELS, *SHAPES, *LOCKS, *LIMITS)

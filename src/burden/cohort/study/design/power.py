@@ -11,7 +11,7 @@ from burden.cohort.study.design.assumptions import LOCK_KEYS, METRIC_OF
 from burden.cohort.study.model import MetricKey, Study
 from burden.cohort.study.thresholds import LEAST_UNITS, STANDARD, MetricThreshold, thresholds_of
 from burden.cohort.verdict.resampling import Floats
-from burden.cohort.verdict.statistics import rate_interval
+from burden.cohort.verdict.statistics import RESAMPLES, TAIL_RANK, rate_interval
 from burden.core.intervals import Z_95
 
 Pairs: TypeAlias = Sequence[tuple[float, float]]
@@ -96,6 +96,9 @@ class Requirements(NamedTuple):
     primaries: Sequence[int] = ()
     """The least size of each stratum that must meet the floors by itself."""
     least_units: int = LEAST_UNITS
+    study: Study | None = None
+    limits: Mapping[str, float] = {}
+    """By measure: over the baseline's mean time, over the budget, or in claims."""
 
 
 class Chance(NamedTuple):
@@ -115,7 +118,7 @@ def requirements_of(study: Study) -> Requirements:
     primaries = [max(one.minimum, LEAST_UNITS) for one in study.strata if one.primary]
     least = sum(primaries) + sum(one.minimum for one in study.strata if not one.primary)
     return Requirements(
-        thresholds_of(study), study.combination != "floors", primaries, max(least, LEAST_UNITS)
+        thresholds_of(study), study.combination != "floors", primaries, max(least, LEAST_UNITS), study
     )
 
 
@@ -131,16 +134,16 @@ def chance_at(units: int, populations: Sequence[Population], requirements: Requi
     for name, sums in rest.items():
         own = [primary[name] for primary in primaries]
         checks = [
-            _meets(name, sum(own, sums), requirements),
-            *(_clears_floor(name, one, requirements) for one in own),
+            _meets(name, sum(own, sums), units, requirements),
+            *(_clears_floor(name, one, size, requirements) for one, size in zip(own, sizes, strict=True)),
         ]
         met[name] = np.all(checks, axis=0)
     promote = np.all(list(met.values()), axis=0).mean() if units >= requirements.least_units else 0
     return Chance(units, float(promote), {name: float(studies.mean()) for name, studies in met.items()})
 
 
-def _meets(name: str, sums: Floats, requirements: Requirements) -> Floats:
-    met = _clears_floor(name, sums, requirements)
+def _meets(name: str, sums: Floats, units: int, requirements: Requirements) -> Floats:
+    met = _clears_floor(name, sums, units, requirements)
     if requirements.targets_decide and name not in LOCK_KEYS:
         threshold = requirements.thresholds[METRIC_OF[name]]
         with np.errstate(all="ignore"):
@@ -148,12 +151,35 @@ def _meets(name: str, sums: Floats, requirements: Requirements) -> Floats:
     return met
 
 
-def _clears_floor(name: str, sums: Floats, requirements: Requirements) -> Floats:
+def _clears_floor(name: str, sums: Floats, units: int, requirements: Requirements) -> Floats:
     threshold = requirements.thresholds[METRIC_OF[name]]
     if name in LOCK_KEYS or threshold.floor is None:
         return np.where(sums[0] == 0, 1.0, 0.0)
     lower, upper = _wilson_bounds(sums) if name in RATES else _normal_bounds(sums)
-    return _reaches(threshold, lower if threshold.higher_is_better else upper, threshold.floor)
+    met = _reaches(threshold, lower if threshold.higher_is_better else upper, threshold.floor)
+    if name in RATES:
+        return met
+    return met * _clears_worst_case(name, sums, units, threshold.floor, requirements.limits.get(name, 0))
+
+
+def _clears_worst_case(name: str, sums: Floats, units: int, floor: float, limit: float) -> Floats:
+    """In place of 10,000 resamples: the units' weighted excess over the floor is taken to be normal, and
+    the worst unit's weight is exponential.
+    """
+    x, y, xx, xy, yy = sums
+    with np.errstate(all="ignore"):
+        if name == "timeRatio":
+            excess, worst = x - floor * y, limit * y / units
+        elif name in ("cost", "tokens"):
+            excess, worst = x - floor * y, (limit - floor) * y / units
+        else:
+            excess, worst = floor * y - x, floor * np.maximum(limit, yy / y)
+        spread = np.sqrt(np.maximum(0, xx - 2 * floor * xy + floor**2 * yy - excess**2 / units))
+        mean, gap = excess * (1 + 1 / units), np.maximum(worst - excess / units, 1e-12)
+        points = np.linspace(-5, 5, 101)
+        beyond = np.exp(np.minimum(0, (mean + np.outer(points, spread)) / gap))
+        chance = np.average(beyond, axis=0, weights=np.exp(-(points**2) / 2))
+    return np.where(chance <= TAIL_RANK / RESAMPLES, 1.0, 0.0)
 
 
 def _reaches(threshold: MetricThreshold, values: Floats, level: float) -> Floats:

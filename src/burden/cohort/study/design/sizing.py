@@ -14,6 +14,7 @@ from burden.cohort.study.design.power import (
     assumed_populations,
     chance_at,
 )
+from burden.cohort.study.limits import in_words, limits_of
 from burden.cohort.study.model import Design
 from burden.core.findings import Finding, Rule, has_error
 from burden.core.report import Report, Table, count
@@ -23,6 +24,10 @@ from burden.core.status import pass_if
 STEPS = (1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 5, 7.5, 10, 15, 25)
 # The table goes on for this many sizes after the one that is enough.
 FURTHER_ROWS = 2
+# The limits on time and cost are tried at these multiples of themselves.
+LIMIT_SCALES = (0.5, 1, 2, 4)
+# A limit is loose if it takes this much off the chance.
+LOOSE = 0.1
 
 UNREACHABLE = Rule(
     "DESIGN-UNREACHABLE",
@@ -47,6 +52,18 @@ PILOT_INCOMPLETE = Rule(
     "Record what the pilot still owes, or state each value with its flag.",
     "warning",
 )
+LIMIT_LOOSE = Rule(
+    "DESIGN-LIMIT-LOOSE",
+    "The verdict allows for one unit that takes its whole limit, so a loose limit costs power.",
+    "Tighten `limits` as far as the candidate's real work allows, or use more units.",
+    "warning",
+)
+LIMIT_ASSUMED = Rule(
+    "DESIGN-LIMIT-ASSUMED",
+    "What a time limit costs depends on the baseline's mean time, which is not known yet.",
+    "Pass --pilot, or divide the limit by the mean that you expect and pass that as --time-limit.",
+    "note",
+)
 
 
 class DesignRequest(NamedTuple):
@@ -62,12 +79,18 @@ class DesignRequest(NamedTuple):
 def design(request: DesignRequest) -> tuple[Report, Design | None]:
     """There is no design when no size is enough."""
     values, sources, populations = _inputs(request)
+    limits = _limits(request, values, sources)
+    request = request._replace(requirements=request.requirements._replace(limits=limits))
     rows = _search(request, populations)
     chosen = next(
         (row for row in rows if row.units == request.units),
         next((row for row in rows if row.promote >= request.power), max(rows, key=lambda row: row.promote)),
     )
-    findings = list(_findings(request, chosen, values, sources))
+    scaled = {scale: _with_limits(scale, chosen.units, request, populations) for scale in LIMIT_SCALES}
+    findings = [
+        *_findings(request, chosen, values, sources),
+        *_limit_findings(request, populations, rows[0], sources),
+    ]
     found = not has_error(findings)
     basis = "at assumed rates"
     if pilot := request.pilot:
@@ -87,8 +110,13 @@ def design(request: DesignRequest) -> tuple[Report, Design | None]:
         "assumptions": values,
         "sources": sources,
         "sizes": [{"units": row.units, "chance": row.promote, "binds": _binds(row)} for row in rows],
+        "limits": [{"scale": scale, "chance": chance} for scale, chance in scaled.items()],
     }
-    tables = [_sizes_table(rows), _inputs_table(values, sources, chosen)]
+    tables = [
+        _sizes_table(rows),
+        _limits_table(scaled, values, chosen),
+        _inputs_table(values, sources, chosen),
+    ]
     headline = f"Simulation {basis}, not a result: {answer}."
     report = Report("cohort.design", pass_if(found), headline, findings, data, tables)
     return report, Design(1, method, chosen.units, chosen.promote, values, request.seed) if found else None
@@ -116,6 +144,51 @@ def _inputs(request: DesignRequest) -> tuple[dict[str, float], dict[str, str], l
         if level in complete:
             del values[shape.key], sources[shape.key]
     return values, sources, populations
+
+
+def _limits(request: DesignRequest, values: dict[str, float], sources: dict[str, str]) -> dict[str, float]:
+    """By measure. Where no flag gives one, the study's own takes the default's place in `values`."""
+    limits = {"timeRatio": values["timeLimit"], "cost": values["costLimit"], "tokens": values["costLimit"]}
+    if study := request.requirements.study:
+        sealed = limits_of(study)
+        limits["fidelity"] = sealed.claims or 0
+        if sources["costLimit"] == "default":
+            limits |= {"cost": sealed.usd / study.budgets.usd, "tokens": sealed.tokens / study.budgets.tokens}
+            values["costLimit"], sources["costLimit"] = max(limits["cost"], limits["tokens"]), "study"
+        times = [pair[1] for pair in request.pilot.measures["timeRatio"] if pair] if request.pilot else []
+        if sources["timeLimit"] == "default" and sum(times):
+            limits["timeRatio"] = values["timeLimit"] = sealed.seconds * len(times) / sum(times)
+            sources["timeLimit"] = "study and pilot"
+    if "tokens" not in values:
+        limits["cost"] = values["costLimit"]
+    return limits
+
+
+def _with_limits(
+    scale: float, units: int, request: DesignRequest, populations: Sequence[Population]
+) -> float:
+    limits = {
+        name: limit if name == "fidelity" else limit * scale
+        for name, limit in request.requirements.limits.items()
+    }
+    return chance_at(units, populations, request.requirements._replace(limits=limits), request.seed).promote
+
+
+def _limit_findings(
+    request: DesignRequest, populations: Sequence[Population], first: Chance, sources: Mapping[str, str]
+) -> Iterator[Finding]:
+    free = _with_limits(0, first.units, request, populations)
+    if free - first.promote >= LOOSE:
+        yield LIMIT_LOOSE.finding(
+            f"At {first.units:,} units, allowing for the limits on time and cost takes the chance of PROMOTE "
+            f"from {free:.1%} to {first.promote:.1%}."
+        )
+    if (study := request.requirements.study) and sources["timeLimit"] == "default":
+        limits, times = limits_of(study), request.requirements.limits["timeRatio"]
+        yield LIMIT_ASSUMED.finding(
+            f"The limit of {in_words(limits)['seconds']} is taken to be {times:g} times the baseline's mean. "
+            f"If the baseline takes under {limits.seconds / times:,g} s a unit, the chance is lower."
+        )
 
 
 def _search(request: DesignRequest, populations: Sequence[Population]) -> list[Chance]:
@@ -181,6 +254,18 @@ def _binds(row: Chance) -> str | None:
 def _sizes_table(rows: Sequence[Chance]) -> Table:
     cells = [(f"{row.units:,}", f"{row.promote:.1%}", _binds(row) or "") for row in rows]
     return Table(("Units", "Chance of PROMOTE", "Binds"), cells)
+
+
+def _limits_table(scaled: Mapping[float, float], values: Mapping[str, float], chosen: Chance) -> Table:
+    cells = [
+        (
+            f"{scale * values['timeLimit']:.3g} x the baseline's mean",
+            f"{scale * values['costLimit']:.3g} x the budget",
+            f"{chance:.1%}",
+        )
+        for scale, chance in scaled.items()
+    ]
+    return Table(("Time limit", "Cost limit", f"Chance of PROMOTE at {chosen.units:,}"), cells)
 
 
 def _inputs_table(values: Mapping[str, float], sources: Mapping[str, str], chosen: Chance) -> Table:

@@ -25,7 +25,16 @@ from burden.cohort.ledger.receipts import (
 )
 from burden.cohort.ledger.store import receipt_id
 from burden.cohort.study.layout import STUDY_FILE
-from burden.cohort.study.model import LaneName, MetricKey, Preregistration, Prerequisite, Threshold, Unit
+from burden.cohort.study.limits import limits_of
+from burden.cohort.study.model import (
+    LaneName,
+    MetricKey,
+    Preregistration,
+    Prerequisite,
+    StatedLimits,
+    Threshold,
+    Unit,
+)
 from burden.cohort.study.order import draw_first_lanes
 from burden.cohort.study.synthetic.simulate import (
     CHECKS,
@@ -81,6 +90,7 @@ class SampleStudy:
 
     def change_study(self, **values: Any) -> None:
         self.frozen.study = replace(self.frozen.study, **values)
+        self.frozen.limits = limits_of(self.frozen.study)
 
     def set_units(self, units: list[Unit]) -> None:
         """As if they had been frozen so. A unit that goes takes its receipts with it."""
@@ -107,7 +117,8 @@ def anchored_verdict(cohort: Cohort) -> judge.Verdict:
 def sound_sample(size: int = LEAST_UNITS) -> SampleStudy:
     study, units, design = synthetic_study(size, 1)
     study.synthetic = False
-    frozen = Preregistration(1, FROZEN_AT, study, design, units, draw_first_lanes(study.seed, units), {})
+    first_lanes = draw_first_lanes(study.seed, units)
+    frozen = Preregistration(1, FROZEN_AT, study, design, units, first_lanes, {}, limits_of(study))
     return SampleStudy(frozen, list(synthetic_receipts(frozen, NO_FAULTS)))
 
 
@@ -183,6 +194,8 @@ FAULTS = (
     Fault("escaped-defect-permitted", "THRESHOLD-WEAK", _threshold("escapedDefects", target=1)),
     Fault("critical-defect-permitted", "THRESHOLD-WEAK", _study(critical_regressions_allowed=1)),
     Fault("window-shortened", "THRESHOLD-WEAK", _study(window_days=13)),
+    Fault("time-limit-loose", "WORST-CASE-MISSED", _study(limits=StatedLimits(seconds=1e6))),
+    Fault("time-limit-ignored", "LIMIT-EXCEEDED", _study(limits=StatedLimits(seconds=1))),
     Fault("leg-unpriced", "LEG-UNPRICED", _receipt(Attempt, model="unlisted-model")),
     Fault("check-missed", "CHECK-MISSED", _receipt(Attempt, checks=[*CHECKS[1:], "an-extra-check"])),
     Fault("claim-fabricated", "CLAIM-FABRICATED", _receipt(Claim, verdict="fabricated")),

@@ -114,6 +114,7 @@ def synthetic_study(size: int, seed: int) -> tuple[Study, list[Unit], model.Desi
         prices=model.Prices({"made-up-model": model.ModelPrice(3, 15, 0.3)}, 0.1, 0.01),
         assessors=[model.Assessor("harness", "program"), model.Assessor("reviewer-1", "person")],
         synthetic=True,
+        limits=model.StatedLimits(4 * 3600, 2_000_000, 7.5),
     )
     return study, units, model.Design(1, "Made up. No chance was worked out.", LEAST_UNITS, 0, {}, seed)
 

@@ -10,7 +10,9 @@ from burden.core.report import Table
 
 def figures(scopes: dict[str, Scope], tables: Sequence[Table]) -> Iterator[Figure]:
     """`tables` start with one for each scope."""
-    note = "The whole 95% interval has to clear the floor. The estimate is held against the target."
+    note = (
+        "The 95% interval and any worst case must clear the floor. The estimate is held against the target."
+    )
     for (title, scope), table in zip(scopes.items(), tables, strict=False):
         rows = [_interval(key, judged) for key, judged in scope.metrics.items()]
         yield Figure(title, note, Intervals(rows), replaces=table)
@@ -30,6 +32,7 @@ def _interval(key: MetricKey, judged: Judged) -> Interval:
         ]
     text = "not measured" if estimate is None else shown(key, estimate)
     text += "" if lower is None else f" ({shown(key, lower)} to {shown(key, upper)})"
+    text += "" if judged.worst_case is None else f", worst case {shown(key, judged.worst_case)}"
     return Interval(
         threshold.title, estimate, lower, upper, text, levels, judged.status, threshold.higher_is_better
     )

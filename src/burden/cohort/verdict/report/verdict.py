@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from burden.cohort.study.model import MetricKey
 from burden.cohort.study.rules import is_pilot
 from burden.cohort.verdict.floors import Judged, Scope, shown
@@ -28,6 +30,7 @@ def verdict_report(verdict: Verdict, folder: Path) -> Report:
         "completeUnits": complete,
         "pilot": is_pilot(cohort.preregistration),
         "synthetic": synthetic,
+        "limits": msgspec.to_builtins(cohort.preregistration.limits),
         "metrics": _metrics(verdict.whole),
         "strata": strata,
         "retired": verdict.ledger_index.replacements,
@@ -68,6 +71,7 @@ def _metrics(scope: Scope) -> dict[MetricKey, dict[str, Any]]:
         key: {
             "status": one.status,
             **one.measure._asdict(),
+            "worstCase": one.worst_case,
             "target": one.threshold.target,
             "floor": one.threshold.floor,
             "targetMet": one.target_met,
@@ -99,7 +103,12 @@ def _strata(verdict: Verdict) -> dict[str, dict[str, Any]]:
 
 def _metrics_table(title: str, scope: Scope) -> Table:
     rows = [_metric_row(key, judged) for key, judged in scope.metrics.items()]
-    return Table((title, "Status", "Estimate", "95% interval", "Floor", "Target"), rows)
+    header = (title, "Status", "Estimate", "95% interval", "Floor", "Target")
+    bounds = [shown(key, judged.worst_case) for key, judged in scope.metrics.items()]
+    if set(bounds) == {"-"}:
+        return Table(header, rows)
+    rows = [(*row[:4], bound, *row[4:]) for row, bound in zip(rows, bounds, strict=True)]
+    return Table((*header[:4], "Worst case", *header[4:]), rows)
 
 
 def _metric_row(key: MetricKey, judged: Judged) -> tuple[str, ...]:
