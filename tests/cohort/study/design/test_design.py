@@ -144,7 +144,7 @@ def test_the_note_on_hard_locks_is_quiet_once_a_rate_is_stated(sure):
 
 def test_a_size_that_is_asked_about_is_kept_with_its_low_chance(sure, study):
     result = sure(study, "--success", 0.85, "--units", 200)
-    assert (result.exit, result.codes) == (0, {"DESIGN-UNDERPOWERED"})
+    assert (result.exit, result.codes) == (0, {"DESIGN-UNDERPOWERED", "DESIGN-LIMIT-ASSUMED"})
     assert (read_design(study).units, read_design(study).chance) == (200, result.json["chance"])
     assert "DESIGN-UNDERPOWERED" not in sure("--success", 0.85, "--units", 800).codes
 
