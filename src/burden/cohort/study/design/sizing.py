@@ -156,8 +156,8 @@ def _limits(request: DesignRequest, values: dict[str, float], sources: dict[str,
             limits |= {"cost": sealed.usd / study.budgets.usd, "tokens": sealed.tokens / study.budgets.tokens}
             values["costLimit"], sources["costLimit"] = max(limits["cost"], limits["tokens"]), "study"
         times = [pair[1] for pair in request.pilot.measures["timeRatio"] if pair] if request.pilot else []
-        if sources["timeLimit"] == "default" and sum(times):
-            limits["timeRatio"] = values["timeLimit"] = sealed.seconds * len(times) / sum(times)
+        if sources["timeLimit"] == "default" and (total := math.fsum(times)):
+            limits["timeRatio"] = values["timeLimit"] = sealed.seconds * len(times) / total
             sources["timeLimit"] = "study and pilot"
     if "tokens" not in values:
         limits["cost"] = values["costLimit"]
