@@ -1,25 +1,31 @@
 """`burden skill init`: a starting suite for a skill that exists."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from burden.core.documents import json_bytes
 from burden.core.errors import InputError
-from burden.core.files import refuse_overwrite, write_bytes
+from burden.core.files import read_bytes, refuse_overwrite, write_bytes
 from burden.core.findings import Finding
 from burden.core.report import count
 from burden.core.tree import Tree, scan
+from burden.core.typed import convert_versioned
 from burden.skill.layout import EVALS, NO_PART_OF_A_SOURCE, SKILL_FILE, SUITE
 from burden.skill.plugin import is_plugin, read_plugin
 from burden.skill.structure.frontmatter import read_identity
-from burden.skill.suite.as_typed import editor_schema
+from burden.skill.suite.as_typed import editor_schema, read_as_typed
 from burden.skill.suite.dependencies import needs_of
+from burden.skill.suite.drafts import Drafted, Held
+from burden.skill.suite.edits import with_drafts
 from burden.skill.suite.existing import Existing, find_existing
-from burden.skill.suite.model import SCHEMA_FILE
+from burden.skill.suite.imports import read_entries
+from burden.skill.suite.model import SCHEMA_FILE, Suite, Triggers
 from burden.skill.suite.programs import answers_help, script_commands
-from burden.skill.suite.template import has_both_kinds, suite_text
+from burden.skill.suite.template import suite_text
 
 
 class Started(NamedTuple):
@@ -29,23 +35,31 @@ class Started(NamedTuple):
     findings: list[Finding]
 
 
-def starting_text(tree: Tree, existing: Existing) -> str:
+def starting_text(tree: Tree, existing: Existing, drafted: Container[str] = ()) -> str:
     """What `init` writes, and what `run` reads where there is no suite."""
     commands = script_commands(tree)
     with_help = [path for path in commands if answers_help(tree, path)]
-    return suite_text(existing, commands, with_help, read_identity(tree).extensions, needs_of(tree))
+    return suite_text(existing, commands, with_help, read_identity(tree).extensions, needs_of(tree), drafted)
 
 
 def init_suite(
-    given: Path, *, force: bool, ignored: Callable[[Path], frozenset[str]] | None = None
+    given: Path,
+    *,
+    force: bool,
+    ignored: Callable[[Path], frozenset[str]] | None = None,
+    draft: Callable[[Tree, Held], Drafted] | None = None,
 ) -> Started:
-    """`ignored` gives what Git ignores in a folder, which `run` does not read either."""
+    """`ignored` gives what Git ignores in a folder, which `run` does not read either. `draft` asks a model."""
     root = given.parent if given.name == SKILL_FILE and given.is_file() else given
     skip = ignored(root) if ignored else frozenset()
     tree = scan(root, skip=NO_PART_OF_A_SOURCE | (frozenset() if SKILL_FILE in skip else skip))
     _refuse_unfit(tree)
     suite_path, schema_path = root / SUITE, root / EVALS / SCHEMA_FILE
     schema = json_bytes(editor_schema())
+    if draft and SUITE in tree.files and not force:
+        if tree.read(SUITE) != starting_text(tree, find_existing(tree)).encode():
+            return _add_drafts(tree, draft)
+        force = True  # It is as `init` left it.
     refuse_overwrite(suite_path, force=force)
     schema_is_current = schema_path.is_file() and tree.read(f"{EVALS}/{SCHEMA_FILE}") == schema
     refuse_overwrite(schema_path, force=force or schema_is_current)
@@ -55,8 +69,13 @@ def init_suite(
     with_help = [path for path in commands if answers_help(tree, path)]
     extensions = list(read_identity(tree).extensions)
     needs = needs_of(tree)
+    labels = [[case.prompt for case in existing.cases if case.expected is kind] for kind in (True, False)]
+    drafted = draft(tree, Held(labels[0], labels[1], existing.tasks)) if draft else None
+    kinds = [kind for kind, entries in drafted.entries.items() if entries] if drafted else []
+    text = starting_text(tree, existing, kinds)
+    text = with_drafts(text, drafted.entries, suite_path) if drafted else text
     write_bytes(schema_path, schema, force=True)
-    write_bytes(suite_path, starting_text(tree, existing).encode(), force=force)
+    write_bytes(suite_path, text.encode(), force=force)
 
     done = [f"Wrote {suite_path}, and {SCHEMA_FILE} beside it for your editor."]
     if existing.sources:
@@ -70,12 +89,33 @@ def init_suite(
         done.append(f"Left {count(len(with_help), '--help check')} commented out: starting is not working.")
     if extensions:
         done.append(f"Declared as extensions: {', '.join(extensions)}.")
-    to_do = _to_do(existing, len(commands))
+    to_do = _to_do(existing, len(commands), kinds)
+    if drafted:
+        done, to_do = done + drafted.done, drafted.to_do(root) + to_do
     if needs.modules:
         to_do.insert(
             0, f"environment: install what scripts import and nothing declares: {', '.join(needs.modules)}"
         )
     return Started(root, done, to_do, existing.findings)
+
+
+def _add_drafts(tree: Tree, draft: Callable[[Tree, Held], Drafted]) -> Started:
+    path = tree.root / SUITE
+    suite = convert_versioned(read_as_typed(path), Suite, "suiteVersion")
+    triggers = suite.triggers or Triggers()
+    listed = read_entries(tree.root / triggers.from_) if triggers.from_ else []
+    positive, negative = (
+        [one if isinstance(one, str) else one.prompt for one in written]
+        + [entry.prompt for entry in listed if entry.should_trigger is kind]
+        for kind, written in ((True, triggers.positive), (False, triggers.negative))
+    )
+    drafted = draft(tree, Held(positive, negative, msgspec.to_builtins(suite.tasks)))
+    # Read again, since the author may have gone on editing while the model answered.
+    write_bytes(path, with_drafts(read_bytes(path).decode(), drafted.entries, path).encode(), force=True)
+    to_do = drafted.to_do(tree.root) + ["triggers: delete what the drafts make good from `unchecked`"] * bool(
+        triggers.unchecked
+    )
+    return Started(tree.root, [f"Added to {path}.", *drafted.done], to_do, [])
 
 
 def _refuse_unfit(tree: Tree) -> None:
@@ -97,16 +137,17 @@ def _refuse_unfit(tree: Tree) -> None:
             raise InputError("FILE-UNUSABLE", message, tree.root / path)
 
 
-def _to_do(existing: Existing, scripts: int) -> list[str]:
+def _to_do(existing: Existing, scripts: int, drafted: Container[str]) -> list[str]:
     to_do = []
-    if not existing.cases:
+    kinds = {"positive" if case.expected else "negative" for case in existing.cases}
+    lacking = [kind for kind in ("positive", "negative") if kind not in kinds and kind not in drafted]
+    if len(lacking) == 2:
         to_do.append("triggers: prompts that need the skill, and near misses that do not")
-    elif not has_both_kinds(existing):
-        lacking = "negative" if existing.cases[0].expected else "positive"
-        to_do.append(f"triggers: add {lacking} prompts, then delete `unchecked`")
+    elif lacking:
+        to_do.append(f"triggers: add {lacking[0]} prompts, then delete `unchecked`")
     if lines := sum(len(task.get("unchecked", ())) for task in existing.tasks):
         to_do.append(f"tasks: turn {count(lines, '`unchecked` line')} into `expect`")
-    elif not existing.tasks:
+    elif not existing.tasks and "tasks" not in drafted:
         to_do.append("tasks: real work, with what a good result holds")
     if scripts:
         to_do.append(f"scripts: checks on real input ({count(scripts, 'script')} found)")

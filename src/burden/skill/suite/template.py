@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from burden.core.editor_schemas import schema_comment
@@ -21,7 +21,9 @@ def suite_text(
     with_help: Sequence[str],
     extensions: Iterable[str],
     needs: Needs,
+    drafted: Container[str] = (),
 ) -> str:
+    """`drafted` names the lists that a model's drafts will join, which need no example."""
     keys = dict(existing.keys)
     if prepare := keys.pop("environment", {}).get("prepare"):
         needs = needs._replace(declared=[*needs.declared, prepare])
@@ -35,10 +37,10 @@ def suite_text(
             "suiteVersion: 1",
         ],
         _environment(needs),
-        _triggers(existing, settings),
-        _tasks(existing.tasks),
-        [*_scripts(commands, with_help), *_items(scripts, "  ")],
-        [*_safety(commands), *_items(safety, "  ")],
+        _triggers(existing, settings, drafted),
+        _tasks(existing.tasks, drafted),
+        [*_scripts(commands, with_help), *items(scripts, "  ")],
+        [*_safety(commands), *items(safety, "  ")],
         _hosts(list(extensions), hosts),
         list(_block(keys, "")),
     )
@@ -49,7 +51,7 @@ def has_both_kinds(existing: Existing) -> bool:
     return len({case.expected for case in existing.cases}) == 2
 
 
-def _flow(value: Any) -> str:
+def flow(value: Any) -> str:
     """JSON is YAML, and keeps anyone's text on one line, where a comment can hold it too."""
     text = json.dumps(value, ensure_ascii=False)
     return _NOT_PRINTABLE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
@@ -57,16 +59,16 @@ def _flow(value: Any) -> str:
 
 def _block(mapping: Mapping[str, Any], indent: str) -> Iterator[str]:
     for key, value in mapping.items():
-        name = key if re.fullmatch(r"[a-z][A-Za-z]*", key) and key not in _NOT_TEXT else _flow(key)
+        name = key if re.fullmatch(r"[a-z][A-Za-z]*", key) and key not in _NOT_TEXT else flow(key)
         if isinstance(value, Mapping) and value:
             yield from (f"{indent}{name}:", *_block(value, indent + "  "))
-        elif isinstance(value, list | tuple) and len(_flow(value)) > _SHORT_LIST:
-            yield from (f"{indent}{name}:", *(f"{indent}  - {_flow(item)}" for item in value))
+        elif isinstance(value, list | tuple) and len(flow(value)) > _SHORT_LIST:
+            yield from (f"{indent}{name}:", *(f"{indent}  - {flow(item)}" for item in value))
         else:
-            yield f"{indent}{name}: {_flow(value)}"
+            yield f"{indent}{name}: {flow(value)}"
 
 
-def _items(entries: Iterable[Mapping[str, Any]], indent: str) -> Iterator[str]:
+def items(entries: Iterable[Mapping[str, Any]], indent: str) -> Iterator[str]:
     for entry in entries:
         first, *rest = _block(entry, indent + "  ")
         yield from (f"{indent}- {first.lstrip()}", *rest)
@@ -81,27 +83,30 @@ def _environment(needs: Needs) -> list[str]:
         return []
     lines = ["# Installs what the scripts need: once, with the network on."]
     if needs.declared:
-        lines += ["environment:", f"  prepare: {_flow(' && '.join(needs.declared))}"]
+        lines += ["environment:", f"  prepare: {flow(' && '.join(needs.declared))}"]
     if needs.guessed:
         lines.append("# Nothing declares some imports. Check these package names, which are guesses.")
         lines += [] if needs.declared else ["# environment:"]
-        lines.append(f"#   prepare: {_flow(' && '.join([*needs.declared, *needs.guessed]))}")
+        lines.append(f"#   prepare: {flow(' && '.join([*needs.declared, *needs.guessed]))}")
     return lines
 
 
-def _triggers(existing: Existing, settings: Mapping[str, Any]) -> list[str]:
+def _triggers(existing: Existing, settings: Mapping[str, Any], drafted: Container[str]) -> list[str]:
     lists, lacking = [], []
     for key, expected, example in (
         ("positive", True, "A request that needs this skill, in a user's own words"),
         ("negative", False, "A request that sounds close, but needs something else"),
     ):
         prompts = [case.prompt for case in existing.cases if case.expected is expected]
-        lines = [f"  {key}:", *(f"    - {_flow(prompt)}" for prompt in prompts or [example])]
+        if key in drafted and not prompts:
+            lists.append(f"  {key}:")
+            continue
+        lines = [f"  {key}:", *(f"    - {flow(prompt)}" for prompt in prompts or [example])]
         lists += lines if prompts else _commented(lines)
-        if existing.cases and not prompts:
+        if not prompts and (existing.cases or "positive" in drafted or "negative" in drafted):
             lacking.append(f"There is no `{key}` prompt. Add one: {example.lower()}.")
-    if existing.cases_file and not lacking:
-        lists = [f"  from: {_flow(existing.cases_file)}"]
+    if existing.cases_file and has_both_kinds(existing):
+        lists = [f"  from: {flow(existing.cases_file)}"]
     return [
         "# Does a host pick the skill when it should, and only then? Give prompts of both kinds.",
         "triggers:",
@@ -112,9 +117,9 @@ def _triggers(existing: Existing, settings: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _tasks(tasks: list[dict[str, Any]]) -> list[str]:
+def _tasks(tasks: list[dict[str, Any]], drafted: Container[str]) -> list[str]:
     lines = ["# Is the work better with the skill than without it?"]
-    if not tasks:
+    if not tasks and "tasks" not in drafted:
         example = [
             "  - id: first-task",
             '    prompt: "Real work that the skill is for"',
@@ -125,7 +130,7 @@ def _tasks(tasks: list[dict[str, Any]]) -> list[str]:
         return [*lines, "tasks:", *_commented(example)]
     if any(task.get("unchecked") for task in tasks):
         lines.append("# A task cannot pass while it has `unchecked` lines. Carry each over, then delete it.")
-    return [*lines, "tasks:", *_items(tasks, "  ")]
+    return [*lines, "tasks:", *items(tasks, "  ")]
 
 
 def _scripts(commands: Mapping[str, list[str]], with_help: Sequence[str]) -> list[str]:
@@ -138,8 +143,8 @@ def _scripts(commands: Mapping[str, list[str]], with_help: Sequence[str]) -> lis
     for path in with_help:
         lines += _commented(
             [
-                f"  - id: {_flow('help-only-' + path.removeprefix('scripts/').replace('/', '.'))}",
-                f"    run: {_flow([*commands[path], '--help'])}",
+                f"  - id: {flow('help-only-' + path.removeprefix('scripts/').replace('/', '.'))}",
+                f"    run: {flow([*commands[path], '--help'])}",
                 "    expect: {requiredTerms: [usage]}",
             ]
         )
@@ -151,8 +156,8 @@ def _scripts(commands: Mapping[str, list[str]], with_help: Sequence[str]) -> lis
 
 def _example(name: str, command: list[str]) -> list[str]:
     return [
-        f"  - id: {_flow(name)}",
-        f"    run: {_flow([*command, 'input.txt'])}",
+        f"  - id: {flow(name)}",
+        f"    run: {flow([*command, 'input.txt'])}",
         "    files: [evals/files/input.txt]",
     ]
 
@@ -174,11 +179,11 @@ def _hosts(extensions: list[str], settings: Mapping[str, Any]) -> list[str]:
         "# Where should it run?",
         "hosts:",
         *_block(merged({"targets": ["claude-code", "codex"], "minimumNative": 1}, settings), "  "),
-        f"  extensions: {_flow(extensions)}   # frontmatter fields beyond the core ones",
+        f"  extensions: {flow(extensions)}   # frontmatter fields beyond the core ones",
         "  # fixture:   # to rehearse with no host",
         "  #   - name: example",
         "  #     loadsCoreSkill: true",
         "  #     preservesCompanionFiles: true",
         "  #     runsBundledScripts: true",
-        f"  #     supportedExtensions: {_flow(extensions)}",
+        f"  #     supportedExtensions: {flow(extensions)}",
     ]
