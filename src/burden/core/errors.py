@@ -17,6 +17,7 @@ ERROR_CODES = {
     "POLICY-INSIDE-BUNDLE": "A skill cannot set the rules that it is judged by. Keep the policy outside it.",
     "SUITE-FORBIDDEN": "The suite asks for something that the policy forbids. --dry-run shows all it asks.",
     "EVIDENCE-CLASH": "A skill's own file lies where a release keeps its evidence. Rename or exclude it.",
+    "DRAFTING-FAILED": "The model of `skill init --generate` gave no reply that could be used.",
     "CLUSTER-UNUSABLE": "--scheduler needs the `cluster` extra, a scheduler, and workers with this Burden.",
     "VERSION-NEWER": "A newer Burden wrote this file. Upgrade to read it.",
     "LIMIT-EXCEEDED": "The input is past one of the limits that keep time and memory bounded.",

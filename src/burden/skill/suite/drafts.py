@@ -61,6 +61,8 @@ nothing else:
 {{"positive": ["..."], "negative": ["..."], "tasks": [{{"prompt": "...", "expect": {{"requiredTerms": \
 ["..."]}}}}]}}"""
 _LONGEST = 8_000
+_MOST_AT_ONCE = 15
+"""Of each kind, so that a reply is not cut short."""
 _HIDDEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
 )
@@ -165,12 +167,17 @@ class Drafts:
     def question(self) -> str:
         held = json.dumps({kind: self._prompts(kind) for kind in self._kept}, ensure_ascii=False, indent=1)
         mark = digest_bytes(ascii([self._text, held]).encode())[-16:]  # No text can hold its own digest.
-        counts = {str(kind): self.drafted.lacking.get(kind, 0) for kind in self._kept}
+        counts = {str(kind): min(self.drafted.lacking.get(kind, 0), _MOST_AT_ONCE) for kind in self._kept}
         return _QUESTION.format(mark=mark, skill=self._text, held=held, name=self._name, **counts)
 
-    def take(self, said: object) -> None:
-        """`said` is the reply's JSON. Raises msgspec.ValidationError unless it holds the lists."""
-        reply = msgspec.convert(said, _Reply)
+    def take(self, text: str) -> bool:
+        """Whether the reply parses. It may have a fence or prose around it, or thinking before it."""
+        found = re.search(r'\{\s*"', text.rpartition("</think>")[2])
+        try:
+            said = json.JSONDecoder(strict=False).raw_decode(found.string, found.start())[0] if found else {}
+            reply = msgspec.convert(said, _Reply)
+        except (ValueError, RecursionError, msgspec.ValidationError):
+            return False
         # The model could not tell which these are, so neither label stands.
         both = _keys(reply.positive) & _keys(reply.negative)
         for kind, kept in self._kept.items():
@@ -182,6 +189,7 @@ class Drafts:
                 else:
                     # Each costs trials in every run, so a model that overshoots does not set the bill.
                     kept += [entry] * (len(kept) < self._wanted[kind])
+        return bool(said.keys() & self._kept.keys())
 
     def _prompts(self, kind: Kind) -> list[str]:
         return [*self._held[kind], *(entry["prompt"] for entry in self._kept[kind])]
@@ -240,7 +248,7 @@ def _is_readable(text: str) -> bool:
 
 
 def _key(prompt: str) -> str:
-    return " ".join(re.findall(r"\w+", prompt.casefold()))
+    return " ".join(re.findall(r"[^\W_]+", prompt.casefold()))
 
 
 def _keys(prompts: Iterable[object]) -> set[str]:

@@ -49,18 +49,15 @@ def init_suite(
     ignored: Callable[[Path], frozenset[str]] | None = None,
     draft: Callable[[Tree, Held], Drafted] | None = None,
 ) -> Started:
-    """`ignored` gives what Git ignores in a folder, which `run` does not read either. `draft` asks a model."""
-    root = given.parent if given.name == SKILL_FILE and given.is_file() else given
-    skip = ignored(root) if ignored else frozenset()
-    tree = scan(root, skip=NO_PART_OF_A_SOURCE | (frozenset() if SKILL_FILE in skip else skip))
-    _refuse_unfit(tree)
+    """`ignored` gives what Git ignores in a folder, which `run` does not read either."""
+    tree = _skill_at(given, ignored)
+    root = tree.root
     suite_path, schema_path = root / SUITE, root / EVALS / SCHEMA_FILE
     schema = json_bytes(editor_schema())
-    if draft and SUITE in tree.files and not force:
-        if tree.read(SUITE) != starting_text(tree, find_existing(tree)).encode():
-            return _add_drafts(tree, draft)
-        force = True  # It is as `init` left it.
-    refuse_overwrite(suite_path, force=force)
+    if draft and not force and _has_own_suite(tree):
+        return _add_drafts(tree, draft)
+    replaces = force or bool(draft and SUITE in tree.files)
+    refuse_overwrite(suite_path, force=replaces)
     schema_is_current = schema_path.is_file() and tree.read(f"{EVALS}/{SCHEMA_FILE}") == schema
     refuse_overwrite(schema_path, force=force or schema_is_current)
 
@@ -69,13 +66,12 @@ def init_suite(
     with_help = [path for path in commands if answers_help(tree, path)]
     extensions = list(read_identity(tree).extensions)
     needs = needs_of(tree)
-    labels = [[case.prompt for case in existing.cases if case.expected is kind] for kind in (True, False)]
-    drafted = draft(tree, Held(labels[0], labels[1], existing.tasks)) if draft else None
+    drafted = draft(tree, _imported(existing)) if draft else None
     kinds = [kind for kind, entries in drafted.entries.items() if entries] if drafted else []
     text = starting_text(tree, existing, kinds)
     text = with_drafts(text, drafted.entries, suite_path) if drafted else text
     write_bytes(schema_path, schema, force=True)
-    write_bytes(suite_path, text.encode(), force=force)
+    write_bytes(suite_path, text.encode(), force=replaces)
 
     done = [f"Wrote {suite_path}, and {SCHEMA_FILE} beside it for your editor."]
     if existing.sources:
@@ -99,9 +95,35 @@ def init_suite(
     return Started(root, done, to_do, existing.findings)
 
 
-def _add_drafts(tree: Tree, draft: Callable[[Tree, Held], Drafted]) -> Started:
-    path = tree.root / SUITE
-    suite = convert_versioned(read_as_typed(path), Suite, "suiteVersion")
+def held_by(given: Path, *, force: bool, ignored: Callable[[Path], frozenset[str]]) -> tuple[Tree, Held]:
+    """What `init_suite` would hand to its `draft`."""
+    tree = _skill_at(given, ignored)
+    return tree, _written(tree) if not force and _has_own_suite(tree) else _imported(find_existing(tree))
+
+
+def _skill_at(given: Path, ignored: Callable[[Path], frozenset[str]] | None) -> Tree:
+    root = given.parent if given.name == SKILL_FILE and given.is_file() else given
+    skip = ignored(root) if ignored else frozenset()
+    tree = scan(root, skip=NO_PART_OF_A_SOURCE | (frozenset() if SKILL_FILE in skip else skip))
+    _refuse_unfit(tree)
+    return tree
+
+
+def _has_own_suite(tree: Tree) -> bool:
+    """One that is not just as `init` would write it."""
+    return SUITE in tree.files and tree.read(SUITE) != starting_text(tree, find_existing(tree)).encode()
+
+
+def _imported(existing: Existing) -> Held:
+    positive, negative = (
+        [one.prompt for one in existing.cases if one.expected is kind] for kind in (True, False)
+    )
+    return Held(positive, negative, existing.tasks)
+
+
+def _written(tree: Tree) -> Held:
+    document = read_as_typed(tree.root / SUITE)
+    suite = convert_versioned(document, Suite, "suiteVersion")
     triggers = suite.triggers or Triggers()
     listed = read_entries(tree.root / triggers.from_) if triggers.from_ else []
     positive, negative = (
@@ -109,13 +131,14 @@ def _add_drafts(tree: Tree, draft: Callable[[Tree, Held], Drafted]) -> Started:
         + [entry.prompt for entry in listed if entry.should_trigger is kind]
         for kind, written in ((True, triggers.positive), (False, triggers.negative))
     )
-    drafted = draft(tree, Held(positive, negative, msgspec.to_builtins(suite.tasks)))
+    return Held(positive, negative, msgspec.to_builtins(suite.tasks))
+
+
+def _add_drafts(tree: Tree, draft: Callable[[Tree, Held], Drafted]) -> Started:
+    path, drafted = tree.root / SUITE, draft(tree, _written(tree))
     # Read again, since the author may have gone on editing while the model answered.
     write_bytes(path, with_drafts(read_bytes(path).decode(), drafted.entries, path).encode(), force=True)
-    to_do = drafted.to_do(tree.root) + ["triggers: delete what the drafts make good from `unchecked`"] * bool(
-        triggers.unchecked
-    )
-    return Started(tree.root, [f"Added to {path}.", *drafted.done], to_do, [])
+    return Started(tree.root, [f"Added to {path}.", *drafted.done], drafted.to_do(tree.root), [])
 
 
 def _refuse_unfit(tree: Tree) -> None:
