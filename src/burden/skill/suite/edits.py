@@ -118,7 +118,7 @@ def accept_drafts(path: Path) -> int:
     return len(marks)
 
 
-def _marks(suite: yaml.Node) -> Iterator[tuple[yaml.ScalarNode, yaml.ScalarNode]]:
+def _marks(suite: yaml.Node | None) -> Iterator[tuple[yaml.ScalarNode, yaml.ScalarNode]]:
     lists = _under(suite, "tasks")
     lists += [
         one for triggers in _under(suite, "triggers") for one in _under(triggers, "positive", "negative")
@@ -129,6 +129,6 @@ def _marks(suite: yaml.Node) -> Iterator[tuple[yaml.ScalarNode, yaml.ScalarNode]
                 yield key, value
 
 
-def _under(node: yaml.Node, *keys: str) -> list[yaml.Node]:
+def _under(node: yaml.Node | None, *keys: str) -> list[yaml.Node]:
     pairs = node.value if isinstance(node, yaml.MappingNode) else ()
     return [value for key, value in pairs if key.value in keys]
