@@ -91,6 +91,30 @@ def test_identical_bytes_need_no_trial_but_a_changed_suite_is_shown(compare, ski
     assert compare().json["changedFiles"] == ["scripts/count.py"]
 
 
+def test_a_file_that_only_one_version_ships_is_not_identical(compare, skill, repo):
+    (skill.root / "notes.md").write_text("An answer")
+    del skill.suite["tasks"]
+    skill.suite["scripts"][0]["files"] = ["notes.md"]
+    skill.write()
+    repo.commit()
+    assert compare().json["identical"]
+    del skill.suite["scripts"][0]["files"]
+    result = compare()
+    assert (result.exit, result.json["changedFiles"]) == (3, ["notes.md"])
+    assert any("ships notes.md" in one["message"] for one in result.findings("COMPARE-UNCOVERED"))
+
+
+def test_a_task_listed_twice_gets_its_own_runs_in_both_commands(compare, skill, repo, model, on_api):
+    skill.suite["tasks"].append(skill.suite["tasks"][0] | {"id": "again"})
+    skill.write()
+    repo.commit()
+    with endpoint(model) as server:
+        assert on_api(skill, server).json["spent"]["reused"] == 0
+        edit(skill, "Run `scripts/tool.py`.", "Run `scripts/tool.py`. Be brief.")
+        spent = compare(server=server).json["spent"]
+    assert (spent["attempts"], spent["reused"]) == (2, 4)
+
+
 def test_a_revision_has_its_neighbours_and_line_endings_and_leaves_the_tree_alone(compare, skill, repo):
     repo.write(".gitattributes", "*.md text eol=crlf\n")
     skill.suite["tasks"][0]["workspace"] = "../../docs"

@@ -157,9 +157,8 @@ def _subject(versions: Versions, given: Path | None) -> Subject:
     if changes:
         message = f"The suite of {new.label} {'; '.join(changes)}. This comparison goes by {used}."
         warnings.insert(0, COMPARE_SUITES_DIFFER.finding(message))
-    return Subject(
-        old.label, new.label, changed_files(old.tried, new.tried), used, changes, warnings=warnings
-    )
+    changed = sorted({*changed_files(old.tried, new.tried), *old.withheld, *new.withheld})
+    return Subject(old.label, new.label, changed, used, changes, warnings=warnings)
 
 
 def _skills(versions: Versions, runner: Runner, agents: Sequence[Agent], *, dry: bool) -> Iterator[_Skill]:
@@ -215,11 +214,12 @@ class _Capture:
     def _tasks(self, skill: _Skill, agent: Agent, group: str) -> Iterator[_Pair]:
         for task in filter(_can_fail, skill.owner.suite.tasks):
             old, new = task_trials(skill.old, agent, task), task_trials(skill.new, agent, task)
-            trials = {"none": old[-1], "old": old[0], "new": new[0]}
+            trials = {"none": old[len(old) // 2], "old": old[0], "new": new[0]}
             yield _Pair(Case("success", task.id, (), (), (), group, task.prompt), skill, trials, task)
 
     def _planned(self, pair: _Pair, *arms: str) -> list[Trial]:
-        return [replace(pair.trials[arm], repeat=run) for arm in arms for run in range(self._runs)]
+        firsts = [pair.trials[arm] for arm in arms]
+        return [replace(first, repeat=first.repeat + run) for first in firsts for run in range(self._runs)]
 
     def plan(self, pairs: Sequence[_Pair]) -> list[Planned]:
         rows: dict[tuple[str, str], list[Trial]] = {}
@@ -266,7 +266,7 @@ class _Capture:
     def _run(self, pairs: Sequence[_Pair], repeats: Sequence[range], label: str) -> list[Case]:
         # The arms take turns, so that an endpoint that drifts or fails meets them alike.
         batch = [
-            (index, arm, replace(first, repeat=repeat))
+            (index, arm, replace(first, repeat=first.repeat + repeat))
             for index, pair in enumerate(pairs)
             for repeat in repeats[index]
             for arm, first in pair.trials.items()
@@ -391,6 +391,11 @@ def _uncovered(
         if not _is_run(path, commands | checked):
             messages.append(f"{path} changed, and no script check or task ran it.")
     yield from (Gap(Status.NOT_TESTED, COMPARE_UNCOVERED.finding(message)) for message in messages)
+    for version in versions[:2]:
+        for path in version.withheld:
+            message = f"Only {version.label} ships {path}. The suite uses that file, so it was not compared."
+            fix = "Name a suite that does not use it with --suite, or give the suite a copy under evals/."
+            yield Gap(Status.NOT_TESTED, COMPARE_UNCOVERED.finding(message, fix=fix))
     suites = [skill.owner.suite for skill in skills]
     is_routed = any(one.old.routing_skill != one.new.routing_skill for one in skills)
     if skills and not skills[0].old.agents and (is_routed or any(one.tasks for one in suites)):

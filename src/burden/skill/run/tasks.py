@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
 
 import msgspec
 from msgspec.structs import replace
@@ -28,13 +29,22 @@ from burden.skill.run.probes import why_blocked
 from burden.skill.run.tested_skill import Blocked, TestedSkill
 from burden.skill.suite import model as suite
 
+_TWIN_STRIDE = 100_000
+"""More runs than any one task gets."""
+
 
 def task_trials(harness: AgentTrials, agent: Agent, task: suite.Task) -> list[Trial]:
     """Every run with the skill, and then every run without."""
     baseline = harness.baseline(agent, task, 0)
     installed = harness.with_skill(baseline)
     arms = (replace(installed, activate=None) if task.activate is False else installed, baseline)
-    return [replace(arm, repeat=run) for arm in arms for run in range(harness.triggers.runs)]
+    # Tasks that ask the same would share stored runs, and a test would count each run many times.
+    twins = sum(
+        _prompt(harness, other) == _prompt(harness, task) and harness.baseline(agent, other, 0) == baseline
+        for other in takewhile(lambda other: other.id != task.id, harness.suite.tasks)
+    )
+    start = twins * _TWIN_STRIDE
+    return [replace(arm, repeat=start + run) for arm in arms for run in range(harness.triggers.runs)]
 
 
 def artifact_evidence(harness: AgentTrials, judging: Judging) -> Artifacts:
@@ -97,9 +107,10 @@ def _run_tasks(
         batch: list[tuple[suite.Task, Trial, list[TaskRun]]] = []
         for index, repeats in wanted.items():
             task, first, last = tasks[index], planned[index][0], planned[index][-1]
-            batch += [(task, replace(first, repeat=one), done[index].with_skill) for one in repeats]
+            numbers = [first.repeat + one for one in repeats]
+            batch += [(task, replace(first, repeat=one), done[index].with_skill) for one in numbers]
             if not repeats.start:
-                batch += [(task, replace(last, repeat=one), done[index].baseline) for one in repeats]
+                batch += [(task, replace(last, repeat=one), done[index].baseline) for one in numbers]
         more = "more " * any(repeats.start for repeats in wanted.values())
         timed = [(trial, task.timeout) for task, trial, _ in batch]
         results = list(harness.run(timed, f"{more}task trials on {agent.host}"))

@@ -38,6 +38,8 @@ class Version(NamedTuple):
     """By the skill's folder."""
     tried: Tree
     """What an agent is given."""
+    withheld: tuple[str, ...] = ()
+    """Files that it ships but that no agent is given, as the other version's suite uses them."""
 
     @property
     def has_cases(self) -> bool:
@@ -101,7 +103,7 @@ def _read(label: str, folder: Path, suite: Path | None) -> Version:
 def _snapshot(version: Version, answers: set[str], scratch: Path) -> Version:
     target = scratch / version.source.bundle.name
     copy_tree(keeping(version.tried, lambda path: path not in answers), target)
-    return version._replace(tried=scan(target))
+    return version._replace(tried=scan(target), withheld=tuple(sorted(answers & version.tried.files.keys())))
 
 
 def changed_files(old: Tree, new: Tree) -> list[str]:
