@@ -5,6 +5,7 @@ import io
 import json
 import re
 import textwrap
+from typing import cast
 
 import yaml
 from yamlcore import CCoreLoader
@@ -22,7 +23,7 @@ def with_description(data: bytes, description: str, path: str) -> bytes:
     old, text = parse_skill_file(data), data.decode()
     start = len(text) - len(text.removeprefix("\ufeff"))
     head = re.split(r"(?<=[\r\n])---[ \t]*(?:[\r\n]|\Z)", text[start:], maxsplit=1)[0]
-    root = yaml.compose(head, Loader=CCoreLoader)
+    root = cast(yaml.MappingNode, yaml.compose(head, Loader=CCoreLoader))
     value = next(value for key, value in root.value if key.value == "description")
     start += value.start_mark.index
     written = head[value.start_mark.index : value.end_mark.index].rstrip(" \t\r\n")

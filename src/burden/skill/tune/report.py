@@ -62,7 +62,7 @@ def too_few_prompts(prompts: Split) -> Finding:
 def repeated(earlier: int) -> list[Finding]:
     message = (
         f"These held-out prompts were in {count(earlier, 'earlier test')}. With one more, the chance that "
-        f"a patch is no better is up to {float(min(1, LEVEL * (earlier + 1))):.0%}, not {float(LEVEL):.0%}."
+        f"a patch is no better is up to {min(1.0, float(LEVEL) * (earlier + 1)):.0%}, not {float(LEVEL):.0%}."
     )
     return [TUNE_REPEATED.finding(message)] if earlier else []
 
