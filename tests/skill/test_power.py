@@ -44,7 +44,7 @@ def test_a_dry_run_says_what_the_suite_can_detect(dry_run, skill, tmp_path):
     skill.suite["tasks"].append(skill.suite["tasks"][0] | {"id": "again"})
     (power,) = dry_run("--json").json["power"]
     assert power["cases"] == {"positivePrompts": 2, "negativePrompts": 1, "tasks": 1}
-    assert (power["detectableGain"], power["meetsFloors"]) == (0.93, False)
+    assert (power["detectableGain"], power["meetsFloors"]) == (0.74, False)
     assert power["recallInterval"]["width"] == pytest.approx(0.76, abs=0.01)
     assert "no release: 2 positive prompts of the 5 needed" in dry_run().out
     policy = tmp_path / "policy.json"

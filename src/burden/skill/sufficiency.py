@@ -117,7 +117,6 @@ def unmet_demands(path: str, evidence: Evidence, policy: Policy) -> Iterator[Fin
 
 
 def _distinct_tasks(tasks: list[Task], host: str) -> int:
-    """Tasks that differ only in their assertions share their trials, and so their transcripts."""
-    return len(
-        {task.with_skill[0].transcript_digest or task.id for task in tasks if task.observed_on == host}
-    )
+    """Tasks that differ only in their assertions are one case, as are those with the same transcript."""
+    own = [task for task in tasks if task.observed_on == host and not task.twin]
+    return len({task.with_skill[0].transcript_digest or task.id for task in own})

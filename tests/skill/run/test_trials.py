@@ -190,6 +190,17 @@ def test_raising_runs_after_a_look_is_another_try_and_a_thin_suite_is_told_so(bu
         ] * 2
 
 
+def test_a_copied_task_is_another_try_and_no_new_case(on_api, quick, model):
+    Path("policy.yaml").write_text("policyVersion: 1\nfloors: {tasks: 2}\n")
+    with endpoint(model) as server:
+        on_api(quick, server)
+        quick.suite["tasks"].append(quick.suite["tasks"][0] | {"id": "again"})
+        assert on_api(quick, server, "--dry-run").json["power"][0]["cases"]["tasks"] == 1
+        result = on_api(quick, server, "--policy", "policy.yaml")
+    assert result.json["tries"] == 2
+    assert any("1 task of the 2" in one["message"] for one in result.findings("EVIDENCE-THIN"))
+
+
 @pytest.mark.parametrize(
     ("ending", "flags"), [(signal.SIGKILL, []), (signal.SIGKILL, ["--fresh"]), (signal.SIGINT, [])]
 )

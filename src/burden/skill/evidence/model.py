@@ -129,6 +129,8 @@ class Task(OpenModel, omit_defaults=True):
     """The rubric's sentences that take the skill itself to meet. They are not asked of the baseline."""
     on_loading: dict[str, bool] = {}
     """Those of them that only ask that the skill be loaded, or not be. A run's `loaded` decides them."""
+    twin: bool = False
+    """An earlier task asks the same, so these are more runs of that case."""
 
 
 class Artifacts(EvidenceFile):

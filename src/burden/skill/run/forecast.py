@@ -110,7 +110,8 @@ def _power(harness: AgentTrials, policy: Policy) -> Forecast:
         distinct_prompts(cases, harness.name, expected=False),
         _distinct_tasks(harness),
     )
-    gain, short = detectable_gain(size.tasks, runs), shortfalls(size, policy)
+    tasks = len(harness.suite.tasks)
+    gain, short = detectable_gain(tasks, runs), shortfalls(size, policy)
     positives, minimum = size.positive_prompts, harness.triggers.minimum_recall
     keys = ("positivePrompts", "negativePrompts", "tasks")
     data: dict[str, Any] = {
@@ -128,7 +129,7 @@ def _power(harness: AgentTrials, policy: Policy) -> Forecast:
     lines = [
         "",
         f"What the suite of {harness.tested.name} can show:",
-        f"  Gain: {count(runs, 'run')} an arm on {count(size.tasks, 'task')} {found}.",
+        f"  Gain: {count(runs, 'run')} an arm on {count(tasks, 'task')} {found}.",
     ]
     if positives:
         lower, upper = wilson(minimum, positives)
@@ -142,8 +143,8 @@ def _power(harness: AgentTrials, policy: Policy) -> Forecast:
 
 
 def _distinct_tasks(harness: AgentTrials) -> int:
-    """Tasks that differ only in their assertions share their trials."""
+    """Tasks that differ only in their assertions are one case. Only the first begins at repeat 0."""
     if not harness.agents:
         return len(harness.suite.tasks)
     firsts = (task_trials(harness, harness.agents[0], task)[0] for task in harness.suite.tasks)
-    return len({trial.key("") for trial in firsts})
+    return sum(trial.repeat == 0 for trial in firsts)

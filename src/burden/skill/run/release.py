@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from pathlib import Path
@@ -231,7 +232,12 @@ def _note_tries(harness: AgentTrials, file: EvidenceFile) -> int:
             firsts += trigger_trials(harness, agent)[::runs]
         if isinstance(file, Artifacts) and any(task.observed_on == agent.host for task in file.tasks or ()):
             firsts += [task_trials(harness, agent, task)[0] for task in harness.suite.tasks]
-    return max((harness.runner.note_look(trial, runs) for trial in firsts), default=1)
+    # To list a task once more is to raise its runs.
+    firsts = [msgspec.structs.replace(trial, repeat=0) for trial in firsts]
+    keys = [trial.key("") for trial in firsts]
+    copies = Counter(keys)
+    looks = (harness.runner.note_look(one, runs * copies[key]) for one, key in zip(firsts, keys, strict=True))
+    return max(looks, default=1)
 
 
 def reach_of(suites: Iterable[LoadedSuite]) -> Reach:

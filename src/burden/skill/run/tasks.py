@@ -101,6 +101,7 @@ def _run_tasks(
         replace(task_of(harness, task, [], []), id=harness.labelled(task.id, agent), observed_on=agent.host)
         for task in tasks
     ]
+    done = [replace(task, twin=trials[0].repeat > 0) for task, trials in zip(done, planned, strict=True)]
 
     def run(wanted: Mapping[int, range]) -> dict[int, list[bool]]:
         """The baseline has its planned runs, and no more."""
