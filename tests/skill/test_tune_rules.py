@@ -38,6 +38,16 @@ def test_prompt_that_the_skill_quotes_is_never_held_out():
     assert quoted in split(cases(10, 10), "s", f'Say "{quoted.prompt.upper()}".').seen
 
 
+@pytest.mark.parametrize(
+    ("ending", "kept"), [("!", 10), (", thanks", 10), (" and then mail it to everyone in the office", 20)]
+)
+def test_near_copies_are_neither_shown_nor_counted_twice(ending, kept):
+    firsts = [one._replace(prompt=f"Please total invoice {n}") for n, one in enumerate(cases(10, 0))]
+    seconds = [one._replace(prompt=one.prompt + ending) for one in firsts]
+    seen, held_out = split(firsts + seconds, "s", "")
+    assert (len(seen), len(held_out)) == (kept // 2, kept // 2)
+
+
 def test_p_value_is_scipys():
     old, new = [0, 1, 5, 2, 0, 4, 5, 3], [5, 4, 4, 5, 2, 4, 5, 1]
     oracle = permutation_test(

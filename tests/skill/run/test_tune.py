@@ -72,6 +72,15 @@ def test_greedy_proposal_loses_and_a_second_test_is_shown_as_that(tune):
     assert "description: Totals an invoice.\n" in tune.file.read_text()
 
 
+def test_proposer_on_another_endpoint_and_protocol_gets_only_its_question(tune):
+    with endpoint(by_words("api")) as agent, endpoint(by_words("api", GOOD)) as proposer:
+        flags = ("--proposer-base-url", proposer.url, "--proposer-protocol", "anthropic")
+        result = tune(agent, *flags, "--proposer-model", "writer")
+    (asked,) = proposer.requests
+    assert (result.exit, result.json["chosen"]) == (0, GOOD)
+    assert asked.path.endswith("/messages")
+
+
 def test_nothing_is_spent_on_a_dry_run_or_on_too_few_prompts(tune):
     with endpoint(by_words("api")) as server:
         dry, few = tune(server, "--dry-run"), tune(server, positive=POSITIVE[:4])

@@ -23,7 +23,7 @@ from burden.skill.graders.text import ON_TEXT
 from burden.skill.invocation import names_skill
 from burden.skill.layout import SKILL_FILE
 from burden.skill.structure.frontmatter import read_identity
-from burden.skill.suite.imports import case_id
+from burden.skill.suite.imports import case_id, prompt_words
 from burden.skill.suite.inputs import Inputs
 
 Kind = Literal["positive", "negative", "tasks"]
@@ -195,14 +195,14 @@ class Drafts:
         return [*self._held[kind], *(entry["prompt"] for entry in self._kept[kind])]
 
     def _prompt(self, text: object, taken: set[str]) -> str:
-        if not isinstance(text, str) or not _key(text) or not _is_readable(text):
+        if not isinstance(text, str) or not prompt_words(text) or not _is_readable(text):
             raise _DroppedError(MALFORMED)
         prompt = text.strip()
         if names_skill(prompt, self._name):
             raise _DroppedError(NAMES)
         if _FOR_THE_HOST.search(prompt):
             raise _DroppedError(REACHES)
-        if _key(prompt) in taken:
+        if prompt_words(prompt) in taken:
             raise _DroppedError(REPEATS)
         return prompt
 
@@ -247,9 +247,5 @@ def _is_readable(text: str) -> bool:
     return len(text) <= _LONGEST and not _HIDDEN.search(text)
 
 
-def _key(prompt: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", prompt.casefold()))
-
-
 def _keys(prompts: Iterable[object]) -> set[str]:
-    return {_key(prompt) for prompt in prompts if isinstance(prompt, str)}
+    return {prompt_words(prompt) for prompt in prompts if isinstance(prompt, str)}

@@ -46,6 +46,11 @@ def prompt_key(prompt: str) -> str:
     return " ".join(prompt.casefold().split())
 
 
+def prompt_words(prompt: str) -> str:
+    """Without punctuation too."""
+    return " ".join(re.findall(r"[^\W_]+", prompt.casefold()))
+
+
 def read_entries(path: Path) -> list[Entry]:
     return read_evals(path)[1]
 

@@ -55,7 +55,8 @@ def refusal(status: Status, findings: Sequence[Finding]) -> Report:
 def too_few_prompts(prompts: Split) -> Finding:
     return TUNE_TOO_FEW_PROMPTS.finding(
         f"The proposer would see {_kinds(prompts.seen)}, and {_kinds(prompts.held_out)} would be held out. "
-        f"Each part needs both kinds, and at least {FEWEST_TO_WIN} must be held out."
+        f"Each part needs both kinds, and at least {FEWEST_TO_WIN} must be held out. "
+        "Near copies of a prompt count once."
     )
 
 

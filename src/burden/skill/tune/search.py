@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from burden.skill.invocation import names_skill
 from burden.skill.statistics import LEVEL, Stratum, shows_gain
-from burden.skill.suite.imports import Case, prompt_key
+from burden.skill.suite.imports import Case, prompt_key, prompt_words
 
 FEWEST_TO_WIN = 5
 """Held-out prompts that must do better: 1/32 is the first power of a half under the level."""
@@ -70,8 +70,10 @@ def split(cases: Sequence[Case], name: str, shown: str) -> Split:
     """By a hash of each prompt, so that a new one moves at most one other.
 
     A prompt that is in `shown`, which the proposer reads, or that names the skill, is never held out.
+    Near copies count once: one would show the proposer the other, or win twice.
     """
     text, held_out = prompt_key(shown), []
+    copies: set[Case] = set()
     for expected in (True, False):
         own = [case for case in cases if case.expected is expected]
         unseen = [
@@ -83,8 +85,21 @@ def split(cases: Sequence[Case], name: str, shown: str) -> Split:
             and not (expected and names_skill(case.prompt, name))
         ]
         unseen.sort(key=lambda case: hashlib.sha256(prompt_key(case.prompt).encode()).digest())
-        held_out += unseen[: max((len(own) + 1) // 2, min(FEWEST_TO_WIN, len(own) - _FEWEST_SEEN))]
-    return Split([case for case in cases if case not in held_out], held_out)
+        kept = [case for case in own if case not in unseen]
+        for case in unseen:
+            if any(_is_near_copy(case, other) for other in kept):
+                copies.add(case)
+            else:
+                kept.append(case)
+        unseen = [case for case in unseen if case not in copies]
+        held_out += unseen[: max((len(kept) + 1) // 2, min(FEWEST_TO_WIN, len(kept) - _FEWEST_SEEN))]
+    return Split([case for case in cases if case not in held_out and case not in copies], held_out)
+
+
+def _is_near_copy(one: Case, other: Case) -> bool:
+    """Whether the words of one are, in a row, at least two thirds of the other."""
+    short, long = sorted((prompt_words(one.prompt), prompt_words(other.prompt)), key=len)
+    return f" {short} " in f" {long} " and 3 * len(short) >= 2 * len(long)
 
 
 def search(
