@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(CURDIR)/.tools/sandbox/bin:$(CURDIR)/.tools/node/bin:$(PATH):$(CURDIR)/.tools/browser/bin
 BROWSER_NEEDED := $(if $(shell command -v chromium),,.tools/browser/.installed)
+# Without bytecode, each command that a test starts compiles Burden again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint setup lock docs picture
 
