@@ -22,6 +22,8 @@ class Policy(NamedTuple):
     minimum_precision: float = 0.8
     minimum_recall: float = 0.8
     minimum_repeat_rate: float = 0.6
+    vouched_extensions: Mapping[str, tuple[str, ...]] = {}
+    """By host: extensions that count as supported although no probe shows them."""
     minimum_positive_prompts: int = 5
     """The fewest on which a perfect recall's interval lies well above one half."""
     minimum_negative_prompts: int = 5
@@ -30,8 +32,6 @@ class Policy(NamedTuple):
     max_tries: int | None = None
     max_judge_wrong_passes: float = 0.2
     """On the upper bound of the rate."""
-    vouched_extensions: Mapping[str, tuple[str, ...]] = {}
-    """By host: extensions that count as supported although no probe shows them."""
     required_agents: tuple[RequiredAgent, ...] = ()
     allows_prepare: bool = True
     allows_outside_paths: bool = True
