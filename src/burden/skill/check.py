@@ -1,7 +1,7 @@
 """`burden skill check`: the structure layer alone, for one skill or many."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,17 +37,28 @@ class Checked(NamedTuple):
     findings: list[Finding]
 
 
-def check(paths: Sequence[Path], profile: Profile = "spec", policy_path: Path | None = None) -> Report:
+def check(
+    paths: Sequence[Path],
+    profile: Profile = "spec",
+    policy_path: Path | None = None,
+    map_skills: Callable[..., Iterable[Any]] = map,
+) -> Report:
     skills, unreadable = discover(paths)
     policy = _policy(policy_path, skills)
     plugins = _plugins(paths, skills, unreadable)
-    results = []
-    for root in skills:
+
+    def checked(root: Path) -> Checked | InputError:
         try:
-            results.append(_check_skill(root, profile, policy, plugins.get(root)))
+            return _check_skill(root, profile, policy, plugins.get(root))
         except (InputError, OSError) as error:
-            unreadable.append(error if isinstance(error, InputError) else from_os_error(error, root))
-            results.append(Checked(name_of(root), root.as_posix(), Status.BLOCKED, []))
+            return error if isinstance(error, InputError) else from_os_error(error, root)
+
+    results: list[Checked] = []
+    for root, result in zip(skills, map_skills(checked, skills), strict=True):
+        if isinstance(result, InputError):
+            unreadable.append(result)
+            result = Checked(name_of(root), root.as_posix(), Status.BLOCKED, [])
+        results.append(result)
     if all(result.status is Status.BLOCKED for result in results) and len(unreadable) == 1:
         raise unreadable[0]
     findings = [finding for result in results for finding in result.findings]

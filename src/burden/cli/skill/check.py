@@ -20,6 +20,7 @@ def register(commands: Commands) -> None:
 
 
 def _check(arguments: Arguments) -> Report:
+    from burden.capture.parallel import parallel_map
     from burden.skill.check import check
 
-    return check(arguments.paths, arguments.profile, arguments.policy)
+    return check(arguments.paths, arguments.profile, arguments.policy, map_skills=parallel_map)

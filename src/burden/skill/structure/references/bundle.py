@@ -115,12 +115,16 @@ class PathIndex:
         """The plugin that has this place, or a file of this path from its own root, and that path."""
         if self.plugin:
             return (self.plugin.tree.root, place) if PLUGIN_ROOT + place in self.paths else None
-        if not self._source or not (root := plugin_around(self._source)):
+        if not self._source or not (root := self._authors_plugin):
             return None
         path = place.removeprefix(PLUGIN_ROOT)
         if leaves(place):
             path = os.path.relpath(self._source / place, root)
         return (root, path) if not leaves(path) and os.path.exists(root / path) else None
+
+    @cached_property
+    def _authors_plugin(self) -> Path | None:
+        return plugin_around(self._source) if self._source else None
 
     def _is_plugin_evals(self, path: str) -> bool:
         owner, found, _ = f"/{path}/".partition(f"/{EVALS}/")
