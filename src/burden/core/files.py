@@ -15,22 +15,33 @@ _READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY
 
 def open_regular(path: str | Path, *, follow_link: bool = True) -> BinaryIO:
     """Open a regular file. A FIFO or a device is refused, and cannot block the call."""
+    return os.fdopen(_descriptor_and_size(path, follow_link)[0], "rb")
+
+
+def _descriptor_and_size(path: str | Path, follow_link: bool) -> tuple[int, int]:
     try:
         descriptor = os.open(path, _READ_FLAGS | (0 if follow_link else getattr(os, "O_NOFOLLOW", 0)))
     except OSError as error:
         raise from_os_error(error, path) from None
-    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+    info = os.fstat(descriptor)
+    if not stat.S_ISREG(info.st_mode):
         os.close(descriptor)
         raise InputError("FILE-UNUSABLE", "This is not a regular file. Give the path of one.", path)
-    return os.fdopen(descriptor, "rb")
+    return descriptor, info.st_size
 
 
 def read_bytes(path: str | Path, *, follow_link: bool = True) -> bytes:
-    """Read a whole file, up to the document limit."""
-    with open_regular(path, follow_link=follow_link) as stream:
-        if os.fstat(stream.fileno()).st_size > limits.DOCUMENT_BYTES:
+    """Read a whole file, up to the document limit. A file object would double the system calls."""
+    descriptor, size = _descriptor_and_size(path, follow_link)
+    try:
+        if size > limits.DOCUMENT_BYTES:
             raise limits.document_too_large(path)
-        return stream.read()
+        pieces = []
+        while piece := os.read(descriptor, size or 4096):
+            pieces.append(piece)
+        return b"".join(pieces)
+    finally:
+        os.close(descriptor)
 
 
 def decode(data: bytes, path: str | Path) -> str:

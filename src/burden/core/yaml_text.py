@@ -11,13 +11,22 @@ from yamlcore import CCoreLoader
 from burden.core import limits
 from burden.core.errors import InputError
 
-_LONG_NUMBER = re.compile(r"[-+]?0[xo][0-9a-fA-F]{3000,}")
+_NUMBER_DIGITS = 3000
+_LONG_NUMBER = re.compile(rf"[-+]?0[xo][0-9a-fA-F]{{{_NUMBER_DIGITS},}}")
 
 
 def parse_yaml(text: str, path: str | Path) -> Any:
+    return parse_yaml_with_nodes(text, path)[0]
+
+
+def parse_yaml_with_nodes(text: str, path: str | Path) -> tuple[Any, Any]:
+    """The value, and the root of the nodes that it was made from."""
     try:
-        _check_limits(text, path)
-        return yaml.load(text, Loader=CCoreLoader)
+        if _may_pass_a_limit(text):
+            _check_limits(text, path)
+        loader = CCoreLoader(text)
+        root = loader.get_single_node()
+        return root and loader.construct_document(root), root
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         problem = ", ".join(filter(None, (error.context, error.problem)))
@@ -49,6 +58,11 @@ def _advice(text: str, error: yaml.MarkedYAMLError) -> str:
         if re.match(r"[ -]*(?:[\w$-]+:)?\xa0", lines[number]):
             return f"Line {number + 1} has a no-break space. Type a plain space in its place."
     return "Check the indentation, and quote text that has `: `."
+
+
+def _may_pass_a_limit(text: str) -> bool:
+    """A short text can only by an alias or by nesting, and each level needs a mark of its own."""
+    return len(text) > _NUMBER_DIGITS or "*" in text or sum(map(text.count, "[{-:?")) >= limits.NESTING
 
 
 def _check_limits(text: str, path: str | Path) -> None:

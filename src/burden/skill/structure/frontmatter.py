@@ -4,14 +4,11 @@ import re
 import unicodedata
 from typing import Any, NamedTuple
 
-import yaml
-from yamlcore import CCoreLoader
-
 from burden.core.errors import InputError
 from burden.core.files import decode
 from burden.core.findings import Finding, Rule
 from burden.core.tree import Tree
-from burden.core.yaml_text import parse_yaml
+from burden.core.yaml_text import parse_yaml_with_nodes
 from burden.skill.layout import SKILL_FILE
 
 CORE_FIELDS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
@@ -100,15 +97,14 @@ def parse_skill_file(data: bytes) -> SkillFile:
 
 def _parsed(head: str, body: str, body_line: int) -> SkillFile:
     try:
-        fields = parse_yaml(head, SKILL_FILE)
+        fields, root = parse_yaml_with_nodes(head, SKILL_FILE)
     except InputError as error:
         return SkillFile({}, {}, body, body_line, _explain(error, head))
     if not isinstance(fields, dict):
         message = "The frontmatter is not a mapping of `field: value` lines."
         return SkillFile({}, {}, body, body_line, FRONTMATTER_INVALID.finding(message, SKILL_FILE, 1))
     lines = {}
-    root = yaml.compose(head, Loader=CCoreLoader)
-    for key, value in root.value if root else ():
+    for key, value in root.value:
         lines[str(key.value)] = key.start_mark.line + 1
         # `2048` and `007` are good names, though YAML takes them for numbers.
         if key.value == "name" and isinstance(fields.get("name"), int | float):

@@ -1,6 +1,7 @@
 """Reads a skill for the structure judge, which opens no file itself."""
 
 import codecs
+import io
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cache, partial
 from itertools import chain
@@ -32,8 +33,15 @@ def read_contents(
     levels: Mapping[str, str],
 ) -> SkillContents:
     """The tree must have passed the preflight. What only a rule that is off would need is not read."""
-    tree, read_text = paths.tree, cache(partial(read_text_of, paths.tree))
-    scanned = [finding for path in tree.files for finding in scan_file(tree, path)]
+    tree = paths.tree
+    scanned: list[Finding] = []
+    kept = {}
+    for path, entry in tree.files.items():
+        data = tree.read(path) if entry.size < PIECE_BYTES else None
+        scanned += scan_file(tree, path, data)
+        if path.endswith(".md"):
+            kept[path] = data
+    read_text = cache(lambda path: read_text_of(tree, path, kept.pop(path, None)))
     follows_references = levels[FILE_UNREFERENCED.code] != "off" and file.body is not None
     unreached = unreached_files(tree, paths.plugin, read_text) if follows_references else []
     markdown = markdown_texts(tree, read_text)
@@ -47,9 +55,9 @@ def markdown_texts(tree: Tree, read_text: Callable[[str], str | None]) -> dict[s
     return {path: text for path in (SKILL_FILE, *paths) if (text := read_text(path))}
 
 
-def scan_file(tree: Tree, path: str) -> Iterator[Finding]:
+def scan_file(tree: Tree, path: str, data: bytes | None = None) -> Iterator[Finding]:
     """One pass over its bytes, in pieces, so that memory does not grow with the file."""
-    with tree.open(path) as stream:
+    with tree.open(path) if data is None else io.BytesIO(data) as stream:
         start = stream.read(_CONTEXT_BYTES)
         yield from opaque_file(path, start)
         pieces: Iterable[bytes] = chain([start], iter(partial(stream.read, PIECE_BYTES), b""))

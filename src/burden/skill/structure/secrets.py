@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -54,6 +54,7 @@ def secrets_in(data: bytes) -> Iterator[tuple[int, str]]:
             yield match.start(), f"This looks like {kind}."
 
 
+@lru_cache(maxsize=256)
 def redact(text: str) -> str:
     """For messages that quote a skill's own words."""
     data = text.encode(errors="surrogatepass")

@@ -41,14 +41,14 @@ def is_in_evals(path: str) -> bool:
     return path.partition("/")[0] == EVALS
 
 
-def read_text_of(tree: Tree, path: str) -> str | None:
+def read_text_of(tree: Tree, path: str, data: bytes | None = None) -> str | None:
     if tree.files[path].size > limits.DOCUMENT_BYTES:
         return None
-    data = tree.read(path)
+    data = tree.read(path) if data is None else data
     # Git's test for a binary file. Markdown is read whatever is in it, as an agent would read it.
     if b"\0" in data[:8000] and not path.endswith(".md"):
         return None
-    text = data.decode("utf-8-sig", "replace")
+    text = data.removeprefix(b"\xef\xbb\xbf").decode(errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from burden.skill.structure.references.bundle import (
@@ -57,11 +58,18 @@ def destinations(piece: "Piece") -> Iterator[tuple[str, int]]:
 def miss(bundle: PathIndex, source: str, written: str) -> Miss | None:
     if written in bundle.paths:
         return None
-    path = _unquote(written.partition("#")[0].partition("?")[0].strip())
+    places = _missed_places(bundle, source, written.partition("#")[0])
+    return Miss(written, places) if places else None
+
+
+@lru_cache(maxsize=64)
+def _missed_places(bundle: PathIndex, source: str, written: str) -> list[str] | None:
+    """A document links to the same few files again and again."""
+    path = _unquote(written.partition("?")[0].strip())
     head, slash, rest = path.partition("/")
     if slash and ends_with_plugin_variable(head):
         places = [bundle.in_plugin(rest)]
-        return None if bundle.holds(places) or re.search(_PLACEHOLDER, rest) else Miss(written, places)
+        return None if bundle.holds(places) or re.search(_PLACEHOLDER, rest) else places
     if slash and ends_with_skill_variable(head):
         path, source = bundle.after_own_folder(rest) or rest, ""
     places = bundle.places(path, source)
@@ -69,20 +77,20 @@ def miss(bundle: PathIndex, source: str, written: str) -> Miss | None:
         return None
     if own := bundle.after_own_folder(path):
         places = bundle.places(own, "")
-        return None if bundle.holds(places) or "://" in path else Miss(written, places)
+        return None if bundle.holds(places) or "://" in path else places
     if re.match(_MACHINE_PATH, path):
-        return Miss(written, [".."])
-    return _relative_miss(bundle, source, written, path)
+        return [".."]
+    return _relative_miss(bundle, source, path)
 
 
-def _relative_miss(bundle: PathIndex, source: str, written: str, path: str) -> Miss | None:
+def _relative_miss(bundle: PathIndex, source: str, path: str) -> list[str] | None:
     path = re.sub(r"(\.\w+):\d+(?:[-:]\d+)?\Z", r"\1", path)
     places = bundle.places(path, source)
     if bundle.holds(places) or re.match(_URL, path):
         return None
     # `[text](url)` and `handlers[0](event.type, 1)` name no file.
     is_path = "/" in path or path in _BARE_NAMES or re.search(r"\.[A-Za-z0-9]{1,8}\Z", path)
-    return Miss(written, places) if is_path or bundle.respelled(places) else None
+    return places if is_path or bundle.respelled(places) else None
 
 
 def _html_links(html: str) -> Iterator[tuple[str, int]]:

@@ -18,7 +18,8 @@ from burden.skill.structure.references.bundle import (
     leaves,
 )
 
-_FROM_FIRST_SLASH = re.compile(rb"/[\w./@+-]++")
+_FROM_FIRST_SLASH = re.compile(rb"/(?:/[\w./@+-]*+|[\w/@+-]*+(\.[\w./@+-]++)|[\w./@+-]++)")
+"""The group matches where the path may be a file's: it has a dot, and is no URL."""
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _NAMES_IN_EVERY_PROJECT = ("skill.md", "readme.md", "agents.md", "claude.md", "changelog.md")
 _SHELLS = ("bash", "sh", "shell", "zsh", "console", "powershell")
@@ -84,6 +85,8 @@ def missing_paths(bundle: PathIndex, source: str, text: bytes) -> Iterator[Menti
     yield from _miscased_names(bundle, source, text)
     may_name_plugin = ROOT_VARIABLE.encode() in text
     for match in _FROM_FIRST_SLASH.finditer(text):
+        if not (match.lastindex or may_name_plugin):
+            continue
         tail = match[0].rstrip(b".")
         stem, dot, extension = tail.rpartition(b".")
         is_file = dot and extension.isalnum() and not extension.isdigit() and tail[1:2] != b"/"
@@ -107,14 +110,18 @@ def missing_paths(bundle: PathIndex, source: str, text: bytes) -> Iterator[Menti
 
 def _miscased_names(bundle: PathIndex, source: str, text: bytes) -> Iterator[Mention]:
     """`FORMS.md` for `forms.md`. Any other bare name may be the user's."""
+    good = set()
     for match in re.finditer(rb"\.md\b", text):
         lead = text[max(0, match.start() - _LINE_REACH) : match.start()]
         before = lead.rstrip(_NAME_BYTES)
-        name = lead[len(before) :].decode() + ".md"
-        if before.endswith(b"/") or name in bundle.paths or name.lower() in _NAMES_IN_EVERY_PROJECT:
+        if before.endswith(b"/") or (name := lead[len(before) :].decode() + ".md") in good:
+            continue
+        good.add(name)
+        if name in bundle.paths or name.lower() in _NAMES_IN_EVERY_PROJECT:
             continue
         places = bundle.places(name, source)
         if not bundle.holds(places) and bundle.respelled(places):
+            good.remove(name)
             yield Mention(name, places, match.start(), False, "", "")
 
 
