@@ -15,6 +15,10 @@ class Finding(NamedTuple):
     path: str | None = None
     line: int | None = None
     pointer: str | None = None
+    cause: str | None = None
+    """The file or folder at fault, where several findings may share it."""
+    places: tuple[tuple[str | None, int | None], ...] = ()
+    """Each path and line, its own first, of a finding that stands for several."""
 
 
 class Rule(NamedTuple):

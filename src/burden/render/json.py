@@ -5,7 +5,7 @@ from typing import Any
 
 from burden import __version__
 from burden.core.errors import InputError
-from burden.core.findings import by_severity
+from burden.core.findings import Finding, by_severity
 from burden.core.report import Report
 
 REPORT_VERSION = 1
@@ -19,10 +19,17 @@ def render(report: Report) -> str:
             "gate": report.gate,
             "status": report.status,
             **report.data,
-            "findings": [finding._asdict() for finding in by_severity(report.findings)],
+            "findings": [_finding(finding) for finding in by_severity(report.findings)],
             **({report.closing.key: list(report.closing.lines)} if report.closing else {}),
         }
     )
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    fields = {key: value for key, value in finding._asdict().items() if key not in ("cause", "places")}
+    if finding.places:
+        fields["places"] = [{"path": path, "line": line} for path, line in finding.places]
+    return fields
 
 
 def render_error(error: InputError) -> str:

@@ -9,7 +9,7 @@ from burden.core.findings import Finding, like_with_like
 from burden.core.report import Report, Table, count
 from burden.core.status import Status
 from burden.render.ci import findings_of, title_of
-from burden.render.text import SHOWN_OF_A_GROUP, printable, where
+from burden.render.text import SHOWN_OF_A_GROUP, message_of, printable, where
 
 # In bytes. With the opening and the next command, they stay under the 65,536 of a GitHub comment.
 _ROOM_FOR_TABLES, _ROOM_FOR_FINDINGS, _ROOM_FOR_CLOSING = 20_000, 24_000, 8_000
@@ -92,7 +92,7 @@ def _row(cells: Sequence[str]) -> str:
 def _group(group: Sequence[Finding]) -> str:
     first, hidden = group[0], len(group) - SHOWN_OF_A_GROUP
     places = [
-        "- " + _escape(f"{where(one)}: {one.message}" if where(one) else one.message)
+        "- " + _escape(f"{where(one)}: {message_of(one)}" if where(one) else message_of(one))
         for one in group[:SHOWN_OF_A_GROUP]
     ]
     places += [f"- {_left_out(hidden, 'place')}"] if hidden > 0 else []

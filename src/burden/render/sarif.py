@@ -21,6 +21,8 @@ from burden.render.text import printable
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 MOST_RESULTS = 25_000
 """GitHub rejects a run with more."""
+MOST_LOCATIONS = 100
+"""GitHub shows no more of one result."""
 
 _VERDICT = Rule(
     "verdict",
@@ -118,8 +120,22 @@ def _results(findings: Sequence[Finding], codes: list[str], subject: str) -> Ite
             "level": finding.severity,
             "message": _message(f"{finding.message} Fix: {finding.fix}"),
             "locations": [location],
+            **({"relatedLocations": _related(finding)} if finding.places else {}),
             "partialFingerprints": fingerprints,
         }
+
+
+def _related(finding: Finding) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": number,
+            "physicalLocation": {
+                "artifactLocation": {"uri": _uri(path or ".")},
+                "region": {"startLine": line or 1},
+            },
+        }
+        for number, (path, line) in enumerate(finding.places[1:MOST_LOCATIONS], 1)
+    ]
 
 
 def _uri(path: str) -> str:

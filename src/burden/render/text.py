@@ -118,13 +118,23 @@ def finding_lines(group: Sequence[Finding], paint: Paint = _unpainted) -> list[s
     first, hidden = group[0], len(group) - SHOWN_OF_A_GROUP
     title, fix = paint(f"{first.severity} {first.code}", first.severity), f"  Fix: {printable(first.fix)}"
     if len(group) == 1:
-        return [f"{title}  {where(first)}".rstrip(), f"  {printable(first.message)}", fix]
+        return [f"{title}  {where(first)}".rstrip(), f"  {printable(message_of(first))}", fix]
     return [
         f"{title}  in {len(group):,} places",
-        *(f"  {where(finding)}  {printable(finding.message)}" for finding in group[:SHOWN_OF_A_GROUP]),
+        *(f"  {where(finding)}  {printable(message_of(finding))}" for finding in group[:SHOWN_OF_A_GROUP]),
         *([f"  ... and {hidden:,} more, which --json lists."] if hidden > 0 else []),
         fix,
     ]
+
+
+def message_of(finding: Finding) -> str:
+    """With the other places that have the same cause."""
+    if not (others := finding.places[1:]):
+        return finding.message
+    shown = ", ".join(place(path, line) for path, line in others[:SHOWN_OF_A_GROUP])
+    hidden = len(others) - SHOWN_OF_A_GROUP
+    rest = f" and {hidden:,} more, which --json lists" if hidden > 0 else ""
+    return f"{finding.message} Also at {shown}{rest}."
 
 
 def where(finding: Finding) -> str:

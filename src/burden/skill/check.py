@@ -14,6 +14,7 @@ from burden.core.tree import name_of, scan
 from burden.skill.layout import HOSTS, NO_PART_OF_A_SOURCE, SKILL_FILE, SUITE
 from burden.skill.plugin import PluginFiles, plugin_around, read_plugin
 from burden.skill.policy import Policy, Profile
+from burden.skill.structure.causes import one_per_cause
 from burden.skill.structure.discovery import discover
 from burden.skill.structure.fields import is_folder_name
 from burden.skill.structure.file_types import LITTER_FOLDERS
@@ -63,8 +64,7 @@ def check(
         raise unreadable[0]
     findings = [finding for result in results for finding in result.findings]
     findings += [SKILL_UNREADABLE.finding(error.message, error.path, error.line) for error in unreadable]
-    # A skill within a skill has its files judged twice.
-    findings = list(dict.fromkeys(findings))
+    findings = one_per_cause(findings, {result.path for result in results})
     status = worst([*(result.status for result in results), *(Status.BLOCKED for _ in unreadable)])
     failing = [(result.status, result.path) for result in results if result.status is not Status.PASS]
     return Report(

@@ -26,6 +26,7 @@ from burden.skill.layers.verdict import Verdict, status_of
 from burden.skill.manifest import judge_installed_tree, run_bits, shown_path, with_listed_bits
 from burden.skill.policy import Policy
 from burden.skill.readiness import Level, Readiness, of_all, wrong_kind_of_evidence
+from burden.skill.structure.causes import one_per_cause
 from burden.skill.structure.judge import SkillContents, judge_shared_files, judge_structure
 from burden.skill.structure.preflight import under
 from burden.skill.sufficiency import thin_evidence, tries_of, unmet_demands
@@ -174,7 +175,8 @@ def _judge_layers(
     tree = subtree(candidate.tree, folder)
     cases, artifacts, checks, hosts, _ = candidate.evidence[folder]
     shown = candidate.shown_source if folder == ROOT else shown_path(candidate.shown_source, folder)
-    findings = shared + under(shown, judge_structure(candidate.contents[folder], "release", policy))
+    own = under(shown, judge_structure(candidate.contents[folder], "release", policy))
+    findings = shared + one_per_cause(own, {shown})
     errors = count(sum(finding.severity == "error" for finding in findings), "error")
     return {
         "structure": Verdict(status_of(findings), findings, f"{errors} under the release profile"),

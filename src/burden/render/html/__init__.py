@@ -17,6 +17,7 @@ from burden.core.findings import by_severity, like_with_like
 from burden.core.report import Report, count
 from burden.core.status import Status
 from burden.render.html import geometry, limits
+from burden.render.text import message_of
 
 _CAVEATS = {
     ("fixture", True): Caveat("Fixture", "The model was scripted, so this shows nothing about a real agent."),
@@ -75,7 +76,9 @@ def templates() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(limits=limits, geometry=geometry, count=count, place=place)
+    environment.globals.update(
+        limits=limits, geometry=geometry, count=count, place=place, message_of=message_of
+    )
     environment.filters.update(prose=_prose, block=_block, kind=lambda one: type(one).__name__)
     return environment
 

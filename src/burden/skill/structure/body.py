@@ -49,7 +49,7 @@ _CONTRACTS = {
             r"(.+ and )?(present|report|return|deliver|write|generate|produce|emit)(ing)? (the |a )?(final )?"
             r"(results|findings|report|verdict|(handoff )?packet)",
             r"\w+ and (deliver|hand ?off)|deliver the (final|finished|outstanding) \w+",
-            r"(interpreting|reading) (the )?(results|report)",
+            r"(interpreting|reading) (the )?(results|report|output)",
             r"what (you (ll |will )?get|comes back|(to|it|this skill) (produce|return|deliver)s?)( and .+)?",
             r"(success|completion) criteria|definition of done",
         ),
@@ -62,7 +62,8 @@ _CONTRACTS = {
             r"(.+ and )?troubleshooting( guide| tips| common \w+| and .+)?",
             r"(common|known) (issues|problems|errors)( and (solutions|fixes|workarounds))?",
             r"(on |edge cases and )?errors?( and (edge cases|recovery|fixes|fallbacks))?",
-            r"(error|failure|stop) (cases|conditions)|fallbacks?( behaviou?r| strategy)?",
+            r"(error|failure|stop) (cases|conditions)|(error|failure) (patterns|taxonomy)",
+            r"fallbacks?( behaviou?r| strategy)?",
             r"handling (\w+ (errors|failures)|(unclear|ambiguous) \w+)|(\w+ )?unavailability( \w+)?",
             r"when to (stop|abandon|escalate|give up)( and .+| the approach)?",
             r"(what to do )?(if|when) (?!to )(\w+ ){0,4}"

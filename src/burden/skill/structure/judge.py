@@ -68,7 +68,10 @@ CHECKS: list[tuple[list[Rule], Callable[[SkillContents, Policy], Iterable[Findin
         [references.REF_BROKEN, references.REF_ESCAPES],
         lambda skill, _: references.judge_references(skill.paths, skill.markdown),
     ),
-    ([unreferenced.FILE_UNREFERENCED], lambda skill, _: unreferenced.judge_unreached(skill.unreached)),
+    (
+        [unreferenced.FILE_UNREFERENCED],
+        lambda skill, _: unreferenced.judge_unreached(skill.unreached, skill.tree.files),
+    ),
     ([shape.TREE_UNPORTABLE], lambda skill, _: shape.unportable_paths(skill.tree)),
     ([file_types.FILE_TYPE], lambda skill, _: file_types.litter(skill.tree)),
     ([shape.SIZE_LIMIT], lambda skill, policy: shape.oversize(skill.tree, skill.file.body or "", policy)),

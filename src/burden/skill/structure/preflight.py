@@ -43,7 +43,13 @@ def under(shown: str, findings: Iterable[Finding]) -> list[Finding]:
     """From paths within the bundle to paths that the user can open."""
     if shown in ("", "."):
         return list(findings)
-    return [f._replace(path=posixpath.join(shown, f.path) if f.path else shown) for f in findings]
+    return [
+        finding._replace(
+            path=posixpath.join(shown, finding.path) if finding.path else shown,
+            cause=finding.cause and posixpath.normpath(posixpath.join(shown, finding.cause)),
+        )
+        for finding in findings
+    ]
 
 
 def _missing(tree: Tree, path: str) -> Finding:

@@ -39,12 +39,20 @@ _LABELLED = rb"(?:" + _LABEL + rb")[\w+/.-]{20,}"
 _URL_PASSWORD = rb"://[\w.-]+:[\w+%!.-]{12,}@"
 
 _DUMMY_WORDS = (
-    *(b"example", b"your", b"xxxx", b"dummy", b"fake", b"sample", b"placeholder", b"redacted", b"changeme"),
-    *(b"12345678", b"abcdef", b"000000"),
+    *(b"example", b"xxxx", b"dummy", b"sample", b"placeholder", b"redacted", b"changeme"),
+    *(b"12345678", b"abcdef", b"000000", b"a1b2c3d4", b"1a2b3c4d", b"deadbeef", b"qwerty"),
+    *(b"notareal", b"not-a-real", b"not_a_real", b"replace", b"insert"),
+)
+# Four letters turn up in real keys by chance, so these need a word's edge or a second word.
+_SHORT_DUMMY = (
+    rb"(?<![A-Za-z0-9])(?:[Yy]our|YOUR|[Ff]ake|FAKE)|(?:[Yy]our|YOUR|[Ff]ake|FAKE)"
+    rb"(?:[_-]|\Z|(?i:\w{0,30}(?:key|token|secret|pass|here)))"
 )
 _PUBLIC_PREFIXES = (b"pk_", b"pk.", b"phc_", b"sk_test_")
 _JWT_IO_SAMPLE = b"eyJzdWIiOiIxMjM0NTY3ODkw"
 _KEY_WINDOW = 1024
+_COUNTED_RUN = 9
+"""Nine digits count up by chance in fewer than one in ten million keys, and letters far more seldom."""
 
 
 def secrets_in(data: bytes) -> Iterator[tuple[int, str]]:
@@ -98,7 +106,17 @@ def _starts_with_key_material(following: bytes) -> bool:
 
 def _is_dummy(value: bytes) -> bool:
     spellings = (form for word in _DUMMY_WORDS for form in (word, word.upper(), word.title()))
-    return any(form in value for form in spellings) or len(set(value[-16:])) < 6
+    has_word = any(form in value for form in spellings) or re.search(_SHORT_DUMMY, value) is not None
+    return has_word or len(set(value[-16:])) < 6 or _counts_up(value)
+
+
+def _counts_up(value: bytes) -> bool:
+    """`A1B2C3...`, `aBcDeF...`: the letters are the alphabet, or the digits are in order."""
+    for order in (b"abcdefghijklmnopqrstuvwxyz", b"01234567890"):
+        own = bytes(c for c in value.lower() if c in order)
+        if any(order[at : at + _COUNTED_RUN] in own for at in range(len(order) - _COUNTED_RUN + 1)):
+            return True
+    return False
 
 
 def _is_random(value: bytes) -> bool:

@@ -9,7 +9,7 @@ from support.bundles_of_text import skill
 
 def unreferenced(added="", files=None):
     tree, read_text = skill(added, files)
-    findings = judge_unreached(unreached_files(tree, None, read_text))
+    findings = judge_unreached(unreached_files(tree, None, read_text), tree.files)
     return [finding.path for finding in findings if finding.code == "FILE-UNREFERENCED"]
 
 

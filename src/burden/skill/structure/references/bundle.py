@@ -153,6 +153,11 @@ class PathIndex:
         paths = self._by_name.get(_fold(place).rpartition("/")[2], [])
         return paths[0] if len(paths) == 1 else None
 
+    def ends_several(self, place: str) -> bool:
+        """Each of several parts of the skill has this path within it."""
+        paths = self._by_name.get(_fold(place).rpartition("/")[2], [])
+        return sum(path.endswith(f"/{place}") for path in paths) > 1
+
     @cached_property
     def _by_spelling(self) -> dict[str, str]:
         return {_fold(path): path for path in sorted(self.paths)}

@@ -24,6 +24,7 @@ _MACHINE_PATH = r"file:|~/|[A-Za-z]:[/\\]|/(?:Users|home|root|etc|usr|opt|var|tm
 _BARE_NAMES = ("..", "LICENSE", "LICENCE", "NOTICE", "Makefile", "Dockerfile")
 _URL = r"[A-Za-z][\w+.-]*+:|/|www\.|[\w.-]+\.(?:com|org|net|io|dev|ai|edu|gov)(?:/|\Z)"
 _PLACEHOLDER = r"(?i)[{}<>\[\]*$|…]|\.\.\.|path[/_-]to[/_-]|(?:^|/)(?:your|url|link)[_-](?:to|here|file)"
+_PLACEHOLDER += r"|(?-i:YYYY|NNN|XXX)"
 
 
 class Miss(NamedTuple):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from burden.core.findings import Finding, Rule, Severity
 from burden.skill.layout import SKILL_FILE
-from burden.skill.structure.references import links, mentions
+from burden.skill.structure.references import links, mentions, origin
 from burden.skill.structure.references.bundle import PLUGIN_ROOT, PathIndex, is_in_evals, leaves
 
 if TYPE_CHECKING:
@@ -31,16 +31,17 @@ _SETTINGS = ("json", "jsonc", "yaml", "yml", "toml")
 
 
 def judge_references(bundle: PathIndex, markdown: Mapping[str, str]) -> Iterator[Finding]:
+    checkout = origin.Checkout(bundle, markdown)
     for path, text in markdown.items():
         if links.may_miss(bundle, path, text) or any(mentions.missing_paths(bundle, path, text.encode())):
-            judge = _DocumentJudge(bundle, path, text)
+            judge = _DocumentJudge(bundle, path, text, checkout)
             yield from sorted(
                 [*judge.link_findings(), *judge.mention_findings()], key=lambda one: one.line or 0
             )
 
 
 class _DocumentJudge:
-    def __init__(self, bundle: PathIndex, path: str, text: str) -> None:
+    def __init__(self, bundle: PathIndex, path: str, text: str, checkout: origin.Checkout) -> None:
         from burden.skill.structure.markdown import Document
 
         self.bundle, self.path, self.is_skill_file = bundle, path, path == SKILL_FILE
@@ -48,30 +49,31 @@ class _DocumentJudge:
         self.pieces = list(self.document.pieces())
         self.starts = [piece.start for piece in self.pieces]
         self.linked: set[str] = set()
-        # A template's paths are meant for wherever it is copied to.
-        self.is_template = "template" in path.lower() or path.startswith("assets/")
-        self.is_for_people = path.lower().startswith(("readme", "changelog", "contributing"))
+        self.checkout = checkout
+        self.is_template = origin.is_template(path)
+        self.is_for_people = origin.is_for_people(path)
+        self.is_copied = not self.is_skill_file and origin.is_copied_page(text)
+        self.output_templates = origin.OutputTemplates(self.document)
 
     def link_findings(self) -> Iterator[Finding]:
         for piece in self.pieces:
             for written, below in links.destinations(piece):
                 if miss := links.miss(self.bundle, self.path, written):
                     self.linked.update(miss.places)
-                    if severity := self._link_severity(miss):
-                        line = self.document.line(piece.start) + below
+                    line = self.document.line(piece.start) + below
+                    if severity := self._link_severity(miss, line):
                         yield from self._findings("The link to", miss.written, miss.places, line, severity)
 
     def mention_findings(self) -> Iterator[Finding]:
-        """One finding for each missing path: its first at the highest severity."""
         missing = sorted(
             mentions.missing_paths(self.bundle, self.path, self.document.source),
             key=lambda mention: mention.start,
         )
         outputs = {mention.places[0] for mention in missing if mention.is_output}
-        found: dict[str, list[Finding]] = {}
+        found: set[tuple[str, int]] = set()
         for mention in missing:
-            place = mention.places[0]
-            if place in outputs or (place in found and found[place][0].severity == "error"):
+            place, line = mention.places[0], self.document.line(mention.start)
+            if place in outputs:
                 continue
             piece = self._piece_at(mention.start)
             if piece and (piece.kind in ("link", "html") or piece.language in _SAMPLE_DOCUMENTS):
@@ -82,19 +84,26 @@ class _DocumentJudge:
             in_block = piece is not None and piece.kind == "block"
             is_run = mention.is_run(piece.language if piece and in_block else None)
             severity = self._mention_severity(mention, is_run=is_run, in_block=in_block)
-            if severity == "error" or (severity and place not in found and place not in self.linked):
+            if severity == "error" or (severity and (place, line) not in found and place not in self.linked):
+                found.add((place, line))
                 subject = "The command's script" if is_run else "The path"
-                line = self.document.line(mention.start)
-                found[place] = self._findings(subject, mention.written, mention.places, line, severity)
-        for findings in found.values():
-            yield from findings
+                yield from self._findings(subject, mention.written, mention.places, line, severity)
 
-    def _link_severity(self, miss: links.Miss) -> Severity | None:
+    def _link_severity(self, miss: links.Miss, line: int) -> Severity | None:
         if self.bundle.respelled(miss.places):
             return "error"
+        if not origin.names_own_folder(self.bundle, miss.written) and (
+            self.is_copied or self.output_templates.hold(line, miss.written)
+        ):
+            if self.bundle.escapes(miss.places[0]):
+                return None
+            if not any(map(self.bundle.is_left_out, miss.places)):
+                return "warning"
         if self.bundle.escapes(miss.places[0]) or any(map(self.bundle.is_left_out, miss.places)):
             return None if self.is_template or self.is_for_people else "error"
-        if self.is_for_people and not self.bundle.namesake(miss.places[0]):
+        # Deep in another tree, `SKILL.md` or `config.yaml` is another file of the same name.
+        is_deep = miss.places[0].count("/") > 1 and not origin.names_own_folder(self.bundle, miss.written)
+        if self.is_for_people and (is_deep or not self.bundle.namesake(miss.places[0])):
             return "warning"
         if self.is_template:
             return "warning" if self.bundle.namesake(miss.places[0]) else None
@@ -127,7 +136,10 @@ class _DocumentJudge:
         owner = mentions.other_owner(self.bundle, mention, self.document.source)
         if owner and not (is_run and (is_shipped or owner == "skill")):
             return None
-        return "error" if is_run and not owner and not self.is_template else "warning"
+        if not is_run or owner or self.is_template:
+            return "warning"
+        is_copied = self.is_copied and not self.bundle.namesake(mention.places[0])
+        return "warning" if is_copied or self.checkout.may_hold(mention.places[0]) else "error"
 
     def _piece_at(self, offset: int) -> "Piece | None":
         """The outermost of the last few: a link's text may hold code spans."""
@@ -140,7 +152,8 @@ class _DocumentJudge:
         subject += " " + (written if len(written) <= 200 else written[:200] + "...")
 
         def finding(rule: Rule, fault: str, fix: str | None) -> Finding:
-            return rule.finding(f"{subject} {fault}", self.path, line, fix=fix, severity=severity)
+            found = rule.finding(f"{subject} {fault}", self.path, line, fix=fix, severity=severity)
+            return found._replace(cause=self._cause(written, places))
 
         if self.bundle.escapes(places[0]):
             return [finding(REF_ESCAPES, *self._escape(places[0]))]
@@ -149,6 +162,12 @@ class _DocumentJudge:
         if severity == "error" and not self.bundle.plugin and self._misplaced(places):
             findings.append(finding(REF_ESCAPES, *self._escape(places[0])))
         return findings
+
+    def _cause(self, written: str, places: list[str]) -> str:
+        """The missing file, by one name wherever it is written."""
+        if places == [".."]:
+            return written.partition("#")[0]
+        return places[-1] if written.startswith(places[-1]) and "/" in places[-1] else places[0]
 
     def _escape(self, place: str) -> tuple[str, str]:
         if found := self.bundle.in_authors_plugin(place):

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from itertools import accumulate
 
 from burden.core.findings import Finding, Rule
 from burden.core.tree import Tree
@@ -24,6 +25,7 @@ _FOR_PEOPLE = (
     r"(?i)(?:(?:[\w-]+[-_])?(?:licen[cs]es?|notices?|ofl)(?:-[\w.-]+?)?|copying|readme(?:[._-][\w-]{2,5})?"
     r"|changelog|contributing|authors|code_of_conduct)(?:\.(?:md|txt|rst))?"
 )
+_FOR_A_REGISTRY = r"(?i)skill[-_]?card\.(?:md|ya?ml|json)|benchmark\.md|(?:skill\.oms|model)\.sig"
 _MANIFEST = (
     r"(?:package|[jt]sconfig|deno|composer)\.json|(?:pyproject|Cargo)\.toml|setup\.(?:py|cfg)|go\.mod|Pipfile|Gemfile"
     r"|(?:[\w-]+[-_])?(?:requirements|constraints)(?:[-_.][\w-]+)?\.(?:txt|in)|environment\.ya?ml"
@@ -38,8 +40,18 @@ _LOADED_FROM_A_PLUGIN = (
 )
 
 
-def judge_unreached(paths: list[str]) -> list[Finding]:
-    return [FILE_UNREFERENCED.finding(f"Nothing leads from {SKILL_FILE} to this file.", p) for p in paths]
+def judge_unreached(paths: list[str], files: Collection[str]) -> Iterator[Finding]:
+    """A folder in which nothing is reached is one cause."""
+    used = {folder for path in set(files).difference(paths) for folder in _folders_of(path)}
+    for path in paths:
+        folder = next((folder for folder in _folders_of(path) if folder not in used), None)
+        rest = f", or to anything in {folder}" if folder else ""
+        finding = FILE_UNREFERENCED.finding(f"Nothing leads from {SKILL_FILE} to this file{rest}.", path)
+        yield finding._replace(cause=folder)
+
+
+def _folders_of(path: str) -> Iterator[str]:
+    return accumulate(f"{step}/" for step in path.split("/")[:-1])
 
 
 def unreached_files(
@@ -92,6 +104,8 @@ def _named_by_plugin(tree: Tree, plugin: PluginFiles) -> Iterator[str]:
 
 def _needs_no_reference(path: str) -> bool:
     name = posixpath.basename(path)
+    if re.fullmatch(_FOR_A_REGISTRY, path):
+        return True
     return bool(re.fullmatch(_FOR_PEOPLE, name) or re.fullmatch(_LOCKS_AND_SETTINGS, name) or is_test(path))
 
 
