@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import shutil
 
 import pytest
 
@@ -45,7 +46,8 @@ def test_script_of_the_users_project(script, sign, no_sign):
     ],
 )
 def test_script_in_a_skill_with_no_scripts(burden, tmp_path, text, exit_code):
-    root = write_skill(tmp_path, body=f"{text}\n{BODY}\n## Go\n\n`python scripts/go.py`\n")
+    root = write_skill(tmp_path, body=f"{text}\n\n## Go\n\n`python scripts/go.py`\n")
+    shutil.rmtree(root / "scripts")
     assert burden("skill", "check", root).exit == exit_code
 
 
@@ -111,6 +113,13 @@ def test_copied_page_still_answers_for_links_into_the_skill(link):
 def test_registrys_files_need_no_reference_at_the_top(name):
     tree, read_text = skill(files={name: "", f"more/{name}": ""})
     assert unreached_files(tree, None, read_text) == [f"more/{name}"]
+
+
+@pytest.mark.parametrize("pattern", ["specs/spec_*.yaml", "spec_<action>.yaml", "specs/spec_{action}.yaml"])
+def test_pattern_leads_to_the_files_that_it_fits(pattern):
+    others = ["specs/other.yaml", "specs/spec_a.json"]
+    tree, read_text = skill(f"Start from `{pattern}`.", dict.fromkeys(["specs/spec_a.yaml", *others], ""))
+    assert unreached_files(tree, None, read_text) == others
 
 
 @pytest.mark.parametrize(

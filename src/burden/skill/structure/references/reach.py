@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 from burden.core.tree import Tree
 
@@ -14,6 +15,8 @@ _PYTHON_IMPORT = (
     r"(?m)^[ \t>]*+(?:from +([\w.]++) +import *(\([^()]*+\)|[\w ,*]++)|import +([\w., ]++))|-m +([\w.]++)"
 )
 _JAVASCRIPT_IMPORT = r"""\b(?:from|import|require)[ (]{1,3}["'](\.[^"'\n]{0,200}+)["']"""
+_WILDCARD = r"(?:\*|<[\w-]{1,40}>|\{\w{1,40}\})([\w-]{0,40}\.\w[\w.]{0,20})"
+_MOST_PATTERNS = 100
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
 
 
@@ -83,6 +86,17 @@ class Reach:
         for name in set(re.findall(_QUOTED_NAME, text)) & self._by_ending.keys():
             yield from self._find(name, folder)
         yield from self._python_leads(source, text)
+        if source.endswith(".md"):
+            yield from self._fitting(text, folder)
+
+    def _fitting(self, text: str, folder: str) -> Iterator[str]:
+        """`spec_*.yaml` and `spec_<action>.yaml`. A bare `*.yaml` could be anybody's files."""
+        for wildcard in islice(re.finditer(_WILDCARD, text), _MOST_PATTERNS):
+            lead = text[max(0, wildcard.start() - 200) : wildcard.start()]
+            parent, slash, start = re.split(r"[^\w./-]", lead)[-1].rpartition("/")
+            for name in self._by_lower_name.values() if len(start) > 2 else ():
+                if name.startswith(start) and name.endswith(wildcard[1].rstrip(".")):
+                    yield from self._find(parent + slash + name, folder)
 
     def _python_leads(self, source: str, text: str) -> Iterator[str]:
         folder = posixpath.dirname(source)
