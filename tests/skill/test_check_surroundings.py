@@ -170,7 +170,7 @@ def test_bad_manifest_is_explained_and_is_no_pass(plugin, manifest, fault):
     root = plugin(files={MANIFEST: manifest, "more/one/SKILL.md": skill_file("one")})
     with pytest.raises(InputError, match=fault):
         read_plugin(scan(root))
-    assert check([root]).status.value == "BLOCKED"
+    assert check([root]).status.value == ("BLOCKED" if fault == "Two skills" else "FAIL")
 
 
 def test_plugin_is_looked_for_within_the_repository(plugin, monkeypatch):

@@ -9,8 +9,8 @@ import yaml
 from scipy.stats import permutation_test
 
 from burden.core.errors import InputError
+from burden.skill.patch import unified_diff, with_description
 from burden.skill.suite.imports import Case
-from burden.skill.tune.patch import unified_diff, with_description
 from burden.skill.tune.proposer import read_answer
 from burden.skill.tune.report import tune_report
 from burden.skill.tune.search import Proposal, Score, p_value, search, split, trade_off

@@ -23,6 +23,7 @@ from burden.skill.structure.judge import judge_structure, levels_for
 from burden.skill.structure.preflight import preflight, under
 from burden.skill.structure.read import read_contents
 from burden.skill.structure.references.bundle import PathIndex
+from burden.skill.surroundings import check_surroundings
 
 SKILL_UNREADABLE = Rule(
     "SKILL-UNREADABLE",
@@ -44,7 +45,7 @@ def check(
     policy_path: Path | None = None,
     map_skills: Callable[..., Iterable[Any]] = map,
 ) -> Report:
-    skills, unreadable = discover(paths)
+    skills, unreadable, others = discover(paths)
     policy = _policy(policy_path, skills)
     plugins = _plugins(paths, skills, unreadable)
 
@@ -60,17 +61,26 @@ def check(
             unreadable.append(result)
             result = Checked(name_of(root), root.as_posix(), Status.BLOCKED, [])
         results.append(result)
-    if all(result.status is Status.BLOCKED for result in results) and len(unreadable) == 1:
+    named = [(r.name, Path(r.path)) for r in results if r.status is not Status.BLOCKED]
+    around = check_surroundings(named, others, paths, policy.severities)
+    faulty = dict.fromkeys(one.path or "" for one in around if one.severity == "error")
+    # A manifest with an error of its own is not reported again as unreadable.
+    reported = set(map(os.path.abspath, faulty))
+    unreadable = [error for error in unreadable if os.path.abspath(error.path or "") not in reported]
+    results = [_with_faults(result, faulty) for result in results]
+    outside = [path for path in faulty if not any(Path(path).is_relative_to(root) for root in skills)]
+    if not around and all(result.status is Status.BLOCKED for result in results) and len(unreadable) == 1:
         raise unreadable[0]
-    findings = [finding for result in results for finding in result.findings]
+    findings = [finding for result in results for finding in result.findings] + around
     findings += [SKILL_UNREADABLE.finding(error.message, error.path, error.line) for error in unreadable]
     findings = one_per_cause(findings, {result.path for result in results})
-    status = worst([*(result.status for result in results), *(Status.BLOCKED for _ in unreadable)])
+    statuses = [*(result.status for result in results), *(Status.BLOCKED for _ in unreadable)]
+    status = worst([*statuses, pass_if(bool(statuses) and not faulty)])
     failing = [(result.status, result.path) for result in results if result.status is not Status.PASS]
     return Report(
         "skill.check",
         status,
-        _headline(results, findings, profile),
+        _headline(results, findings, profile, len(outside)),
         findings,
         {
             "profile": profile,
@@ -80,8 +90,14 @@ def check(
         _next_command(status, paths, skills[0], plugins.get(skills[0]), profile, policy_path)
         if skills
         else [],
-        cases=[Case("Skill", r.path, r.status, r.name, folder=r.path) for r in results],
+        cases=[Case("Skill", r.path, r.status, r.name, folder=r.path) for r in results]
+        + [Case("File", path, Status.FAIL, path, folder=path) for path in outside],
     )
+
+
+def _with_faults(result: Checked, faulty: Iterable[str]) -> Checked:
+    is_faulty = any(Path(path).is_relative_to(result.path) for path in faulty)
+    return result._replace(status=Status.FAIL) if is_faulty else result
 
 
 def _policy(path: Path | None, skills: Sequence[Path]) -> Policy:
@@ -173,7 +189,7 @@ def _excluded(root: Path) -> frozenset[str]:
     return excluded(root, patterns, NO_PART_OF_A_SOURCE)
 
 
-def _headline(results: Sequence[Checked], findings: Sequence[Finding], profile: Profile) -> str:
+def _headline(results: Sequence[Checked], findings: Sequence[Finding], profile: Profile, outside: int) -> str:
     severities = [finding.severity for finding in findings]
     tally = f"{count(severities.count('error'), 'error')}, {count(severities.count('warning'), 'warning')}"
     passed = sum(result.status is Status.PASS for result in results)
@@ -181,7 +197,8 @@ def _headline(results: Sequence[Checked], findings: Sequence[Finding], profile: 
         subject = f"{results[0].name} {'meets' if passed else 'does not meet'}"
     else:
         subject = f"{passed:,} of {count(len(results), 'skill')} {'meets' if passed == 1 else 'meet'}"
-    return f"{subject} the {profile} profile: {tally}. Only structure was checked."
+    others = f", and {count(outside, 'other file does', 'other files do')} not" if outside else ""
+    return f"{subject} the {profile} profile{others}: {tally}. Only structure was checked."
 
 
 def _next_command(

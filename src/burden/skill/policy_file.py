@@ -10,6 +10,7 @@ from burden.core.documents import Document, read_document
 from burden.core.errors import InputError
 from burden.core.hosts import entry_problem
 from burden.core.typed import Positive, Rate, StrictModel, Text, convert_versioned, suggest
+from burden.skill import surroundings
 from burden.skill.policy import Level, Policy, RequiredAgent
 from burden.skill.structure.judge import levels_for
 
@@ -112,7 +113,7 @@ def refuse_policy_inside(path: Path, bundle: Path) -> None:
 
 
 def _refuse_unknown_codes(document: Document, file: PolicyFile) -> None:
-    known = list(levels_for("spec", _DEFAULT))
+    known = [*levels_for("spec", _DEFAULT), *(rule.code for rule in surroundings.RULES)]
     for code in file.severities:
         if code not in known:
             hint = suggest(code, known)

@@ -27,6 +27,7 @@ from burden.skill.exclusion import keeping
 from burden.skill.invocation import switches
 from burden.skill.layout import SKILL_FILE
 from burden.skill.model_labelled import ModelLabelled, with_model_labels
+from burden.skill.patch import unified_diff, with_description
 from burden.skill.policy import Policy
 from burden.skill.run.agent_trials import AgentTrials, incomplete
 from burden.skill.run.probes import why_blocked
@@ -37,7 +38,6 @@ from burden.skill.structure.fields import DESCRIPTION_INVALID
 from burden.skill.structure.frontmatter import identity_of, parse_skill_file
 from burden.skill.suite.forbidden import refuse_forbidden
 from burden.skill.suite.imports import Case, prompt_key
-from burden.skill.tune.patch import unified_diff, with_description
 from burden.skill.tune.proposer import SYSTEM, background, question, read_answer
 from burden.skill.tune.report import TUNE_BLOCKED, refusal, repeated, too_few_prompts, tune_report
 from burden.skill.tune.search import Proposal, Score, search, split

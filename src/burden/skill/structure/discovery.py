@@ -9,7 +9,9 @@ from typing import NamedTuple
 from burden.core.errors import InputError, from_os_error
 from burden.core.files import open_regular
 from burden.skill.layout import EVALS, SKILL_FILE
+from burden.skill.names import NEAR_NAMES, misnamed
 from burden.skill.structure.file_types import LITTER_FOLDERS
+from burden.skill.surroundings import FILE_NAMES
 
 _NEVER_SEARCHED = LITTER_FOLDERS | {".burden", ".tox", "site-packages"}
 _MATERIAL = {EVALS, "assets", "references", "scripts", "templates", "examples", "tests", "fixtures"}
@@ -20,26 +22,32 @@ class Discovery(NamedTuple):
     skills: list[Path]
     unreadable: list[InputError]
     """Folders that could not be listed, and may hold skills."""
+    others: list[Path]
+    """Manifests, and files whose name is nearly SKILL.md."""
 
 
 def discover(paths: Sequence[Path]) -> Discovery:
     """Each path must hold a skill, so that a mistyped one does not pass on the strength of the others."""
     skills: dict[str, Path] = {}
     unreadable: list[InputError] = []
+    others: dict[str, Path] = {}
     for path in paths:
         found = _search(_folder_of(path))
-        if not found.skills and not found.unreadable:
+        near = (one for one in found.others if one.name.lower() in NEAR_NAMES)
+        if not found.skills and not found.unreadable and not any(misnamed(near)):
             message = f"There is no {SKILL_FILE} here or in any folder below. Check the path."
             raise InputError("SKILL-NOT-FOUND", message, path)
         for skill in sorted(found.skills):
             skills.setdefault(os.path.realpath(skill), skill)
         unreadable += found.unreadable
-    return Discovery(list(skills.values()), unreadable)
+        for other in sorted(found.others):
+            others.setdefault(os.path.join(os.path.realpath(other.parent), other.name), other)
+    return Discovery(list(skills.values()), unreadable, list(others.values()))
 
 
 def _search(start: Path) -> Discovery:
     """Links are followed last, so that a skill is shown by its own path where it has one."""
-    found = Discovery([], [])
+    found = Discovery([], [], [])
     seen: set[tuple[int, int]] = set()
     pending = deque([(start, False)])
     while pending:
@@ -57,6 +65,8 @@ def _search(start: Path) -> Discovery:
                 continue
             if entry.is_dir(follow_symlinks=False):
                 pending.appendleft((folder / entry.name, within_skill))
+            elif entry.name.lower() in FILE_NAMES:
+                found.others.append(folder / entry.name)
             elif entry.is_symlink() and not within_skill and _leads_onward(folder / entry.name):
                 pending.append((folder / entry.name, False))
     return found
