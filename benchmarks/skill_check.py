@@ -2,7 +2,8 @@
 
     python benchmarks/skill_check.py ONE_SKILL CORPUS...
 
-`burden`, `agentskills`, `skillcheck` and `agnix` must be on PATH. Exits 1 if a target is missed.
+`burden` and `agnix` must be on PATH. `agentskills` and `skillcheck` are timed too if they are there.
+Exits 1 if a target is missed.
 """
 
 import argparse
@@ -42,27 +43,35 @@ def compare(commands: list[list[str]], runs: int) -> list[tuple[float, ...]]:
     return medians
 
 
+def race(path: str, rivals: dict[str, tuple[list[str], float]], runs: int) -> dict[str, bool]:
+    """Each rival has its command, and how many times its speed is the target."""
+    present = {name: rival for name, rival in rivals.items() if shutil.which(rival[0][0])}
+    ours, *others = compare([[*CHECK, path], *([*command, path] for command, _ in present.values())], runs)
+    return {
+        f"{path}: {theirs[0] / ours[0]:.2f}x the speed of {name}": theirs[0] >= factor * ours[0]
+        for (name, (_, factor)), theirs in zip(present.items(), others, strict=True)
+    }
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("skill")
     parser.add_argument("corpus", nargs="+")
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--before", metavar="PROGRAM", help="an earlier `burden`, to time on the one skill")
     given = parser.parse_args()
-    if missing := [
-        name for name in ("burden", "agentskills", "skillcheck", "agnix") if not shutil.which(name)
-    ]:
+    needed = filter(None, ("burden", "agnix", given.before))
+    if missing := [name for name in needed if not shutil.which(name)]:
         parser.error(f"not on PATH: {', '.join(missing)}")
 
     # An installed package has its bytecode. A checkout gets it in the warm-up run, if it may be written.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    ours, theirs = compare([[*CHECK, given.skill], ["agentskills", "validate", given.skill]], given.runs * 5)
-    targets = {f"one skill: {theirs[0] / ours[0]:.2f}x skills-ref's speed": theirs[0] >= 1.5 * ours[0]}
+    rivals = {"skills-ref": (["agentskills", "validate"], 1.5)}
+    if given.before:
+        rivals["the earlier Burden"] = ([given.before, *CHECK[1:]], 1.0)
+    targets = race(given.skill, rivals, given.runs * 5)
     for corpus in given.corpus:
-        ours, theirs, agnix = compare(
-            [[*CHECK, corpus], ["skillcheck", corpus], ["agnix", corpus]], given.runs
-        )
-        speeds = f"{theirs[0] / ours[0]:.2f}x skillcheck's speed, {agnix[0] / ours[0]:.2f}x agnix's"
-        targets[f"{corpus}: {speeds}"] = ours[0] < theirs[0]
+        targets |= race(corpus, {"agnix": (["agnix"], 1.0), "skillcheck": (["skillcheck"], 1.0)}, given.runs)
     with tempfile.TemporaryDirectory() as scratch:
         for copy in range(10):
             shutil.copytree(given.corpus[0], Path(scratch, str(copy)), ignore=shutil.ignore_patterns(".git"))

@@ -59,12 +59,15 @@ class Markdown:
         self._offset = offset
         return self._line
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self, *, spans: bool = True) -> Iterator[Piece]:
+        """Most pieces are code spans, so it pays to leave them out."""
         for event, place in self._events():
-            if type(event) is str or "Text" in event or "End" in event:
-                continue
-            tag = event.get("Start")
-            if type(tag) is dict:
+            if "Start" not in event:
+                if spans and "Code" in event:
+                    yield Piece("span", event["Code"], place["start"], place["end"])
+                elif "InlineHtml" in event:
+                    yield Piece("html", *self._raw(place))
+            elif type(tag := event["Start"]) is dict:
                 link = tag.get("Link") or tag.get("Image")
                 if link and link["link_type"] != "Email":
                     yield Piece("link", link["dest_url"], place["start"], place["end"])
@@ -72,9 +75,7 @@ class Markdown:
                     is_fenced = tag["CodeBlock"] != "Indented"
                     language = tag["CodeBlock"]["Fenced"].partition(" ")[0].lower() if is_fenced else ""
                     yield Piece("block", *self._raw(place), language, is_fenced)
-            elif "Code" in event:
-                yield Piece("span", event["Code"], place["start"], place["end"])
-            elif tag == "HtmlBlock" or "InlineHtml" in event:
+            elif tag == "HtmlBlock":
                 yield Piece("html", *self._raw(place))
 
     def headings(self) -> list[Heading]:
