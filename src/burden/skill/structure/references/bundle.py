@@ -69,6 +69,7 @@ class PathIndex:
         self.paths = {".", *tree.files, *tree.folders, *tree.links, *tree.special}
         self._left_out = {path.rstrip("/") for path in left_out}
         self._hides_evals = hides_evals
+        self._places: dict[tuple[str, str], list[str]] = {}
         if hides_evals:
             self._left_out.update(filter(is_in_evals, self.paths))
             self.paths = {path for path in self.paths if not is_in_evals(path)}
@@ -79,6 +80,11 @@ class PathIndex:
 
     def places(self, written: str, source: str) -> list[str]:
         """Authors write paths from the file, as Markdown does, or from the root, as agents do."""
+        if (written, source) not in self._places:
+            self._places[written, source] = self._find_places(written, source)
+        return self._places[written, source]
+
+    def _find_places(self, written: str, source: str) -> list[str]:
         from_root = posixpath.normpath(written)
         folder = source.rpartition("/")[0]
         places = [posixpath.normpath(posixpath.join(folder, written)) if folder else from_root]

@@ -61,6 +61,16 @@ def names_own_folder(bundle: PathIndex, written: str) -> bool:
     return head in CONVENTIONAL_FOLDERS or head in bundle.folders or head == "SKILL.md"
 
 
+def _may_have_template(source: bytes) -> bool:
+    """False spares a second parse. An underlined heading may be any line, so it counts."""
+    for line in map(bytes.lower, re.findall(rb"#[ \t].*", source)):
+        if b"template" in line or (
+            re.search(rb"output|report|response", line) and re.search(rb"format|structure|[xs]ample", line)
+        ):
+            return True
+    return re.search(rb"\n(?<!\n\n)[ \t>]*+[=-]++[ \t]*+(?:\n|\Z)", source) is not None
+
+
 class OutputTemplates:
     """The sections of a document that show what the agent is to write."""
 
@@ -81,7 +91,7 @@ class OutputTemplates:
     @cached_property
     def _sections(self) -> tuple[list[int], list[bool]]:
         starts, inside, level = [0], [False], 0
-        for heading in self._document.headings():
+        for heading in self._document.headings() if _may_have_template(self._document.source) else ():
             if not level or heading.level <= level:
                 # A title says what the whole skill is about.
                 opens = heading.level > 1 and re.search(_TEMPLATE_HEADING, heading.text[:200])

@@ -3,6 +3,7 @@
 import posixpath
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import TYPE_CHECKING
 
 from burden.core.findings import Finding, Rule, Severity
@@ -46,7 +47,7 @@ class _DocumentJudge:
 
         self.bundle, self.path, self.is_skill_file = bundle, path, path == SKILL_FILE
         self.document = Document(text)
-        self.pieces = list(self.document.pieces())
+        self.pieces = list(self.document.pieces(spans=False))
         self.starts = [piece.start for piece in self.pieces]
         self.linked: set[str] = set()
         self.checkout = checkout
@@ -69,17 +70,20 @@ class _DocumentJudge:
             mentions.missing_paths(self.bundle, self.path, self.document.source),
             key=lambda mention: mention.start,
         )
-        outputs = {mention.places[0] for mention in missing if mention.is_output}
+        by_place: dict[str, list[mentions.Mention]] = {}
+        for mention in missing:
+            by_place.setdefault(mention.places[0], []).append(mention)
+        is_output = cache(lambda place: any(mention.is_output for mention in by_place[place]))
         found: set[tuple[str, int]] = set()
         for mention in missing:
             place, line = mention.places[0], self.document.line(mention.start)
-            if place in outputs:
-                continue
             piece = self._piece_at(mention.start)
             if piece and (piece.kind in ("link", "html") or piece.language in _SAMPLE_DOCUMENTS):
                 continue
             # The variable in a block of settings shows how to write a plugin.
             if piece and piece.language in _SETTINGS and place.startswith(PLUGIN_ROOT):
+                continue
+            if is_output(place):
                 continue
             in_block = piece is not None and piece.kind == "block"
             is_run = mention.is_run(piece.language if piece and in_block else None)
@@ -142,7 +146,7 @@ class _DocumentJudge:
         return "warning" if is_copied or self.checkout.may_hold(mention.places[0]) else "error"
 
     def _piece_at(self, offset: int) -> "Piece | None":
-        """The outermost of the last few: a link's text may hold code spans."""
+        """The outermost of the last few: a link's text may hold images."""
         index = bisect_right(self.starts, offset)
         return next((piece for piece in self.pieces[max(0, index - 4) : index] if offset < piece.end), None)
 
