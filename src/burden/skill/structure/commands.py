@@ -1,0 +1,127 @@
+"""The commands in a skill's instructions: those run on loading, and those that start a bundled script."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from burden.core.tree import Tree
+from burden.skill.layout import SKILL_FILE
+
+if TYPE_CHECKING:
+    from burden.skill.structure.markdown import Piece
+
+_MOST = 200
+_SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "shell-session", "!")
+_SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
+_COMMAND_START = (
+    r"(?:^[ \t]*(?:\$ )?|(?P<span>`)|&& |\$\(|\| )(?:[A-Z_]+=\S* )*\"?"
+    r"(?P<root>\./|(?:\$?\{\w+\}|\$\w+|<[\w-]+>)\"?/)?\Z"
+)
+_EVERYDAY = (
+    r"(?:git|gh|cat|ls|echo|printf|date|pwd|find|grep|rg|head|tail|wc|jq|test|which|command -v|uname|cd|if"
+    r"|for|bash|sh|python3?|uv|node|npm|npx|bun)(?:\s|\Z)|\"?(?:\$|\./|\[ |scripts/)|\w+="
+)
+
+
+class LoadCommand(NamedTuple):
+    command: str
+    line: int
+    is_example: bool
+
+
+class PathVariable(NamedTuple):
+    name: str
+    written: str
+    """With the path after it."""
+    path: str
+    line: int
+
+    @property
+    def is_filled_by_claude_code(self) -> bool:
+        return self.path == SKILL_FILE and self.written.startswith("${CLAUDE_SKILL_DIR}")
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def load_commands(text: str, body_line: int) -> Iterator[LoadCommand]:
+    """As Claude Code finds them. It blanks a code span in single backticks, and knows no other Markdown."""
+    if "!`" not in text and "```!" not in text:
+        return
+
+    def blank(span: re.Match[str]) -> str:
+        return span[0] if text[span.start() - 1] in "!`" else f"`{' ' * (len(span[0]) - 2)}`"
+
+    inline = re.finditer(r"(?<!\S)!`([^`]+)`", re.sub(r"`[^`\n]+`", blank, text))
+    pieces = None
+    for found in (*islice(inline, _MOST), *islice(re.finditer(r"(?s)```!(.*?)```", text), _MOST)):
+        command, line = found[1].strip(), line_at(text, found.start())
+        if command and line >= body_line:
+            pieces = _code(text) if pieces is None else pieces
+            around = _around(pieces, text, found.start())
+            yield LoadCommand(command.partition("\n")[0], line, _is_example(command, around))
+
+
+def _is_example(command: str, around: "Piece | None") -> bool:
+    if around is None or around.language == "!":
+        return False
+    is_quoted = around.kind == "span" or around.language in ("markdown", "md", "yaml")
+    # Authors also fence a command in order to fence what it prints.
+    return is_quoted or not re.match(_EVERYDAY, command)
+
+
+def path_variables(tree: Tree, markdown: Mapping[str, str]) -> Iterator[PathVariable]:
+    """The first use in each file of a variable that leads to a bundled file, and that nothing defines."""
+    for path, text in markdown.items():
+        if "SKILL_" not in text or not (path == SKILL_FILE or path in markdown[SKILL_FILE]):
+            continue
+        seen = set()
+        for use in re.finditer(r"\$(\{)?((?:[A-Z]+_)?SKILL_(?:DIR|ROOT|PATH|HOME))\}?\"?/([\w./-]*\w)", text):
+            if use.group(1, 2) in seen or not (use[3] in tree.files or use[3] in tree.folders):
+                continue
+            seen.add(use.group(1, 2))
+            # An assignment names it with no path after it, and so does a sentence that says what it means.
+            defined = rf"{use[2]}(?<!\w{use[2]})\b(?!\}}?\"?/)"
+            if not any(re.search(defined, one) for one in (text, markdown[SKILL_FILE])):
+                yield PathVariable(use[2], use[0], path, line_at(text, use.start()))
+
+
+def started_scripts(tree: Tree, text: str) -> dict[str, int]:
+    """Each bundled script that is run with no interpreter before it, and the first line that does so."""
+    started: dict[str, int] = {}
+    pieces = None
+    for path in tree.files:
+        is_script = path.endswith(_SCRIPTS) or (path.startswith(("scripts/", "bin/")) and "." not in path)
+        if not is_script or path not in text:
+            continue
+        end = 0
+        while path not in started and (at := text.find(path, end)) >= 0:
+            end, line_start = at + len(path), text.rfind("\n", 0, at) + 1
+            after = re.match(r"\"?(?:( [-<\[\"'$./\w])(?<! -(?= ))|(?=[`\s)]|\Z))", text[end : end + 4])
+            # With no arguments and no root, it is as likely a file's name as a command.
+            if not after or not (after[1] or text[at - 1] == "/"):
+                continue
+            before = text[max(line_start, at - 200) : at]
+            start = re.search(_COMMAND_START, before)
+            if not start or not (after[1] or start["root"]) or text.endswith("\\\n", 0, line_start):
+                continue
+            if start["span"] and not after[1] and not re.search(r"(?i)\b(?:run|execute):? `[^`]*\Z", before):
+                continue
+            pieces = _code(text) if pieces is None else pieces
+            around = _around(pieces, text, at)
+            if around and (around.kind == "span" or (around.language in _SHELLS and not start["span"])):
+                started[path] = line_at(text, at)
+    return started
+
+
+def _code(text: str) -> list["Piece"]:
+    from burden.core.markdown import Markdown
+
+    return [piece for piece in Markdown(text).pieces() if piece.kind in ("span", "block")]
+
+
+def _around(pieces: list["Piece"], text: str, offset: int) -> "Piece | None":
+    at = len(text[:offset].encode())
+    return next((piece for piece in pieces if piece.start <= at < piece.end), None)
