@@ -44,9 +44,10 @@ def check(
     profile: Profile = "spec",
     policy_path: Path | None = None,
     map_skills: Callable[..., Iterable[Any]] = map,
+    hosts: Sequence[str] = (),
 ) -> Report:
     skills, unreadable, others = discover(paths)
-    policy = _policy(policy_path, skills)
+    policy = _policy(policy_path, skills)._replace(checked_hosts=tuple(dict.fromkeys(hosts)))
     plugins = _plugins(paths, skills, unreadable)
 
     def checked(root: Path) -> Checked | InputError:
@@ -87,7 +88,7 @@ def check(
             "skills": [{"name": r.name, "path": r.path, "status": r.status.value} for r in results],
         },
         [Table(("Status", "Skill"), failing)] if len(results) > 1 else [],
-        _next_command(status, paths, skills[0], plugins.get(skills[0]), profile, policy_path)
+        _next_command(status, paths, skills[0], plugins.get(skills[0]), profile, policy_path, hosts)
         if skills
         else [],
         cases=[Case("Skill", r.path, r.status, r.name, folder=r.path) for r in results]
@@ -208,6 +209,7 @@ def _next_command(
     plugin: PluginFiles | None,
     profile: Profile,
     policy: Path | None,
+    hosts: Sequence[str],
 ) -> list[str]:
     if status is Status.PASS and profile == "release":
         if not (skill / SUITE).is_file():
@@ -215,4 +217,5 @@ def _next_command(
         return ["burden", "skill", "run", str(plugin.tree.root if plugin else skill)]
     options = ["--profile", "release"] if status is Status.PASS or profile == "release" else []
     options += ["--policy", str(policy)] if policy else []
+    options += [word for host in hosts for word in ("--host", host)]
     return ["burden", "skill", "check", *map(str, paths), *options]

@@ -5,6 +5,9 @@ from burden.core.state import STATE_FOLDER
 NO_PART_OF_A_SOURCE = frozenset({".git", STATE_FOLDER})
 """What an author's folder may hold besides the skill."""
 
+HOST_NAMES = ("claude-code", "codex", "opencode", "gemini", "claude-ai", "copilot")
+"""The hosts for which `check` predicts what becomes of a bundle."""
+
 SKILL_FILE = "SKILL.md"
 EVALS = "evals"
 SUITE = "evals/burden.yaml"

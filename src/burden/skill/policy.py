@@ -36,3 +36,5 @@ class Policy(NamedTuple):
     allows_prepare: bool = True
     allows_outside_paths: bool = True
     allowed_hosts: tuple[str, ...] = ("*",)
+    checked_hosts: tuple[str, ...] = ()
+    """Those of `check --host`. What is predicted for them is an error, and the others are left out."""

@@ -41,11 +41,8 @@ def whole(content):
     "change",
     [
         {},
-        whole(f"\ufeff---\n{NAME}description: Counts.\n---\n{BODY}".replace("\n", "\r\n")),
         {"body": BODY + "\n---\n\nMore.\n\n---\n"},
-        described('"Before --- after: fine"'),
         described(">\n  Folded\n  text"),
-        described("|\n  Literal\n  ---\n  text"),
         described(">\n  " + "数" * 1024),
         {"name": "2048"},
         {"name": "007"},
@@ -61,6 +58,20 @@ def whole(content):
 )
 def test_good_skill_is_clean(burden, tmp_path, change):
     result = burden("skill", "check", write_skill(tmp_path, **change), "--profile", "release", "--json")
+    assert (result.exit, result.json["findings"]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        whole(f"\ufeff---\n{NAME}description: Counts.\n---\n{BODY}".replace("\n", "\r\n")),
+        described('"Before --- after: fine"'),
+        described("|\n  Literal\n  ---\n  text"),
+    ],
+)
+def test_skill_that_only_one_host_misreads_is_clean_on_another(burden, tmp_path, change):
+    root = write_skill(tmp_path, **change)
+    result = burden("skill", "check", root, "--profile", "release", "--host", "opencode", "--json")
     assert (result.exit, result.json["findings"]) == (0, [])
 
 

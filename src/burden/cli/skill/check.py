@@ -4,6 +4,7 @@ from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, add_judging_command
 from burden.core.report import Report
+from burden.skill.layout import HOST_NAMES
 
 
 def register(commands: Commands) -> None:
@@ -16,6 +17,13 @@ def register(commands: Commands) -> None:
         default="spec",
         help="spec (default): is it well formed; release: what the gate asks",
     )
+    parser.add_argument(
+        "--host",
+        action="append",
+        choices=HOST_NAMES,
+        metavar="NAME",
+        help=f"fail on what this host would refuse, cut or break; repeatable: {', '.join(HOST_NAMES)}",
+    )
     parser.add_argument("--policy", type=Path, metavar="FILE", help="limits, severities and ignored paths")
 
 
@@ -23,4 +31,10 @@ def _check(arguments: Arguments) -> Report:
     from burden.capture.parallel import parallel_map
     from burden.skill.check import check
 
-    return check(arguments.paths, arguments.profile, arguments.policy, map_skills=parallel_map)
+    return check(
+        arguments.paths,
+        arguments.profile,
+        arguments.policy,
+        hosts=arguments.host or (),
+        map_skills=parallel_map,
+    )

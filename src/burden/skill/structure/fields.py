@@ -42,12 +42,12 @@ EXTENSION_UNDECLARED = Rule(
     under_spec="warning",
 )
 
-_CLAUDE_CODE_FIELDS = (
+CLAUDE_CODE_FIELDS = (
     *("agent", "argument-hint", "arguments", "context", "disable-model-invocation", "effort", "hooks"),
     *("background", "disallowed-tools", "model", "paths", "shell", "user-invocable", "when_to_use"),
 )
 _FIELDS_BY_HOST = {
-    "Claude Code": _CLAUDE_CODE_FIELDS,
+    "Claude Code": CLAUDE_CODE_FIELDS,
     "VS Code": ("disable-model-invocation",),
 }
 

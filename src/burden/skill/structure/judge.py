@@ -11,7 +11,7 @@ from burden.core.tree import Tree
 from burden.skill.bundle import Bundle, beneath
 from burden.skill.layout import SKILL_FILE
 from burden.skill.policy import Level, Policy, Profile
-from burden.skill.structure import body, fields, file_types, frontmatter, hidden_text, secrets, shape
+from burden.skill.structure import body, fields, file_types, frontmatter, hidden_text, hosts, secrets, shape
 from burden.skill.structure.references import rules as references
 from burden.skill.structure.references import unreferenced
 from burden.skill.structure.references.bundle import PathIndex
@@ -39,6 +39,7 @@ class SkillContents(NamedTuple):
     declared_extensions: Collection[str]
     contract_headings: Mapping[str, str]
     """The suite's heading for "output" or "failure"."""
+    host_view: hosts.HostView
 
 
 CHECKS: list[tuple[list[Rule], Callable[[SkillContents, Policy], Iterable[Finding]]]] = [
@@ -51,8 +52,13 @@ CHECKS: list[tuple[list[Rule], Callable[[SkillContents, Policy], Iterable[Findin
             fields.FIELD_INVALID,
             fields.EXTENSION_UNDECLARED,
         ],
-        lambda skill, _: fields.judge_fields(skill.file, skill.folder_name, skill.declared_extensions),
+        lambda skill, policy: hosts.without_own_fields(
+            fields.judge_fields(skill.file, skill.folder_name, skill.declared_extensions),
+            skill.file,
+            policy.checked_hosts,
+        ),
     ),
+    (hosts.RULES, lambda skill, policy: hosts.predict(skill.host_view, policy.checked_hosts)),
     (
         [file_types.FILE_TYPE, secrets.SECRET_FOUND, hidden_text.TEXT_HIDDEN],
         lambda skill, _: skill.scan_findings,
@@ -85,6 +91,8 @@ def levels_for(profile: Profile, policy: Policy) -> dict[str, Level]:
         for rules, _ in CHECKS
         for rule in rules
     }
+    if policy.checked_hosts:
+        levels |= dict.fromkeys(hosts.ERRORS_ON_A_HOST, "error")
     return {**levels, **policy.severities}
 
 

@@ -13,6 +13,7 @@ from burden.skill.layout import SKILL_FILE, is_visible_to_agents
 from burden.skill.structure.file_types import opaque_file
 from burden.skill.structure.frontmatter import SkillFile
 from burden.skill.structure.hidden_text import TEXT_HIDDEN, hidden_text_in
+from burden.skill.structure.hosts import read_host_view
 from burden.skill.structure.judge import SkillContents
 from burden.skill.structure.references.bundle import PathIndex, read_text_of
 from burden.skill.structure.references.unreferenced import FILE_UNREFERENCED, unreached_files
@@ -46,7 +47,16 @@ def read_contents(
     unreached = unreached_files(tree, paths.plugin, read_text) if follows_references else []
     markdown = markdown_texts(tree, read_text)
     return SkillContents(
-        tree, paths, folder_name, file, markdown, scanned, unreached, declared_extensions, contract_headings
+        tree,
+        paths,
+        folder_name,
+        file,
+        markdown,
+        scanned,
+        unreached,
+        declared_extensions,
+        contract_headings,
+        read_host_view(tree, file, markdown),
     )
 
 
