@@ -92,8 +92,9 @@ ODD = {
     "no-braces": Odd("HOST-VARIABLE", ALL, **by_variable("$CLAUDE_SKILL_DIR")),
     "skill-dir": Odd("HOST-VARIABLE", ALL, **by_variable("$SKILL_DIR")),
     "set-dir": Odd(**with_script('SKILL_DIR=.\nsh "$SKILL_DIR/scripts/go.sh"')),
-    "awk": Odd("HOST-ARGUMENTS", CLAUDE, body="`awk '{print $1}' NAME.`", wanted="{print $1}' NAME."),
-    "price": Odd(body="It costs \\$1.00 NAME.", wanted="$1.00 NAME."),
+    "first": Odd("HOST-ARGUMENTS", CLAUDE, body='`f() { cat "$1"; } # NAME.`', wanted='"$1"; } # NAME.'),
+    "awk": Odd(body="`awk '{print $1}' NAME.`", wanted="{print $1}' NAME."),
+    "price": Odd(body="It costs $1.00 NAME.", wanted="$1.00 NAME."),
     "nested": Odd("HOST-EXTRA-SKILL", ["codex", "opencode"], **inner("a/b/c/d")),
     "deep": Odd("HOST-EXTRA-SKILL", ["opencode"], **inner("a/b/c/d/e")),
     "hidden": Odd("HOST-EXTRA-SKILL", ["opencode"], **inner(".a")),
@@ -164,7 +165,7 @@ def test_named_host_gets_an_error_for_what_it_breaks_and_nothing_else(burden, li
 @pytest.mark.parametrize("profile", ["spec", "release"])
 def test_with_no_host_they_are_warnings_that_name_the_hosts(burden, library, profile):
     found = predicted(burden, library, "--profile", profile)
-    assert found.keys() == {name for name, odd in ODD.items() if odd.code} - {"awk", "hint-text"}
+    assert found.keys() == {name for name, odd in ODD.items() if odd.code} - {"first", "hint-text"}
     assert {one["severity"] for one in chain(*found.values())} == {"warning"}
     assert "so codex will not load it" in found["bom"][0]["message"]
     assert [found[name][0]["line"] for name in ("hash", "hash-below", "bang-fence")] == [3, 4, 8]

@@ -82,7 +82,7 @@ SCRIPT_CANNOT_START = _rule(
 HOST_ARGUMENTS = Rule(
     "HOST-ARGUMENTS",
     "When a skill is called with arguments, Claude Code puts them in place of `$0`, `$1` and so on.",
-    "Move the code to a script, or put a backslash before the `$`.",
+    "Move the code to a script. If the arguments are meant, give the skill an `argument-hint`.",
     "warning",
     "warning",
 )
@@ -298,10 +298,10 @@ def _plugin_root(skill: HostView) -> Iterator[Hit]:
 
 def _arguments(skill: HostView) -> Iterator[Hit]:
     if skill.file.fields.keys().isdisjoint(("arguments", "argument-hint")) and (
-        use := re.search(r'(?:print |="?)(\$\d)\b|(?<!\\)(\$\d)[.,]\d', skill.file.body or "")
+        use := re.search(r'[="](\$\d)(?=["\s;])', skill.file.body or "")
     ):
         line = skill.file.body_line + use.string.count("\n", 0, use.start())
-        yield Hit(f"{{hosts}} will put an argument of the call in place of `{use[1] or use[2]}`.", line)
+        yield Hit(f"{{hosts}} will put an argument of the call in place of `{use[1]}`.", line)
 
 
 def _no_run_bit(skill: HostView) -> Iterator[Hit]:
