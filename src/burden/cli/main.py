@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         output.prepare(arguments)
         result = arguments.handler(arguments)
         output.show(result)
-        return 0 if isinstance(result, str) else int(result.status.exit_code)
+        return 0 if isinstance(result, str | bytes) else int(result.status.exit_code)
     except (InputError, OSError) as error:
         output.show_error(error if isinstance(error, InputError) else from_os_error(error))
         return EXIT_ERROR

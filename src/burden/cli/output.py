@@ -34,7 +34,10 @@ class Output:
         for _, path in self._unwritten:
             refuse_overwrite(path, force=arguments.force)
 
-    def show(self, result: Report | str) -> None:
+    def show(self, result: Report | str | bytes) -> None:
+        if isinstance(result, bytes):
+            _write_diff(result)
+            return
         if isinstance(result, str):
             _write(sys.stdout, result + "\n")
             return
@@ -130,6 +133,18 @@ def _terminal() -> dict[str, Any]:
         if columns := os.get_terminal_size(sys.stdout.fileno()).columns:
             options["width"] = columns
     return options
+
+
+def _write_diff(diff: bytes) -> None:
+    """Exact for a pipe or a file. A terminal gets users' control characters spelled out."""
+    if sys.stdout.isatty():
+        from burden.render.text import printable
+
+        lines = diff.decode(errors="backslashreplace").split("\n")
+        _write(sys.stdout, "\n".join(printable(line.expandtabs()) for line in lines))
+    else:
+        sys.stdout.buffer.write(diff)
+        _write(sys.stdout, "")
 
 
 def _write(stream: TextIO, text: str) -> None:

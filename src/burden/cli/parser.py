@@ -14,8 +14,8 @@ from burden.render import FORMATS
 
 Arguments: TypeAlias = argparse.Namespace
 Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
-Handler: TypeAlias = Callable[[Arguments], Report | str]
-"""Returns a report to render, or text to print."""
+Handler: TypeAlias = Callable[[Arguments], Report | str | bytes]
+"""Returns a report to render, text to print, or the exact bytes of a diff."""
 
 
 class Parser(argparse.ArgumentParser):

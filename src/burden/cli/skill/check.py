@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, add_judging_command
+from burden.core.errors import InputError
 from burden.core.report import Report
 from burden.skill.layout import HOST_NAMES
 
 
 def register(commands: Commands) -> None:
     summary = "Check the structure of one skill, or of every skill under a folder."
-    parser = add_judging_command(commands, "check", _check, summary)
+    parser = add_judging_command(commands, "check", _check_or_fix, summary)
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a skill, or a folder of skills")
     parser.add_argument(
         "--profile",
@@ -25,6 +26,22 @@ def register(commands: Commands) -> None:
         help=f"fail on what this host would refuse, cut or break; repeatable: {', '.join(HOST_NAMES)}",
     )
     parser.add_argument("--policy", type=Path, metavar="FILE", help="limits, severities and ignored paths")
+    mending = parser.add_mutually_exclusive_group()
+    mending.add_argument("--fix", action="store_true", help="mend what has one right answer; report the rest")
+    mending.add_argument("--diff", action="store_true", help="print what --fix would change; write nothing")
+
+
+def _check_or_fix(arguments: Arguments) -> Report | bytes:
+    if not (arguments.fix or arguments.diff):
+        return _check(arguments)
+    from burden.skill.fix.changes import diff, fix
+
+    if arguments.fix:
+        return fix(lambda: _check(arguments), arguments.paths)
+    if arguments.format != "text" or arguments.report_file or arguments.further_reports:
+        raise InputError("USAGE", "--diff prints a diff, not a report. To save it, add `> FILE`.")
+    # What the edits uncover may be something that the policy accepts.
+    return diff(_check(arguments), arguments.paths, None if arguments.policy else arguments.host or ())
 
 
 def _check(arguments: Arguments) -> Report:

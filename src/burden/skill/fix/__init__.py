@@ -1,0 +1,1 @@
+"""`burden skill check --fix` and `--diff`: the findings that have one right answer."""

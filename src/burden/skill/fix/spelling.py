@@ -1,0 +1,70 @@
+"""Links and paths that differ from a file's own name only by case, Unicode form or backslashes."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from urllib.parse import quote, unquote
+
+from burden.skill.structure.markdown import Document
+from burden.skill.structure.references import links, mentions
+from burden.skill.structure.references.bundle import PathIndex
+
+_BEFORE_A_LINK = r"""(?:\]\(\s*<?|\]:\s*<?|(?i:href|src)\s*=\s*["']?)"""
+
+
+def respelled(data: bytes, path: str, paths: PathIndex) -> bytes:
+    """What is shown as an example of Markdown stays as it is."""
+    try:
+        document = Document(data.decode())
+    except UnicodeDecodeError:
+        return data
+    lines = data.splitlines(keepends=True)
+    for line, pattern, right in _edits(document, path, paths):
+        lines[line - 1] = right.join(re.split(pattern, lines[line - 1].decode())).encode()
+    return b"".join(lines)
+
+
+def _edits(document: Document, path: str, paths: PathIndex) -> Iterator[tuple[int, str, str]]:
+    pieces = list(document.pieces())
+    code = [range(piece.start, piece.end) for piece in pieces if piece.kind in ("block", "span")]
+    for written in dict.fromkeys(one for piece in pieces for one, _ in links.destinations(piece)):
+        miss = links.miss(paths, path, written)
+        target = re.split(r"[#?]|:\d+(?:[-:]\d+)?\Z", written)[0]
+        right = miss and _spelled(target, miss.places, paths)
+        if not right or links.miss(paths, path, right):
+            continue
+        pattern = _whole(target)
+        for found in re.finditer((_BEFORE_A_LINK + pattern).encode(), document.source):
+            if not any(found.end() in span for span in code):
+                yield document.line(found.end()), rf"(?:(?<=[(<\"'=])|(?<=\]: )){pattern}", right
+    samples = [range(p.start, p.end) for p in pieces if p.language in ("markdown", "md", "mdx")]
+    for mention in mentions.missing_paths(paths, path, document.source):
+        if mention.is_output or any(mention.start in span for span in samples):
+            continue
+        if right := _spelled(mention.written, mention.places, paths):
+            yield document.line(mention.start), r"(?<![\w./-])" + _whole(mention.written), right
+
+
+def _whole(written: str) -> str:
+    return re.escape(written) + r"(?![\w/-]|\.\w)"
+
+
+def _spelled(written: str, places: list[str], paths: PathIndex) -> str | None:
+    """Step by step from the end, so that `./`, `../` and variables stay. None if two files would do."""
+    right = paths.respelled(places)
+    if not right or sum(_fold(one) == _fold(right) for one in paths.paths) > 1:
+        return None
+    steps, real = re.split(r"[/\\]", written), right.split("/")
+    for at in reversed(range(len(steps))):
+        if not steps[at] or not real:
+            continue
+        if _fold(unquote(steps[at])) != _fold(real[-1]):
+            break
+        step = real.pop()
+        if unquote(steps[at]) != step:
+            steps[at] = quote(step) if "%" in steps[at] else step
+    return "/".join(steps)
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
