@@ -8,6 +8,9 @@ inputs:
   command:
     description: What follows `burden`, such as `skill check skills`. Quotes group words; nothing is expanded.
     required: true
+  changed-since:
+    description: For `skill check` and `skill run`, a Git ref. Only skills that differ from it are judged.
+    default: ""
   sarif:
     description: Whether to write SARIF too, `true` or `false`.
     default: "false"
@@ -68,6 +71,7 @@ runs:
         PYTHON: ${{ steps.install.outputs.python }}
         BASE_PYTHON: ${{ steps.python.outputs.python-path }}
         BURDEN_COMMAND: ${{ inputs.command }}
+        BURDEN_CHANGED_SINCE: ${{ inputs.changed-since }}
         BURDEN_SARIF: ${{ inputs.sarif }}
       run: |
         export LD_LIBRARY_PATH=${BASE_PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
@@ -76,6 +80,7 @@ runs:
         if [[ $BURDEN_SARIF == true ]]; then files+=(sarif=report.sarif); fi
         reports=()
         for one in "${files[@]}"; do reports+=(--report "${one%%=*}=$out/${one#*=}"); done
+        if [[ -n $BURDEN_CHANGED_SINCE ]]; then reports+=("--changed-since=$BURDEN_CHANGED_SINCE"); fi
 
         code=0
         "$PYTHON" -I -c '

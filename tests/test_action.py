@@ -11,6 +11,7 @@ import yaml
 
 from support.cards import STATUS, write_card
 from support.formats import junit_suite, markdown_page, sarif_run, words
+from support.repositories import Repository
 from support.skills import write_skill
 
 ROOT = Path(__file__).parents[1]
@@ -87,6 +88,13 @@ def test_python_finds_its_library_when_it_judges(runner):
     python = moved_python(runner.temp / "tool cache")
     runner.values |= {"steps.python.outputs.python-path": python, "steps.install.outputs.python": python}
     assert runner.judge(command="skill check 'my skills'")[1]["status"] == "PASS"
+
+
+def test_only_what_changed_is_judged(runner):
+    write_skill("my skills", "old", frontmatter="name: old")
+    Repository(Path.cwd())
+    assert runner.judge(command="skill check 'my skills'", **{"changed-since": "main"})[0] == 0
+    assert "No skill has changed" in runner.summary.read_text(encoding="utf-8")
 
 
 def test_action_installs_its_own_checkout_and_passes_a_good_skill(runner):

@@ -63,6 +63,11 @@ READERS = [
         Reader(scenes.with_evals, f"good-skill/evals/{name}", "skill init good-skill")
         for name in ("triggers.json", "evals.json", "prompts.csv")
     ),
+    Reader(
+        scenes.candidate,
+        "skill-baseline-v1.json",
+        "skill check good-skill @ --baseline skill-baseline-v1.json",
+    ),
     Reader(scenes.candidate, "skill-policy-v1.yaml", f"{_GATE} --policy skill-policy-v1.yaml"),
     *(
         Reader(scenes.candidate, f"good-skill/{name}", f"skill manifest good-skill; {_GATE}")

@@ -93,7 +93,7 @@ def candidate():
     Path("private.pem").write_bytes(private)
     public = key.public_key().public_bytes(pem, serialization.PublicFormat.SubjectPublicKeyInfo)
     Path("public.pem").write_bytes(public)
-    _copy(GOLDEN, "skill-policy-v1.yaml", "packed.skill")
+    _copy(GOLDEN, "skill-policy-v1.yaml", "skill-baseline-v1.json", "packed.skill")
     _do("skill attest good-skill -o plain.json", "skill attest good-skill -o signed.json --key private.pem")
 
 

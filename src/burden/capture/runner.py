@@ -17,7 +17,7 @@ from burden.capture.gateway import Budget
 from burden.capture.progress import Progress
 from burden.capture.settings import Settings, open_executor
 from burden.capture.shared_mounts import SharedMounts
-from burden.capture.spending import Allowance, Journal, Spent
+from burden.capture.spending import Account, Allowance, Journal, Spent
 from burden.capture.store import Store
 from burden.capture.transcripts import to_atif
 from burden.capture.trial import INTERRUPTED, Agent, AttemptLimits, Record, Trial
@@ -65,14 +65,24 @@ class Planned(NamedTuple):
     agent: Agent
 
 
+def new_account(settings: Settings) -> Account:
+    return Account(Budget(settings.max_cost, settings.max_tokens), Spent())
+
+
 class Runner:
-    def __init__(self, store: Store, executor: Executor, settings: Settings, round_name: str = "") -> None:
+    def __init__(
+        self,
+        store: Store,
+        executor: Executor,
+        settings: Settings,
+        round_name: str = "",
+        account: Account | None = None,
+    ) -> None:
         self.store, self.executor, self.settings = store, executor, settings
         self.sandbox, self.shared_mounts = executor.sandbox, executor.shared_mounts
-        self.spent = Spent()
+        self._budget, self.spent = account or new_account(settings)
         self.left_unfinished = False
         self._round = round_name
-        self._budget = Budget(settings.max_cost, settings.max_tokens)
         self._lock = threading.Lock()
         self._running: set[threading.Event] = set()
         self._cancelled = False
@@ -240,7 +250,12 @@ class Runner:
 
 @contextmanager
 def open_runner(
-    settings: Settings, subject: object, *, dry: bool = False, root: Path | None = None
+    settings: Settings,
+    subject: object,
+    *,
+    dry: bool = False,
+    root: Path | None = None,
+    account: Account | None = None,
 ) -> Iterator[Runner]:
     """`subject` tells one command's fresh capture from another's, so that each can be taken up again.
 
@@ -252,7 +267,7 @@ def open_runner(
             state_folder()
         name = digest_bytes(msgspec.json.encode(subject))
         round_name = store.open_round(name, keep=not dry) if settings.fresh else ""
-        runner = Runner(store, executor, settings, round_name)
+        runner = Runner(store, executor, settings, round_name, account)
         yield runner
     if settings.fresh and not dry and not runner.left_unfinished:
         store.close_round(name)

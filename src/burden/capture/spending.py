@@ -42,6 +42,13 @@ class Spent:
         return report._replace(data={**report.data, "spent": spent}, tables=[*report.tables, table])
 
 
+class Account(NamedTuple):
+    """One command's limits and spending, for runners that take turns."""
+
+    budget: Budget
+    spent: Spent
+
+
 class Allowance(NamedTuple):
     """What is left of a trial's own limits. To reach one is the trial's result, as a timeout is."""
 

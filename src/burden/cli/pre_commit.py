@@ -9,7 +9,7 @@ from burden.cli.main import main
 from burden.skill.layout import SKILL_FILE
 from burden.skill.plugin import ROOT_VARIABLE, plugin_around
 
-_OPTIONS_WITH_A_VALUE = ("--profile", "--policy", "--format", "--output", "--report")
+_OPTIONS_WITH_A_VALUE = ("--profile", "--policy", "--baseline", "--format", "--output", "--report")
 
 
 def check_changed(words: list[str]) -> int:

@@ -16,6 +16,7 @@ TYPES = {
     "judge-calibration": "burden.core.model_judge.calibration:Calibration",
     "skill-suite": "burden.skill.suite.model:Suite",
     "skill-policy": "burden.skill.policy_file:PolicyFile",
+    "skill-baseline": "burden.skill.baseline:BaselineFile",
     "skill-cases": "burden.skill.evidence.model:Cases",
     "skill-artifacts": "burden.skill.evidence.model:Artifacts",
     "skill-evidence": "burden.skill.evidence.model:Checks",

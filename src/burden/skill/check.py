@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from burden.core.errors import InputError, from_os_error
 from burden.core.files import read_bytes
@@ -11,11 +11,12 @@ from burden.core.findings import Finding, Rule, has_error
 from burden.core.report import Case, Report, Table, count
 from burden.core.status import Status, pass_if, worst
 from burden.core.tree import name_of, scan
+from burden.skill.accepted import NOTHING_READ, Accepted
 from burden.skill.layout import HOSTS, NO_PART_OF_A_SOURCE, SKILL_FILE, SUITE
 from burden.skill.plugin import PluginFiles, plugin_around, read_plugin
 from burden.skill.policy import Policy, Profile
 from burden.skill.structure.causes import one_per_cause
-from burden.skill.structure.discovery import discover
+from burden.skill.structure.discovery import discover, skill_around
 from burden.skill.structure.fields import is_folder_name
 from burden.skill.structure.file_types import LITTER_FOLDERS
 from burden.skill.structure.frontmatter import identity_of, is_valid_name, read_skill_file
@@ -24,6 +25,9 @@ from burden.skill.structure.preflight import preflight, under
 from burden.skill.structure.read import read_contents
 from burden.skill.structure.references.bundle import PathIndex
 from burden.skill.surroundings import check_surroundings
+
+if TYPE_CHECKING:
+    from burden.skill.changes import Changes
 
 SKILL_UNREADABLE = Rule(
     "SKILL-UNREADABLE",
@@ -39,20 +43,33 @@ class Checked(NamedTuple):
     findings: list[Finding]
 
 
+class Baseline(NamedTuple):
+    path: Path
+    update: bool = False
+
+
 def check(
     paths: Sequence[Path],
     profile: Profile = "spec",
     policy_path: Path | None = None,
     map_skills: Callable[..., Iterable[Any]] = map,
     hosts: Sequence[str] = (),
+    baseline: Baseline | None = None,
+    changes: "Changes | None" = None,
 ) -> Report:
-    skills, unreadable, others = discover(paths)
-    policy = _policy(policy_path, skills)._replace(checked_hosts=tuple(dict.fromkeys(hosts)))
+    searched = [] if changes else [path for path in paths if path.is_dir()]
+    paths = list(dict.fromkeys(map(skill_around, paths)))
+    found, unreadable, others = discover(paths)
+    _refuse_baseline_inside(baseline, found)
+    policy = _policy(policy_path, found)._replace(checked_hosts=tuple(dict.fromkeys(hosts)))
+    skills = changes.among(found, rules=[policy_path, baseline and baseline.path]) if changes else found
     plugins = _plugins(paths, skills, unreadable)
+    # `Accepted` applies the patterns, since it counts what they hide.
+    unfiltered = policy._replace(ignore=())
 
     def checked(root: Path) -> Checked | InputError:
         try:
-            return _check_skill(root, profile, policy, plugins.get(root))
+            return _check_skill(root, profile, unfiltered, plugins.get(root))
         except (InputError, OSError) as error:
             return error if isinstance(error, InputError) else from_os_error(error, root)
 
@@ -63,25 +80,41 @@ def check(
             result = Checked(name_of(root), root.as_posix(), Status.BLOCKED, [])
         results.append(result)
     named = [(r.name, Path(r.path)) for r in results if r.status is not Status.BLOCKED]
+    named += [(name_of(root), root) for root in sorted({*found} - {*skills})]
     around = check_surroundings(named, others, paths, policy.severities)
-    faulty = dict.fromkeys(one.path or "" for one in around if one.severity == "error")
+    if changes:
+        around = changes.bearing_on(around, skills)
+    is_all_blocked = found == skills and all(result.status is Status.BLOCKED for result in results)
+    if not around and is_all_blocked and len(unreadable) == 1:
+        raise unreadable[0]
+
+    unread = [Path(result.path) for result in results if not _was_read(result)]
+    unread += [Path(error.path) for error in unreadable if error.path]
+    accepted = Accepted(policy, policy_path, [Path(r.path) for r in results if _was_read(r)], searched)
+    results = [r._replace(findings=accepted.by_policy(r.findings, Path(r.path))) for r in results]
+    around = [left for one in around for left in accepted.by_policy([one], _owner(one, found))]
+    # A skill within a skill has its files judged twice.
+    findings = list(dict.fromkeys([*(one for result in results for one in result.findings), *around]))
+    if baseline:
+        findings = accepted.by_baseline(findings, baseline.path, unread, update=baseline.update)
+    new = set(findings)
+    findings += accepted.unused()
+
+    faulty = dict.fromkeys(one.path or "" for one in around if one.severity == "error" and one in new)
     # A manifest with an error of its own is not reported again as unreadable.
     reported = set(map(os.path.abspath, faulty))
     unreadable = [error for error in unreadable if os.path.abspath(error.path or "") not in reported]
-    results = [_with_faults(result, faulty) for result in results]
+    results = [_with_faults(result, faulty) for result in _judged_by(new, results)]
     outside = [path for path in faulty if not any(Path(path).is_relative_to(root) for root in skills)]
-    if not around and all(result.status is Status.BLOCKED for result in results) and len(unreadable) == 1:
-        raise unreadable[0]
-    findings = [finding for result in results for finding in result.findings] + around
     findings += [SKILL_UNREADABLE.finding(error.message, error.path, error.line) for error in unreadable]
     findings = one_per_cause(findings, {result.path for result in results})
     statuses = [*(result.status for result in results), *(Status.BLOCKED for _ in unreadable)]
-    status = worst([*statuses, pass_if(bool(statuses) and not faulty)])
+    status = worst([*statuses, pass_if(bool(statuses or found) and not faulty)])
     failing = [(result.status, result.path) for result in results if result.status is not Status.PASS]
-    return Report(
+    report = Report(
         "skill.check",
         status,
-        _headline(results, findings, profile, len(outside)),
+        _headline(results, findings, profile, len(outside), only_new=baseline is not None),
         findings,
         {
             "profile": profile,
@@ -94,6 +127,37 @@ def check(
         cases=[Case("Skill", r.path, r.status, r.name, folder=r.path) for r in results]
         + [Case("File", path, Status.FAIL, path, folder=path) for path in outside],
     )
+    if baseline and report.next_command:
+        again = [*report.next_command, "--baseline", str(baseline.path)]
+        report = report._replace(next_command=[] if status is Status.PASS else again)
+    if changes:
+        report = changes.added_to(report, len(skills), len(found), "checked")
+    return accepted.added_to(report)
+
+
+def _owner(finding: Finding, skills: Sequence[Path]) -> Path | None:
+    return next(filter(Path(finding.path or "").is_relative_to, skills), None)
+
+
+def _was_read(result: Checked) -> bool:
+    return result.status is not Status.BLOCKED and NOTHING_READ.isdisjoint(f.code for f in result.findings)
+
+
+def _judged_by(left: set[Finding], results: Sequence[Checked]) -> list[Checked]:
+    return [
+        result._replace(status=pass_if(not has_error(left.intersection(result.findings))))
+        if result.status is Status.FAIL
+        else result
+        for result in results
+    ]
+
+
+def _refuse_baseline_inside(baseline: Baseline | None, skills: Sequence[Path]) -> None:
+    if baseline:
+        from burden.skill.policy_file import refuse_policy_inside
+
+        for root in skills:
+            refuse_policy_inside(baseline.path, root, "baseline")
 
 
 def _with_faults(result: Checked, faulty: Iterable[str]) -> Checked:
@@ -190,11 +254,16 @@ def _excluded(root: Path) -> frozenset[str]:
     return excluded(root, patterns, NO_PART_OF_A_SOURCE)
 
 
-def _headline(results: Sequence[Checked], findings: Sequence[Finding], profile: Profile, outside: int) -> str:
+def _headline(
+    results: Sequence[Checked], findings: Sequence[Finding], profile: Profile, outside: int, *, only_new: bool
+) -> str:
     severities = [finding.severity for finding in findings]
     tally = f"{count(severities.count('error'), 'error')}, {count(severities.count('warning'), 'warning')}"
     passed = sum(result.status is Status.PASS for result in results)
-    if len(results) == 1:
+    if only_new:
+        verb = "has" if passed == 1 else "have"
+        subject = f"{passed:,} of {count(len(results), 'skill')} {verb} no new error under"
+    elif len(results) == 1:
         subject = f"{results[0].name} {'meets' if passed else 'does not meet'}"
     else:
         subject = f"{passed:,} of {count(len(results), 'skill')} {'meets' if passed == 1 else 'meet'}"

@@ -17,6 +17,7 @@ from burden.skill.evidence.gaps import LAYER_UNTESTED
 from burden.skill.evidence.integrity import EVIDENCE_STALE, judge_integrity
 from burden.skill.evidence.model import Layer
 from burden.skill.evidence.read import Evidence
+from burden.skill.exemptions import exempt_in_candidate
 from burden.skill.layers.artifact import judge_artifact
 from burden.skill.layers.checks import judge_safety, judge_scripts
 from burden.skill.layers.portability import judge_portability
@@ -89,10 +90,7 @@ def judge(candidate: Candidate, policy: Policy, anchor: Anchor, required: Level)
     bits = run_bits(candidate.tree)
     executable = bits and [*filter(bundle.is_visible_to_agents, bits)]
     mixed = list(mixed_agents(candidate.evidence))
-    shared = under(
-        candidate.shown_source,
-        judge_shared_files(candidate.tree, bundle, candidate.shared_scan_findings, policy),
-    )
+    shared = judge_shared_files(candidate.tree, bundle, candidate.shared_scan_findings, policy)
 
     def judge_skill(name: str, folder: str) -> Judgement:
         evidence = candidate.evidence[folder]
@@ -175,11 +173,15 @@ def _judge_layers(
     tree = subtree(candidate.tree, folder)
     cases, artifacts, checks, hosts, _ = candidate.evidence[folder]
     shown = candidate.shown_source if folder == ROOT else shown_path(candidate.shown_source, folder)
-    own = under(shown, judge_structure(candidate.contents[folder], "release", policy))
-    findings = shared + one_per_cause(own, {shown})
+    name = next(name for name, place in candidate.bundle.folders.items() if place == folder)
+    own = judge_structure(candidate.contents[folder], "release", policy)
+    own, exempted = exempt_in_candidate(own, name, policy.exemptions)
+    shared, of_plugin = exempt_in_candidate(shared, candidate.bundle.name, policy.exemptions)
+    findings = under(candidate.shown_source, shared) + one_per_cause(under(shown, own), {shown})
+    exempt = f", {exempted + of_plugin:,} exempted" if exempted or of_plugin else ""
     errors = count(sum(finding.severity == "error" for finding in findings), "error")
     return {
-        "structure": Verdict(status_of(findings), findings, f"{errors} under the release profile"),
+        "structure": Verdict(status_of(findings), findings, f"{errors} under the release profile{exempt}"),
         "triggering": judge_triggering(cases, policy),
         "stability": judge_stability(cases, policy),
         "artifact": judge_artifact(artifacts, cases.minimum_repeat_rate, policy),

@@ -12,6 +12,19 @@ class RequiredAgent(NamedTuple):
     model: str
 
 
+class Exemption(NamedTuple):
+    """With `skill`, `path` starts at that skill's folder. Without, at the repository's root."""
+
+    rule: str
+    reason: str
+    skill: str | None = None
+    path: str | None = None
+
+    @property
+    def subject(self) -> str:
+        return "/".join(filter(None, (self.skill, self.path)))
+
+
 class Policy(NamedTuple):
     max_body_lines: int = 500
     max_file_bytes: int = 5_000_000
@@ -38,3 +51,4 @@ class Policy(NamedTuple):
     allowed_hosts: tuple[str, ...] = ("*",)
     checked_hosts: tuple[str, ...] = ()
     """Those of `check --host`. What is predicted for them is an error, and the others are left out."""
+    exemptions: tuple[Exemption, ...] = ()

@@ -6,12 +6,12 @@ from typing import Literal
 
 import msgspec
 
-from burden.core.documents import Document, read_document
+from burden.core.documents import Document, Steps, read_document
 from burden.core.errors import InputError
 from burden.core.hosts import entry_problem
 from burden.core.typed import Positive, Rate, StrictModel, Text, convert_versioned, suggest
 from burden.skill import surroundings
-from burden.skill.policy import Level, Policy, RequiredAgent
+from burden.skill.policy import Exemption, Level, Policy, RequiredAgent
 from burden.skill.structure.judge import levels_for
 
 _DEFAULT = Policy()
@@ -51,6 +51,15 @@ class AgentPattern(StrictModel):
     model: Text = "*"
 
 
+class ExemptionEntry(StrictModel):
+    """One rule, for a skill by its folder's name, a path from the repository's root, or a path in a skill."""
+
+    rule: Text
+    reason: Text
+    skill: Text | None = None
+    path: Text | None = None
+
+
 class PolicyFile(StrictModel):
     """What a registry or a team asks of a skill. It lies outside the bundle."""
 
@@ -58,6 +67,7 @@ class PolicyFile(StrictModel):
     limits: Limits = msgspec.field(default_factory=Limits)
     severities: dict[str, Level] = msgspec.field(default_factory=dict)
     ignore: tuple[Text, ...] = ()
+    exemptions: tuple[ExemptionEntry, ...] = ()
     floors: Floors = msgspec.field(default_factory=Floors)
     vouched_extensions: dict[str, tuple[Text, ...]] = msgspec.field(default_factory=dict)
     required_agents: tuple[AgentPattern, ...] = ()
@@ -84,7 +94,8 @@ def read_policy(path: Path | None, bundle: Path | None) -> Policy:
         max_file_bytes=file.limits.max_file_bytes,
         max_bundle_bytes=file.limits.max_bundle_bytes,
         severities=file.severities,
-        ignore=tuple(pattern.removeprefix("./").rstrip("/") for pattern in file.ignore),
+        ignore=tuple(map(_pattern, file.ignore)),
+        exemptions=tuple(_exemption(document, index, one) for index, one in enumerate(file.exemptions)),
         minimum_runs=file.floors.runs,
         minimum_precision=file.floors.precision,
         minimum_recall=file.floors.recall,
@@ -103,19 +114,36 @@ def read_policy(path: Path | None, bundle: Path | None) -> Policy:
     )
 
 
-def refuse_policy_inside(path: Path, bundle: Path) -> None:
+def _pattern(written: str) -> str:
+    return written.removeprefix("./").rstrip("/")
+
+
+def _exemption(document: Document, index: int, entry: ExemptionEntry) -> Exemption:
+    path = _pattern(entry.path or "") or None
+    if not entry.skill and not (path or "").strip("*/."):
+        message = "Name the `skill` or the `path` that is exempt. `severities` sets a rule for all skills."
+        raise document.error(("exemptions", index), message)
+    if entry.skill and "/" in entry.skill:
+        message = "`skill` is the name of a skill's folder. Give a longer path as `path`."
+        raise document.error(("exemptions", index, "skill"), message)
+    return Exemption(entry.rule, entry.reason, entry.skill, path)
+
+
+def refuse_policy_inside(path: Path, bundle: Path, noun: str = "policy") -> None:
     """Neither the file nor a link on the way to it may be the bundle's own."""
     root = os.path.realpath(bundle)
     given = Path(os.path.abspath(path))
     if any(Path(os.path.realpath(step)).is_relative_to(root) for step in (path, *given.parents)):
-        message = "A skill cannot set the rules that it is judged by. Move the policy outside the skill."
+        message = f"A skill cannot set the rules that it is judged by. Move the {noun} outside the skill."
         raise InputError("POLICY-INSIDE-BUNDLE", message, path)
 
 
 def _refuse_unknown_codes(document: Document, file: PolicyFile) -> None:
     known = [*levels_for("spec", _DEFAULT), *(rule.code for rule in surroundings.RULES)]
-    for code in file.severities:
+    places: list[tuple[str, Steps]] = [(code, ("severities", code)) for code in file.severities]
+    places += [(one.rule, ("exemptions", index, "rule")) for index, one in enumerate(file.exemptions)]
+    for code, steps in places:
         if code not in known:
             hint = suggest(code, known)
             message = f"A policy sets only the structure rules after the preflight, not `{code}`. {hint}"
-            raise document.error(("severities", code), message)
+            raise document.error(steps, message)

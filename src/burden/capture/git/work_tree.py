@@ -63,8 +63,24 @@ def find_commit(repo: Path, written: str) -> str | None:
     return commit if is_id_of(written, commit) else None
 
 
+def fork_point(repo: Path, ref: str) -> str:
+    """The commit at which HEAD left `ref`, so that what `ref` has gained since is no change of ours."""
+    commit = "" if ref.startswith("-") else _resolve(repo, ref)
+    base = commit and run_git(repo, "merge-base", commit, head_commit(repo)).stdout.decode().strip()
+    if base:
+        return base
+    problem = f"HEAD shares no history with `{ref}`." if commit else f"Git knows no commit `{ref}`."
+    fix = "Give a branch, a tag or a commit, such as origin/main, and fetch it first."
+    if run_git(repo, "rev-parse", "--is-shallow-repository").stdout.strip() == b"true":
+        fix = (
+            "This is a shallow clone. Fetch that branch with `git fetch --unshallow`, "
+            "or give actions/checkout `fetch-depth: 0`."
+        )
+    raise InputError("USAGE", f"{problem} {fix}", repo)
+
+
 def changed_files(repo: Path, commit: str) -> list[str]:
-    """From the root: what differs from a commit found by `find_commit`, in HEAD, the index or the work tree.
+    """From the root: what differs from a commit, given by its id, in HEAD, the index or the work tree.
 
     A rename counts at both ends. An untracked file counts unless the repository ignores it.
     """

@@ -22,7 +22,8 @@ def register(commands: Commands) -> None:
     run = add_judging_command(
         commands, "run", _run, "Capture evidence, build a release candidate and gate it."
     )
-    run.add_argument("folder", type=Path, metavar="DIR", help="a skill's or a plugin's folder")
+    run.add_argument("folder", type=Path, metavar="DIR", help="a skill, a plugin, or a folder of them")
+    run.add_argument("--changed-since", metavar="REF", help="only those that differ from this Git ref")
     run.add_argument(
         "--suite",
         type=Path,
@@ -88,8 +89,10 @@ def add_policy(parser: Parser) -> None:
 def _run(arguments: Arguments) -> Report | str:
     from burden.core.model_judge.calibration import read_calibration
     from burden.core.model_judge.labels import read_labels
-    from burden.skill.policy_file import read_policy
+    from burden.skill.policy_file import read_policy, refuse_policy_inside
+    from burden.skill.run.changes import changes_since
     from burden.skill.run.judging import Judging
+    from burden.skill.run.library import members, run_library
     from burden.skill.run.release import Options, run
 
     judge = judge_of(arguments)
@@ -97,12 +100,20 @@ def _run(arguments: Arguments) -> Report | str:
         raise InputError("USAGE", "A calibration is of a judge. Name it with --judge-model.")
     labels = {str(path): read_labels(path) for path in arguments.labels}
     judging = Judging(judge, labels, arguments.calibration and read_calibration(arguments.calibration))
-    policy = read_policy(arguments.policy, arguments.folder)
+    folder, ref = arguments.folder, arguments.changed_since
+    folders = members(folder, arguments.out)
+    for member in folders if arguments.policy else ():
+        refuse_policy_inside(arguments.policy, member)
+    policy = read_policy(arguments.policy, None)
     choice, settings = choice_of(arguments), settings_of(arguments)
     options = Options(
         arguments.suite, arguments.out, arguments.require, policy, choice, settings, arguments.force, judging
     )
-    result = run(arguments.folder, options, dry=arguments.dry_run)
+    if folders == [folder] and ref is None:
+        result = run(folder, options, dry=arguments.dry_run)
+    else:
+        changes = None if ref is None else changes_since(ref, [folder])
+        result = run_library(folders, options, changes, arguments.policy, dry=arguments.dry_run)
     if isinstance(result, Report):
         return result
     return plan_text(result.plan, arguments.format, result.reach, result.warnings, result.forecast)

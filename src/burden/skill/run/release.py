@@ -16,6 +16,7 @@ from burden import __version__
 from burden.capture.agents import Choice, chosen_agents
 from burden.capture.runner import Planned, open_runner
 from burden.capture.settings import Settings
+from burden.capture.spending import Account
 from burden.core.documents import json_bytes
 from burden.core.errors import InputError
 from burden.core.files import write_bytes
@@ -73,7 +74,10 @@ class DryRun(NamedTuple):
     forecast: Forecast | None = None
 
 
-def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun:
+def run(
+    folder: Path, options: Options, *, dry: bool = False, account: Account | None = None
+) -> Report | DryRun:
+    """With an `account`, the caller reports what was spent."""
     has_model = options.choice.hosts and not options.choice.model_script
     required = options.required or ("local" if has_model else "checks")
     source = read_source(folder, options.suite)
@@ -93,7 +97,8 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
         tried = _copy(keeping(own, bundle.is_visible_to_agents), Path(scratch, "tried", bundle.name))
         plugin = InstalledPlugin(bundle.name, tried, bundle.folders) if bundle.is_plugin else None
         digests = own.digests()
-        with open_runner(options.settings, [subject_digest(digests, bundle), agents], dry=dry) as runner:
+        subject = [subject_digest(digests, bundle), agents]
+        with open_runner(options.settings, subject, dry=dry, account=account) as runner:
             harnesses = {
                 place: AgentTrials(
                     TestedSkill(runner.sandbox, name, subtree(tried, place), suites[place], plugin),
@@ -123,7 +128,8 @@ def run(folder: Path, options: Options, *, dry: bool = False) -> Report | DryRun
         judgement = judge(candidate, options.policy, Anchor(), required)
     warnings += unmatched_labels((one.artifacts for one in candidate.evidence.values()), options.judging)
     judgement = judgement._replace(findings=judgement.findings + warnings)
-    report = runner.spent.added_to(gate_report(judgement, "skill.run", str(destination), stored_transcript))
+    report = gate_report(judgement, "skill.run", str(destination), stored_transcript)
+    report = report if account else runner.spent.added_to(report)
     lacking = [place for place in suites if place not in source.suites]
     if lacking and options.suite is None and not report.data["checksPassed"]:
         return report._replace(next_command=("burden", "skill", "init", str(folder / lacking[0])))

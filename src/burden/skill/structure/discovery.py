@@ -45,6 +45,23 @@ def discover(paths: Sequence[Path]) -> Discovery:
     return Discovery(list(skills.values()), unreadable, list(others.values()))
 
 
+def skill_around(path: Path) -> Path:
+    """For a file inside a skill, that skill. Any other path stays as it is."""
+    if path.is_dir() or not os.path.lexists(path) or path.name.lower() == SKILL_FILE.lower():
+        return path
+    file, skill = Path(os.path.abspath(path)), None
+    for folder in file.parents:
+        # A template's SKILL.md makes no skill of its own.
+        is_nearer = skill and _MATERIAL.isdisjoint(skill.relative_to(folder).parts)
+        if os.path.lexists(folder / SKILL_FILE) and not is_nearer:
+            skill = folder
+        if os.path.lexists(folder / ".git"):
+            break
+    if skill is None:
+        return path
+    return skill if path.is_absolute() else Path(os.path.relpath(skill))
+
+
 def _search(start: Path) -> Discovery:
     """Links are followed last, so that a skill is shown by its own path where it has one."""
     found = Discovery([], [], [])
@@ -77,7 +94,7 @@ def _folder_of(path: Path) -> Path:
         return path.parent
     path.stat()
     if not path.is_dir():
-        message = f"This is not a skill. Give a skill's folder, its {SKILL_FILE}, or a folder of skills."
+        message = "This is not a skill. Give a skill's folder, a file inside it, or a folder of skills."
         raise InputError("SKILL-NOT-FOUND", message, path)
     return path
 

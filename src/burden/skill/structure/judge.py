@@ -2,13 +2,12 @@
 
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from fnmatch import fnmatchcase
-from itertools import accumulate
 from typing import NamedTuple
 
 from burden.core.findings import Finding, Rule
 from burden.core.tree import Tree
 from burden.skill.bundle import Bundle, beneath
+from burden.skill.exemptions import matches
 from burden.skill.layout import SKILL_FILE
 from burden.skill.policy import Level, Policy, Profile
 from burden.skill.structure import body, fields, file_types, frontmatter, hidden_text, hosts, secrets, shape
@@ -132,12 +131,4 @@ def _at_levels(findings: Iterable[Finding], levels: Mapping[str, Level], policy:
 
 
 def _is_ignored(path: str | None, policy: Policy) -> bool:
-    if not path or not policy.ignore:
-        return False
-    with_parents = list(accumulate(path.split("/"), "{}/{}".format))
-    # `fnmatch` makes each `*` an atomic group, so no pattern can make it backtrack.
-    return any(
-        fnmatchcase(step, pattern) or fnmatchcase("/" + step, pattern)
-        for pattern in policy.ignore
-        for step in with_parents
-    )
+    return any(matches(pattern, path or "") for pattern in policy.ignore)

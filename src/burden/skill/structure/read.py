@@ -22,7 +22,7 @@ from burden.skill.structure.secrets import SECRET_FOUND, secrets_in
 PIECE_BYTES = limits.MIB
 _CONTEXT_BYTES = 4096
 """More than a rule needs to see on either side of a hit."""
-_MOST_PER_FILE = 20
+MOST_PER_FILE = 20
 
 
 def read_contents(
@@ -99,7 +99,7 @@ def _note(
 ) -> None:
     counted_to = 0
     for offset, message in sorted(hits):
-        if offset in own and len(messages) < _MOST_PER_FILE:
+        if offset in own and len(messages) < MOST_PER_FILE:
             line += window.count(b"\n", counted_to, offset)
             counted_to = offset
             messages.setdefault(line, message)
