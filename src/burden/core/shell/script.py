@@ -72,6 +72,8 @@ class Command:
     """The text of a test, a sum or an assignment, which have no words. Of a branch, its keyword."""
     stdin: str | None = None
     """Its here-document or here-string."""
+    start: int = field(default=0, compare=False)
+    """Its offset in the UTF-8 of what was parsed."""
 
 
 @dataclass(slots=True)

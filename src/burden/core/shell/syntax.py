@@ -114,13 +114,13 @@ class _Reader:
         return b"\n" in self.source[previous_end : node.start_byte + 1].replace(b"\\\n", b"")
 
     def simple(self, node: "Node", depth: int) -> list[Command]:
-        commands = [Command()]
+        commands = [Command(start=node.start_byte)]
         end, after_word = node.start_byte, False
         for child in node.children:
             kind = child.type
             gap = self.source[end : child.start_byte].replace(b"\\\n", b"")
             if self.starts_line(child, end):
-                commands.append(Command())
+                commands.append(Command(start=child.start_byte))
                 after_word = False
             command, end = commands[-1], child.end_byte
             if kind == "subshell":  # time ( ... )
@@ -201,7 +201,7 @@ class _Reader:
     def compound(self, node: "Node", depth: int) -> Command:
         kind, children = node.type, node.children
         if kind in _SILENT or children[0].type == "((":
-            command = Command(source=text_of(node))
+            command = Command(source=text_of(node), start=node.start_byte)
             self.substitute(node, command, depth)
             value = node.child_by_field_name("value")
             if value and value.type == "string" and value.named_child_count == 1:
