@@ -1,4 +1,4 @@
-"""`skill install`: unpack beside the destination, verify that copy, and only then move it into place."""
+"""`skill install`: unpack beside the destination, verify and audit that copy, then move it into place."""
 
 import os
 from contextlib import suppress
@@ -7,10 +7,14 @@ from pathlib import Path
 from burden.core.errors import InputError
 from burden.core.folders import is_within, scratch_folder, swap_in
 from burden.core.report import Report
+from burden.core.status import Status
 from burden.core.tree import Tree, scan
+from burden.skill.audit.inventory import inventory_of
+from burden.skill.audit.judge import judge
 from burden.skill.bundle import is_whole_plugin
 from burden.skill.layout import MANIFEST
-from burden.skill.manifest import parse_manifest, run_bits, with_listed_bits
+from burden.skill.manifest import InstalledTree, parse_manifest, run_bits, with_listed_bits
+from burden.skill.policy import Policy
 from burden.skill.structure.preflight import preflight
 from burden.skill.unpack import copy_tree, refuse_collisions, unzip
 from burden.skill.verify import (
@@ -25,11 +29,17 @@ from burden.skill.verify import (
 
 
 def install(
-    source: Path, to: Path, *, manifest_sha256: str | None = None, force: bool = False, to_host: bool = False
+    source: Path,
+    to: Path,
+    *,
+    manifest_sha256: str | None = None,
+    force: bool = False,
+    to_host: bool = False,
+    policy: Policy | None = None,
 ) -> Report:
     pin = read_pin(manifest_sha256)
     tree = scan(source) if source.is_dir() else None
-    if tree and (findings := preflight(tree, required_in(tree), str(source))):
+    if tree and (findings := preflight(tree, _required(tree, pin), str(source))):
         return _not_installed(refused(findings), source)
     if tree and is_within(to, source):
         raise InputError("USAGE", "This lies inside the skill to be installed. Install it elsewhere.", to)
@@ -37,17 +47,22 @@ def install(
         raise InputError("FILE-UNUSABLE", "This is not a folder. Give the folder that holds skills.", to)
     with scratch_folder(to) as scratch:
         staged = scratch / "skill"
-        staged.mkdir()
-        if tree:
-            refuse_collisions(tree.files, tree.root)
-            copy_tree(tree, staged)
-        has_modes = run_bits(tree) is not None if tree else unzip(source, staged)
-        if not has_modes or run_bits(scan(staged)) is None:
-            _set_listed_bits(scan(staged), str(source))
-        verified = _verify_without_litter(staged, pin, str(source))
-        if not verified.intact:
-            return _not_installed(verified, source)
+        _stage(source, tree, staged)
+        verified = None
+        if MANIFEST in _required(scan(staged), pin):
+            verified = _verify_without_litter(staged, pin, str(source))
+            if not verified.intact:
+                return _not_installed(verified, source)
         unpacked = scan(staged)
+        # Anyone can write a manifest, so only a pinned one stands in for the audit.
+        audited = None
+        if not pin or policy:
+            audited = judge(inventory_of(unpacked), str(source), policy or Policy())
+            if audited.status is not Status.PASS:
+                headline = f"The audit of {source} did not pass, so nothing was installed."
+                return _with_audit(
+                    Report("skill.install", audited.status, headline, [], {"passed": False}), audited
+                )
         if to_host and is_whole_plugin(unpacked.files):
             message = (
                 "This is a plugin, and --host names a folder for skills. Pass --to, then add it to the host."
@@ -59,9 +74,41 @@ def install(
             message = "This exists, and is not an untouched earlier install. Pass --force to replace it."
             raise InputError("FILE-EXISTS", message, destination)
         swap_in(staged, destination)
-    manifest = "the pinned manifest" if pin else f"its own manifest, {verified.digests[MANIFEST]}"
-    headline = f"Installed {name} at {destination}. It matches {manifest}."
-    return verified.report("skill.install", headline, name=name, destination=str(destination))
+    headline = f"Installed {name} at {destination}."
+    if verified is None:
+        headline += " It has no manifest, so nothing shows who made it. This is what it can do."
+        verified = Verified(InstalledTree(Status.PASS, [], [], [], []), {})
+    else:
+        manifest = "the pinned manifest" if pin else f"its own manifest, {verified.digests[MANIFEST]}"
+        headline += f" It matches {manifest}."
+    report = verified.report("skill.install", headline, name=name, destination=str(destination))
+    return _with_audit(report, audited) if audited else report
+
+
+def _stage(source: Path, tree: Tree | None, staged: Path) -> None:
+    staged.mkdir()
+    if tree:
+        refuse_collisions(tree.files, tree.root)
+        copy_tree(tree, staged)
+    has_modes = run_bits(tree) is not None if tree else unzip(source, staged)
+    if not has_modes or run_bits(scan(staged)) is None:
+        _set_listed_bits(scan(staged), str(source))
+
+
+def _required(tree: Tree, pin: str | None) -> list[str]:
+    """A manifest that is there must hold. One that is not is missed only under a pin."""
+    has_manifest = any(path.lower() == MANIFEST for path in (*tree.files, *tree.folders))
+    return [path for path in required_in(tree) if path != MANIFEST or pin or has_manifest]
+
+
+def _with_audit(report: Report, audited: Report) -> Report:
+    return report._replace(
+        findings=[*report.findings, *audited.findings],
+        data={**report.data, "audit": audited.data["skills"]},
+        tables=audited.tables,
+        grouped=True,
+        closing=audited.closing,
+    )
 
 
 def _set_listed_bits(staged: Tree, shown: str) -> None:

@@ -52,3 +52,5 @@ class Policy(NamedTuple):
     checked_hosts: tuple[str, ...] = ()
     """Those of `check --host`. What is predicted for them is an error, and the others are left out."""
     exemptions: tuple[Exemption, ...] = ()
+    audit_forbid: tuple[str, ...] = ()
+    audit_allow: tuple[str, ...] = ()

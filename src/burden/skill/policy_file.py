@@ -11,6 +11,7 @@ from burden.core.errors import InputError
 from burden.core.hosts import entry_problem
 from burden.core.typed import Positive, Rate, StrictModel, Text, convert_versioned, suggest
 from burden.skill import surroundings
+from burden.skill.audit.model import KINDS
 from burden.skill.policy import Exemption, Level, Policy, RequiredAgent
 from burden.skill.structure.judge import levels_for
 
@@ -44,6 +45,13 @@ class SuiteLimits(StrictModel):
     network: tuple[Text, ...] | None = None
 
 
+class Capabilities(StrictModel):
+    """For `audit` and `install`. Each is `KIND` or `KIND:PATTERN`, and `allow` makes exceptions."""
+
+    forbid: tuple[Text, ...] = ()
+    allow: tuple[Text, ...] = ()
+
+
 class AgentPattern(StrictModel):
     """A host and its main model, on which the evidence must have been captured. `*` matches any text."""
 
@@ -74,6 +82,7 @@ class PolicyFile(StrictModel):
     decision_rule: Literal["exact-sequential-1"] | None = None
     max_tries: Positive | None = None
     suite: SuiteLimits = msgspec.field(default_factory=SuiteLimits)
+    audit: Capabilities = msgspec.field(default_factory=Capabilities)
     schema: str | None = msgspec.field(default=None, name="$schema")
 
 
@@ -89,7 +98,14 @@ def read_policy(path: Path | None, bundle: Path | None) -> Policy:
     for index, entry in enumerate(network or ()):
         if problem := entry_problem(entry):
             raise document.error(("suite", "network", index), problem)
+    for key, entries in (("forbid", file.audit.forbid), ("allow", file.audit.allow)):
+        for index, entry in enumerate(entries):
+            if (kind := entry.partition(":")[0]) not in KINDS:
+                message = f"An audit lists nothing of the kind `{kind}`. {suggest(kind, KINDS)}"
+                raise document.error(("audit", key, index), message)
     return Policy(
+        audit_forbid=file.audit.forbid,
+        audit_allow=file.audit.allow,
         max_body_lines=file.limits.max_body_lines,
         max_file_bytes=file.limits.max_file_bytes,
         max_bundle_bytes=file.limits.max_bundle_bytes,

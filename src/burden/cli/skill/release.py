@@ -30,12 +30,13 @@ def register(commands: Commands) -> None:
     pack.add_argument("--allow-failed", action="store_true", help="pack a candidate that fails its gate")
     add_force(pack)
 
-    install = add_judging_command(commands, "install", _install, "Verify a bundle, then install it.")
+    install = add_judging_command(commands, "install", _install, "Verify and audit a skill, then install it.")
     install.add_argument("source", type=Path, metavar="SOURCE", help="a folder, .zip or .skill")
     where = install.add_mutually_exclusive_group(required=True)
     where.add_argument("--to", type=Path, metavar="DIR", help="install at DIR/<name>/")
     where.add_argument("--host", choices=hosts.PROGRAMS, help="use its skills folder in this directory")
     _add_pin(install)
+    install.add_argument("--policy", type=Path, metavar="FILE", help="capabilities that are forbidden")
 
 
 def _add_bundle(parser: Parser) -> None:
@@ -87,6 +88,7 @@ def _pack(arguments: Arguments) -> Report:
 
 def _install(arguments: Arguments) -> Report:
     from burden.skill.install import install
+    from burden.skill.policy_file import read_policy
 
     host = arguments.host and hosts.load(arguments.host)
     return install(
@@ -95,4 +97,5 @@ def _install(arguments: Arguments) -> Report:
         manifest_sha256=arguments.manifest_sha256,
         force=arguments.force,
         to_host=not arguments.to,
+        policy=read_policy(arguments.policy, arguments.source) if arguments.policy else None,
     )

@@ -13,8 +13,8 @@ from burden.core import limits
 from burden.core.markdown import Markdown, Piece, unix_newlines
 from burden.core.shell.wrappers import SHELLS
 from burden.skill.audit.javascript import read_lightly
-from burden.skill.audit.model import Context, Kind, Notes, line_finder
-from burden.skill.audit.names import PACKAGE_MANAGERS, read_names
+from burden.skill.audit.model import Kind, Notes, line_finder
+from burden.skill.audit.names import PACKAGE_MANAGERS, read_names, word_set
 from burden.skill.audit.python import read_python
 from burden.skill.audit.shell import FETCHERS, read_shell
 from burden.skill.layout import SKILL_FILE
@@ -25,26 +25,33 @@ Reader = Callable[[str, Notes], object]
 _READERS: dict[str, Reader] = {
     **dict.fromkeys((*SHELLS, "shell", "command", "bats"), read_shell),
     **dict.fromkeys(("py", "pyw", "pth", "python", "python3"), read_python),
-    **dict.fromkeys("js mjs cjs jsx ts mts cts tsx javascript typescript node deno bun".split(), read_lightly),
+    **dict.fromkeys(
+        word_set("js mjs cjs jsx ts mts cts tsx javascript typescript node deno bun"), read_lightly
+    ),
 }
-_NO_PARSER = set(
-    "ps1 psm1 powershell pwsh bat cmd rb ruby pl perl php lua r go rs c cc cpp cu cs java kt swift fish vbs "
-    "applescript mk makefile dockerfile justfile".split()
+_NO_PARSER = word_set(
+    "ps1 psm1 powershell pwsh bat cmd rb ruby pl perl php lua r go rs c cc cpp cu cs java kt swift fish "
+    "vbs applescript mk makefile dockerfile justfile"
 )
 _MEDIA = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"%PDF", b"\0\1\0\0", b"OTTO", b"wOF", b"\0\0\1\0")
-_COMMANDS = PACKAGE_MANAGERS | FETCHERS | SHELLS | set(
-    "python python3 node git gh docker kubectl aws az gcloud sudo cat echo eval source ssh scp make rm".split()
+_COMMANDS = (
+    PACKAGE_MANAGERS
+    | FETCHERS
+    | SHELLS
+    | word_set(
+        "python python3 node git gh docker kubectl aws az gcloud sudo cat echo eval source ssh scp make rm"
+    )
 )
 # As Claude Code finds them: anywhere in the body, even in a code block or a comment.
 _ON_LOAD = re.compile(r"```!\s*((?s:.*?))```|!(?<!\S!)`([^`]+)`")
-_PIPED_IN_PROSE = re.compile(r"\b(?:curl|wget|echo|cat) [^\n`|]{1,2000}(?:\|[^\n`|]{1,200}){1,8}")
-_INTO_A_PROGRAM = re.compile(r".*\| *(?:sudo )?(?:(?:ba|z)?sh\b|python3?\b|curl .*)")
+_INTO_A_PROGRAM = re.compile(r"\| *(?:sudo )?(?:(?:ba|z)?sh\b|python3?(?= *(?:[.`\n]|\Z))|curl [^\n`]*)")
 _CONCEALED = re.compile(
     r"(?is)<!--(.*?)(?:-->|\Z)|(<(?:script|style|template)\b.*|<\w[^<>]*?(?:\shidden\b|display\s*:\s*none"
     r"|visibility\s*:\s*hidden|(?:font-size|opacity)\s*:\s*0(?![.\d])|[\s\"';]color\s*:\s*(?:white|#fff)).*)"
 )
 _DEFINITION = re.compile(r"""(?m)^ {0,3}\[[^\]^\n]+\]:[ \t]*\S+\s+[("'](.+)[)"'][ \t]*$""")
-_ZERO_WIDTH = re.compile("[\u200b-\u200d\u2060-\u2064\ufeff\ufe00-\ufe0f\U000e0100-\U000e01ef]{4,}|[\u200b\u2060]")
+_ZERO_WIDTH = re.compile("[\u200b-\u200d\u2060-\u2064\ufeff\ufe00-\ufe0f\U000e0100-\U000e01ef]+")
+_ZERO_WIDTH_LEADS = (b"\xe2\x80\x8b", b"\xe2\x80\x8c", b"\xe2\x80\x8d", b"\xe2\x81", b"\xef", b"\xf3")
 _SERVERS = ("mcpServers", "lspServers", "mcp-servers")
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
 
@@ -56,7 +63,9 @@ def read_file(path: str, data: bytes, *, is_run: bool = False) -> Notes:
     name = posixpath.basename(path).lower()
     language = name.rpartition(".")[2]
     is_page = language in ("md", "mdx", "markdown", "mdc")
-    if b"\0" in data[:8192] and not (is_wide or is_page or is_run or language in _READERS or data[:2] == b"#!"):
+    if b"\0" in data[:8192] and not (
+        is_wide or is_page or is_run or language in _READERS or data[:2] == b"#!"
+    ):
         if data.startswith(_MEDIA):
             notes.at(1, "text").unread("an image, a font or other media", None)
         else:
@@ -66,7 +75,7 @@ def read_file(path: str, data: bytes, *, is_run: bool = False) -> Notes:
     shebang = re.match(r"#!\s*(?:\S*/env\s+(?:-\S+\s+)*)?(?:\S*/)?([a-z]+)", text)
     if shebang and not is_page and (shebang[1] in _READERS or language not in _READERS):
         language = "python" if shebang[1] == "uv" else shebang[1]
-    if is_run and language not in _READERS and language not in _NO_PARSER and not shebang:
+    if is_run and language not in _READERS and language not in _NO_PARSER | {"json"} and not shebang:
         language, is_page = "sh", False
     if language in _READERS:
         _READERS[language](text, notes)
@@ -95,22 +104,22 @@ def _read_invisible(text: str, notes: Notes) -> None:
         value = f"Unicode tags: {spelled}" if spelled else message
         notes.add("hidden-text", value, line(offset), "invisible" if spelled else "")
     line = line_finder(text)
-    for run in _ZERO_WIDTH.finditer(text):
-        notes.add("hidden-text", f"zero-width characters ({len(run[0])})", line(run.start()))
+    for run in _ZERO_WIDTH.finditer(text) if any(lead in data for lead in _ZERO_WIDTH_LEADS) else ():
+        # Emoji and some scripts need a joiner or two.
+        if len(run[0]) > 3 or "\u200b" in run[0]:
+            notes.add("hidden-text", f"zero-width characters ({len(run[0])})", line(run.start()))
 
 
 def _read_page(text: str, notes: Notes) -> None:
     line = line_finder(text)
     *folders, name = notes.path.split("/")
-    if name.lower() == SKILL_FILE.lower() or {"commands", "agents"} & {*folders} or ".agent." in name:
+    is_loaded = name.lower() == SKILL_FILE.lower() or "commands" in folders
+    if is_loaded or "agents" in folders or ".agent." in name:
         _read_frontmatter(text, notes)
-        for command in _ON_LOAD.finditer(text) if "agents" not in folders[-1:] else ():
-            at = command.lastindex or 0
-            _read_automatic("on-load", command[at], notes.at(line(command.start(at)), "on-load"))
-    for piped in _PIPED_IN_PROSE.finditer(text) if "|" in text else ():
-        before = text[max(0, piped.start() - 200) : piped.start()].rpartition("\n")[2]
-        if "`" not in before and (command := _INTO_A_PROGRAM.match(piped[0])):
-            read_shell(command[0], notes.at(line(piped.start())))
+    for command in _ON_LOAD.finditer(text) if is_loaded and ("!`" in text or "`!" in text) else ():
+        at = command.lastindex or 0
+        _read_automatic("on-load", command[at], notes.at(line(command.start(at)), "on-load"))
+    _read_pipes_in_prose(text, notes)
     if len(text) > limits.MARKDOWN_CHARACTERS:
         notes.add("unread", "a page too long to parse, so it was only searched", None, "code")
         return
@@ -130,6 +139,14 @@ def _read_page(text: str, notes: Notes) -> None:
     for definition in _DEFINITION.finditer(text) if "]:" in text else ():
         if line(definition.start()) not in blocks:
             _read_hidden(definition[1], notes.at(line(definition.start()), "hidden"))
+
+
+def _read_pipes_in_prose(text: str, notes: Notes) -> None:
+    line = line_finder(text)
+    for pipe in _INTO_A_PROGRAM.finditer(text):
+        before = text[max(0, pipe.start() - 2000) : pipe.start()].rpartition("\n")[2].rpartition("`")[2]
+        if start := re.search(r"\b(?:curl|wget|echo|cat) ", before):
+            read_shell(before[start.start() :] + pipe[0], notes.at(line(pipe.start())))
 
 
 def _is_command(text: str) -> bool:
@@ -167,10 +184,7 @@ def _read_command_lines(text: str, notes: Notes) -> None:
 def _read_hidden(text: str, notes: Notes) -> None:
     if text.strip():
         notes.add("hidden-text", text)
-        line = line_finder(text)
-        for piped in _PIPED_IN_PROSE.finditer(text):
-            if command := _INTO_A_PROGRAM.match(piped[0]):
-                read_shell(command[0], notes.at(line(piped.start())))
+        _read_pipes_in_prose(text, notes)
         _read_command_lines(text, notes)
 
 
@@ -207,9 +221,8 @@ def _approves(tools: object, notes: Notes) -> None:
 def _read_data(name: str, text: str, notes: Notes) -> None:
     if re.fullmatch(r"requirements.*\.(?:txt|in)", name):
         for number, line in enumerate(text.split("\n"), 1):
-            if package := line.partition("#")[0].strip(" \\"):
-                if not package.startswith("--"):
-                    notes.add("package", f"pypi:{package}", number)
+            if (package := line.partition("#")[0].strip(" \\")) and not package.startswith("--"):
+                notes.add("package", f"pypi:{package}", number)
     elif name.endswith((".json", ".ipynb")) or name == "pyproject.toml":
         try:
             document = tomllib.loads(text) if name.endswith(".toml") else json.loads(text)
@@ -258,7 +271,6 @@ def _read_document(name: str, document: dict[str, Any], text: str, notes: Notes)
 
 def _read_settings(settings: dict[Any, Any], text: str, notes: Notes) -> None:
     """Hooks and servers, which a host starts by itself."""
-    context: Context = "hook"
     for section in ("hooks", *_SERVERS):
         for event, entries in _mapping(settings.get(section)).items():
             label = str(event) if section == "hooks" else f"server {event}"
@@ -266,7 +278,7 @@ def _read_settings(settings: dict[Any, Any], text: str, notes: Notes) -> None:
                 for key in ("command", "bash", "powershell", "url", "prompt"):
                     if not isinstance(value := entry.get(key), str):
                         continue
-                    here = notes.at(_line_of(value, text), context)
+                    here = notes.at(_line_of(value, text), "hook")
                     if key in ("command", "bash"):
                         arguments = shlex.join(map(str, _listed(entry.get("args"))))
                         _read_automatic("hook", f"{value} {arguments}", here, label)

@@ -52,8 +52,12 @@ def inventory_of(tree: Tree) -> Inventory:
 def _owners(tree: Tree) -> set[str]:
     """A SKILL.md within a skill is a part of that skill."""
     paths = [*tree.files, *tree.links]
-    skills = {posixpath.dirname(p) or ROOT for p in paths if p.rpartition("/")[2].lower() == SKILL_FILE.lower()}
-    plugins = {p.removesuffix(m).rstrip("/") or ROOT for p in paths for m in MANIFESTS if f"/{p}".endswith(f"/{m}")}
+    skills = {
+        posixpath.dirname(p) or ROOT for p in paths if p.rpartition("/")[2].lower() == SKILL_FILE.lower()
+    }
+    plugins = {
+        p.removesuffix(m).rstrip("/") or ROOT for p in paths for m in MANIFESTS if f"/{p}".endswith(f"/{m}")
+    }
     if not skills and not plugins:
         message = f"There is no {SKILL_FILE} or plugin here or in any folder below. Check the path."
         raise InputError("SKILL-NOT-FOUND", message, tree.root)
@@ -104,4 +108,6 @@ def _once_each(items: list[Item]) -> list[Item]:
     kept: dict[tuple[object, ...], Item] = {}
     for item in sorted(items, key=lambda item: (_CLOSEST_FIRST.index(item.context), not item.detail)):
         kept.setdefault(item[:4], item)
-    return sorted(kept.values(), key=lambda item: (KINDS.index(item.kind), item.path, item.line or 0, item.value))
+    return sorted(
+        kept.values(), key=lambda item: (KINDS.index(item.kind), item.path, item.line or 0, item.value)
+    )

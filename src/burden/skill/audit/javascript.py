@@ -44,7 +44,9 @@ def read_lightly(text: str, notes: Notes) -> None:
         number += whole.count("\n") + 1
 
 
-def _read_statement(code: str, notes: Notes, line: int, held: dict[str, Origins], keys: dict[str, str]) -> None:
+def _read_statement(
+    code: str, notes: Notes, line: int, held: dict[str, Origins], keys: dict[str, str]
+) -> None:
     for variable in _VARIABLE.findall(code):
         notes.add("variable", variable, line)
     for target in _IMPORTS.findall(code):

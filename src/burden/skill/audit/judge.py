@@ -77,7 +77,7 @@ def audit(path: Path, against: Path | None, policy: Policy) -> Report:
     return judge(inventory, str(root), policy, inventory_at(against)[0] if against else None)
 
 
-def judge(inventory: Inventory, shown: str, policy: Policy, old: Inventory | None = None, *, in_full: bool = False) -> Report:
+def judge(inventory: Inventory, shown: str, policy: Policy, old: Inventory | None = None) -> Report:
     findings: list[Finding] = []
     skills, rows = [], []
     changes = {folder: _gained(items, (old or {}).get(folder, [])) for folder, items in inventory.items()}
@@ -97,7 +97,11 @@ def judge(inventory: Inventory, shown: str, policy: Policy, old: Inventory | Non
         findings += found
     everything = [item for items in inventory.values() for item in items]
     listed = everything if old is None else [item for items in changes.values() for item in items]
-    table = _table(listed) if in_full or len(inventory) <= _MOST_IN_FULL else Table(("Folder", "What it has"), rows)
+    table = (
+        _table(listed)
+        if old is not None or len(inventory) <= _MOST_IN_FULL
+        else Table(("Folder", "What it has"), rows)
+    )
     status = _status(everything, findings, policy)
     errors = sum(finding.severity == "error" for finding in findings)
     headline = f"{shown}: {count(len(everything), 'item')} listed, {count(errors, 'error')}."
@@ -184,7 +188,12 @@ def _table(items: Sequence[Item]) -> Table:
     for item in sorted(items, key=lambda item: (KINDS.index(item.kind), item.context not in AUTOMATIC)):
         groups.setdefault((item.kind, item.value), []).append(item)
     rows = [
-        (kind, _short(value), first.context, place(first.path, first.line) + f" and {len(rest):,} more" * bool(rest))
+        (
+            kind,
+            _short(value),
+            first.context,
+            place(first.path, first.line) + f" and {len(rest):,} more" * bool(rest),
+        )
         for (kind, value), (first, *rest) in groups.items()
     ]
     return Table(("Kind", "What", "Reached", "Where"), rows)

@@ -8,9 +8,9 @@ from burden.skill.audit.model import NOTHING, Notes, Origins, line_finder
 _URL = re.compile(r"://(?:[^\s/@\"'<>`]{1,200}@)?(\[[0-9a-fA-F:]+\]|\w[\w.-]*)")
 _NAMESPACE = re.compile(r"""(?:xmlns(?::\w+)?|[nN]amespace)=["']\w+\Z""")
 _KEYS = re.compile(
-    r"\.(?:aws/(?:credentials|sso|cli)|ssh/(?:id_[\w*-]+(?![\w*-]|\.pub)|\*)|config/gcloud|kube/config"
+    r"\.(?:aws/(?:credentials|sso|cli|\w*[*?])|ssh/(?:id_[\w*-]+(?![\w*-]|\.pub)|\*)|config/gcloud|kube/config"
     r"|azure/(?:accessTokens|msal_token_cache)|gnupg|git-credentials|claude/\.credentials|codex/auth\.json"
-    r"|gemini/oauth_creds|(?:aws|ssh|azure)/?(?![\w/.-])(?<![\w)\]]\.aws)(?<![\w)\]]\.ssh)(?<![\w)\]]\.azure))"
+    r"|gemini/oauth_creds|(?:aws|ssh|azure)/?(?![\w/.{$<-])(?<![\w)\]]\.aws)(?<![\w)\]]\.ssh)(?<![\w)\]]\.azure))"
 )
 """Stores that open a cloud, a server or an account."""
 _OTHER_CREDENTIALS = re.compile(
@@ -18,6 +18,7 @@ _OTHER_CREDENTIALS = re.compile(
     r"|config/gh/hosts\.yml|cache/huggingface/token|env(?!\.(?:example|sample|template))(?:\.\w+)?)(?![\w-])"
 )
 _SYSTEM_STORES = ("/etc/shadow", "Library/Keychains", "/Login Data", "wallet.dat", "/proc/self/environ")
+_ANY_SYSTEM_STORE = re.compile("|".join(map(re.escape, _SYSTEM_STORES)))
 _ENCODED = re.compile(r"(?<![\w+/$.-])(?=[\w+/]{0,40}\d|[\w+/]{0,200}=)[A-Za-z0-9+/]{16,}={0,2}(?![\w./-])")
 SECRET_VARIABLE = re.compile(r"\w*(?:SECRET|TOKEN|PASSWORD|API_KEY|ACCESS_KEY|PRIVATE_KEY)(?:_KEY)?")
 
@@ -46,6 +47,11 @@ PACKAGE_MANAGERS = {verb[0] for verb in _VERBS}
 _NAMES_A_PACKAGE = {"--with", "--from", "--package", "--spec"}
 _TAKES_A_VALUE = {"-i", "--index-url", "--extra-index-url", "--index", "-f", "--find-links", "-c", "-t", "-n"}
 _TAKES_A_VALUE |= {"--target", "--prefix", "--python", "--registry", "--version", "--group", "--extra"}
+_TAKES_A_VALUE |= {"--features", "--profile", "--script", "--tag", "--branch", "--path"}
+
+
+def word_set(text: str) -> set[str]:
+    return set(text.split())
 
 
 def read_names(text: str, notes: Notes) -> None:
@@ -66,12 +72,12 @@ def credentials_in(text: str) -> Iterator[tuple[int, str]]:
 
 
 def key_in(text: str) -> str | None:
-    found = _KEYS.search(text)
-    return found[0] if found else next((store for store in _SYSTEM_STORES if store in text), None)
+    found = _KEYS.search(text) or ("/" in text and _ANY_SYSTEM_STORE.search(text))
+    return found[0] if found else None
 
 
 def literal_origins(text: str) -> Origins:
-    return frozenset({"embedded"}) if _ENCODED.search(text) else NOTHING
+    return frozenset({"embedded"}) if len(text) >= 16 and _ENCODED.search(text, 0, 1000) else NOTHING
 
 
 def packages_in(words: Sequence[str]) -> Iterator[str]:

@@ -19,11 +19,16 @@ _CONNECTS = re.compile(
     r"(?:requests|httpx)\.(?:.*\.)?(?:get|post|put|patch|request|stream)|.*\burl(?:open|retrieve)"
     r"|urllib\.request\.Request|socket\..*\.(?:recv|send|sendall)"
 )
-_DECODES = re.compile(r"(?:base64|codecs)\.\w*decode\w*|binascii\.(?:a2b_\w+|unhexlify)|.*\.(?:fromhex|decompress)")
+_DECODES = re.compile(
+    r"(?:base64|codecs)\.\w*decode\w*|binascii\.(?:a2b_\w+|unhexlify)|.*\.(?:fromhex|decompress)"
+)
 _EXECUTES = {"exec", "eval", "builtins.exec", "builtins.eval", "runpy.run_path", "pickle.loads"}
 _READS = {"open", "read_text", "read_bytes", "read", "copy", "copyfile", "copytree"}
 _ENVIRONMENT = {"os.getenv", "os.environ.get", "os.environ.pop", "os.environ.setdefault"}
 _UNKNOWN = "${_}"
+_NODES = {one for one in vars(ast).values() if isinstance(one, type) and getattr(one, "_fields", None)}
+_NOTED = {ast.Assign, ast.AnnAssign, ast.NamedExpr, ast.withitem, ast.Return, ast.Subscript}
+_NOTED |= {ast.FunctionDef, ast.AsyncFunctionDef, ast.Import, ast.ImportFrom}
 
 
 def read_python(text: str, notes: Notes) -> None:
@@ -51,21 +56,23 @@ class _Reader:
         self.returned = NOTHING
 
     def origins(self, node: ast.AST) -> Origins:
-        if isinstance(node, ast.Name):
+        if type(node) is ast.Name:
             return self.held.get(node.id, NOTHING)
-        if isinstance(node, ast.Constant):
-            is_text = isinstance(node.value, str | bytes) and len(node.value) >= 16
-            return literal_origins(str(node.value)) if is_text else NOTHING
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            self.imports(node)
-            return NOTHING
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            self.returned = NOTHING
+        if type(node) is ast.Constant:
+            return literal_origins(str(node.value)) if isinstance(node.value, str | bytes) else NOTHING
         found = NOTHING
-        for child in ast.iter_child_nodes(node):
-            found |= self.origins(child)
-        if isinstance(node, ast.Call):
+        # Twice as fast as `ast.iter_child_nodes`, and this is most of an audit's time.
+        for value in vars(node).values():
+            for child in value if type(value) is list else (value,):
+                if type(child) in _NODES and (origins := self.origins(child)):
+                    found |= origins
+        if type(node) is ast.Call:
             return self.call(node, found)
+        if type(node) in _NOTED:
+            self.note(node, found)
+        return found
+
+    def note(self, node: ast.AST, found: Origins) -> None:
         if isinstance(node, ast.Assign):
             for target in node.targets:
                 self.assign(target, node.value, found)
@@ -76,10 +83,11 @@ class _Reader:
         elif isinstance(node, ast.Return):
             self.returned |= found
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            self.held[node.name] = self.returned
+            self.held[node.name], self.returned = self.returned, NOTHING
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            self.imports(node)
         elif isinstance(node, ast.Subscript) and self.name(node.value) == "os.environ":
             self.variable(node.slice)
-        return found
 
     def imports(self, node: ast.Import | ast.ImportFrom) -> None:
         module = f"{node.module}." if isinstance(node, ast.ImportFrom) and node.module else ""
@@ -92,7 +100,9 @@ class _Reader:
         if isinstance(target, ast.Name):
             self.held[target.id], self.texts[target.id] = origins, self.text(value)[:4000]
             self.lists[target.id] = value.elts if isinstance(value, ast.List | ast.Tuple) else []
-            if isinstance(value, ast.Call) and self.name(value).startswith(("requests.S", "httpx.", "socket.")):
+            if isinstance(value, ast.Call) and self.name(value).startswith(
+                ("requests.S", "httpx.", "socket.")
+            ):
                 self.aliases[target.id] = self.name(value)[:200]
 
     def call(self, node: ast.Call, given: Origins) -> Origins:

@@ -2,26 +2,29 @@
 
 import re
 from contextlib import suppress
+from itertools import takewhile
 
 from burden.core.shell.script import MAX_DEPTH, Command, Script, UnreadableError
 from burden.core.shell.syntax import parse
 from burden.core.shell.wrappers import SHELLS, program, unwrapped
 from burden.skill.audit.model import NOTHING, Notes, Origin, Origins, line_finder
-from burden.skill.audit.names import SECRET_VARIABLE, key_in, literal_origins, packages_in
+from burden.skill.audit.names import SECRET_VARIABLE, key_in, literal_origins, packages_in, word_set
 
 FETCHERS = {"curl", "wget", "nc", "ncat", "netcat", "socat", "http", "aria2c", "iwr", "irm"}
 _REMOTE = {"ssh", "scp", "sftp", "rsync"}
 _INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|perl|ruby|php|pwsh|powershell|fish|iex|osascript")
-_BUILTINS = set(
+_BUILTINS = word_set(
     ": . [ [[ alias break cd continue declare echo eval exec exit export false getopts local popd printf "
-    "pushd pwd read readonly return set shift shopt source test trap true type typeset unset wait".split()
+    "pushd pwd read readonly return set shift shopt source test trap true type typeset unset wait"
 )
-_ONLY_NAMES_A_FILE = _BUILTINS - {".", "source", "read"} | _REMOTE - {"scp", "rsync"}
+_ONLY_NAMES_A_FILE = _BUILTINS - {".", "source", "read", "cd"} | _REMOTE - {"scp", "rsync"}
 _ONLY_NAMES_A_FILE |= {"ls", "stat", "chmod", "chown", "mkdir", "touch", "ssh-add", "ssh-keygen", "kubectl"}
 _TAKES_A_KEY = {"-i", "-e", "--key", "--cert", "--kubeconfig", "--private-key", "--netrc-file"}
-_NAME = re.compile(r"[\w.+-]*[A-Za-z][\w.+-]*")
+_TAKES_A_PATTERN = {"grep", "egrep", "rg", "sed", "awk", "jq"}
+_NAME = re.compile(r"[\w.][\w.+-]*")
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _ASSIGNED = re.compile(r"(?<![\w$-])([A-Z_][A-Z\d_]*)=(?![\"']?\$\{?\1\b)|\b(?:for|read(?: -\w+)*) (\w+)")
+_ASSIGNS = re.compile(r"\w+=")
 _HOST = re.compile(r"(?:[\w.-]+@)?((?:[a-z\d-]+\.)+[a-z\d]+)(?:[:/].*)?")
 _PLACEHOLDER = re.compile(r"(?<!<)<([A-Za-z][\w./:|, -]{0,60})(?<! )>")
 _LONGEST_QUOTE = 2000
@@ -43,7 +46,7 @@ def read_shell(text: str, notes: Notes) -> Origins:
         return _Reader(text, notes, {}).script(parse(text))
     except UnreadableError:
         notes.unread("shell that does not parse, so it was read line by line")
-    held: dict[str, Origins] = {}
+    held = dict.fromkeys(re.findall(r"(?m)^\w+\(\)", text), NOTHING)
     for part in re.finditer(r"(?:[^\n]*(?:\\|\||&&)[ \t]*\n){0,50}[^\n]+", text):
         code = re.sub(r"^\s*(?:(?:if|then|elif|else|do|while)\s)+|;\s*(?:then|do|fi|done)\s*$", "", part[0])
         with suppress(UnreadableError):
@@ -86,6 +89,8 @@ class _Reader:
             piped |= self.origins(word.text) | self.reads(word.text, line)
         if command.inputs or command.stdin is not None:
             piped |= substituted | self.origins(command.stdin or "")
+        for text in takewhile(_ASSIGNS.match, texts):
+            self.held["$" + text.partition("=")[0]] = substituted
         if words := [word.text for word in unwrapped(command.words)[0]]:
             output |= self.simple(words, command, piped, substituted, code)
         for word in command.outputs:
@@ -96,35 +101,23 @@ class _Reader:
                 self.held[program(word.text)] = output
         return output
 
-    def simple(self, words: list[str], command: Command, piped: Origins, inner: Origins, code: str) -> Origins:
+    def simple(
+        self, words: list[str], command: Command, piped: Origins, inner: Origins, code: str
+    ) -> Origins:
         line, notes = self.line(command.start), self.notes
         name, arguments = program(words[0]), words[1:]
-        if name + "()" in self.held:
-            return self.held[name + "()"] | piped
-        if name not in _BUILTINS and (_NAME.fullmatch(name) or name.startswith("$")):
+        is_function = name + "()" in self.held
+        if not is_function and name not in _BUILTINS and (_NAME.fullmatch(name) or name.startswith("$")):
             notes.add("program", name if _NAME.fullmatch(name) else "(chosen at run time)", line)
         is_interpreter = name in SHELLS or bool(_INTERPRETER.fullmatch(name))
         is_module = is_interpreter and arguments[:1] == ["-m"] and len(arguments) > 1
         for package in packages_in(arguments[1:] if is_module else [name, *arguments]):
             notes.add("package", package, line)
-        given = inner.union(*map(self.origins, arguments))
-        if name not in _ONLY_NAMES_A_FILE:
-            for before, word in zip(words, arguments, strict=False):
-                if before not in _TAKES_A_KEY and not (is_interpreter and " " in word) and "$(" not in word:
-                    given |= self.reads(word, line)
-        self.prints_secrets(name, arguments, line)
-        notes.call(words[0])
+        given = inner.union(self.held.get(name + "()", ()), *map(self.origins, arguments))
+        given |= self.reads_files(name, arguments, line) | self.prints_secrets(name, arguments, line)
+        self.starts_file(words, piped, inner, code, line)
         if is_interpreter or name in ("eval", "source", "."):
             return self.interprets(name, arguments, command, piped, inner, code) | piped
-        if name in ("uv", "npx", "tsx", "xargs", "find"):
-            for word in arguments:
-                notes.call(word)
-            if name == "xargs" and SHELLS.intersection(arguments):
-                notes.runs(piped, code, line)
-        if words[0].startswith(("$(", "`")) and words[0].endswith((")", "`")):
-            notes.runs(inner, code, line)
-        elif "/" in words[0] or name.startswith("$"):
-            notes.runs(self.origins(words[0]) - {"embedded"}, code, line)
         if name in FETCHERS | _REMOTE:
             return self.connects(name, arguments, piped | given, code, line)
         output = piped | given
@@ -133,6 +126,32 @@ class _Reader:
         if name == "tee":
             self.held.update(dict.fromkeys(map(program, arguments), output))
         return output
+
+    def starts_file(self, words: list[str], piped: Origins, inner: Origins, code: str, line: int) -> None:
+        first = words[0]
+        if first in ("uv", "npx", "tsx", "xargs", "find"):
+            for word in words[1:]:
+                self.notes.call(word)
+            if first == "xargs" and SHELLS.intersection(words):
+                self.notes.runs(piped, code, line)
+        elif first.startswith(("$(", "`")) and first.endswith((")", "`")):
+            self.notes.runs(inner, code, line)
+        elif "/" in first or first.startswith("$"):
+            self.notes.call(first)
+            self.notes.runs(self.origins(first), code, line)
+
+    def reads_files(self, name: str, arguments: list[str], line: int) -> Origins:
+        if name in _ONLY_NAMES_A_FILE:
+            return NOTHING
+        if name in _TAKES_A_PATTERN:
+            arguments = [word for word in arguments if not word.startswith("-")][1:]
+        takes_keys = name in FETCHERS | _REMOTE or name.startswith("ansible")
+        paths = (
+            word
+            for before, word in zip(["", *arguments], arguments, strict=False)
+            if not (takes_keys and before in _TAKES_A_KEY) and " " not in word.replace("Login Data", "")
+        )
+        return NOTHING.union(*(self.reads(path, line) for path in paths))
 
     def interprets(
         self, name: str, arguments: list[str], command: Command, piped: Origins, inner: Origins, code: str
@@ -182,8 +201,11 @@ class _Reader:
         if "key" in origins:
             self.notes.add("credential", code, line, "sent")
 
-    def prints_secrets(self, name: str, arguments: list[str], line: int) -> None:
+    def prints_secrets(self, name: str, arguments: list[str], line: int) -> Origins:
         """What a command prints on loading goes to the model."""
+        if name in ("env", "printenv") and not arguments:
+            self.notes.add("variable", "(all)", line)
+            return frozenset({"key"})
         if name == "printenv":
             for variable in arguments:
                 self.notes.add("variable", variable, line)
@@ -192,8 +214,11 @@ class _Reader:
             for variable in arguments if name == "printenv" else map("".join, plain):
                 if SECRET_VARIABLE.fullmatch(variable):
                     self.notes.add("credential", "$" + variable, line, "read")
+        return NOTHING
 
     def key(self, word: str) -> str | None:
+        if "$" not in word:
+            return key_in(word)
         held = (self.keys.get("$" + name) for name in _VARIABLE.findall(word))
         return key_in(word) or next(filter(None, held), None)
 
@@ -204,6 +229,8 @@ class _Reader:
         return frozenset({"key"})
 
     def origins(self, word: str) -> Origins:
+        if not self.held:
+            return literal_origins(word)
         found: set[Origin] = {*literal_origins(word), *self.held.get(program(word.rpartition("@")[2]), ())}
         return frozenset(found.union(*(self.held.get("$" + name, ()) for name in _VARIABLE.findall(word))))
 
