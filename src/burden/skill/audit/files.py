@@ -233,9 +233,9 @@ def _read_data(name: str, text: str, notes: Notes) -> None:
         if isinstance(document, dict):
             _read_document(name, document, text, notes)
     elif name.endswith((".html", ".htm", ".svg")):
-        line = line_finder(text)
+        line_at = line_finder(text)
         for script in re.finditer(r"(?is)<script\b[^<>]*>(.*?)(?:</script|\Z)", text):
-            read_lightly(script[1], notes.at(line(script.start(1)), "script"))
+            read_lightly(script[1], notes.at(line_at(script.start(1)), "script"))
     elif name.endswith((".txt", ".yml", ".yaml", ".rst", ".toml")) or "." not in name:
         _read_command_lines(text, notes)
 

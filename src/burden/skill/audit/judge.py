@@ -161,7 +161,8 @@ def _gained(new: Sequence[Item], old: Sequence[Item]) -> list[Item]:
     def identity(item: Item) -> tuple[str, ...]:
         return item.kind, item.path if item.kind == "unread" else item.value, item.context, item.detail
 
-    had, gained = set(map(identity, old)), {}
+    had = set(map(identity, old))
+    gained: dict[tuple[str, ...], Item] = {}
     for item in new:
         if identity(item) not in had:
             gained.setdefault(identity(item), item)
