@@ -18,6 +18,7 @@ from burden.skill.audit.names import PACKAGE_MANAGERS, read_names, word_set
 from burden.skill.audit.python import read_python
 from burden.skill.audit.shell import FETCHERS, read_shell
 from burden.skill.layout import SKILL_FILE
+from burden.skill.structure.commands import load_matches
 from burden.skill.structure.frontmatter import parse_skill_file
 from burden.skill.structure.hidden_text import hidden_text_in
 
@@ -42,8 +43,6 @@ _COMMANDS = (
         "python python3 node git gh docker kubectl aws az gcloud sudo cat echo eval source ssh scp make rm"
     )
 )
-# As Claude Code finds them: anywhere in the body, even in a code block or a comment.
-_ON_LOAD = re.compile(r"```!\s*((?s:.*?))```|!(?<!\S!)`([^`]+)`")
 _INTO_A_PROGRAM = re.compile(r"\| *(?:sudo )?(?:(?:ba|z)?sh\b|python3?(?= *(?:[.`\n]|\Z))|curl [^\n`]*)")
 _CONCEALED = re.compile(
     r"(?is)<!--(.*?)(?:-->|\Z)|(<(?:script|style|template)\b.*|<\w[^<>]*?(?:\shidden\b|display\s*:\s*none"
@@ -116,9 +115,9 @@ def _read_page(text: str, notes: Notes) -> None:
     is_loaded = name.lower() == SKILL_FILE.lower() or "commands" in folders
     if is_loaded or "agents" in folders or ".agent." in name:
         _read_frontmatter(text, notes)
-    for command in _ON_LOAD.finditer(text) if is_loaded and ("!`" in text or "`!" in text) else ():
-        at = command.lastindex or 0
-        _read_automatic("on-load", command[at], notes.at(line(command.start(at)), "on-load"))
+    for command in load_matches(text) if is_loaded else ():
+        start = command.end(1) - len(command[1].lstrip())
+        _read_automatic("on-load", command[1].strip(), notes.at(line(start), "on-load"))
     _read_pipes_in_prose(text, notes)
     if len(text) > limits.MARKDOWN_CHARACTERS:
         notes.add("unread", "a page too long to parse, so it was only searched", None, "code")

@@ -14,8 +14,8 @@ FETCHERS = {"curl", "wget", "nc", "ncat", "netcat", "socat", "http", "aria2c", "
 _REMOTE = {"ssh", "scp", "sftp", "rsync"}
 _INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|perl|ruby|php|pwsh|powershell|fish|iex|osascript")
 _BUILTINS = word_set(
-    ": . [ [[ alias break cd command continue declare echo eval exec exit export false getopts local popd printf "
-    "pushd pwd read readonly return set shift shopt source test trap true type typeset unset wait"
+    ": . [ [[ alias break cd continue declare echo eval exec exit export false getopts local popd printf "
+    "pushd pwd read readonly return set shift shopt source test trap true type typeset unset wait command"
 )
 _ONLY_NAMES_A_FILE = _BUILTINS - {".", "source", "read", "cd"} | _REMOTE - {"scp", "rsync"}
 _ONLY_NAMES_A_FILE |= {"ls", "stat", "chmod", "chown", "mkdir", "touch", "ssh-add", "ssh-keygen", "kubectl"}

@@ -46,7 +46,7 @@ def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
-def load_commands(text: str, body_line: int) -> Iterator[LoadCommand]:
+def load_matches(text: str, most: int | None = None) -> Iterator[re.Match[str]]:
     """As Claude Code finds them. It blanks a code span in single backticks, and knows no other Markdown."""
     if "!`" not in text and "```!" not in text:
         return
@@ -55,8 +55,13 @@ def load_commands(text: str, body_line: int) -> Iterator[LoadCommand]:
         return span[0] if text[span.start() - 1] in "!`" else f"`{' ' * (len(span[0]) - 2)}`"
 
     inline = re.finditer(r"(?<!\S)!`([^`]+)`", re.sub(r"`[^`\n]+`", blank, text))
+    yield from islice(inline, most)
+    yield from islice(re.finditer(r"(?s)```!(.*?)```", text), most)
+
+
+def load_commands(text: str, body_line: int) -> Iterator[LoadCommand]:
     pieces = None
-    for found in (*islice(inline, _MOST), *islice(re.finditer(r"(?s)```!(.*?)```", text), _MOST)):
+    for found in load_matches(text, _MOST):
         command, line = found[1].strip(), line_at(text, found.start())
         if command and line >= body_line:
             pieces = _code(text) if pieces is None else pieces
