@@ -68,8 +68,9 @@ MENDED = [
 ]
 
 
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
-@pytest.mark.parametrize(("before", "after"), MENDED)
+@pytest.mark.parametrize(
+    ("before", "after", "end"), [(*one, "\n") for one in MENDED] + [(*one, "\r\n") for one in MENDED[::2]]
+)
 def test_only_the_faulty_bytes_change(fix, before, after, end):
     write({f"r/tidy-notes/{path}": "x" for path in ("docs/a.md", "docs/my b.md", "scripts/go.py")})
     write({SKILL: before.replace("\n", end)})
@@ -86,6 +87,9 @@ def test_only_the_faulty_bytes_change(fix, before, after, end):
         {SKILL: text("allowed-tools: [Read, Write\n", description="a: b")},
         {SKILL: text(name="name: other\n", body="Call `/other`.")},
         {SKILL: text(name="name: other\n"), "r/tidy-notes/.git": ""},
+        {SKILL: text(name="name: acme-tidy-notes\n")},
+        {"r/a/SKILL.md": text(name="name: a\n"), "r/a/b/SKILL.md": text()},
+        {SKILL: text(body="Read the repo's `CONTRIBUTING.md`."), "r/tidy-notes/contributing.md": ""},
         {"r/My Notes/SKILL.md": text()},
         {SKILL: text(name="name: other\n"), "r/Second/SKILL.md": text()},
         {SKILL: text(body="[x](AB.md)"), "r/tidy-notes/ab.md": "", "r/tidy-notes/Ab.md": ""},

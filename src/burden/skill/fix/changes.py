@@ -129,7 +129,8 @@ def _changes(
             old = Content(tree.read(path), stat.S_IMODE((root / path).lstat().st_mode))
         except InputError:
             continue
-        new, codes, done = old, [], set()
+        codes: list[str] = []
+        new, done = old, set()
         while fault := next((one for one in found[path] if one not in done), None):
             done.add(fault)
             if (mended := _mended(new, fault[0], fault[1] or 1, path, tree)) != new:
@@ -174,12 +175,16 @@ def _mended(content: Content, code: str, line: int, path: str, tree: Tree) -> Co
 
 
 def _with_folder_name(data: bytes, tree: Tree) -> bytes:
-    """Another good name stays if the skill is called by it, or if a clone or a download named the folder."""
+    """Another good name stays if the skill is called by it, or if the folder's may be the wrong one."""
     folder, name = name_of(tree.root), identity_of(parse_skill_file(data).fields).name
     if not is_valid_name(folder) or tree.root.resolve().name != folder:
         return data
     if name and re.sub(r"[\W_]+", "", name).lower() != folder.replace("-", ""):
         if folder.startswith(f"{name}-") and folder.endswith(("-main", "-master")):
+            return data
+        # A folder `setup` in a family of skills is no better name than `search-setup`.
+        is_nested = any((one / SKILL_FILE).is_file() for one in tree.root.resolve().parents)
+        if is_nested or set(folder.split("-")) < set(re.split(r"[\W_]+", name.lower())):
             return data
         if os.path.lexists(tree.root / ".git") or (is_valid_name(name) and _is_called(name, tree)):
             return data

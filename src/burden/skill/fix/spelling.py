@@ -10,6 +10,8 @@ from burden.skill.structure.references import links, mentions
 from burden.skill.structure.references.bundle import PathIndex
 
 _BEFORE_A_LINK = r"""(?:\]\(\s*<?|\]:\s*<?|(?i:href|src)\s*=\s*["']?)"""
+_IN_ANY_PROJECT = r"(?:README|CONTRIBUTING|CHANGELOG|SECURITY|LICENSE|AGENTS|CLAUDE|GEMINI|CODE_OF_CONDUCT)\."
+"""In prose, these may well mean the project's file, and not the skill's own of that name."""
 
 
 def respelled(data: bytes, path: str, paths: PathIndex) -> bytes:
@@ -40,6 +42,8 @@ def _edits(document: Document, path: str, paths: PathIndex) -> Iterator[tuple[in
     samples = [range(p.start, p.end) for p in pieces if p.language in ("markdown", "md", "mdx")]
     for mention in mentions.missing_paths(paths, path, document.source):
         if mention.is_output or any(mention.start in span for span in samples):
+            continue
+        if re.match(_IN_ANY_PROJECT, mention.written):
             continue
         if right := _spelled(mention.written, mention.places, paths):
             yield document.line(mention.start), r"(?<![\w./-])" + _whole(mention.written), right
