@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Iterable
+from functools import cache, partial
 
 from burden.core.findings import Finding, by_severity
 
@@ -11,11 +12,12 @@ def one_per_cause(findings: Iterable[Finding], skills: Collection[str]) -> list[
 
     `skills` are folders. Each keeps its own finding, so that none fails without a reason.
     """
+    owner = cache(partial(_owner, skills=skills))
     groups: dict[object, list[Finding]] = {}
     # A skill within a skill has its files judged twice, each time from its own root.
     distinct = {finding._replace(cause=None): finding for finding in findings}
     for index, finding in enumerate(distinct.values()):
-        key = (finding.code, finding.cause, _owner(finding.path, skills)) if finding.cause else index
+        key = (finding.code, finding.cause, owner(finding.path)) if finding.cause else index
         groups.setdefault(key, []).append(finding)
     merged = []
     for group in map(by_severity, groups.values()):

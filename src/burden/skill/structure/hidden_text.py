@@ -17,6 +17,7 @@ _TAG_START = b"\xf3"  # One byte is found far faster than two.
 _TAGS = rb"\xf3\xa0[\x80\x81][\x80-\xbf](?>(?:\xf3\xa0[\x80\x81][\x80-\xbf])*)"
 _RIGHT_TO_LEFT_OPENERS = "\u202b\u2067"
 _DIRECTION_CONTROLS = rb"\xe2(?:\x80[\xab\xad\xae]|\x81\xa7)"
+_LAST_BYTES_OF_CONTROLS = b"\xab\xad\xae\xa7"
 
 _BLACK_FLAG = "\U0001f3f4".encode()
 _FLAG_TAGS = {
@@ -44,6 +45,8 @@ def _tags(data: bytes) -> Iterator[tuple[int, str]]:
 
 
 def _direction_controls(data: bytes) -> Iterator[tuple[int, str]]:
+    if not any(last in data for last in _LAST_BYTES_OF_CONTROLS):
+        return
     for match in re.finditer(_DIRECTION_CONTROLS, data):
         control = match[0].decode()
         # Arabic and Hebrew need embeddings and isolates. Without such letters they only reorder the line.

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 _INLINE = re.compile(r"\]\((?!https?:|#)(?:([^\s()<>\\&]++)\))?")
 _DEFINITION = r"\]:\s*+(?!https?:|#)(?=<|[^\s./]{0,200}+[./]\S)"
-_ATTRIBUTE = (
-    r"""(?i)<(?:a|img|source|video|audio)\s(?:[^<>]{0,500}?\s)?(?:href|src)\s*=\s*"""
+_TAG = r"(?i)<(?:a|img|source|video|audio)\s"
+_ATTRIBUTE = _TAG + (
+    r"""(?:[^<>]{0,500}?\s)?(?:href|src)\s*=\s*"""
     r"""(?:"([^"<>]*+)"|'([^'<>]*+)'|([^\s"'<>]++))"""
 )
 _MACHINE_PATH = r"file:|~/|[A-Za-z]:[/\\]|/(?:Users|home|root|etc|usr|opt|var|tmp|mnt|Volumes)/"
@@ -43,7 +44,9 @@ def may_miss(bundle: PathIndex, source: str, text: str) -> bool:
             line = text[max(0, definition.start() - 1000) : definition.start()].rpartition("\n")[2]
             if line.lstrip(" \t>-*").startswith("[") or "[" not in line:
                 return True
-    return "<" in text and any(miss(bundle, source, target) for target, _ in _html_links(text))
+    if "<" not in text or not re.search(_TAG, text):
+        return False
+    return any(miss(bundle, source, target) for target, _ in _html_links(text))
 
 
 def destinations(piece: "Piece") -> Iterator[tuple[str, int]]:

@@ -5,7 +5,7 @@ Every look around a path is bounded, which keeps the time linear.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from burden.skill.plugin import ROOT_VARIABLE
@@ -81,7 +81,9 @@ class Mention(NamedTuple):
         return is_script and bool(is_told or (in_shell and re.search(_COMMAND_START, self.before)))
 
 
-def missing_paths(bundle: PathIndex, source: str, text: bytes) -> Iterator[Mention]:
+def missing_paths(
+    bundle: PathIndex, source: str, text: bytes, is_in_link: Callable[[int], bool] = lambda _: False
+) -> Iterator[Mention]:
     yield from _miscased_names(bundle, source, text)
     may_name_plugin = ROOT_VARIABLE.encode() in text
     for match in _FROM_FIRST_SLASH.finditer(text):
@@ -96,6 +98,8 @@ def missing_paths(bundle: PathIndex, source: str, text: bytes) -> Iterator[Menti
             continue
         lead = text[max(0, match.start() - _LINE_REACH) : match.start()].rpartition(b"\n")[2]
         before = lead.rstrip(_NAME_BYTES)
+        if before.endswith(b"](") and is_in_link(match.start()):
+            continue
         written = (lead[len(before) :] + tail).decode()
         words = before.decode(errors="ignore")
         found = _locate(bundle, source, written, words)
@@ -110,18 +114,16 @@ def missing_paths(bundle: PathIndex, source: str, text: bytes) -> Iterator[Menti
 
 def _miscased_names(bundle: PathIndex, source: str, text: bytes) -> Iterator[Mention]:
     """`FORMS.md` for `forms.md`. Any other bare name may be the user's."""
-    good = set()
     for match in re.finditer(rb"\.md\b", text):
         lead = text[max(0, match.start() - _LINE_REACH) : match.start()]
         before = lead.rstrip(_NAME_BYTES)
-        if before.endswith(b"/") or (name := lead[len(before) :].decode() + ".md") in good:
+        if before.endswith(b"/"):
             continue
-        good.add(name)
+        name = lead[len(before) :].decode() + ".md"
         if name in bundle.paths or name.lower() in _NAMES_IN_EVERY_PROJECT:
             continue
         places = bundle.places(name, source)
         if not bundle.holds(places) and bundle.respelled(places):
-            good.remove(name)
             yield Mention(name, places, match.start(), False, "", "")
 
 

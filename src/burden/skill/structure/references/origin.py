@@ -63,11 +63,10 @@ def names_own_folder(bundle: PathIndex, written: str) -> bool:
 
 def _may_have_template(source: bytes) -> bool:
     """False spares a second parse. An underlined heading may be any line, so it counts."""
-    for line in map(bytes.lower, re.findall(rb"#[ \t].*", source)):
-        if b"template" in line or (
-            re.search(rb"output|report|response", line) and re.search(rb"format|structure|[xs]ample", line)
-        ):
-            return True
+    headings = b"\n".join(re.findall(rb"#[ \t].*", source)).lower()
+    subjects = re.findall(rb"(?m)^.*?(?:output|report|response).*", headings)
+    if b"template" in headings or re.search(rb"format|structure|[xs]ample", b"\n".join(subjects)):
+        return True
     return re.search(rb"\n(?<!\n\n)[ \t>]*+[=-]++[ \t]*+(?:\n|\Z)", source) is not None
 
 

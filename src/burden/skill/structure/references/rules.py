@@ -67,7 +67,7 @@ class _DocumentJudge:
 
     def mention_findings(self) -> Iterator[Finding]:
         missing = sorted(
-            mentions.missing_paths(self.bundle, self.path, self.document.source),
+            mentions.missing_paths(self.bundle, self.path, self.document.source, self._is_in_link),
             key=lambda mention: mention.start,
         )
         by_place: dict[str, list[mentions.Mention]] = {}
@@ -96,9 +96,8 @@ class _DocumentJudge:
     def _link_severity(self, miss: links.Miss, line: int) -> Severity | None:
         if self.bundle.respelled(miss.places):
             return "error"
-        if not origin.names_own_folder(self.bundle, miss.written) and (
-            self.is_copied or self.output_templates.hold(line, miss.written)
-        ):
+        is_from_elsewhere = self.is_copied or self.output_templates.hold(line, miss.written)
+        if is_from_elsewhere and not origin.names_own_folder(self.bundle, miss.written):
             if self.bundle.escapes(miss.places[0]):
                 return None
             if not any(map(self.bundle.is_left_out, miss.places)):
@@ -144,6 +143,10 @@ class _DocumentJudge:
             return "warning"
         is_copied = self.is_copied and not self.bundle.namesake(mention.places[0])
         return "warning" if is_copied or self.checkout.may_hold(mention.places[0]) else "error"
+
+    def _is_in_link(self, offset: int) -> bool:
+        piece = self._piece_at(offset)
+        return piece is not None and piece.kind == "link"
 
     def _piece_at(self, offset: int) -> "Piece | None":
         """The outermost of the last few: a link's text may hold images."""
