@@ -119,3 +119,41 @@ def test_description_that_the_host_cuts_is_a_warning(run, on_claude, length, war
     path = on_claude.root / "SKILL.md"
     path.write_text(path.read_text().replace("description: ", "description: " + "word " * (length // 6)))
     assert bool(run(on_claude).findings("DESCRIPTION-TRUNCATED")) is warned
+
+
+def add_to_body(skill, text):
+    with (skill.root / "SKILL.md").open("a") as body:
+        body.write(f"\n{text}\n")
+
+
+def test_real_body_is_loaded_and_the_command_that_stopped_it_is_named(run, on_claude):
+    add_to_body(on_claude, "```markdown\nOwner: !`no-such-program`\n```")
+    (host,) = run(on_claude).json["portability"]
+    assert host["status"] == "unsupported"
+    assert "`no-such-program` (SKILL.md:20)" in host["notes"][0]
+
+
+def test_what_the_body_asks_of_a_host_is_probed(run, quick):
+    add_to_body(quick, 'Notes: !`cat notes.txt`\n\nRun `python3 "${CLAUDE_SKILL_DIR}/scripts/tool.py"`.')
+    quick.suite["hosts"] = {"targets": ["claude-code", "api"]}
+    claude, api = run(quick).json["portability"]
+    assert (claude["missing"], api["missing"]) == (
+        [],
+        ["extension:CLAUDE_SKILL_DIR", "extension:load-commands"],
+    )
+
+
+def test_unset_variable_and_missing_run_bit_are_named(run, on_claude):
+    add_to_body(on_claude, "```sh\npython3 $SKILL_DIR/scripts/tool.py\n./scripts/count.py notes.txt\n```")
+    (host,) = run(on_claude).json["portability"]
+    assert host["missing"] == ["script-execution", "extension:SKILL_DIR"]
+    assert "`$SKILL_DIR/scripts/tool.py` (SKILL.md:20)" in host["notes"][0]
+    assert "scripts/count.py, which has no run bit" in host["notes"][1]
+
+
+def test_byte_order_mark_that_stopped_the_skill_is_named(run, quick):
+    file = quick.root / "SKILL.md"
+    file.write_text(file.read_text(), encoding="utf-8-sig")
+    quick.suite["hosts"] = {"targets": ["codex"]}
+    (host,) = run(quick).json["portability"]
+    assert (host["status"], "byte order mark" in host["notes"][0]) == ("unsupported", True)

@@ -249,7 +249,8 @@ def test_upload_has_a_limit(burden, tmp_path, files, errors):
     ("text", "fires"),
     [
         ("Run `./scripts/count.py`.", True),
-        ("Use `scripts/count.py --all`.", True),
+        ("Use `./scripts/count.py --all`.", True),
+        ("| `scripts/count.py --all` | Counts all |", False),
         ('```bash\ncd x && A=1 "{baseDir}/scripts/count.py" a\n```', True),
         ("See `./scripts/count.py`, or [it](./scripts/count.py).", False),
         ("```\nscripts/count.py - counts\nscripts/count.py  # counts\n```", False),

@@ -11,9 +11,8 @@ from burden.capture.trial import Agent, Trial
 from burden.skill import contents
 from burden.skill.evidence.gaps import blocked, untested
 from burden.skill.evidence.model import Host, Hosts, NotProbed, Requirements
-from burden.skill.plugin import ROOT_VARIABLE, uses_plugin_root
 from burden.skill.run.agent_trials import AgentTrials
-from burden.skill.run.probes import probe_trials, read_probes
+from burden.skill.run.probes import needs_of_body, probe_trials, read_probes
 from burden.skill.run.tested_skill import Blocked
 
 _DID_NOT_RUN = "Its probe did not run to the end."
@@ -25,7 +24,7 @@ def host_evidence(harness: AgentTrials) -> Hosts:
     probed = [result for result in results if isinstance(result, Host)]
     wanted, installed = harness.tested.loaded.suite.hosts, harness.tested.installed
     # Read off the skill's files, so that its author cannot understate them.
-    extensions = wanted.extensions + [ROOT_VARIABLE] * bool(probed and uses_plugin_root(installed))
+    extensions = wanted.extensions + (needs_of_body(installed) if probed else [])
     needs = Requirements(bool(contents.companions(installed)), bool(contents.scripts(installed)), extensions)
     not_probed = [result for result in results if isinstance(result, NotProbed)]
     headings = msgspec.to_builtins(harness.tested.loaded.suite.contracts)

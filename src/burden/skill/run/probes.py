@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -11,6 +12,8 @@ from burden.capture import hosts
 from burden.capture.agents import scripted
 from burden.capture.scripted import Step
 from burden.capture.trial import Agent, Blob, Record, Skill, Trial
+from burden.core.findings import Rule
+from burden.core.tree import Tree
 from burden.skill import contents
 from burden.skill.evidence.gaps import HOST_CONTROL_FAILED, blocked
 from burden.skill.evidence.model import Gap, Host, Layer
@@ -26,13 +29,20 @@ from burden.skill.layout import SKILL_FILE
 from burden.skill.plugin import ROOT_VARIABLE, uses_plugin_root
 from burden.skill.run.agent_trials import BODY_MARK, AgentTrials
 from burden.skill.run.tested_skill import READS_PATHS, with_paths_met
+from burden.skill.structure import hosts as predictions
+from burden.skill.structure.commands import PathVariable, load_commands, path_variables
 from burden.skill.structure.frontmatter import read_skill_file
+from burden.skill.structure.read import markdown_texts
+from burden.skill.structure.references.bundle import read_text_of
+from burden.skill.structure.secrets import redact
 
 _COMPANION, _SCRIPT = "references/burden-probe.md", "scripts/burden-probe.sh"
 _MARK = "burden-mark-of-"
 _ITSELF, _PLAIN = "the skill itself", "a skill with no extension"
 _BODY = f"{BODY_MARK} all=$ARGUMENTS; named=$first; effort=${{CLAUDE_EFFORT}};"
 _FILLED_IN = {"all": "all=Hello;", "named": "named=Hello;", "effort": "effort=low;"}
+_LOAD_COMMANDS = "load-commands"
+"""What a host must have if the body runs a command on loading."""
 
 
 class ExtensionProbe(NamedTuple):
@@ -142,8 +152,23 @@ def probe_trials(harness: AgentTrials, agent: Agent) -> dict[str, Trial]:
     steps = Step(read=f"{folder}/{_COMPANION}"), Step(shell=shlex.join(["sh", f"{folder}/{_SCRIPT}"]))
     labels = [name for name in _required_extensions(harness) if name in _EXTENSIONS]
     labels += [_PLAIN] if _blocking_field(harness, agent) else []
-    itself = _load_trial(harness, agent, _with_marks(harness), *steps)
+    view = _view(harness.tested.installed)
+    itself = _load_trial(harness, agent, _with_marks(harness, view), *steps)
+    marks = {f"variable {n}": f"{_MARK}variable-{n}=/" for n, _ in enumerate(_variables(view))}
+    itself = replace(itself, look_for=itself.look_for | marks | {_LOAD_COMMANDS: f"{_MARK}the-command"})
+    if any(load_commands(view.text, view.file.body_line)):
+        # They are written for a user's project, so they get the programs and files that a task would.
+        itself = replace(itself, **harness.commands.environment._asdict())
+        for task in harness.suite.tasks[:1]:
+            itself = replace(itself, **harness.commands.start(task)._asdict())
     return {_ITSELF: itself} | {label: _extension_trial(harness, agent, label) for label in labels}
+
+
+def needs_of_body(tree: Tree) -> list[str]:
+    """What the instructions ask of a host, though no field declares it."""
+    view = _view(tree)
+    names = [use.name for use in _variables(view)] + [_LOAD_COMMANDS] * _has_load_command(view)
+    return list(dict.fromkeys([ROOT_VARIABLE] * uses_plugin_root(tree) + names))
 
 
 def read_probes(harness: AgentTrials, agent: Agent, records: dict[str, Record]) -> Host:
@@ -165,6 +190,16 @@ def read_probes(harness: AgentTrials, agent: Agent, records: dict[str, Record]) 
             notes.append(
                 f"{agent.host} does not itself fill in `${{{ROOT_VARIABLE}}}`, which the skill uses."
             )
+    view = _view(tree)
+    unfilled = [use for n, use in enumerate(_variables(view)) if f"variable {n}" not in seen]
+    supported += [use.name for use in _variables(view) if all(use.name != one.name for one in unfilled)]
+    notes += [f"{agent.host} does not fill in `{use.written}` ({use.path}:{use.line})." for use in unfilled]
+    if _LOAD_COMMANDS in seen:
+        supported.append(_LOAD_COMMANDS)
+    else:
+        notes += _predicted(view, agent, predictions.HOST_SKIPS_COMMAND)
+    unstartable = _predicted(view, agent, predictions.SCRIPT_NOT_EXECUTABLE, predictions.SCRIPT_CANNOT_START)
+    notes += unstartable
     if not loads:
         is_the_field = _PLAIN in records and _loads(records[_PLAIN])
         notes = [f"On {agent.host}, {_blocking_field(harness, agent)}"] if is_the_field else []
@@ -172,7 +207,7 @@ def read_probes(harness: AgentTrials, agent: Agent, records: dict[str, Record]) 
         agent.host,
         loads_core_skill=loads,
         preserves_companion_files="companion" in seen and ("files" in seen or "script" not in seen),
-        runs_bundled_scripts="script" in seen,
+        runs_bundled_scripts="script" in seen and not unstartable,
         supported_extensions=list(dict.fromkeys(supported)) if loads else [],
         unverified_extensions=[
             name for name in asked if name not in effects or (name == _HINT and not effects[name])
@@ -209,7 +244,36 @@ def _blocking_field(harness: AgentTrials, agent: Agent) -> str | None:
         )
     if off and not harness.skill.user_invocable:
         return f"`{off[0]}` hides the skill from the model, and `user-invocable` from the user. Remove one."
+    view = _view(tree)
+    if causes := _predicted(view, agent, predictions.HOST_ENCODING, predictions.HOST_REFUSES):
+        return causes[0]
+    commands = list(load_commands(view.text, view.file.body_line))
+    if commands and agent.host == predictions.CLAUDE_CODE:
+        places = ", ".join(f"`{one.command}` ({SKILL_FILE}:{one.line})" for one in commands)
+        return redact(
+            f"a command that fails on loading stops the skill, and it runs {places}. Move an example out of "
+            f"{SKILL_FILE}. A real command has the files of the suite's first task, and no network."
+        )
     return None
+
+
+def _view(tree: Tree) -> predictions.HostView:
+    markdown = markdown_texts(tree, partial(read_text_of, tree))
+    return predictions.read_host_view(tree, read_skill_file(tree), markdown)
+
+
+def _predicted(view: predictions.HostView, agent: Agent, *rules: Rule) -> list[str]:
+    codes = [rule.code for rule in rules]
+    found = (one for one in predictions.predict(view, [agent.host]) if one.code in codes)
+    return [redact(f"{one.path}{f':{one.line}' if one.line else ''}: {one.message}") for one in found]
+
+
+def _variables(view: predictions.HostView) -> list[PathVariable]:
+    return list(path_variables(view.tree, view.markdown))
+
+
+def _has_load_command(view: predictions.HostView) -> bool:
+    return any(not one.is_example for one in load_commands(view.text, view.file.body_line))
 
 
 def _required_extensions(harness: AgentTrials) -> list[str]:
@@ -262,14 +326,23 @@ def _extension_trial(harness: AgentTrials, agent: Agent, label: str) -> Trial:
     )
 
 
-def _with_marks(harness: AgentTrials) -> Skill:
-    """The skill's frontmatter and files, with marks that reach the model only if the host does its part."""
+def _with_marks(harness: AgentTrials, view: predictions.HostView) -> Skill:
+    """The whole skill, with marks that reach the model only if the host does its part."""
     checks = "".join(
         f"[ -f {shlex.quote(path)} ] || exit\n" for path in contents.companions(harness.tested.installed)
     )
-    script = f'printf "%s\\n" "{_MARK}the-script"\ncd "$(dirname "$0")/.."\n{checks}echo {_MARK}the-files\n'
+    # A variable works if the host fills it in, which it does only in SKILL.md, or sets it for its shell.
+    marks, echoes = "", ""
+    for n, use in enumerate(_variables(view)):
+        echoes += f'echo "{_MARK}variable-{n}=${use.name}"\n'
+        marks += f"{_MARK}variable-{n}={use.written.partition('/')[0]}\n" * (use.path == SKILL_FILE)
+    marks += f"!`printf %s%s {_MARK} the-command`\n" * _has_load_command(view)
+    head = harness.without_body.files[SKILL_FILE].data
+    body = harness.skill.files[SKILL_FILE].data[len(head) - len(f"\n{BODY_MARK}\n") :]
+    script = f'printf "%s\\n" "{_MARK}the-script"\n{echoes}'
+    script += f'cd "$(dirname "$0")/.."\n{checks}echo {_MARK}the-files\n'
     added = {
-        SKILL_FILE: harness.without_body.files[SKILL_FILE],
+        SKILL_FILE: Blob(head + marks.encode() + body),
         _COMPANION: Blob(f"{_MARK}the-companion\n".encode()),
         _SCRIPT: Blob(script.encode(errors="surrogateescape"), executable=True),
     }

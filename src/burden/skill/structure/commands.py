@@ -112,7 +112,9 @@ def started_scripts(tree: Tree, text: str) -> dict[str, int]:
             start = re.search(_COMMAND_START, before)
             if not start or not (after[1] or start["root"]) or text.endswith("\\\n", 0, line_start):
                 continue
-            if start["span"] and not after[1] and not re.search(r"(?i)\b(?:run|execute):? `[^`]*\Z", before):
+            # In a sentence or a table, `scripts/x.py --all` is shorthand, whatever starts it.
+            is_whole = after[1] and start["root"]
+            if start["span"] and not (is_whole or re.search(r"(?i)\b(?:run|execute):? `[^`]*\Z", before)):
                 continue
             pieces = _code(text) if pieces is None else pieces
             around = _around(pieces, text, at)
