@@ -250,6 +250,7 @@ def test_upload_has_a_limit(burden, tmp_path, files, errors):
     [
         ("Run `./scripts/count.py`.", True),
         ("Use `./scripts/count.py --all`.", True),
+        ("Run `{baseDir}/scripts/count.py` after the build.", False),
         ("| `scripts/count.py --all` | Counts all |", False),
         ('```bash\ncd x && A=1 "{baseDir}/scripts/count.py" a\n```', True),
         ("See `./scripts/count.py`, or [it](./scripts/count.py).", False),

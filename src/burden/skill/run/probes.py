@@ -30,7 +30,6 @@ from burden.skill.plugin import ROOT_VARIABLE, uses_plugin_root
 from burden.skill.run.agent_trials import BODY_MARK, AgentTrials
 from burden.skill.run.tested_skill import READS_PATHS, with_paths_met
 from burden.skill.structure import hosts as predictions
-from burden.skill.structure.commands import PathVariable, load_commands, path_variables
 from burden.skill.structure.frontmatter import read_skill_file
 from burden.skill.structure.read import markdown_texts
 from burden.skill.structure.references.bundle import read_text_of
@@ -154,9 +153,9 @@ def probe_trials(harness: AgentTrials, agent: Agent) -> dict[str, Trial]:
     labels += [_PLAIN] if _blocking_field(harness, agent) else []
     view = _view(harness.tested.installed)
     itself = _load_trial(harness, agent, _with_marks(harness, view), *steps)
-    marks = {f"variable {n}": f"{_MARK}variable-{n}=/" for n, _ in enumerate(_variables(view))}
+    marks = {f"variable {n}": f"{_MARK}variable-{n}=/" for n, _ in enumerate(view.variables)}
     itself = replace(itself, look_for=itself.look_for | marks | {_LOAD_COMMANDS: f"{_MARK}the-command"})
-    if any(load_commands(view.text, view.file.body_line)):
+    if view.commands:
         # They are written for a user's project, so they get the programs and files that a task would.
         itself = replace(itself, **harness.commands.environment._asdict())
         for task in harness.suite.tasks[:1]:
@@ -167,7 +166,7 @@ def probe_trials(harness: AgentTrials, agent: Agent) -> dict[str, Trial]:
 def needs_of_body(tree: Tree) -> list[str]:
     """What the instructions ask of a host, though no field declares it."""
     view = _view(tree)
-    names = [use.name for use in _variables(view)] + [_LOAD_COMMANDS] * _has_load_command(view)
+    names = [use.name for use in view.variables] + [_LOAD_COMMANDS] * _has_load_command(view)
     return list(dict.fromkeys([ROOT_VARIABLE] * uses_plugin_root(tree) + names))
 
 
@@ -191,8 +190,8 @@ def read_probes(harness: AgentTrials, agent: Agent, records: dict[str, Record]) 
                 f"{agent.host} does not itself fill in `${{{ROOT_VARIABLE}}}`, which the skill uses."
             )
     view = _view(tree)
-    unfilled = [use for n, use in enumerate(_variables(view)) if f"variable {n}" not in seen]
-    supported += [use.name for use in _variables(view) if all(use.name != one.name for one in unfilled)]
+    unfilled = [use for n, use in enumerate(view.variables) if f"variable {n}" not in seen]
+    supported += [use.name for use in view.variables if all(use.name != one.name for one in unfilled)]
     notes += [f"{agent.host} does not fill in `{use.written}` ({use.path}:{use.line})." for use in unfilled]
     if _LOAD_COMMANDS in seen:
         supported.append(_LOAD_COMMANDS)
@@ -247,9 +246,8 @@ def _blocking_field(harness: AgentTrials, agent: Agent) -> str | None:
     view = _view(tree)
     if causes := _predicted(view, agent, predictions.HOST_ENCODING, predictions.HOST_REFUSES):
         return causes[0]
-    commands = list(load_commands(view.text, view.file.body_line))
-    if commands and agent.host == predictions.CLAUDE_CODE:
-        places = ", ".join(f"`{one.command}` ({SKILL_FILE}:{one.line})" for one in commands)
+    if view.commands and agent.host == predictions.CLAUDE_CODE:
+        places = ", ".join(f"`{one.command}` ({SKILL_FILE}:{one.line})" for one in view.commands)
         return redact(
             f"a command that fails on loading stops the skill, and it runs {places}. Move an example out of "
             f"{SKILL_FILE}. A real command has the files of the suite's first task, and no network."
@@ -268,12 +266,8 @@ def _predicted(view: predictions.HostView, agent: Agent, *rules: Rule) -> list[s
     return [redact(f"{one.path}{f':{one.line}' if one.line else ''}: {one.message}") for one in found]
 
 
-def _variables(view: predictions.HostView) -> list[PathVariable]:
-    return list(path_variables(view.tree, view.markdown))
-
-
 def _has_load_command(view: predictions.HostView) -> bool:
-    return any(not one.is_example for one in load_commands(view.text, view.file.body_line))
+    return any(not one.is_example for one in view.commands)
 
 
 def _required_extensions(harness: AgentTrials) -> list[str]:
@@ -333,7 +327,7 @@ def _with_marks(harness: AgentTrials, view: predictions.HostView) -> Skill:
     )
     # A variable works if the host fills it in, which it does only in SKILL.md, or sets it for its shell.
     marks, echoes = "", ""
-    for n, use in enumerate(_variables(view)):
+    for n, use in enumerate(view.variables):
         echoes += f'echo "{_MARK}variable-{n}=${use.name}"\n'
         marks += f"{_MARK}variable-{n}={use.written.partition('/')[0]}\n" * (use.path == SKILL_FILE)
     marks += f"!`printf %s%s {_MARK} the-command`\n" * _has_load_command(view)

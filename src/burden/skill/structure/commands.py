@@ -48,7 +48,7 @@ def line_at(text: str, offset: int) -> int:
 
 def load_matches(text: str, most: int | None = None) -> Iterator[re.Match[str]]:
     """As Claude Code finds them. It blanks a code span in single backticks, and knows no other Markdown."""
-    if "!`" not in text and "```!" not in text:
+    if "!" not in text or ("!`" not in text and "```!" not in text):
         return
 
     def blank(span: re.Match[str]) -> str:
@@ -79,8 +79,9 @@ def _is_example(command: str, around: "Piece | None") -> bool:
 
 def path_variables(tree: Tree, markdown: Mapping[str, str]) -> Iterator[PathVariable]:
     """The first use in each file of a variable that leads to a bundled file, and that nothing defines."""
+    instructions = markdown.get(SKILL_FILE, "")
     for path, text in markdown.items():
-        if "SKILL_" not in text or not (path == SKILL_FILE or path in markdown[SKILL_FILE]):
+        if "$" not in text or "SKILL_" not in text or not (path == SKILL_FILE or path in instructions):
             continue
         seen = set()
         for use in re.finditer(r"\$(\{)?((?:[A-Z]+_)?SKILL_(?:DIR|ROOT|PATH|HOME))\}?\"?/([\w./-]*\w)", text):
@@ -89,18 +90,24 @@ def path_variables(tree: Tree, markdown: Mapping[str, str]) -> Iterator[PathVari
             seen.add(use.group(1, 2))
             # An assignment names it with no path after it, and so does a sentence that says what it means.
             defined = rf"{use[2]}(?<!\w{use[2]})\b(?!\}}?\"?/)"
-            if not any(re.search(defined, one) for one in (text, markdown[SKILL_FILE])):
+            if not any(re.search(defined, one) for one in (text, instructions)):
                 yield PathVariable(use[2], use[0], path, line_at(text, use.start()))
 
 
-def started_scripts(tree: Tree, text: str) -> dict[str, int]:
+def named_scripts(tree: Tree, text: str) -> list[str]:
+    return [
+        path
+        for path in tree.files
+        if (path.endswith(_SCRIPTS) or ("." not in path and path.startswith(("scripts/", "bin/"))))
+        and path in text
+    ]
+
+
+def started_scripts(scripts: list[str], text: str) -> dict[str, int]:
     """Each bundled script that is run with no interpreter before it, and the first line that does so."""
     started: dict[str, int] = {}
     pieces = None
-    for path in tree.files:
-        is_script = path.endswith(_SCRIPTS) or (path.startswith(("scripts/", "bin/")) and "." not in path)
-        if not is_script or path not in text:
-            continue
+    for path in scripts:
         end = 0
         while path not in started and (at := text.find(path, end)) >= 0:
             end, line_start = at + len(path), text.rfind("\n", 0, at) + 1
@@ -113,8 +120,8 @@ def started_scripts(tree: Tree, text: str) -> dict[str, int]:
             if not start or not (after[1] or start["root"]) or text.endswith("\\\n", 0, line_start):
                 continue
             # In a sentence or a table, `scripts/x.py --all` is shorthand, whatever starts it.
-            is_whole = after[1] and start["root"]
-            if start["span"] and not (is_whole or re.search(r"(?i)\b(?:run|execute):? `[^`]*\Z", before)):
+            is_told = start["root"] == "./" and re.search(r"(?i)\b(?:run|execute):? `[^`]*\Z", before)
+            if start["span"] and not (is_told or (after[1] and start["root"])):
                 continue
             pieces = _code(text) if pieces is None else pieces
             around = _around(pieces, text, at)

@@ -9,7 +9,15 @@ from burden.core.findings import Finding, Rule
 from burden.core.tree import Tree
 from burden.skill.layout import HOST_NAMES, SKILL_FILE
 from burden.skill.plugin import ROOT_VARIABLE
-from burden.skill.structure.commands import line_at, load_commands, path_variables, started_scripts
+from burden.skill.structure.commands import (
+    LoadCommand,
+    PathVariable,
+    line_at,
+    load_commands,
+    named_scripts,
+    path_variables,
+    started_scripts,
+)
 from burden.skill.structure.fields import CLAUDE_CODE_FIELDS
 from burden.skill.structure.frontmatter import CORE_FIELDS, SkillFile, identity_of
 
@@ -22,7 +30,7 @@ _OWN_FIELDS = {
 }
 _LISTING_CHARACTERS, _CODEX_DEPTH = 1536, 5
 _UPLOAD_FILES, _UPLOAD_BYTES = 200, 30_000_000
-_OPENING_BYTES = 256
+OPENING_BYTES = 256
 
 
 def _rule(code: str, reason: str, fix: str) -> Rule:
@@ -93,20 +101,20 @@ class HostView(NamedTuple):
 
     tree: Tree
     file: SkillFile
-    markdown: Mapping[str, str]
+    text: str
+    commands: list[LoadCommand]
+    variables: list[PathVariable]
+    inner_skills: Mapping[str, str]
+    """The text of each other SKILL.md that an agent sees."""
     started: Mapping[str, int]
     """The scripts that SKILL.md runs by their paths, each with the line."""
     openings: Mapping[str, bytes]
     """The first bytes of SKILL.md, of those scripts, and of each shell script that it names."""
 
     @property
-    def text(self) -> str:
-        return self.markdown.get(SKILL_FILE, "")
-
-    @property
     def head(self) -> list[str]:
         """The lines before the closing `---`."""
-        return self.text.split("\n", self.file.body_line)[: self.file.body_line - 2]
+        return self.text[: len(self.text) - len(self.file.body or "")].split("\n")[: self.file.body_line - 2]
 
 
 class Hit(NamedTuple):
@@ -128,13 +136,29 @@ class Prediction(NamedTuple):
     """It is too common, or too harmless elsewhere, to tell those who did not ask about the host."""
 
 
-def read_host_view(tree: Tree, file: SkillFile, markdown: Mapping[str, str]) -> HostView:
-    text = markdown.get(SKILL_FILE, "")
-    started, openings = started_scripts(tree, text), {}
-    for path in (SKILL_FILE, *started, *(p for p in tree.files if p.endswith(".sh") and p in text)):
+def read_host_view(
+    tree: Tree, file: SkillFile, markdown: Mapping[str, str], at_hand: Mapping[str, bytes] = {}
+) -> HostView:
+    """`at_hand` has the openings of the files that were read already."""
+
+    def opening(path: str) -> bytes:
         with tree.open(path) as stream:
-            openings[path] = stream.read(_OPENING_BYTES)
-    return HostView(tree, file, markdown, started, openings)
+            return stream.read(OPENING_BYTES)
+
+    text = markdown.get(SKILL_FILE, "")
+    scripts = named_scripts(tree, text)
+    started = started_scripts(scripts, text)
+    wanted = (SKILL_FILE, *started, *(path for path in scripts if path.endswith(".sh")))
+    return HostView(
+        tree,
+        file,
+        text,
+        list(load_commands(text, file.body_line)),
+        list(path_variables(tree, markdown)),
+        {path: markdown[path] for path in markdown if "/SKILL." in path and path.endswith(SKILL_FILE)},
+        started,
+        {path: at_hand.get(path) or opening(path) for path in wanted},
+    )
 
 
 def _byte_order_mark(skill: HostView) -> Iterator[Hit]:
@@ -159,7 +183,7 @@ def _dashes(skill: HostView) -> Iterator[Hit]:
 def _comment_in(field: str) -> Callable[[HostView], Iterator[Hit]]:
     def find(skill: HostView) -> Iterator[Hit]:
         first, value = skill.file.lines.get(field), skill.file.fields.get(field)
-        if not first or not isinstance(value, str):
+        if not first or not isinstance(value, str) or "#" not in "".join(skill.head):
             return
         end = min((at - 1 for at in skill.file.lines.values() if at > first), default=None)
         written = "\n".join(skill.head[first - 1 : end]).partition(":")[2]
@@ -241,20 +265,16 @@ def _upload(skill: HostView) -> Iterator[Hit]:
             yield Hit(message, fix="Keep the data outside the skill.")
 
 
-def _inner_skills(skill: HostView) -> list[str]:
-    return [path for path in skill.markdown if path.endswith("/" + SKILL_FILE)]
-
-
 def _second_skill_file(skill: HostView) -> Iterator[Hit]:
-    for path in _inner_skills(skill)[:1]:
+    for path in list(skill.inner_skills)[:1]:
         message = "This is a second SKILL.md, so {hosts} will refuse the upload."
         yield Hit(message, path=path, fix=HOST_EXTRA_SKILL.fix)
 
 
 def _extra_skills(is_searched: Callable[[str], bool]) -> Callable[[HostView], Iterator[Hit]]:
     def find(skill: HostView) -> Iterator[Hit]:
-        for path in filter(is_searched, _inner_skills(skill)):
-            head = skill.markdown[path].partition("\n---")[0]
+        for path in filter(is_searched, skill.inner_skills):
+            head = skill.inner_skills[path].partition("\n---")[0]
             if head.startswith("---") and "\nname:" in head and "\ndescription:" in head:
                 yield Hit("This lies inside a skill, and {hosts} will offer it as another.", path=path)
 
@@ -266,7 +286,7 @@ def _is_shallow(path: str) -> bool:
 
 
 def _run_examples(skill: HostView) -> Iterator[Hit]:
-    for one in load_commands(skill.text, skill.file.body_line):
+    for one in skill.commands:
         if one.is_example:
             yield Hit(
                 f"`{one.command}` looks like an example, but {{hosts}} will run it on loading, "
@@ -276,14 +296,14 @@ def _run_examples(skill: HostView) -> Iterator[Hit]:
 
 
 def _skipped_commands(skill: HostView) -> Iterator[Hit]:
-    if meant := [one for one in load_commands(skill.text, skill.file.body_line) if not one.is_example]:
+    if meant := [one for one in skill.commands if not one.is_example]:
         more = f", nor {len(meant) - 1} more" if meant[1:] else ""
         yield Hit(f"{{hosts}} will not run `{meant[0].command}` on loading{more}.", meant[0].line)
 
 
 def _variables(*, of_claude_code: bool) -> Callable[[HostView], Iterator[Hit]]:
     def find(skill: HostView) -> Iterator[Hit]:
-        for use in path_variables(skill.tree, skill.markdown):
+        for use in skill.variables:
             if use.is_filled_by_claude_code == of_claude_code:
                 message = f"{{hosts}} will not fill in `{use.name}` here, so `{use.written}` leads nowhere."
                 yield Hit(message, use.line, use.path)
@@ -363,10 +383,12 @@ def predict(skill: HostView, named: Collection[str]) -> Iterator[Finding]:
     if skill.file.fault:
         return
     for one in PREDICTIONS:
+        if one.only_if_named and not named:
+            continue
         proven, documented = one.proven, one.documented
         if named:
             proven, documented = (tuple(h for h in hosts if h in named) for hosts in (proven, documented))
-        if not (proven or documented) or (one.only_if_named and not named):
+        if not (proven or documented):
             continue
         for hit in one.find(skill):
             message = hit.message.replace("{hosts}", _listed((*proven, *documented)))

@@ -13,7 +13,7 @@ from burden.skill.layout import SKILL_FILE, is_visible_to_agents
 from burden.skill.structure.file_types import opaque_file
 from burden.skill.structure.frontmatter import SkillFile
 from burden.skill.structure.hidden_text import TEXT_HIDDEN, hidden_text_in
-from burden.skill.structure.hosts import read_host_view
+from burden.skill.structure.hosts import OPENING_BYTES, read_host_view
 from burden.skill.structure.judge import SkillContents
 from burden.skill.structure.references.bundle import PathIndex, read_text_of
 from burden.skill.structure.references.unreferenced import FILE_UNREFERENCED, unreached_files
@@ -36,10 +36,11 @@ def read_contents(
     """The tree must have passed the preflight. What only a rule that is off would need is not read."""
     tree = paths.tree
     scanned: list[Finding] = []
-    kept = {}
+    kept, openings = {}, {}
     for path, entry in tree.files.items():
         data = tree.read(path) if entry.size < PIECE_BYTES else None
         scanned += scan_file(tree, path, data)
+        openings[path] = data[:OPENING_BYTES] if data else b""
         if path.endswith(".md"):
             kept[path] = data
     read_text = cache(lambda path: read_text_of(tree, path, kept.pop(path, None)))
@@ -56,7 +57,7 @@ def read_contents(
         unreached,
         declared_extensions,
         contract_headings,
-        read_host_view(tree, file, markdown),
+        read_host_view(tree, file, markdown, openings),
     )
 
 
