@@ -23,10 +23,10 @@ def is_called_by_name(tree: Tree) -> bool:
     return bool(switches(tree))
 
 
-def switches(tree: Tree) -> list[str]:
-    """The fields by which the author turned automatic use off."""
+def switches(tree: Tree, fields: dict[object, object] | None = None) -> list[str]:
+    """The fields by which the author turned automatic use off. `fields` saves reading them again."""
     is_set = {
-        NO_MODEL_INVOCATION: str(_fields(tree).get(NO_MODEL_INVOCATION)).lower() in _YES,
+        NO_MODEL_INVOCATION: str((fields or _fields(tree)).get(NO_MODEL_INVOCATION)).lower() in _YES,
         NO_IMPLICIT_INVOCATION: _codex_policy(tree).get(NO_IMPLICIT_INVOCATION) is False,
     }
     return [field for field in is_set if is_set[field]]

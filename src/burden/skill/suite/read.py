@@ -28,7 +28,7 @@ from burden.skill.suite.init import starting_text
 from burden.skill.suite.inputs import Inputs, Repository
 from burden.skill.suite.model import AgentEntry, McpServer, Router, Safety, Script, Suite, Task, Triggers
 
-__all__ = ["Case", "LoadedSuite", "Reach", "import_suite", "read_suite"]
+__all__ = ["Case", "LoadedSuite", "Reach", "import_suite", "read_suite", "read_trigger_cases"]
 
 SUITE_IMPORTED = Rule(
     "SUITE-IMPORTED",
@@ -94,6 +94,13 @@ def read_suite(
         raise InputError("FILE-MISSING", "There is no suite here. `burden skill init` writes one.", path)
     inputs = Inputs(read_as_typed(path), skill_root, outside)
     return _load(inputs, find_existing(inputs.own_tree(), at_plugin_root=whole_plugin))
+
+
+def read_trigger_cases(path: Path, skill_root: Path) -> list[Case]:
+    """The trigger prompts alone, with none of the inputs that a run needs."""
+    inputs = Inputs(read_as_typed(path), skill_root, None)
+    triggers = convert_versioned(inputs.document, Suite, "suiteVersion").triggers
+    return [one.case for one in _placed_cases(inputs.document, inputs, triggers)] if triggers else []
 
 
 def import_suite(skill: Tree, outside: Repository | None = None) -> LoadedSuite:

@@ -1,0 +1,1 @@
+"""A library of skills, seen as a whole."""
