@@ -134,10 +134,23 @@ class Timeline(NamedTuple):
     rows: Sequence[Mark]
 
 
+class Listed(NamedTuple):
+    cells: Sequence[str]
+    """The first names it. One that is a `Status` is shown as one."""
+    details: Sequence[str]
+
+
+class Directory(NamedTuple):
+    """Every row is kept, since the reader searches and sorts them."""
+
+    columns: Sequence[str]
+    rows: Sequence[Listed]
+
+
 class Figure(NamedTuple):
     title: str
     note: str
-    body: Table | Scores | Intervals | Grid | Pairs | Graph | Trace | Timeline
+    body: Table | Scores | Intervals | Grid | Pairs | Graph | Trace | Timeline | Directory
     """One of the report's own tables is shown here, and not again."""
     replaces: Table | None = None
     """A table of the report that says no more than this."""

@@ -1,4 +1,4 @@
-"""The report as one page, with no script and no request."""
+"""The report as one page, with no request. Only a directory has a script, to search and sort it."""
 
 import base64
 import hashlib
@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 
 from burden import __version__
 from burden.core.errors import place
-from burden.core.figures import Caveat, Figure
+from burden.core.figures import Caveat, Directory, Figure
 from burden.core.findings import by_severity, like_with_like
 from burden.core.report import Report, count
 from burden.core.status import Status
@@ -42,6 +42,8 @@ def render(report: Report) -> str:
     labels = [caveat for (key, value), caveat in _CAVEATS.items() if report.data.get(key) is value]
     findings = by_severity(report.findings)
     style, style_digest = inline("page.css")
+    has_directory = any(isinstance(one.body, Directory) for one in figures)
+    script, script_digest = inline("directory.js") if has_directory else ("", "")
     page = templates().get_template("page.html")
     return page.render(
         report=report,
@@ -49,6 +51,8 @@ def render(report: Report) -> str:
         version=__version__,
         style=style,
         style_digest=style_digest,
+        script=script,
+        script_digest=script_digest,
         caveats=[*labels, *(one for one in drawn if isinstance(one, Caveat))],
         first=findings[0] if findings and report.status is not Status.PASS else None,
         groups=like_with_like(findings),
