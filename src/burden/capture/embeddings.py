@@ -25,12 +25,16 @@ class MiniLm:
             message = "Embeddings need an extra. Run `pip install 'burden[embeddings]'`."
             raise InputError("USAGE", message) from None
         try:
-            tokenizer, model = (folder / name if folder else hf_hub_download(REPOSITORY, name) for name in _FILES)
+            tokenizer, model = (
+                folder / name if folder else hf_hub_download(REPOSITORY, name) for name in _FILES
+            )
             settings = Tokenizer.from_file(str(tokenizer))
             settings.padding, settings.truncation = None, Truncation(_MOST_TOKENS)
             self._tokenizer = settings.compile()
             options = SessionOptions()
-            options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # It starves a busy machine.
+            options.add_session_config_entry(
+                "session.intra_op.allow_spinning", "0"
+            )  # It starves a busy machine.
             self._session = InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
         except Exception as error:  # These libraries share no narrower class.
             message = (

@@ -1,4 +1,4 @@
-"""Reading a library: what a host would list of each skill, and the prompts that its suite says are its own."""
+"""Reading a library: what a host would list of each skill, and the prompts of its suite."""
 
 import os
 from collections.abc import Sequence
@@ -106,4 +106,6 @@ def _may_share_a_suite(skill: Path) -> bool:
     if root is None:
         return False
     manifests = (root / name for name in MANIFESTS)
-    return (root / EVALS).is_dir() or any(one.is_file() and b'"evals"' in read_bytes(one) for one in manifests)
+    return (root / EVALS).is_dir() or any(
+        one.is_file() and b'"evals"' in read_bytes(one) for one in manifests
+    )

@@ -16,11 +16,12 @@ from burden.skill.catalog.survey import Survey
 from burden.skill.layers.verdict import excerpt
 from burden.skill.layout import HOST_NAMES
 from burden.skill.structure.hosts import hosts_of
+from burden.skill.structure.secrets import redact
 
 PROMPT_TAKEN = Rule(
     "CATALOG-PROMPT-TAKEN",
     "With its nearest rivals installed, a skill lost a prompt of its own suite to one of them in most runs.",
-    "Say in both descriptions what sets the skills apart, or merge them. `burden skill tune` proposes wording.",
+    "Say in both descriptions what sets the skills apart, or merge them..",
 )
 TRIALS_BLOCKED = Rule(
     "CATALOG-BLOCKED",
@@ -119,7 +120,7 @@ def _headline(survey: Survey, trials: Trials | None) -> str:
 def _taken(one: Tried) -> Finding:
     takers = ", ".join(f"`{name}`" for name, _ in one.takers.most_common())
     runs = f"{one.takers.total()} of {count(len(one.picks), 'run')}"
-    message = f'On {one.host}, "{excerpt(one.contest.prompt, 120)}" went to {takers} in {runs}.'
+    message = f'On {one.host}, "{excerpt(redact(one.contest.prompt), 120)}" went to {takers} in {runs}.'
     return PROMPT_TAKEN.finding(message, one.contest.skill.file)
 
 
@@ -134,14 +135,14 @@ def _skills(survey: Survey) -> list[dict[str, Any]]:
             "name": entry.name,
             "path": entry.path,
             "status": entry.status.value,
-            "description": entry.description,
+            "description": redact(entry.description),
             "codes": sorted({one.code for one in findings}),
-            "hosts": {
-                host: sorted({code for code, hosts in faults if host in hosts}) for host in HOST_NAMES
-            }
+            "hosts": {host: sorted({code for code, hosts in faults if host in hosts}) for host in HOST_NAMES}
             if entry.description
             else None,
-            "listing": {name: lines[entry.name].shown for name, lines in survey.listings.items() if is_listed},
+            "listing": {
+                name: lines[entry.name].shown for name, lines in survey.listings.items() if is_listed
+            },
             "nearest": [{"name": other.name, "score": round(score, 3)} for other, score in nearest],
         }
 
@@ -176,7 +177,7 @@ def _contests(contests: Sequence[Contest], tried: Sequence[Tried]) -> list[dict[
         {
             "skill": one.skill.name,
             "rival": one.rival.name,
-            "prompt": one.prompt,
+            "prompt": redact(one.prompt),
             "rank": one.rank,
             "score": round(one.score, 3),
             "rivalScore": round(one.rival_score, 3),
@@ -199,7 +200,11 @@ def _rows(survey: Survey, skills: Sequence[dict[str, Any]]) -> Directory:
         cells = (
             entry.name,
             entry.status,
-            "unknown" if not skill["hosts"] or entry.status is not Status.PASS else hosts if troubled else "all",
+            "unknown"
+            if not skill["hosts"] or entry.status is not Status.PASS
+            else hosts
+            if troubled
+            else "all",
             f"{len(entry.description):,}",
             f"{len(contests):,} of {total:,}" if total and entry.name in survey.rivals.nearest else "",
             skill["nearest"][0]["name"] if skill["nearest"] else "",
@@ -214,7 +219,7 @@ def _details(skill: dict[str, Any], findings: Sequence[Finding], lost: Sequence[
     yield f"Listed as {shown}." if shown else "Not listed: it has no description, or another has its name."
     if skill["nearest"]:
         yield "Nearest: " + ", ".join(f"{one['name']} ({one['score']:.2f})" for one in skill["nearest"])
-    yield from (f'More like {one.rival.name}: "{excerpt(one.prompt, 300)}"' for one in lost)
+    yield from (f'More like {one.rival.name}: "{excerpt(redact(one.prompt), 300)}"' for one in lost)
     for code, number in Counter(one.code for one in findings).items():
         first = next(one for one in findings if one.code == code)
         yield f"{first.severity} {code}{f' ({number:,} places)' * (number > 1)}: {first.message}"
@@ -252,9 +257,13 @@ def _pairs_table(contests: Sequence[Contest]) -> Table:
     for one in sorted(contests, key=lambda one: one.score - one.rival_score):
         pairs.setdefault((one.skill.name, one.rival.name), []).append(one)
     ordered = sorted(pairs.items(), key=lambda pair: -len(pair[1]))
-    rows = [(*names, f"{len(own):,}", excerpt(own[0].prompt, 100)) for names, own in ordered[:_MOST_PAIRS]]
+    rows = [
+        (*names, f"{len(own):,}", excerpt(redact(own[0].prompt), 100)) for names, own in ordered[:_MOST_PAIRS]
+    ]
     if rest := ordered[_MOST_PAIRS:]:
-        rows.append((count(len(rest), "more pair"), "", f"{sum(len(own) for _, own in rest):,}", "See --json."))
+        rows.append(
+            (count(len(rest), "more pair"), "", f"{sum(len(own) for _, own in rest):,}", "See --json.")
+        )
     return Table(("Prompts of", "Look more like", "Prompts", "Such as"), rows)
 
 
@@ -267,7 +276,7 @@ def _trials_table(tried: Sequence[Tried]) -> Table:
                 {"confirmed": Status.FAIL, "cleared": Status.PASS}.get(one.outcome, Status.NOT_TESTED),
                 f"{one.own} of {len(one.picks)}",
                 ", ".join(one.takers),
-                excerpt(one.contest.prompt, 100),
+                excerpt(redact(one.contest.prompt), 100),
             )
             for one in tried
         ],

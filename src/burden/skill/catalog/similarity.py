@@ -16,7 +16,7 @@ Embed: TypeAlias = Callable[[Sequence[str]], Scores]
 
 # Both were chosen on MetaTool, by benchmarks/skill_catalog.py.
 WORD_WEIGHT = 0.15
-EMBEDDING_WEIGHT = 0.5
+EMBEDDING_WEIGHT = 0.6
 _GRAM = 4
 _MOST_CHARACTERS = 8_000
 _DENSE_TERMS, _BLOCK = 768, 256

@@ -8,10 +8,11 @@ from burden.core.findings import Finding
 from burden.core.report import Report
 from burden.core.status import Status
 from burden.skill.catalog.library import Entry, read_entry
-from burden.skill.catalog.listing import LISTINGS, Line
+from burden.skill.catalog.listing import LISTINGS, Line, Listing
 from burden.skill.catalog.rivals import Copies, Rivals, find_rivals, near_copies
 from burden.skill.catalog.similarity import Embed
 from burden.skill.check import check
+from burden.skill.structure.hosts import HOST_ENCODING, HOST_REFUSES, hosts_of
 
 
 class Survey(NamedTuple):
@@ -48,19 +49,31 @@ def survey(
             kept = first.setdefault(entry.name, entry)
             # Of several copies, often only one has the suite.
             first[entry.name] = kept._replace(
-                prompts=list(dict.fromkeys([*kept.prompts, *entry.prompts])), named=max(kept.named, entry.named)
+                prompts=list(dict.fromkeys([*kept.prompts, *entry.prompts])),
+                named=max(kept.named, entry.named),
             )
-    listed = list(first.values())
+    listed, findings = list(first.values()), _by_skill(checked.findings, entries)
+
+    def lines(listing: Listing) -> dict[str, Line]:
+        loaded = [one for one in listed if not _is_refused(listing.host, findings[one.path])]
+        return {one.name: Line("dropped") for one in listed} | listing.of(loaded)
+
     return Survey(
         checked,
         entries,
         listed,
-        _by_skill(checked.findings, entries),
+        findings,
         list(dict.fromkeys(fault for _, faults in results for fault in faults)),
-        {listing.name: listing.of(listed) for listing in LISTINGS},
+        {listing.name: lines(listing) for listing in LISTINGS},
         near_copies(entries) if entries else [],
         find_rivals([one for one in listed if not one.switches], embed),
         "TF-IDF and MiniLM" if embed else "TF-IDF",
+    )
+
+
+def _is_refused(host: str, findings: Iterable[Finding]) -> bool:
+    return any(
+        one.code in (HOST_ENCODING.code, HOST_REFUSES.code) and host in hosts_of(one) for one in findings
     )
 
 

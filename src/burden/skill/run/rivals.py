@@ -48,7 +48,8 @@ def confirm(
                     continue
                 works = harness.control_faults
                 tried += [
-                    Tried(one, agent.host, picks[at * runs : (at + 1) * runs]) for at, one in enumerate(contests)
+                    Tried(one, agent.host, picks[at * runs : (at + 1) * runs])
+                    for at, one in enumerate(contests)
                 ]
             plan.append(Planned(agent.host, "trigger", total, on_record, agent))
     if dry:

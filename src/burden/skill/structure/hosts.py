@@ -397,6 +397,13 @@ def predict(skill: HostView, named: Collection[str]) -> Iterator[Finding]:
             yield one.rule.finding(message, hit.path, hit.line, fix=hit.fix)
 
 
+def hosts_of(finding: Finding) -> tuple[str, ...]:
+    """Those of which `predict` said this, with no host named. For any other finding, none."""
+    groups = ((*one.proven, *one.documented) for one in PREDICTIONS if one.rule.code == finding.code)
+    said = re.sub(r"`[^`]*`", "", finding.message)
+    return max((hosts for hosts in groups if _listed(hosts) in said), key=len, default=())
+
+
 def without_own_fields(
     findings: Iterable[Finding], file: SkillFile, named: Collection[str]
 ) -> Iterable[Finding]:
