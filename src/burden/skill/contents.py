@@ -20,9 +20,8 @@ INTERPRETERS = {
 _PROGRAM_FOLDERS = {"scripts", "bin"}
 # Code here is there to be read or copied, unless it is marked executable.
 _MATERIAL_FOLDERS = {"assets", "templates", "references", "reference", "examples"}
-_NOT_FOR_THE_AGENT = re.compile(
-    r"skill\.md|(licen[cs]e|copying|notice|readme|changelog)[^/]*|agents/openai\.ya?ml|\.git[^/]*",
-    re.IGNORECASE,
+_NOT_FOR_THE_AGENT = (
+    r"(?i)skill\.md|(licen[cs]e|copying|notice|readme|changelog)[^/]*|agents/openai\.ya?ml|\.git[^/]*"
 )
 _TEST = (
     r"(?:.*/)?(?:(?:tests?|__tests__|testdata)/.+|(?:conftest|test_[^/]+)\.py|[^/]+_test\.(?:py|go|rb|sh)"
@@ -43,7 +42,7 @@ def companions(tree: Tree) -> list[str]:
     return [
         path
         for path in tree.files
-        if layout.is_visible_to_agents(path) and not _NOT_FOR_THE_AGENT.fullmatch(path)
+        if layout.is_visible_to_agents(path) and not re.fullmatch(_NOT_FOR_THE_AGENT, path)
     ]
 
 
@@ -86,7 +85,7 @@ def is_test(path: str) -> bool:
 def _is_script(path: PurePosixPath, executable: bool) -> bool:
     if path.suffix.lower() in INTERPRETERS:
         return executable or path.parts[0] not in _MATERIAL_FOLDERS
-    if _NOT_FOR_THE_AGENT.fullmatch(path.name):
+    if re.fullmatch(_NOT_FOR_THE_AGENT, path.name):
         return False
     if path.parts[0] in _PROGRAM_FOLDERS:
         return executable or not (path.suffix or path.name.startswith("."))

@@ -2,11 +2,10 @@
 
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from burden.core.findings import Finding, Rule
 from burden.core.tree import Tree
-from burden.skill.bundle import Bundle, beneath
 from burden.skill.exemptions import matches
 from burden.skill.layout import SKILL_FILE
 from burden.skill.policy import Level, Policy, Profile
@@ -14,6 +13,9 @@ from burden.skill.structure import body, fields, file_types, frontmatter, hidden
 from burden.skill.structure.references import rules as references
 from burden.skill.structure.references import unreferenced
 from burden.skill.structure.references.bundle import PathIndex
+
+if TYPE_CHECKING:
+    from burden.skill.bundle import Bundle
 
 SKILL_UNLISTED = Rule(
     "SKILL-UNLISTED",
@@ -102,9 +104,11 @@ def judge_structure(skill: SkillContents, profile: Profile, policy: Policy) -> l
 
 
 def judge_shared_files(
-    tree: Tree, bundle: Bundle, scan_findings: list[Finding], policy: Policy
+    tree: Tree, bundle: "Bundle", scan_findings: list[Finding], policy: Policy
 ) -> list[Finding]:
     """The files of a plugin that lie in none of its skills get the rules that protect any bundle."""
+    from burden.skill.bundle import beneath
+
     if not bundle.is_plugin:
         return []
     folders = bundle.folders.values()

@@ -11,7 +11,6 @@ from burden.skill.contents import INTERPRETERS, is_test
 from burden.skill.layout import EVALS, SKILL_FILE, is_visible_to_agents
 from burden.skill.plugin import PluginFiles
 from burden.skill.structure.references.bundle import read_text_of
-from burden.skill.structure.references.reach import WORD, Reach
 
 FILE_UNREFERENCED = Rule(
     "FILE-UNREFERENCED",
@@ -58,6 +57,8 @@ def unreached_files(
     tree: Tree, plugin: PluginFiles | None, read_text: Callable[[str], str | None]
 ) -> list[str]:
     """Host metadata and package files lead on, to icons and entry points. A README and the evals do not."""
+    from burden.skill.structure.references.reach import Reach
+
     shipped = [path for path in tree.files if is_visible_to_agents(path)]
     starts = [SKILL_FILE, *filter(_is_found_by_name, shipped)]
     if plugin and plugin.folder == ".":
@@ -81,6 +82,8 @@ def _named_by_plugin(tree: Tree, plugin: PluginFiles) -> Iterator[str]:
     Skills share names such as `references/guide.md`, so a path must go through the skill's folder. A part
     that is no skill may leave that out, if it is plain which skill it means.
     """
+    from burden.skill.structure.references.reach import WORD
+
     name = posixpath.basename(plugin.folder)
     skills = tuple(
         path.removesuffix(SKILL_FILE) for path in plugin.tree.files if path.endswith(f"/{SKILL_FILE}")
