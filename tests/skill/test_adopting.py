@@ -59,6 +59,14 @@ def test_only_a_new_finding_fails(check, old, new, code):
     assert check(*UPDATE[:2]).exit == code
 
 
+def test_a_figure_may_change_but_not_a_digit_in_a_name(check):
+    flags = (*policy(limits={"maxBodyLines": 1}), *UPDATE)
+    edit("skills/a/SKILL.md", "missing.md", "step-1.md")
+    check(*flags)
+    edit("skills/a/SKILL.md", "(step-1.md)", "(step-2.md)\nLonger.")
+    assert check(*flags[:-1]).codes == {"REF-BROKEN", "BASELINE-STALE"}
+
+
 def test_baseline_holds_from_another_folder(check, monkeypatch):
     check(*UPDATE)
     monkeypatch.chdir("skills")

@@ -85,7 +85,8 @@ class Accepted:
         mended = sum(number for key, number in known.items() if was_read(key.path))
         self._data["baseline"] = {"path": str(path), "known": hidden, "mended": mended, "updated": update}
         verb = "Wrote to the baseline" if update else "Known from the baseline"
-        self._sentences.append(f"{verb}: {count(hidden, 'finding')}.")
+        if hidden or update:
+            self._sentences.append(f"{verb}: {count(hidden, 'finding')}.")
         if mended:
             message = f"The baseline lists {count(mended, 'finding')} that the check no longer gives."
             new.append(BASELINE_STALE.finding(message, str(path)))

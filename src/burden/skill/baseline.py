@@ -74,7 +74,7 @@ def keys_of(findings: Sequence[Finding], from_root: Callable[[str], str]) -> dic
     lines_of = lru_cache(maxsize=1)(_lines)
     keys = {}
     for one in findings:
-        text = _subject(one.message)
+        text = _without_figures(one.message)
         if one.code in _KNOWN_BY_THEIR_LINE and one.path:
             try:
                 lines = lines_of(one.path)
@@ -88,9 +88,10 @@ def keys_of(findings: Sequence[Finding], from_root: Callable[[str], str]) -> dic
     return keys
 
 
-def _subject(message: str) -> str:
-    """What it quotes, which outlasts a change of wording. Else all but its figures, which any edit moves."""
-    return "".join(re.findall(r"`[^`]*`", message)) or re.sub(r"[0-9][0-9,]*", "#", message)
+def _without_figures(message: str) -> str:
+    """Lines and sizes change with any edit. A digit in a name or a quotation tells two faults apart."""
+    figure = r"(`[^`]*`)|(?<![^\s(])\d+(?:,\d{3})*(?=[.,:;)]*(?:\s|$))"
+    return re.sub(figure, lambda found: found[1] or "#", message)
 
 
 def _lines(path: str) -> list[str]:

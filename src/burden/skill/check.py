@@ -261,7 +261,7 @@ def _headline(
     tally = f"{count(severities.count('error'), 'error')}, {count(severities.count('warning'), 'warning')}"
     passed = sum(result.status is Status.PASS for result in results)
     if only_new:
-        verb = "has" if passed == 1 else "have"
+        verb = "has" if 1 in (passed, len(results)) else "have"
         subject = f"{passed:,} of {count(len(results), 'skill')} {verb} no new error under"
     elif len(results) == 1:
         subject = f"{results[0].name} {'meets' if passed else 'does not meet'}"

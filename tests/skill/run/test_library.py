@@ -39,6 +39,11 @@ def test_only_changed_skills_are_run(library, tmp_path):
     assert list(statuses(library("--changed-since", "main"))) == ["skills/good-skill"]
 
 
+def test_a_misnamed_skill_fails_the_folder(library):
+    Path("skills/good-skill/SKILL.md").rename("skills/good-skill/SKILLS.md")
+    assert statuses(library()) == {"skills/good-skill": "FAIL"}
+
+
 def test_two_skills_cannot_share_a_candidate(library):
     write_skill("skills/more")
     assert "would both be" in library().json["error"]["message"]

@@ -15,6 +15,7 @@ from burden.core.tree import name_of, scan
 from burden.skill.bundle import read_bundle
 from burden.skill.changes import Changes
 from burden.skill.layout import NO_PART_OF_A_SOURCE, SKILL_FILE
+from burden.skill.names import NEAR_NAMES, misnamed
 from burden.skill.plugin import is_plugin, plugin_around
 from burden.skill.run.forecast import Forecast
 from burden.skill.run.release import DryRun, Options, run
@@ -40,7 +41,10 @@ def members(folder: Path, out: Path | None) -> list[Path]:
     """What is released as one: each plugin, and each skill that is in none."""
     if not is_library(folder):
         return [folder]
-    skills, unreadable, _ = discover([folder])
+    skills, unreadable, others = discover([folder])
+    # Left out, a misnamed skill would let the folder pass.
+    near = misnamed(one for one in others if one.name.lower() in NEAR_NAMES)
+    skills += [Path(finding.path or "").parent for finding in near]
     if unreadable:
         raise unreadable[0]
     if out and not is_within(folder, out):
