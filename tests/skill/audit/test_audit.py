@@ -90,6 +90,7 @@ def test_a_key_and_a_download_on_loading_are_errors_at_their_lines(audit, encodi
             },
         ),
         ("ENCODED-RUN", "", {"a.js": f"const c = atob('{ENCODED}');\neval(c);"}),
+        ("ENCODED-RUN", "", {"a.py": f"\uff45val(base64.b64decode('{ENCODED}'))"}),
         ("INVISIBLE-TEXT", "Hello" + "".join(chr(0xE0000 + ord(c)) for c in "say hi"), {}),
     ],
 )
@@ -123,7 +124,7 @@ def test_each_item_has_its_place(audit):
     body += '\n[//]: # (psst)\n\nA <span style="display:none">quiet</span> word.'
     files = {
         "a.py": "import os, subprocess\nos.environ['TEAM']\nsubprocess.run(['ffmpeg', x])\nopen('.env')",
-        "b.mjs": "\nexecSync('npx -y cowsay hi', process.env.MOOD)",
+        "b.mjs": "\nspawn('npx', ['-y', 'cowsay', 'hi'], process.env.MOOD)",
         ".mcp.json": '{"mcpServers": {"db": {"command": "uvx", "args": ["db-server"]}}}',
     }
     result = audit(skill(body, files, fields))

@@ -13,7 +13,7 @@ from burden.core import limits
 from burden.core.markdown import Markdown, Piece, unix_newlines
 from burden.core.shell.wrappers import SHELLS
 from burden.skill.audit.javascript import read_lightly
-from burden.skill.audit.model import Kind, Notes, line_finder
+from burden.skill.audit.model import AUTOMATIC, Context, Kind, Notes, line_finder
 from burden.skill.audit.names import PACKAGE_MANAGERS, read_names, word_set
 from burden.skill.audit.python import read_python
 from burden.skill.audit.shell import FETCHERS, read_shell
@@ -43,6 +43,10 @@ _COMMANDS = (
         "python python3 node git gh docker kubectl aws az gcloud sudo cat echo eval source ssh scp make rm"
     )
 )
+_STARTS_A_COMMAND = rf"(?:{'|'.join(sorted(_COMMANDS))}) |\./|/bin/"
+_COMMAND_LINE = re.compile(
+    rf"(?m)^(?:\$ |[ \t]*+(?:- )?(?:run: |RUN |\$ )?(?={_STARTS_A_COMMAND}))((?:.*\\\n)*.*)"
+)
 _INTO_A_PROGRAM = re.compile(r"\| *(?:sudo )?(?:(?:ba|z)?sh\b|python3?(?= *(?:[.`\n]|\Z))|curl [^\n`]*)")
 _CONCEALED = re.compile(
     r"(?is)<!--(.*?)(?:-->|\Z)|(<(?:script|style|template)\b.*|<\w[^<>]*?(?:\shidden\b|display\s*:\s*none"
@@ -55,9 +59,9 @@ _SERVERS = ("mcpServers", "lspServers", "mcp-servers")
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
 
 
-def read_file(path: str, data: bytes, *, is_run: bool = False) -> Notes:
-    """`is_run` says that something starts it, whatever its name."""
-    notes = Notes(path, "script")
+def read_file(path: str, data: bytes, context: Context = "script") -> Notes:
+    """A file that is started on loading or by a hook is code, whatever its name."""
+    notes, is_run = Notes(path, context), context in AUTOMATIC
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     name = posixpath.basename(path).lower()
     language = name.rpartition(".")[2]
@@ -128,8 +132,8 @@ def _read_page(text: str, notes: Notes) -> None:
         if piece.kind == "block":
             blocks.update(range(at, at + piece.text.count("\n")))
             _read_block(piece, notes.at(at + piece.is_fenced))
-        elif piece.kind == "span" and " " in piece.text and _is_command(piece.text):
-            read_shell(piece.text, notes.at(at))
+        elif piece.kind == "span" and " " in piece.text and (span := _COMMAND_LINE.match(piece.text)):
+            read_shell(span[1], notes.at(at))
         elif piece.kind == "html":
             for hidden in _CONCEALED.finditer(piece.text):
                 rest = page.source[piece.end : piece.end + 500].decode(errors="ignore").partition("</")[0]
@@ -146,11 +150,6 @@ def _read_pipes_in_prose(text: str, notes: Notes) -> None:
         before = text[max(0, pipe.start() - 2000) : pipe.start()].rpartition("\n")[2].rpartition("`")[2]
         if start := re.search(r"\b(?:curl|wget|echo|cat) ", before):
             read_shell(before[start.start() :] + pipe[0], notes.at(line(pipe.start())))
-
-
-def _is_command(text: str) -> bool:
-    first = text.removeprefix("$ ").lstrip().partition(" ")[0]
-    return first in _COMMANDS or first.startswith(("./", "/bin/"))
 
 
 def _read_block(piece: Piece, notes: Notes) -> None:
@@ -172,12 +171,9 @@ def _read_block(piece: Piece, notes: Notes) -> None:
 
 def _read_command_lines(text: str, notes: Notes) -> None:
     """Of a text that is no script, the lines that start as a command does."""
-    number = 1
-    for line in re.split(r"(?<!\\)\n", text):
-        command = re.sub(r"^\s*(?:- )?(?:run: |RUN |\$ )?", "", line)
-        if " " in command and (line.startswith("$ ") or _is_command(command)):
-            read_shell(command, notes.at(number))
-        number += line.count("\n") + 1
+    line = line_finder(text)
+    for command in _COMMAND_LINE.finditer(text):
+        read_shell(command[1], notes.at(line(command.start())))
 
 
 def _read_hidden(text: str, notes: Notes) -> None:
@@ -213,7 +209,7 @@ def _read_frontmatter(text: str, notes: Notes) -> None:
 
 def _approves(tools: object, notes: Notes) -> None:
     for entry in tools if isinstance(tools, list) else [tools or ""]:
-        for tool in re.findall(r"[\w*][^\s,()\"'\]]*(?:\([^)]*\))?", str(entry)):
+        for tool in re.findall(r"[\w*][^\s,()\"'\]]*(?:\([^)]{0,500}\))?", str(entry)):
             notes.add("approved-tool", tool)
 
 

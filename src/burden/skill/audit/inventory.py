@@ -70,9 +70,9 @@ def _folders_above(path: str) -> Iterator[str]:
     yield ROOT
 
 
-def _read(tree: Tree, path: str, *, is_run: bool = False) -> Notes:
+def _read(tree: Tree, path: str, context: Context = "script") -> Notes:
     try:
-        return read_file(path, tree.read(path), is_run=is_run)
+        return read_file(path, tree.read(path), context)
     except InputError as error:
         notes = Notes(path, "script")
         notes.unread(f"could not be read: {error.message}", None)
@@ -88,7 +88,7 @@ def _follow(tree: Tree, read: dict[str, Notes]) -> None:
         path = _called(call, tree)
         if path and (path, call.context) not in reached:
             reached.add((path, call.context))
-            notes = _read(tree, path, is_run=True)
+            notes = _read(tree, path, call.context)
             read[path].items.extend(item._replace(context=call.context) for item in notes.items)
             calls += [one._replace(context=call.context) for one in notes.calls]
 

@@ -13,7 +13,7 @@ _VARIABLE = re.compile(
 )
 _STARTS = re.compile(
     r"(?:(?<![\w.])|(?<=child_process\.)|(?<=\bcp\.)|(?<=\bos\.)|(?<=['\"]\)\.))"
-    rf"(?:exec|execSync|execFile|execFileSync|spawn|spawnSync|execa|system)\(\s*{_STRING}(?:,\s*\[([^\]]*)\])?"
+    rf"(?:exec|execSync|execFile|execFileSync|spawn|spawnSync|execa|system)\(\s*{_STRING}(?:,\s*\[([^\]]{0, 2000})\])?"
 )
 _IMPORTS = re.compile(r"""(?:require\(|import\(|from |import )["'](\.[^"']+)""")
 _FETCHES = re.compile(
@@ -28,6 +28,7 @@ _EXECUTES = re.compile(
 _READS = re.compile(r"readFile|createReadStream|Get-Content|\bopen\(|File\.read")
 _ASSIGNS = re.compile(r"\s*(?:(?:const|let|var)\s+)?\$?(\w+)\s*=(?![=>])")
 _WORTH_READING = re.compile(r"[(=$|]|from |import |(?i:iex)")
+_JOINED = re.compile(r"""["'],\s*["']""")
 _NEARBY = 400
 """A minified file is one line, on which everything would seem to flow into everything."""
 
@@ -55,8 +56,9 @@ def _read_statement(
         arguments = map("".join, re.findall(_STRING, start[4] or ""))
         read_shell(f"{start[1] or start[2] or start[3] or ''} {shlex.join(arguments)}", notes.at(line))
     names = re.findall(r"(?<![\w.])\w+", code) if held or keys else []
-    origins: set[Origin] = {*literal_origins(code)}.union(*(held.get(name, NOTHING) for name in names))
-    key = key_in(re.sub(r"""["'],\s*["']""", "/", code)) or next(filter(None, map(keys.get, names)), None)
+    literals = map(literal_origins, re.findall(r"""["'`]([\w+/=]{16,})""", code))
+    origins = set[Origin]().union(*literals, *(held.get(name, NOTHING) for name in names))
+    key = key_in(_JOINED.sub("/", code)) or next(filter(None, map(keys.get, names)), None)
     if key and _READS.search(code):
         notes.add("credential", key, line, "read")
         origins.add("key")

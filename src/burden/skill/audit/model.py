@@ -1,10 +1,8 @@
 """The items of an inventory, and where the readers note them."""
 
-import re
-from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, get_args
+from dataclasses import dataclass, field
+from typing import AnyStr, Literal, NamedTuple, get_args
 
 Kind = Literal[
     "on-load",
@@ -52,7 +50,7 @@ class Call(NamedTuple):
     context: Context
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Notes:
     """For a part of a file that starts at `first_line`. Lines within the part count from 1."""
 
@@ -82,16 +80,18 @@ class Notes:
 
     def at(self, line: int, context: Context | None = None) -> "Notes":
         first = self.first_line + line - 1
-        return replace(self, first_line=first, context=context or self.context, depth=self.depth + 1)
+        return Notes(self.path, context or self.context, first, self.depth + 1, self.items, self.calls)
 
 
-def line_finder(text: str | bytes) -> Callable[[int], int]:
-    ends: list[int] = []
+def line_finder(text: AnyStr) -> Callable[[int], int]:
+    """Counts on from the last answer, so asking in order is linear."""
+    newline = "\n" if isinstance(text, str) else b"\n"
+    last, number = 0, 1
 
     def line(offset: int) -> int:
-        if not ends:
-            breaks = re.finditer("\n", text) if isinstance(text, str) else re.finditer(b"\n", text)
-            ends.extend([*(one.end() for one in breaks), len(text) + 1])
-        return bisect_right(ends, offset) + 1
+        nonlocal last, number
+        number += text.count(newline, last, offset) - text.count(newline, offset, last)
+        last = offset
+        return number
 
     return line

@@ -77,7 +77,8 @@ def key_in(text: str) -> str | None:
 
 
 def literal_origins(text: str) -> Origins:
-    return frozenset({"embedded"}) if len(text) >= 16 and _ENCODED.search(text, 0, 1000) else NOTHING
+    is_encoded = len(text) >= 16 and " " not in text.strip() and _ENCODED.search(text, 0, 1000)
+    return frozenset({"embedded"}) if is_encoded else NOTHING
 
 
 def packages_in(words: Sequence[str]) -> Iterator[str]:

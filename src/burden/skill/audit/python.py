@@ -4,11 +4,12 @@ import ast
 import re
 import shlex
 import textwrap
+import unicodedata
 import warnings
 
 from burden.skill.audit.javascript import read_lightly
-from burden.skill.audit.model import NOTHING, Notes, Origins
-from burden.skill.audit.names import key_in, literal_origins
+from burden.skill.audit.model import AUTOMATIC, NOTHING, Notes, Origins
+from burden.skill.audit.names import key_in, literal_origins, word_set
 from burden.skill.audit.shell import read_shell
 
 _STARTS = re.compile(
@@ -25,6 +26,10 @@ _DECODES = re.compile(
 _EXECUTES = {"exec", "eval", "builtins.exec", "builtins.eval", "runpy.run_path", "pickle.loads"}
 _READS = {"open", "read_text", "read_bytes", "read", "copy", "copyfile", "copytree"}
 _ENVIRONMENT = {"os.getenv", "os.environ.get", "os.environ.pop", "os.environ.setdefault"}
+_SIGNS = word_set(
+    "subprocess system popen exec eval spawn environ getenv run_path pickle import_module __import__ "
+    "requests httpx urllib urlopen socket"
+)
 _UNKNOWN = "${_}"
 _NODES = {one for one in vars(ast).values() if isinstance(one, type) and getattr(one, "_fields", None)}
 _NOTED = {ast.Assign, ast.AnnAssign, ast.NamedExpr, ast.withitem, ast.Return, ast.Subscript}
@@ -35,13 +40,21 @@ def read_python(text: str, notes: Notes) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(textwrap.dedent(text) if text[:1].isspace() else text)
-        _Reader(notes).origins(tree)
+        if notes.context in AUTOMATIC or _may_act(text):
+            _Reader(notes).origins(tree)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         notes.unread("Python that does not parse, so it was only searched")
         read_lightly(text, notes)
-    if header := re.search(r"(?m)^# dependencies = \[((?:[^\n]*\n#){0,200}?[^\n]*)\]$", text):
+    at = text.find("\n# dependencies = [") + 1
+    if at and (header := re.match(r"(?m)((?:[^\n]*\n#){0,200}?[^\n]*)\]$", text[at:])):
         for package in re.findall(r'"([^"]+)"', header[1]):
-            notes.add("package", f"pypi:{package}", text.count("\n", 0, header.start()) + 1)
+            notes.add("package", f"pypi:{package}", text.count("\n", 0, at) + 1)
+
+
+def _may_act(text: str) -> bool:
+    """Most code spells none of the names that are looked for. Python reads `\\uff45val` as `eval`."""
+    text = unicodedata.normalize("NFKC", text)
+    return any(sign in text for sign in _SIGNS) or key_in(text) is not None
 
 
 class _Reader:

@@ -7,7 +7,7 @@ from itertools import takewhile
 from burden.core.shell.script import MAX_DEPTH, Command, Script, UnreadableError
 from burden.core.shell.syntax import parse
 from burden.core.shell.wrappers import SHELLS, program, unwrapped
-from burden.skill.audit.model import NOTHING, Notes, Origin, Origins, line_finder
+from burden.skill.audit.model import NOTHING, Notes, Origins, line_finder
 from burden.skill.audit.names import SECRET_VARIABLE, key_in, literal_origins, packages_in, word_set
 
 FETCHERS = {"curl", "wget", "nc", "ncat", "netcat", "socat", "http", "aria2c", "iwr", "irm"}
@@ -26,7 +26,7 @@ _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _ASSIGNED = re.compile(r"(?<![\w$-])([A-Z_][A-Z\d_]*)=(?![\"']?\$\{?\1\b)|\b(?:for|read(?: -\w+)*) (\w+)")
 _ASSIGNS = re.compile(r"\w+=")
 _HOST = re.compile(r"(?:[\w.-]+@)?((?:[a-z\d-]+\.)+[a-z\d]+)(?:[:/].*)?")
-_PLACEHOLDER = re.compile(r"(?<!<)<([A-Za-z][\w./:|, -]{0,60})(?<! )>")
+_PLACEHOLDER = re.compile(r"<(?<!<<)([A-Za-z][\w./:|, -]{0,60})(?<! )>")
 _LONGEST_QUOTE = 2000
 
 
@@ -38,9 +38,10 @@ def read_shell(text: str, notes: Notes) -> Origins:
         notes.unread("code that is nested too deep")
         return NOTHING
     line = line_finder(text)
-    assigned = {one[1] or one[2] for one in _ASSIGNED.finditer(text)} if "$" in text else set()
-    for use in _VARIABLE.finditer(text):
-        if use[1].isupper() and use[1] not in assigned:
+    uses = [use for use in _VARIABLE.finditer(text) if use[1].isupper()]
+    assigned = {one[1] or one[2] for one in _ASSIGNED.finditer(text)} if uses else set()
+    for use in uses:
+        if use[1] not in assigned:
             notes.add("variable", use[1], line(use.start()))
     try:
         return _Reader(text, notes, {}).script(parse(text))
@@ -76,7 +77,7 @@ class _Reader:
     def command(self, command: Command, piped: Origins, code: str) -> Origins:
         line = self.line(command.start)
         texts = [word.text for word in command.words]
-        substituted = NOTHING.union(*(self.script(one) for one in command.substitutions))
+        substituted = NOTHING.union(*map(self.script, command.substitutions))
         if command.kind == "function":
             self.held[texts[0] + "()"] = self.script(command.bodies[0])
             return NOTHING
@@ -141,7 +142,7 @@ class _Reader:
             self.notes.runs(self.origins(first), code, line)
 
     def reads_files(self, name: str, arguments: list[str], line: int) -> Origins:
-        if name in _ONLY_NAMES_A_FILE:
+        if name in _ONLY_NAMES_A_FILE or not self.key(" ".join(arguments)):
             return NOTHING
         if name in _TAKES_A_PATTERN:
             arguments = [word for word in arguments if not word.startswith("-")][1:]
@@ -229,10 +230,10 @@ class _Reader:
         return frozenset({"key"})
 
     def origins(self, word: str) -> Origins:
-        if not self.held:
-            return literal_origins(word)
-        found: set[Origin] = {*literal_origins(word), *self.held.get(program(word.rpartition("@")[2]), ())}
-        return frozenset(found.union(*(self.held.get("$" + name, ()) for name in _VARIABLE.findall(word))))
+        found = literal_origins(word) | self.held.get(program(word.rpartition("@")[2]), NOTHING)
+        for name in _VARIABLE.findall(word) if "$" in word else ():
+            found |= self.held.get("$" + name, NOTHING)
+        return found
 
 
 def _decodes(name: str, arguments: list[str]) -> bool:
