@@ -47,7 +47,8 @@ def test_preflight_refuses_links_pipes_and_lower_case(burden, tmp_path):
 
 def test_golden_policy_is_read():
     severities = {"FILE-TYPE": "error", "BODY-EMPTY": "off"}
-    expected = Policy(800, 1000, 2000, severities, ("vendor",), 5, 0.9, 0.7, 0.5, {"claude-code": ("hooks",)})
+    expected = Policy(800, 1000, 2000, severities, ("vendor",), 5, 0.9, 0.7, 0.5)
+    expected = expected._replace(vouched_extensions={"claude-code": ("hooks",)})
     assert read_policy(POLICY, None) == expected
 
 

@@ -35,6 +35,8 @@ class Accepted:
 
     def by_policy(self, findings: Iterable[Finding], skill: Path | None = None) -> list[Finding]:
         """The findings that are left."""
+        if not (self._policy.ignore or self._policy.exemptions):
+            return list(findings)
         left = []
         for finding in findings:
             place = self._place(finding.path, skill)

@@ -64,7 +64,7 @@ def names_own_folder(bundle: PathIndex, written: str) -> bool:
 def _may_have_template(source: bytes) -> bool:
     """False spares a second parse. An underlined heading may be any line, so it counts."""
     headings = b"\n".join(re.findall(rb"#[ \t].*", source)).lower()
-    subjects = re.findall(rb"(?m)^.*?(?:output|report|response).*", headings)
+    subjects = filter(re.compile(rb"output|report|response").search, headings.split(b"\n"))
     if b"template" in headings or re.search(rb"format|structure|[xs]ample", b"\n".join(subjects)):
         return True
     return re.search(rb"\n(?<!\n\n)[ \t>]*+[=-]++[ \t]*+(?:\n|\Z)", source) is not None
