@@ -13,7 +13,8 @@ _VARIABLE = re.compile(
 )
 _STARTS = re.compile(
     r"(?:(?<![\w.])|(?<=child_process\.)|(?<=\bcp\.)|(?<=\bos\.)|(?<=['\"]\)\.))"
-    rf"(?:exec|execSync|execFile|execFileSync|spawn|spawnSync|execa|system)\(\s*{_STRING}(?:,\s*\[([^\]]{0, 2000})\])?"
+    rf"(?:exec|execSync|execFile|execFileSync|spawn|spawnSync|execa|system)\(\s*{_STRING}"
+    r"(?:,\s*\[([^\]]{0,2000})\])?"
 )
 _IMPORTS = re.compile(r"""(?:require\(|import\(|from |import )["'](\.[^"']+)""")
 _FETCHES = re.compile(
