@@ -157,3 +157,15 @@ def test_page_searches_and_sorts_a_thousand_skills_and_keeps_text_as_text(burden
         names.click()
         expect(page.locator("details[open]").first).to_contain_text("</script><script>alert(1)</script>")
         assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
+
+
+def test_real_minilm_finds_a_rival_that_shares_no_word_with_the_prompt(burden, tmp_path):
+    add_skill(tmp_path / "library", "taxes", "File income returns.", prompts=["My puppy vomits"])
+    add_skill(tmp_path / "library", "vet", "Treat sick dogs and cats.")
+    assert catalog(burden, "library").json["contests"] == []
+    assert [one["rival"] for one in catalog(burden, "library", "--embeddings").json["contests"]] == ["vet"]
+
+
+def test_folder_with_no_model_is_refused(burden, library):
+    result = catalog(burden, library, "--embeddings-dir", library)
+    assert (result.exit, result.json["error"]["code"]) == (2, "FILE-UNUSABLE")
