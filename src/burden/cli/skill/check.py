@@ -39,9 +39,6 @@ def register(commands: Commands) -> None:
 
 
 def _check_or_fix(arguments: Arguments) -> Report | bytes:
-    from burden.cli.startup import import_yaml_quickly
-
-    import_yaml_quickly()
     if not (arguments.fix or arguments.diff):
         return _check(arguments)
     if arguments.update_baseline:
