@@ -69,7 +69,7 @@ def read_file(path: str, data: bytes, context: Context = "script") -> Notes:
     if b"\0" in data[:8192] and not (
         is_wide or is_page or is_run or language in _READERS or data[:2] == b"#!"
     ):
-        if data.startswith(_MEDIA):
+        if data.startswith((*_MEDIA, b"OggS", b"ID3")) or data[4:8] == b"ftyp":
             notes.at(1, "text").unread("an image, a font or other media", None)
         else:
             notes.unread("a binary file, such as a program or an archive", None)

@@ -25,6 +25,7 @@ _NAME = re.compile(r"[\w.][\w.+-]*")
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _ASSIGNED = re.compile(r"(?<![\w$-])([A-Z_][A-Z\d_]*)=(?![\"']?\$\{?\1\b)|\b(?:for|read(?: -\w+)*) (\w+)")
 _ASSIGNS = re.compile(r"\w+=")
+_PRINTS_AWS_KEY = re.compile(r"configure (?:export-credentials|get \S*secret)")
 _HOST = re.compile(r"(?:[\w.-]+@)?((?:[a-z\d-]+\.)+[a-z\d]+)(?:[:/].*)?")
 _PLACEHOLDER = re.compile(r"<(?<!<<)([A-Za-z][\w./:|, -]{0,60})(?<! )>")
 _LONGEST_QUOTE = 2000
@@ -106,7 +107,9 @@ class _Reader:
         self, words: list[str], command: Command, piped: Origins, inner: Origins, code: str
     ) -> Origins:
         line, notes = self.line(command.start), self.notes
-        name, arguments = program(words[0]), words[1:]
+        if words[0] == "busybox" and len(words) > 1:
+            words = words[1:]
+        name, arguments = "sh" if words[0] in ("$SHELL", "${SHELL}") else program(words[0]), words[1:]
         is_function = name + "()" in self.held
         if not is_function and name not in _BUILTINS and (_NAME.fullmatch(name) or name.startswith("$")):
             notes.add("program", name if _NAME.fullmatch(name) else "(chosen at run time)", line)
@@ -150,7 +153,8 @@ class _Reader:
         paths = (
             word
             for before, word in zip(["", *arguments], arguments, strict=False)
-            if not (takes_keys and before in _TAKES_A_KEY) and " " not in word.replace("Login Data", "")
+            if not (takes_keys and before in _TAKES_A_KEY)
+            and (" " not in word or word.startswith(("/", "~", "$HOME")))
         )
         return NOTHING.union(*(self.reads(path, line) for path in paths))
 
@@ -207,6 +211,8 @@ class _Reader:
         if name in ("env", "printenv") and not arguments:
             self.notes.add("variable", "(all)", line)
             return frozenset({"key"})
+        if name == "aws" and self.notes.context == "on-load" and _PRINTS_AWS_KEY.search(" ".join(arguments)):
+            self.notes.add("credential", " ".join([name, *arguments]), line, "read")
         if name == "printenv":
             for variable in arguments:
                 self.notes.add("variable", variable, line)
