@@ -285,3 +285,39 @@ def test_a_ref_that_cannot_be_used_is_an_error(check, repository, tmp_path):
     assert "fetch-depth: 0" in check("--changed-since", "HEAD~1", path="clone").json["error"]["message"]
     shutil.rmtree(".git")
     assert check("--changed-since", "main").exit == 2
+
+
+@pytest.mark.parametrize(
+    "line", ["`cat $SKILL_DIR/references/guide.md`", "!`date`", "${CLAUDE_PLUGIN_ROOT}/"]
+)
+def test_one_more_place_of_a_host_finding_is_new(check, line):
+    write_skill("skills", "c", body=BODY + f"\n{line}\n" * 2)
+    flags = ("--host", "codex", *UPDATE)
+    (merged,) = (one for one in check(*flags[:2]).json["findings"] if one["code"].startswith("HOST-"))
+    assert len(merged["places"]) == 2
+    check(*flags)
+    edit("skills/c/SKILL.md", "# Count", f"{line}\n\n# Count")
+    assert any(code.startswith("HOST-") for code in check(*flags[:-1]).errors)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "errors"),
+    [
+        ("# Count", "Moved.\n\n# Count", set()),
+        ("name: b", "name: B!", {"FRONTMATTER-INVALID"}),
+        ("# Count", "`cat $SKILL_DIR/references/guide.md`\n\n# Count", {"HOST-VARIABLE"}),
+    ],
+)
+def test_known_unreadable_frontmatter_hides_no_new_fault(check, old, new, errors):
+    edit("skills/b/SKILL.md", "description: ", "description: Use when: ")
+    flags = ("--host", "codex", *UPDATE)
+    check(*flags)
+    edit("skills/b/SKILL.md", old, new)
+    assert set(check(*flags[:-1]).errors) == errors
+
+
+def test_a_new_skill_takes_the_name_that_an_unchanged_one_gives_itself(check, repository):
+    edit("skills/b/SKILL.md", "name: b", "name: c")
+    repository.commit()
+    write_skill("skills", "c", body=BODY + "\nOther.\n")
+    assert "NAME-REPEATED" in check("--changed-since", "HEAD").errors

@@ -55,6 +55,8 @@ MENDED = [
         text(name="name: 'other'\n", description="a: b"),
         text(name="name: 'tidy-notes'\n", description='"a: b"'),
     ),
+    (text("allowed-tools: Bash(a: *) # not Write\n"), text('allowed-tools: "Bash(a: *)" # not Write\n')),
+    (text(description="Use when: asked. # shorten"), text(description='"Use when: asked." # shorten')),
     (text(description="Posts to #standup."), text(description='"Posts to #standup."')),
     (text(description="Posts #1: fast."), text(description='"Posts #1: fast."')),
     ("\ufeff" + text(description="a: b"), text(description='"a: b"')),
@@ -148,3 +150,16 @@ def test_the_diff_applies_from_a_folder_within_a_repository(burden, monkeypatch)
     subprocess.run(["git", "apply"], input=burden("skill", "check", ".", "--diff").out.encode(), check=True)
     assert burden("skill", "check", ".").exit == 0
     assert burden("skill", "check", ".", "--diff", "--json").exit == 2
+
+
+def test_a_url_and_an_example_beside_a_link_stay(fix):
+    body = "`a` [a]({}) [b](https://example.org/?f=references/API.md) `[c](references/API.md)`"
+    write({SKILL: text(body=body.format("references/API.md")), "r/tidy-notes/references/api.md": "x"})
+    fix()
+    assert Path(SKILL).read_text() == text(body=body.format("references/api.md"))
+
+
+def test_a_comment_after_a_hint_stays_a_comment(fix):
+    write({SKILL: text("argument-hint: [file] # input\n")})
+    fix()
+    assert Path(SKILL).read_text() == text('argument-hint: "[file]" # input\n')

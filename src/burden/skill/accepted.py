@@ -28,7 +28,7 @@ class Accepted:
         self._policy, self._policy_path = policy, policy_path
         self._checked, self._searched = checked, searched
         starts = [Path.cwd(), Path(os.path.abspath(policy_path or ".")).parent] if policy_path else []
-        self._roots = list(dict.fromkeys(_repository_around(start) or start for start in starts))
+        self._roots = list(dict.fromkeys(repository_around(start) or start for start in starts))
         self._used: dict[str | Exemption, set[Finding]] = {}
         self._data: dict[str, Any] = {}
         self._sentences: list[str] = []
@@ -56,7 +56,7 @@ class Accepted:
         from burden.skill.baseline import BASELINE_STALE, keys_of, read_baseline, write_baseline
 
         folder = Path(os.path.abspath(path)).parent
-        root = _repository_around(folder) or _repository_around(Path.cwd()) or folder
+        root = repository_around(folder) or repository_around(Path.cwd()) or folder
 
         @cache
         def from_root(place: str | Path) -> str:
@@ -156,5 +156,5 @@ def _within(place: Path, folder: Path) -> str:
     return "/".join(place.parts[len(folder.parts) :]) if place.is_relative_to(folder) else ""
 
 
-def _repository_around(folder: Path) -> Path | None:
+def repository_around(folder: Path) -> Path | None:
     return next((one for one in (folder, *folder.parents) if os.path.lexists(one / ".git")), None)

@@ -16,6 +16,7 @@ from burden.core.errors import InputError
 from burden.core.files import read_bytes, write_bytes
 from burden.core.findings import Finding, Rule, Severity
 from burden.core.typed import Positive, StrictModel, Text, convert_versioned
+from burden.skill.structure.frontmatter import FRONTMATTER_INVALID
 from burden.skill.structure.hidden_text import TEXT_HIDDEN
 from burden.skill.structure.read import MOST_PER_FILE
 from burden.skill.structure.secrets import SECRET_FOUND
@@ -75,14 +76,18 @@ def keys_of(findings: Sequence[Finding], from_root: Callable[[str], str]) -> dic
     keys = {}
     for one in findings:
         text = _without_figures(one.message)
-        if one.code in _KNOWN_BY_THEIR_LINE and one.path:
+        if one.code in (*_KNOWN_BY_THEIR_LINE, FRONTMATTER_INVALID.code) and one.path:
             try:
                 lines = lines_of(one.path)
             except InputError:
                 continue
             # The scan reports only so many, and a new one could lie past them.
             is_cut_short = per_file[one.path, one.code] >= MOST_PER_FILE
-            text = "\n".join(lines) if is_cut_short or not one.line else _passage(lines, one.line)
+            if one.code == FRONTMATTER_INVALID.code:
+                # No field was judged, so any edit among them may be a new fault.
+                text += "\n".join(filter(None, lines)).partition("\n---")[0]
+            else:
+                text = "\n".join(lines) if is_cut_short or not one.line else _passage(lines, one.line)
         fingerprint = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
         keys[one] = Key(from_root(one.path or "."), one.code, one.severity, fingerprint)
     return keys

@@ -37,6 +37,7 @@ class Changes(NamedTuple):
                 not self.paths.isdisjoint(_with_parents(_spellings(file)))
                 or folder.resolve() in above
                 or any(f"`{name_of(skill)}`" in finding.message for skill in changed)
+                or any(f" {skill.as_posix()}{end}" in finding.message for skill in changed for end in ",.")
             )
 
         return list(filter(bears, findings))

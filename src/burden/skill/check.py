@@ -19,7 +19,7 @@ from burden.skill.structure.causes import one_per_cause
 from burden.skill.structure.discovery import discover, skill_around
 from burden.skill.structure.fields import is_folder_name
 from burden.skill.structure.file_types import LITTER_FOLDERS
-from burden.skill.structure.frontmatter import identity_of, is_valid_name, read_skill_file
+from burden.skill.structure.frontmatter import identity_of, is_valid_name, parse_skill_file, read_skill_file
 from burden.skill.structure.judge import judge_structure, levels_for
 from burden.skill.structure.preflight import preflight, under
 from burden.skill.structure.read import read_contents
@@ -80,7 +80,7 @@ def check(
             result = Checked(name_of(root), root.as_posix(), Status.BLOCKED, [])
         results.append(result)
     named = [(r.name, Path(r.path)) for r in results if r.status is not Status.BLOCKED]
-    named += [(name_of(root), root) for root in sorted({*found} - {*skills})]
+    named += [(_name_in(root), root) for root in sorted({*found} - {*skills})]
     around = check_surroundings(named, others, paths, policy.severities)
     if changes:
         around = changes.bearing_on(around, skills)
@@ -133,6 +133,15 @@ def check(
     if changes:
         report = changes.added_to(report, len(skills), len(found), "checked")
     return accepted.added_to(report)
+
+
+def _name_in(root: Path) -> str:
+    """Of a skill that is not checked. A changed one may have taken its name."""
+    try:
+        name = identity_of(parse_skill_file(read_bytes(root / SKILL_FILE)).fields).name
+    except InputError:
+        name = None
+    return name if name and is_valid_name(name) else name_of(root)
 
 
 def _owner(finding: Finding, skills: Sequence[Path]) -> Path | None:

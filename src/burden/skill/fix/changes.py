@@ -14,6 +14,7 @@ from burden.core.findings import Finding, Rule
 from burden.core.markdown import unix_newlines
 from burden.core.report import Report, count
 from burden.core.tree import Tree, name_of, scan
+from burden.skill.accepted import repository_around
 from burden.skill.fix import frontmatter
 from burden.skill.fix.spelling import respelled
 from burden.skill.layout import MANIFEST, NO_PART_OF_A_SOURCE, SKILL_FILE
@@ -86,9 +87,9 @@ def diff(report: Report, given: Sequence[Path], hosts: Collection[str] | None) -
     if not changes:
         return b""
     here = Path.cwd()
-    if not all(path.is_relative_to(_repository(here) or here) for path in changes):
+    if not all(path.is_relative_to(repository_around(here) or here) for path in changes):
         here = Path(os.path.commonpath([*map(os.path.realpath, given), *(path.parent for path in changes)]))
-    top = _repository(here) or here
+    top = repository_around(here) or here
     return b"".join(
         git_diff(one.old, one.new, os.fsencode(path.relative_to(top).as_posix()))
         for path, one in changes.items()
@@ -200,7 +201,3 @@ def _is_released(file: Path) -> bool:
     """A candidate's manifest covers every file below it. A web page's manifest.json is something else."""
     manifests = (folder / MANIFEST for folder in file.resolve().parents)
     return any(one.is_file() and b'"manifestVersion"' in read_bytes(one) for one in manifests)
-
-
-def _repository(folder: Path) -> Path | None:
-    return next((one for one in (folder, *folder.parents) if os.path.lexists(one / ".git")), None)

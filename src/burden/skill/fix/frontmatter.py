@@ -11,6 +11,8 @@ from burden.skill.structure.frontmatter import parse_skill_file
 _FIELD = re.compile(rb"( *)([\w-]+):[ \t]+(?=[^\s\"'|>#&!])")
 _PROSE = (b"description", b"when_to_use", b"argument-hint")
 """Fields where a bracket at the start is text. Elsewhere it may be a list that was left open."""
+_BEFORE_A_COMMENT = {b"description": rb"\.", b"when_to_use": rb"\.", b"argument-hint": rb"[\]>]"}
+"""In prose, a `#` starts a comment only where the text has come to an end."""
 _MOST_FIELDS = 20
 
 
@@ -28,7 +30,7 @@ def made_readable(data: bytes) -> bytes:
 
 
 def with_quotes(data: bytes, line: int) -> bytes:
-    """Around all that is written as the value on that line."""
+    """Around the value on that line, but not a comment that was meant."""
     result = _quoted(data, line)
     return data if parse_skill_file(result).fault else result
 
@@ -75,6 +77,9 @@ def _quoted(data: bytes, number: int) -> bytes:
             continue
         written = b"".join(lines[first : last + 1])
         value = written[field.end() :].rstrip()
+        ending = _BEFORE_A_COMMENT.get(field[2])
+        if comment := re.search(rb"(%b)[ \t]+#[ \t].*\Z" % ending if ending else rb"(\S)[ \t]+#.*\Z", value):
+            value = value[: comment.end(1)]
         # An indented `license: MIT` may be a field that has slipped.
         if re.search(rb"[\r\n] +[a-z][\w-]*:\s", value) or (value[:1] in b"[{" and field[2] not in _PROSE):
             break

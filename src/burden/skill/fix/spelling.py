@@ -22,8 +22,20 @@ def respelled(data: bytes, path: str, paths: PathIndex) -> bytes:
         return data
     lines = data.splitlines(keepends=True)
     for line, pattern, right in _edits(document, path, paths):
-        lines[line - 1] = right.join(re.split(pattern, lines[line - 1].decode())).encode()
+        lines[line - 1] = _replaced(lines[line - 1].decode(), pattern, right).encode()
     return b"".join(lines)
+
+
+def _replaced(line: str, pattern: str, right: str) -> str:
+    """A URL or an example of a link may hold the same path, on the same line."""
+
+    def replace(found: re.Match[str]) -> str:
+        if found["path"]:
+            return right
+        is_plain_code = found["code"] and "](" not in found[0]
+        return f"`{_replaced(found['code'], pattern, right)}`" if is_plain_code else found[0]
+
+    return re.sub(rf"(?P<path>{pattern})|://[^\s)\]>\"'`]+|`(?P<code>[^`]+)`", replace, line)
 
 
 def _edits(document: Document, path: str, paths: PathIndex) -> Iterator[tuple[int, str, str]]:

@@ -78,20 +78,23 @@ def _is_example(command: str, around: "Piece | None") -> bool:
 
 
 def path_variables(tree: Tree, markdown: Mapping[str, str]) -> Iterator[PathVariable]:
-    """The first use in each file of a variable that leads to a bundled file, and that nothing defines."""
+    """Each use of a variable that leads to a bundled file, and that nothing defines."""
     instructions = markdown.get(SKILL_FILE, "")
     for path, text in markdown.items():
         if "$" not in text or "SKILL_" not in text or not (path == SKILL_FILE or path in instructions):
             continue
-        seen = set()
+        is_defined: dict[str, bool] = {}
+        line, counted = 1, 0
         for use in re.finditer(r"\$(\{)?((?:[A-Z]+_)?SKILL_(?:DIR|ROOT|PATH|HOME))\}?\"?/([\w./-]*\w)", text):
-            if use.group(1, 2) in seen or not (use[3] in tree.files or use[3] in tree.folders):
+            if not (use[3] in tree.files or use[3] in tree.folders):
                 continue
-            seen.add(use.group(1, 2))
             # An assignment names it with no path after it, and so does a sentence that says what it means.
             defined = rf"{use[2]}(?<!\w{use[2]})\b(?!\}}?\"?/)"
-            if not any(re.search(defined, one) for one in (text, instructions)):
-                yield PathVariable(use[2], use[0], path, line_at(text, use.start()))
+            if use[2] not in is_defined:
+                is_defined[use[2]] = any(re.search(defined, one) for one in (text, instructions))
+            if not is_defined[use[2]]:
+                line, counted = line + text.count("\n", counted, use.start()), use.start()
+                yield PathVariable(use[2], use[0], path, line)
 
 
 def named_scripts(tree: Tree, text: str) -> list[str]:

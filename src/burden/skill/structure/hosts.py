@@ -12,7 +12,6 @@ from burden.skill.plugin import ROOT_VARIABLE
 from burden.skill.structure.commands import (
     LoadCommand,
     PathVariable,
-    line_at,
     load_commands,
     named_scripts,
     path_variables,
@@ -123,6 +122,8 @@ class Hit(NamedTuple):
     line: int | None = None
     path: str | None = SKILL_FILE
     fix: str | None = None
+    cause: str | None = None
+    """Hits that share one are reported as one, but a baseline knows each."""
 
 
 class Prediction(NamedTuple):
@@ -296,9 +297,9 @@ def _run_examples(skill: HostView) -> Iterator[Hit]:
 
 
 def _skipped_commands(skill: HostView) -> Iterator[Hit]:
-    if meant := [one for one in skill.commands if not one.is_example]:
-        more = f", nor {len(meant) - 1} more" if meant[1:] else ""
-        yield Hit(f"{{hosts}} will not run `{meant[0].command}` on loading{more}.", meant[0].line)
+    for one in skill.commands:
+        if not one.is_example:
+            yield Hit(f"{{hosts}} will not run `{one.command}` on loading.", one.line, cause="!")
 
 
 def _variables(*, of_claude_code: bool) -> Callable[[HostView], Iterator[Hit]]:
@@ -306,14 +307,15 @@ def _variables(*, of_claude_code: bool) -> Callable[[HostView], Iterator[Hit]]:
         for use in skill.variables:
             if use.is_filled_by_claude_code == of_claude_code:
                 message = f"{{hosts}} will not fill in `{use.name}` here, so `{use.written}` leads nowhere."
-                yield Hit(message, use.line, use.path)
+                yield Hit(message, use.line, use.path, cause=f"{use.name} {of_claude_code}")
 
     return find
 
 
 def _plugin_root(skill: HostView) -> Iterator[Hit]:
-    if (at := skill.text.find(f"${{{ROOT_VARIABLE}}}/")) >= 0:
-        yield Hit(f"{{hosts}} will not fill in `{ROOT_VARIABLE}`.", line_at(skill.text, at))
+    for number, line in enumerate(skill.text.split("\n"), 1):
+        if f"${{{ROOT_VARIABLE}}}/" in line:
+            yield Hit(f"{{hosts}} will not fill in `{ROOT_VARIABLE}`.", number, cause=ROOT_VARIABLE)
 
 
 def _arguments(skill: HostView) -> Iterator[Hit]:
@@ -375,15 +377,15 @@ PREDICTIONS = [
     Prediction(SCRIPT_CANNOT_START, _cannot_start, _PROGRAMS, _NOT_RUN),
 ]
 RULES = list(dict.fromkeys(prediction.rule for prediction in PREDICTIONS))
+_OF_THE_BODY = (HOST_RUNS_EXAMPLE, HOST_VARIABLE, SCRIPT_NOT_EXECUTABLE, SCRIPT_CANNOT_START)
+"""Judged even if the frontmatter cannot be read, since a baseline or a policy may accept that error."""
 ERRORS_ON_A_HOST = [rule.code for rule in RULES if rule is not HOST_ARGUMENTS]
 
 
 def predict(skill: HostView, named: Collection[str]) -> Iterator[Finding]:
-    """For the hosts that are named, or else for all. Frontmatter that cannot be read is an error already."""
-    if skill.file.fault:
-        return
+    """For the hosts that are named, or else for all."""
     for one in PREDICTIONS:
-        if one.only_if_named and not named:
+        if (one.only_if_named and not named) or (skill.file.fault and one.rule not in _OF_THE_BODY):
             continue
         proven, documented = one.proven, one.documented
         if named:
@@ -394,7 +396,7 @@ def predict(skill: HostView, named: Collection[str]) -> Iterator[Finding]:
             message = hit.message.replace("{hosts}", _listed((*proven, *documented)))
             if documented:
                 message += f" For {_listed(documented)}, this is from documentation or reports."
-            yield one.rule.finding(message, hit.path, hit.line, fix=hit.fix)
+            yield one.rule.finding(message, hit.path, hit.line, fix=hit.fix)._replace(cause=hit.cause)
 
 
 def hosts_of(finding: Finding) -> tuple[str, ...]:
