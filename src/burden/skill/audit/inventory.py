@@ -1,9 +1,11 @@
 """The inventory of a folder or an archive, by skill."""
 
+import hashlib
 import posixpath
 import re
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from burden.core.errors import InputError
@@ -22,22 +24,24 @@ _ENDINGS = ("", ".py", "/__init__.py", ".js", ".mjs", ".ts", "/index.js")
 _CLOSEST_FIRST = ("on-load", "hook", "hidden", "script", "text")
 
 
-def inventory_at(path: Path) -> tuple[Inventory, Path]:
+def inventory_at(path: Path, digests: bool = False) -> tuple[Inventory, Path]:
     """Also returns what its paths are relative to."""
     if path.name.lower() == SKILL_FILE.lower() and path.is_file():
         path = path.parent
     if path.is_dir():
-        return inventory_of(scan(path)), path
+        return inventory_of(scan(path), digests), path
     with tempfile.TemporaryDirectory() as folder:
         unzip(path, Path(folder))
-        return inventory_of(scan(Path(folder))), path
+        return inventory_of(scan(Path(folder)), digests), path
 
 
-def inventory_of(tree: Tree) -> Inventory:
+def inventory_of(tree: Tree, digests: bool = False) -> Inventory:
     owners = _owners(tree)
     read = {path: _read(tree, path) for path in tree.files}
     _follow(tree, read)
     items = [item for notes in read.values() for item in notes.items]
+    if digests:
+        items = [_with_digest(item, tree) if item.detail == "code" else item for item in items]
     for paths, why in ((tree.links, "a link, which was not followed"), (tree.special, "a pipe or a device")):
         items += [Item("unread", why, path, None, "script", "code") for path in paths]
     if (tree.root / ".git").exists():
@@ -47,6 +51,14 @@ def inventory_of(tree: Tree) -> Inventory:
         owner = next((folder for folder in _folders_above(item.path) if folder in owners), ROOT)
         inventory.setdefault(owner, []).append(item)
     return inventory
+
+
+def _with_digest(item: Item, tree: Tree) -> Item:
+    """Of unread code, a comparison can tell only whether it changed."""
+    with suppress(InputError):
+        digest = hashlib.sha256(tree.read(item.path)).hexdigest()
+        return item._replace(value=f"{item.value} (sha256 {digest[:32]})")
+    return item
 
 
 def _owners(tree: Tree) -> set[str]:

@@ -11,10 +11,15 @@ _STRING = r"""(?:"([^"\n]*)"|'([^'\n]*)'|`([^`]*)`)"""
 _VARIABLE = re.compile(
     r"""(?:process\.env(?:\.|\[["'])|(?:env\.get|[gG]etenv|environ\.get)\(["']|ENV\[["']|\$env:)(\w+)"""
 )
+_UNPACKED = re.compile(r"\{([^{}]{1,2000})\}\s*=\s*process\.env\b(?![.\[])")
 _STARTS = re.compile(
     r"(?:(?<![\w.])|(?<=child_process\.)|(?<=\bcp\.)|(?<=\bos\.)|(?<=['\"]\)\.))"
     rf"(?:exec|execSync|execFile|execFileSync|spawn|spawnSync|execa|system)\(\s*{_STRING}"
     r"(?:,\s*\[([^\]]{0,2000})\])?"
+)
+_RENAMED = re.compile(
+    r"\b(?:exec|spawn)(?:File)?(?:Sync)?(?: as |: ?)(\w+)(?=\s*[,}])"
+    r"|\b(\w+) = (?:util\.)?promisify\((?:\w+\.)?exec(?:File)?\)"
 )
 _IMPORTS = re.compile(r"""(?:require\(|import\(|from |import )["'](\.[^"']+)""")
 _FETCHES = re.compile(
@@ -37,6 +42,12 @@ _NEARBY = 400
 def read_lightly(text: str, notes: Notes) -> None:
     held: dict[str, Origins] = {}
     keys: dict[str, str] = {}
+    for one in _UNPACKED.finditer(text) if "process.env" in text else ():
+        for name in re.findall(r"(?:^|,)\s*(\w+)", one[1]):
+            notes.add("variable", name, text.count("\n", 0, one.start()) + 1)
+    renamed = _RENAMED.findall(text) if "child_process" in text else []
+    if aliases := "|".join(map("".join, renamed[:20])):
+        text = re.sub(rf"(?<![\w.])(?:{aliases})\(", "exec(", text)
     # A chain of calls is one statement.
     number = 1
     for whole in re.split(r"\n(?![ \t]*\.\w)", text):

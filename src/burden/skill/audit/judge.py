@@ -73,8 +73,8 @@ _LONGEST_SHOWN = 160
 
 
 def audit(path: Path, against: Path | None, policy: Policy) -> Report:
-    inventory, root = inventory_at(path)
-    return judge(inventory, str(root), policy, inventory_at(against)[0] if against else None)
+    inventory, root = inventory_at(path, digests=against is not None)
+    return judge(inventory, str(root), policy, inventory_at(against, digests=True)[0] if against else None)
 
 
 def judge(inventory: Inventory, shown: str, policy: Policy, old: Inventory | None = None) -> Report:
@@ -159,7 +159,7 @@ def _gained(new: Sequence[Item], old: Sequence[Item]) -> list[Item]:
     """A thing that only moved is no gain. One that went from a page into a script or a hook is."""
 
     def identity(item: Item) -> tuple[str, ...]:
-        return item.kind, item.path if item.kind == "unread" else item.value, item.context, item.detail
+        return item.kind, item.path if item.kind == "unread" else "", item.value, item.context, item.detail
 
     had = set(map(identity, old))
     gained: dict[tuple[str, ...], Item] = {}

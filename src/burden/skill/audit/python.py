@@ -20,6 +20,10 @@ _CONNECTS = re.compile(
     r"(?:requests|httpx)\.(?:.*\.)?(?:get|post|put|patch|request|stream)|.*\burl(?:open|retrieve)"
     r"|urllib\.request\.Request|socket\..*\.(?:recv|send|sendall)"
 )
+_TAKES_A_HOST = re.compile(
+    r"socket\.(?:create_connection|.*\.connect)|http\.client\.HTTPS?Connection|asyncio\.open_connection"
+    r"|(?:smtp|ftp|imap|pop)lib\.(?:SMTP|FTP|IMAP4|POP3)\w*"
+)
 _DECODES = re.compile(
     r"(?:base64|codecs)\.\w*decode\w*|binascii\.(?:a2b_\w+|unhexlify)|.*\.(?:fromhex|decompress)"
 )
@@ -28,7 +32,8 @@ _READS = {"open", "read_text", "read_bytes", "read", "copy", "copyfile", "copytr
 _ENVIRONMENT = {"os.getenv", "os.environ.get", "os.environ.pop", "os.environ.setdefault"}
 _SIGNS = word_set(
     "subprocess system popen exec eval spawn environ getenv run_path pickle import_module __import__ "
-    "requests httpx urllib urlopen socket"
+    "requests httpx urllib urlopen socket HTTPConnection HTTPSConnection open_connection "
+    "smtplib ftplib imaplib poplib"
 )
 _UNKNOWN = "${_}"
 _NODES = {one for one in vars(ast).values() if isinstance(one, type) and getattr(one, "_fields", None)}
@@ -135,6 +140,8 @@ class _Reader:
             if name.endswith("urlretrieve") and len(node.args) > 1 and self.text(node.args[1]) != _UNKNOWN:
                 self.held[self.text(node.args[1])] = frozenset({"fetched"})
             return frozenset({"fetched"})
+        elif _TAKES_A_HOST.fullmatch(name):
+            self.host(node)
         elif _DECODES.fullmatch(name):
             return given | {"decoded"}
         elif name.rpartition(".")[2] in _READS:
@@ -162,6 +169,13 @@ class _Reader:
         if origins:
             self.notes.runs(origins, ast.unparse(node), node.lineno)
         return read_shell(command, self.notes.at(node.lineno))
+
+    def host(self, node: ast.Call) -> None:
+        for address in node.args[:1] or [one.value for one in node.keywords if one.arg == "host"]:
+            parts = self.lists.get(address.id) if isinstance(address, ast.Name) else None
+            host = self.text((parts or getattr(address, "elts", None) or [address])[0])
+            host = "(chosen at run time)" if _UNKNOWN in host else re.sub(r":\d+$", "", host.lower())
+            self.notes.add("host", host, node.lineno)
 
     def variable(self, node: ast.expr) -> None:
         name = self.text(node)

@@ -1,8 +1,9 @@
 """What shell code starts, and what flows into an interpreter or onto the network."""
 
 import re
+import shlex
 from contextlib import suppress
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from burden.core.shell.script import MAX_DEPTH, Command, Script, UnreadableError
 from burden.core.shell.syntax import parse
@@ -21,6 +22,9 @@ _ONLY_NAMES_A_FILE = _BUILTINS - {".", "source", "read", "cd"} | _REMOTE - {"scp
 _ONLY_NAMES_A_FILE |= {"ls", "stat", "chmod", "chown", "mkdir", "touch", "ssh-add", "ssh-keygen", "kubectl"}
 _TAKES_A_KEY = {"-i", "-e", "--key", "--cert", "--kubeconfig", "--private-key", "--netrc-file"}
 _TAKES_A_PATTERN = {"grep", "egrep", "rg", "sed", "awk", "jq"}
+_STARTS_ANOTHER = {"xargs", "doas", "sudo", "watch", "setsid"}
+_LAUNCH_VALUE = re.compile(r"-[InPLdEaug]")
+_GIT_REMOTE = re.compile(r"[\w.-]+@((?:[a-z\d-]+\.)+[a-z\d]+):")
 _NAME = re.compile(r"[\w.][\w.+-]*")
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _ASSIGNED = re.compile(r"(?<![\w$-])([A-Z_][A-Z\d_]*)=(?![\"']?\$\{?\1\b)|\b(?:for|read(?: -\w+)*) (\w+)")
@@ -63,6 +67,8 @@ class _Reader:
         """What each variable (`$NAME`), function (`NAME()`) and file holds."""
         self.keys: dict[str, str] = {}
         """Variables that hold the path of a key."""
+        self.folder = "."
+        """Where `cd` has led."""
 
     def script(self, script: Script, given: Origins = NOTHING) -> Origins:
         output = NOTHING
@@ -93,7 +99,10 @@ class _Reader:
             piped |= substituted | self.origins(command.stdin or "")
         for text in takewhile(_ASSIGNS.match, texts):
             self.held["$" + text.partition("=")[0]] = substituted
-        if words := [word.text for word in unwrapped(command.words)[0]]:
+        inner_words, wrappers = unwrapped(command.words)
+        for wrapper in sorted(wrappers - _BUILTINS - {"builtin", "time"}):
+            self.notes.add("program", wrapper, line)
+        if words := [word.text for word in inner_words]:
             output |= self.simple(words, command, piped, substituted, code)
         for word in command.outputs:
             if word.text.startswith("/dev/tcp/"):
@@ -120,6 +129,7 @@ class _Reader:
         given = inner.union(self.held.get(name + "()", ()), *map(self.origins, arguments))
         given |= self.reads_files(name, arguments, line) | self.prints_secrets(name, arguments, line)
         self.starts_file(words, piped, inner, code, line)
+        self.leads_to(name, arguments, line)
         if is_interpreter or name in ("eval", "source", "."):
             return self.interprets(name, arguments, command, piped, inner, code) | piped
         if name in FETCHERS | _REMOTE:
@@ -131,17 +141,37 @@ class _Reader:
             self.held.update(dict.fromkeys(map(program, arguments), output))
         return output
 
+    def leads_to(self, name: str, arguments: list[str], line: int) -> None:
+        """The command, folder, file or host that the arguments name."""
+        for started in _started_by(name, arguments):
+            read_shell(started, self.notes.at(line))
+        if name in ("cd", "pushd") and arguments:
+            self.folder = f"{self.folder}/{arguments[-1]}"[-_LONGEST_QUOTE:]
+        elif name == "make":
+            given_to = dict(pairwise(arguments))
+            for file in [given_to["-f"]] if "-f" in given_to else ["Makefile", "makefile", "GNUmakefile"]:
+                self.call(f"{given_to.get('-C', '.')}/{file}")
+        elif name == "git":
+            for remote in filter(None, map(_GIT_REMOTE.match, arguments)):
+                self.notes.add("host", remote[1], line)
+
+    def call(self, target: str) -> None:
+        """A `cd` may have failed or been undone, so both places count."""
+        self.notes.call(target)
+        if self.folder != ".":
+            self.notes.call(f"{self.folder}/{target}")
+
     def starts_file(self, words: list[str], piped: Origins, inner: Origins, code: str, line: int) -> None:
         first = words[0]
         if first in ("uv", "npx", "tsx", "xargs", "find"):
             for word in words[1:]:
-                self.notes.call(word)
+                self.call(word)
             if first == "xargs" and SHELLS.intersection(words):
                 self.notes.runs(piped, code, line)
         elif first.startswith(("$(", "`")) and first.endswith((")", "`")):
             self.notes.runs(inner, code, line)
         elif "/" in first or first.startswith("$"):
-            self.notes.call(first)
+            self.call(first)
             self.notes.runs(self.origins(first), code, line)
 
     def reads_files(self, name: str, arguments: list[str], line: int) -> Origins:
@@ -177,7 +207,7 @@ class _Reader:
             if command.stdin is None or name in SHELLS:
                 self.notes.runs(piped, code, line)
             return self.inline(name, command.stdin, line + 1) if command.stdin else NOTHING
-        self.notes.call(operand.replace(".", "/") if "-m" in options else operand)
+        self.call(operand.replace(".", "/") if "-m" in options else operand)
         self.notes.runs(inner if operand.startswith("<(") else self.origins(operand), code, line)
         return NOTHING
 
@@ -240,6 +270,19 @@ class _Reader:
         for name in _VARIABLE.findall(word) if "$" in word else ():
             found |= self.held.get("$" + name, NOTHING)
         return found
+
+
+def _started_by(name: str, arguments: list[str]) -> list[str]:
+    """The commands that this one is given to run."""
+    if name == "trap":
+        return [word for word in arguments[:1] if not word.startswith("-")]
+    if name == "find":
+        starts = [at + 1 for at, word in enumerate(arguments) if word in ("-exec", "-execdir", "-ok")]
+        return [shlex.join(takewhile(lambda word: word not in (";", "+"), arguments[at:])) for at in starts]
+    for at, word in enumerate(arguments) if name in _STARTS_ANOTHER else ():
+        if not word.startswith("-") and not (at and _LAUNCH_VALUE.fullmatch(arguments[at - 1])):
+            return [shlex.join(arguments[at:])]
+    return []
 
 
 def _decodes(name: str, arguments: list[str]) -> bool:
