@@ -63,15 +63,16 @@ def speed(folder, _):
     """3,000 made-up skills: real descriptions and prompts with their words shuffled, and 100 lines each."""
     entries, draw = entries_in(folder), random.Random(0)
 
-    def shuffled(text, most=None):
+    def shuffled(text):
         words = re.findall(r"\w+", text)
-        return " ".join(draw.sample(words, len(words))[:most])
+        return " ".join(draw.sample(words, len(words)))
 
     with TemporaryDirectory() as scratch:
         for number in range(3000):
             model, name = entries[number % len(entries)], f"made-up-{number}"
             (skill := Path(scratch, name)).joinpath("evals").mkdir(parents=True)
-            body = "\n".join(shuffled(model.description, 12) for _ in range(100))
+            words = draw.choices(re.findall(r"\w+", model.description), k=1200)
+            body = "\n".join(" ".join(words[at : at + 12]) for at in range(0, 1200, 12))
             head = f"name: {name}\ndescription: {shuffled(model.description)[:1000]}"
             (skill / "SKILL.md").write_text(f"---\n{head}\n---\n# Steps\n\n{body}\n")
             cases = [{"query": shuffled(prompt), "should_trigger": True} for prompt in model.prompts]

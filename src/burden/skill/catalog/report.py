@@ -195,8 +195,7 @@ def _rows(survey: Survey, skills: Sequence[dict[str, Any]]) -> Directory:
     for entry, skill in zip(survey.entries, skills, strict=True):
         contests, total = lost.get(entry.path, []), prompts.get(entry.path)
         troubled = [host for host, codes in (skill["hosts"] or {}).items() if codes]
-        fine = [host for host in HOST_NAMES if host not in troubled]
-        hosts = f"not {', '.join(troubled)}" if len(troubled) < len(fine) else ", ".join(fine) or "none"
+        hosts = f"warnings on {'all' if len(troubled) == len(HOST_NAMES) else ', '.join(troubled)}"
         cells = (
             entry.name,
             entry.status,
