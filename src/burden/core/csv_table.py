@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -76,6 +77,7 @@ def parse_boolean(text: str) -> bool | None:
     return _BOOLEANS.get(re.sub(r"^([01])[.,]0{1,2}$", r"\1", text.strip().lower()))
 
 
+@lru_cache(1024)
 def fold_name(name: str) -> str:
     """`Should Trigger`, `should_trigger` and `shouldTrigger` are one name."""
     return "".join(character for character in name.casefold() if character.isalnum())

@@ -1,5 +1,6 @@
 """`burden skill catalog`."""
 
+import os
 from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, add_judging_command, number
@@ -22,6 +23,8 @@ def register(commands: Commands) -> None:
 
 
 def _catalog(arguments: Arguments) -> Report | str:
+    # Before numpy loads. Between our small products, its other threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from burden.capture.agents import chosen_agents
     from burden.capture.embeddings import MiniLm
     from burden.capture.parallel import parallel_map

@@ -19,7 +19,7 @@ WORD_WEIGHT = 0.15
 EMBEDDING_WEIGHT = 0.6
 _GRAM = 4
 _MOST_CHARACTERS = 8_000
-_DENSE_TERMS, _BLOCK = 768, 256
+_DENSE_TERMS, _DENSE_ONE_IN, _BLOCK = 1024, 32, 256
 
 
 class _Vector(NamedTuple):
@@ -45,6 +45,7 @@ class Index:
         owners = np.repeat(np.arange(self._size, dtype=np.int32), [len(one.terms) for one in counted])
         weights = np.concatenate([one.weights for one in self._documents])
         common = np.argsort(-frequency, kind="stable")[:_DENSE_TERMS]
+        common = common[frequency[common] * _DENSE_ONE_IN > self._size]
         # Every other term has the last row, which stays zero.
         self._row = np.full(known, len(common))
         self._row[common] = np.arange(len(common))
