@@ -90,7 +90,7 @@ def _positive_prompts(tree: Tree, findings: list[Finding]) -> list[str]:
     try:
         if os.path.lexists(tree.root / SUITE):
             return [case.prompt for case in read_trigger_cases(tree.root / SUITE, tree.root) if case.expected]
-        existing = find_existing(tree, at_plugin_root=_may_share_a_suite(tree.root))
+        existing = find_existing(tree, at_plugin_root=_may_share_a_suite(tree.root), for_a_suite=False)
     except (InputError, OSError) as error:
         fault = error if isinstance(error, InputError) else from_os_error(error, tree.root)
         findings.append(SUITE_UNREAD.finding(fault.message, fault.path, fault.line))

@@ -54,7 +54,7 @@ def _groups(index: Index) -> list[tuple[int, ...]]:
     labels = np.empty(0, int)
     for at, row in enumerate(index.among_themselves()):
         labels = labels if at else np.arange(len(row))
-        if len(joined := np.unique(labels[row >= NEAR_COPY - 1e-4])) > 1:
+        if len(alike := labels[row >= NEAR_COPY - 1e-4]) > 1 and len(joined := np.unique(alike)) > 1:
             labels[np.isin(labels, joined)] = joined[0]
     return [tuple(np.flatnonzero(labels == one).tolist()) for one in np.flatnonzero(np.bincount(labels) > 1)]
 

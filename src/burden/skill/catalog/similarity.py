@@ -18,6 +18,7 @@ Embed: TypeAlias = Callable[[Sequence[str]], Scores]
 WORD_WEIGHT = 0.15
 EMBEDDING_WEIGHT = 0.6
 _GRAM = 4
+_ASCII_GAPS = {code: " " for code in range(128) if not chr(code).isalnum()}
 _MOST_CHARACTERS = 8_000
 _DENSE_TERMS, _DENSE_ONE_IN, _BLOCK = 1024, 32, 256
 
@@ -89,6 +90,8 @@ class Index:
 
 
 def words(text: str) -> list[str]:
+    if text.isascii():  # The same words, several times sooner.
+        return text[:_MOST_CHARACTERS].lower().translate(_ASCII_GAPS).split()
     return re.findall(r"[^\W_]+", text[:_MOST_CHARACTERS].casefold())
 
 

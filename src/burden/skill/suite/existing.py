@@ -30,8 +30,8 @@ class Existing(NamedTuple):
     findings: list[Finding]
 
 
-def find_existing(tree: Tree, *, at_plugin_root: bool = True) -> Existing:
-    """`tree` is the skill's folder."""
+def find_existing(tree: Tree, *, at_plugin_root: bool = True, for_a_suite: bool = True) -> Existing:
+    """`tree` is the skill's folder. Only a suite needs `cases_file`, which costs a second reading."""
     findings: list[Finding] = []
     skill = tree._replace(root=tree.root.resolve())
     place = Place(skill, read_identity(skill).name or skill.root.name)
@@ -55,7 +55,7 @@ def find_existing(tree: Tree, *, at_plugin_root: bool = True) -> Existing:
         list(dict.fromkeys(path for one in found for path in one.sources)),
         [path for one in found for path in one.answers],
         cases,
-        _cases_file(place, cases),
+        _cases_file(place, cases) if for_a_suite else None,
         _distinct_tasks(task for one in found for task in one.tasks),
         keys,
         findings,
