@@ -138,6 +138,24 @@ def test_excluded_files_are_not_judged_and_do_not_ship(plugin):
     assert "is there, but does not ship" in finding.message
 
 
+@pytest.mark.parametrize(
+    ("exclude", "policy", "found"),
+    [
+        ("drafts/", None, ["warning"]),
+        ("drafts/", "", ["error"]),
+        ("drafts/", "exemptions: [{rule: FILES-EXCLUDED, skill: one, reason: Read}]", []),
+        ("other/", "", []),
+    ],
+)
+def test_a_skill_cannot_exempt_itself_by_exclude(plugin, tmp_path_factory, exclude, policy, found):
+    root = plugin(files={"skills/one/evals/burden.yaml": f"exclude: [{exclude}]", "skills/one/drafts/a": ""})
+    path = tmp_path_factory.mktemp("owner") / "policy.yaml"
+    path.write_text(f"policyVersion: 1\n{policy}")
+    report = check([root], "spec", None if policy is None else path)
+    assert [one.severity for one in report.findings if one.code == "FILES-EXCLUDED"] == found
+    assert (report.status.value == "FAIL") == (found == ["error"])
+
+
 @pytest.mark.parametrize("path", ["evals/burden.yaml", "assets/hosts.json"])
 def test_contracts_are_read_from_the_suite_or_the_evidence(plugin, path):
     files = {"skills/one/SKILL.md": skill_file("one", sections="## Salida\nTabla.\n## Fallos\nDilo.\n")}

@@ -24,7 +24,7 @@ from burden.skill.structure.judge import judge_structure, levels_for
 from burden.skill.structure.preflight import preflight, under
 from burden.skill.structure.read import read_contents
 from burden.skill.structure.references.bundle import PathIndex
-from burden.skill.surroundings import check_surroundings
+from burden.skill.surroundings import FILES_EXCLUDED, check_surroundings
 
 if TYPE_CHECKING:
     from burden.skill.changes import Changes
@@ -181,7 +181,8 @@ def _policy(path: Path | None, skills: Sequence[Path]) -> Policy:
 
     for root in skills:
         refuse_policy_inside(path, root)
-    return read_policy(path, None)
+    policy = read_policy(path, None)
+    return policy._replace(severities={FILES_EXCLUDED.code: "error", **policy.severities})
 
 
 def _plugins(
@@ -221,6 +222,12 @@ def _check_skill(root: Path, profile: Profile, policy: Policy, plugin: PluginFil
     paths = PathIndex(tree, plugin, left_out, hides_evals=profile == "release", source=root)
     contents = read_contents(paths, skill, folder_name, declared, headings, levels)
     findings = under(shown, judge_structure(contents, profile, policy))
+    if (level := policy.severities.get(FILES_EXCLUDED.code, FILES_EXCLUDED.severity)) != "off":
+        unchecked = (
+            FILES_EXCLUDED.finding("The suite's `exclude` keeps this from being checked.", path)
+            for path in sorted(left_out)
+        )
+        findings += under(shown, [finding._replace(severity=level) for finding in unchecked])
     label = name if name and is_valid_name(name) else folder_name
     return Checked(label, shown, pass_if(not has_error(findings)), findings)
 

@@ -3,12 +3,25 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from burden.core.findings import Finding
+from burden.core.findings import Finding, Rule
 from burden.skill import manifests, names
 from burden.skill.policy import Level
 from burden.skill.structure.secrets import redact
 
-RULES = (manifests.PLUGIN_INVALID, manifests.MARKETPLACE_INVALID, names.NAME_REPEATED, names.SKILL_MISNAMED)
+FILES_EXCLUDED = Rule(
+    "FILES-EXCLUDED",
+    "The skill's own suite keeps files from the check, yet whoever copies its folder gets them. "
+    "Under a policy this is an error, since a skill cannot exempt itself.",
+    "Move them out of the skill, or have the policy exempt this rule for the skill.",
+    "warning",
+)
+RULES = (
+    manifests.PLUGIN_INVALID,
+    manifests.MARKETPLACE_INVALID,
+    names.NAME_REPEATED,
+    names.SKILL_MISNAMED,
+    FILES_EXCLUDED,
+)
 FILE_NAMES = frozenset({*manifests.FILE_NAMES, *names.NEAR_NAMES})
 """In lower case: the files that the search for skills notes on its way."""
 
