@@ -51,7 +51,7 @@ def test_other_shells_get_every_command(burden, path):
 def test_zsh_takes_several_paths_and_a_value_after_an_equals_sign(burden):
     script = burden("completion", "zsh").out
     assert all(spec in script for spec in ('"--format=[', '{-o,--output=}"[', '"--json['))
-    assert '"*:a skill, or a folder of skills:_files"' in script
+    assert '"*:a skill, any file in one, or a folder of skills:_files"' in script
 
 
 def test_fish_completes_a_path_after_an_equals_sign(burden):
