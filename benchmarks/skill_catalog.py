@@ -1,8 +1,8 @@
 """The figures of docs/skill/catalog.md.
 
 python benchmarks/skill_catalog.py weights METATOOL [--embeddings]   # a clone of HowieHwong/MetaTool
-python benchmarks/skill_catalog.py ranking NVIDIA/skills [--embeddings]
-python benchmarks/skill_catalog.py speed NVIDIA/skills
+python benchmarks/skill_catalog.py ranking SKILLS [--embeddings]     # the folder `skills` of a clone of NVIDIA/skills
+python benchmarks/skill_catalog.py speed SKILLS
 """
 
 import csv

@@ -101,7 +101,7 @@ def read_policy(path: Path | None, bundle: Path | None) -> Policy:
     for key, entries in (("forbid", file.audit.forbid), ("allow", file.audit.allow)):
         for index, entry in enumerate(entries):
             if (kind := entry.partition(":")[0]) not in KINDS:
-                message = f"An audit lists nothing of the kind `{kind}`. {suggest(kind, KINDS)}"
+                message = f"An audit lists nothing of the kind `{kind}`. {suggest(kind, list(KINDS))}"
                 raise document.error(("audit", key, index), message)
     return Policy(
         audit_forbid=file.audit.forbid,

@@ -18,10 +18,9 @@ from burden.skill.layout import NO_PART_OF_A_SOURCE, SKILL_FILE
 from burden.skill.names import NEAR_NAMES, misnamed
 from burden.skill.plugin import is_plugin, plugin_around
 from burden.skill.run.forecast import Forecast
-from burden.skill.run.release import DryRun, Options, run
+from burden.skill.run.release import DryRun, Options, joined_reach, run
 from burden.skill.structure.discovery import discover
 from burden.skill.structure.file_types import LITTER_FOLDERS
-from burden.skill.suite.read import Reach
 
 SKILL_NOT_RUN = Rule(
     "SKILL-NOT-RUN",
@@ -128,10 +127,9 @@ def _dry_run(results: Mapping[Path, Report | DryRun]) -> Report | DryRun:
         for path, one in results.items()
         if isinstance(one, DryRun) and one.forecast
     }
-    reach = ([*dict.fromkeys(x for one in plans for x in one.reach[at])] for at in range(len(Reach._fields)))
     return DryRun(
         [row for one in plans for row in one.plan],
-        Reach(*reach),
+        joined_reach(one.reach for one in plans),
         refused + [finding for one in plans for finding in one.warnings],
         Forecast(
             {"skills": [{"path": path, **one.data} for path, one in forecasts.items()]},

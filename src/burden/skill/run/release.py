@@ -247,7 +247,11 @@ def _note_tries(harness: AgentTrials, file: EvidenceFile) -> int:
 
 
 def reach_of(suites: Iterable[LoadedSuite]) -> Reach:
-    by_kind = zip(*(loaded.reach for loaded in suites), strict=True)
+    return joined_reach(loaded.reach for loaded in suites)
+
+
+def joined_reach(reaches: Iterable[Reach]) -> Reach:
+    by_kind = zip(*reaches, strict=True)
     return Reach(*([*dict.fromkeys(chain(*lists))] for lists in by_kind))
 
 
