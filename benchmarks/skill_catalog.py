@@ -1,7 +1,7 @@
 """The figures of docs/skill/catalog.md.
 
 python benchmarks/skill_catalog.py weights METATOOL [--embeddings]   # a clone of HowieHwong/MetaTool
-python benchmarks/skill_catalog.py ranking SKILLS [--embeddings]     # the folder `skills` of a clone of NVIDIA/skills
+python benchmarks/skill_catalog.py ranking SKILLS [--embeddings]     # `skills` in a clone of NVIDIA/skills
 python benchmarks/skill_catalog.py speed SKILLS
 """
 
