@@ -134,3 +134,17 @@ def test_a_misnamed_file_alone_is_named_and_a_policy_sets_its_severity(burden):
     assert check(burden, "r", "--policy", "p.yaml").exit != 0, "no skill was checked"
     write({"r/dup/SKILL.md": skill()})
     assert check(burden, "r", "--policy", "p.yaml").exit == 0
+
+
+@pytest.mark.parametrize("path", [MARKET, PLUGIN])
+@pytest.mark.parametrize(
+    ("listed", "is_empty"),
+    [("./docs", True), ("./skills/none/", True), ("./skills/dup", False), ("./skills", False), ("./", False)],
+)
+def test_a_listed_folder_must_hold_a_skill(burden, path, listed, is_empty):
+    entry = {"name": "a", "source": "./", "skills": [listed]}
+    write({f"r/{path}": market(entry) if path == MARKET else entry, "r/skills/dup/SKILL.md": skill()})
+    write({"r/docs/guide.md": "Read.", "r/skills/none/README.md": "Soon."})
+    result = check(burden)
+    assert result.exit == is_empty
+    assert ["has no SKILL.md" in one["message"] for one in result.json["findings"]] == [True] * is_empty

@@ -1,9 +1,10 @@
 """plugin.json and marketplace.json, for what stops a host from installing or loading a plugin.
 
-Claude Code's are held to what `claude plugin validate` refuses. Other hosts' forms differ, so theirs need
-only parse, have a name, and list plugins that are there.
+Claude Code's are held to what `claude plugin validate` refuses, and must list skills that are there.
+Other hosts' forms differ, so theirs need only parse, have a name, and list plugins that are there.
 """
 
+import glob
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 from burden.core.errors import InputError
 from burden.core.findings import Finding, Rule, json_pointer
+from burden.skill.layout import SKILL_FILE
 
 PLUGIN_INVALID = Rule(
     "PLUGIN-INVALID",
@@ -134,6 +136,15 @@ def _components(value: dict[str, Any], root: Path | None, at: _Steps) -> _Faults
                 continue
             elif fault := _path_fault(written, root, ending, is_folder=key == "skills"):
                 yield steps, f"`{written}`, under `{key}`, {fault}."
+            elif key == "skills" and root and not _has_skill(root / written, root):
+                yield steps, f"`{written}`, under `skills`, has no {SKILL_FILE}, nor a folder with one."
+
+
+def _has_skill(folder: Path, root: Path) -> bool:
+    """A path names one skill, or a folder of them. A plugin's root also stands for its `skills`."""
+    patterns = ["", "*/", "skills/*/"] if folder == root else ["", "*/"]
+    found = (path for one in patterns for path in glob.iglob(one + SKILL_FILE, root_dir=folder))
+    return any(os.path.isfile(folder / path) for path in found)
 
 
 def _path_fault(written: str, root: Path | None, ending: str = "", *, is_folder: bool) -> str | None:
