@@ -67,6 +67,25 @@ def test_a_figure_may_change_but_not_a_digit_in_a_name(check):
     assert check(*flags[:-1]).codes == {"REF-BROKEN", "BASELINE-STALE"}
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "code"),
+    [
+        ("<a>", "<a> and <b>", 1),
+        ("<a>", "<a> and <a>", 1),
+        ("<a> <b>", "<a> <c>", 1),
+        (f"<{'a' * 50}>", f"<{'b' * 50}>", 1),
+        ("<a> <b>", "<a> or, if 1 < 2, <b>", 0),
+    ],
+)
+def test_another_tag_in_a_description_is_new(check, before, after, code):
+    edit("skills/b/SKILL.md", "description: ", f"description: Reads {before}. ")
+    flags = ("--host", "claude-ai", *UPDATE)
+    assert check(*flags).exit == 0
+    edit("skills/b/SKILL.md", before, after)
+    result = check(*flags[:-1])
+    assert (result.exit, result.errors) == (code, {"HOST-REFUSES"} if code else set())
+
+
 def test_baseline_holds_from_another_folder(check, monkeypatch):
     check(*UPDATE)
     monkeypatch.chdir("skills")

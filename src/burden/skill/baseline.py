@@ -16,7 +16,7 @@ from burden.core.errors import InputError
 from burden.core.files import read_bytes, write_bytes
 from burden.core.findings import Finding, Rule, Severity
 from burden.core.typed import Positive, StrictModel, Text, convert_versioned
-from burden.skill.structure.frontmatter import FRONTMATTER_INVALID
+from burden.skill.structure.frontmatter import FRONTMATTER_INVALID, parse_skill_file
 from burden.skill.structure.hidden_text import TEXT_HIDDEN
 from burden.skill.structure.read import MOST_PER_FILE
 from burden.skill.structure.secrets import SECRET_FOUND
@@ -29,6 +29,7 @@ BASELINE_STALE = Rule(
 )
 _KNOWN_BY_THEIR_LINE = (SECRET_FOUND.code, TEXT_HIDDEN.code)
 """Their messages say only the kind, and another secret of the same kind is new."""
+_FIRST_TAG = "`description` has the tag "
 
 
 class Entry(StrictModel):
@@ -88,6 +89,11 @@ def keys_of(findings: Sequence[Finding], from_root: Callable[[str], str]) -> dic
                 text += "\n".join(filter(None, lines)).partition("\n---")[0]
             else:
                 text = "\n".join(lines) if is_cut_short or not one.line else _passage(lines, one.line)
+        elif one.message.startswith(_FIRST_TAG) and one.path:
+            try:
+                text += "".join(_other_tags(one.path, one.message))
+            except InputError:
+                continue
         fingerprint = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
         keys[one] = Key(from_root(one.path or "."), one.code, one.severity, fingerprint)
     return keys
@@ -97,6 +103,13 @@ def _without_figures(message: str) -> str:
     """Lines and sizes change with any edit. A digit in a name or a quotation tells two faults apart."""
     figure = r"(`[^`]*`)|(?<![^\s(])\d+(?:,\d{3})*(?=[.,:;)]*(?:\s|$))"
     return re.sub(figure, lambda found: found[1] or "#", message)
+
+
+def _other_tags(path: str, message: str) -> list[str]:
+    """The message quotes only the first tag of a description, and cuts a long one."""
+    description = str(parse_skill_file(read_bytes(path)).fields.get("description"))
+    tags = re.findall(r"</?[A-Za-z][^<>]*>", description)
+    return tags[1:] if tags and f"`{tags[0]}`" in message else tags
 
 
 def _lines(path: str) -> list[str]:
