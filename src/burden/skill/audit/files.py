@@ -7,6 +7,7 @@ import re
 import shlex
 import tomllib
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 from typing import Any
 
 from burden.core import limits
@@ -93,6 +94,22 @@ def read_file(path: str, data: bytes, context: Context = "script") -> Notes:
             _read_data(name, text, notes)
     read_names(text, notes)
     _read_invisible(text, notes)
+    return notes
+
+
+def read_scripts(path: str, data: bytes, context: Context, pattern: str) -> Notes:
+    """The scripts of a package.json whose names fit, as code that is reached in that way."""
+    notes, text = Notes(path, context), unix_newlines(data.decode("utf-8-sig", errors="replace"))
+    try:
+        scripts = _mapping(_mapping(json.loads(text)).get("scripts"))
+    except (ValueError, RecursionError):
+        notes.unread("a document that does not parse", None)
+        return notes
+    for name, command in scripts.items():
+        if name == pattern or fnmatchcase(name, pattern):
+            here = notes.at(_line_of(f'"{name}"', text))
+            read_shell(str(command), here)
+            read_names(str(command), here)
     return notes
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from burden.core.errors import InputError
 from burden.core.tree import Tree, scan
-from burden.skill.audit.files import read_file
+from burden.skill.audit.files import read_file, read_scripts
 from burden.skill.audit.model import AUTOMATIC, KINDS, Call, Context, Item, Notes
 from burden.skill.layout import SKILL_FILE
 from burden.skill.plugin import MANIFESTS
@@ -82,9 +82,10 @@ def _folders_above(path: str) -> Iterator[str]:
     yield ROOT
 
 
-def _read(tree: Tree, path: str, context: Context = "script") -> Notes:
+def _read(tree: Tree, path: str, context: Context = "script", script: str | None = None) -> Notes:
     try:
-        return read_file(path, tree.read(path), context)
+        data = tree.read(path)
+        return read_file(path, data, context) if script is None else read_scripts(path, data, context, script)
     except InputError as error:
         notes = Notes(path, "script")
         notes.unread(f"could not be read: {error.message}", None)
@@ -94,13 +95,13 @@ def _read(tree: Tree, path: str, context: Context = "script") -> Notes:
 def _follow(tree: Tree, read: dict[str, Notes]) -> None:
     """What a script does is as automatic as whatever starts it."""
     calls = [call for notes in read.values() for call in notes.calls if call.context in AUTOMATIC]
-    reached: set[tuple[str, Context]] = set()
+    reached: set[tuple[str, Context, str | None]] = set()
     while calls:
         call = calls.pop()
         path = _called(call, tree)
-        if path and (path, call.context) not in reached:
-            reached.add((path, call.context))
-            notes = _read(tree, path, call.context)
+        if path and (path, call.context, call.script) not in reached:
+            reached.add((path, call.context, call.script))
+            notes = _read(tree, path, call.context, call.script)
             read[path].items.extend(item._replace(context=call.context) for item in notes.items)
             calls += [one._replace(context=call.context) for one in notes.calls]
 

@@ -48,6 +48,8 @@ class Call(NamedTuple):
     target: str
     path: str
     context: Context
+    script: str | None = None
+    """Of a package.json, a pattern for the names of the scripts that are run."""
 
 
 @dataclass(slots=True)
@@ -65,8 +67,8 @@ class Notes:
         at = None if line is None else self.first_line + line - 1
         self.items.append(Item(kind, " ".join(value.split()), self.path, at, self.context, detail))
 
-    def call(self, target: str) -> None:
-        self.calls.append(Call(target, self.path, self.context))
+    def call(self, target: str, script: str | None = None) -> None:
+        self.calls.append(Call(target, self.path, self.context, script))
 
     def unread(self, why: str, line: int | None = 1) -> None:
         """An example on a page is often a fragment. Anything else that cannot be read may hide code."""

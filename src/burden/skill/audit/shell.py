@@ -10,6 +10,7 @@ from burden.core.shell.syntax import parse
 from burden.core.shell.wrappers import SHELLS, program, unwrapped
 from burden.skill.audit.model import NOTHING, Notes, Origins, line_finder
 from burden.skill.audit.names import SECRET_VARIABLE, key_in, literal_origins, packages_in, word_set
+from burden.skill.audit.npm import scripts_run_by
 
 FETCHERS = {"curl", "wget", "nc", "ncat", "netcat", "socat", "http", "aria2c", "iwr", "irm"}
 _REMOTE = {"ssh", "scp", "sftp", "rsync"}
@@ -145,6 +146,8 @@ class _Reader:
         """The command, folder, file or host that the arguments name."""
         for started in _started_by(name, arguments):
             read_shell(started, self.notes.at(line))
+        for manifest, script in scripts_run_by(name, arguments):
+            self.call(manifest, script)
         if name in ("cd", "pushd") and arguments:
             self.folder = f"{self.folder}/{arguments[-1]}"[-_LONGEST_QUOTE:]
         elif name == "make":
@@ -155,11 +158,11 @@ class _Reader:
             for remote in filter(None, map(_GIT_REMOTE.match, arguments)):
                 self.notes.add("host", remote[1], line)
 
-    def call(self, target: str) -> None:
+    def call(self, target: str, script: str | None = None) -> None:
         """A `cd` may have failed or been undone, so both places count."""
-        self.notes.call(target)
+        self.notes.call(target, script)
         if self.folder != ".":
-            self.notes.call(f"{self.folder}/{target}")
+            self.notes.call(f"{self.folder}/{target}", script)
 
     def starts_file(self, words: list[str], piped: Origins, inner: Origins, code: str, line: int) -> None:
         first = words[0]
