@@ -58,13 +58,13 @@ def scan(root: Path, *, skip: frozenset[str] = frozenset({".git"})) -> Tree:
                     path = prefix + entry.name
                     if path in skip:
                         continue
-                    info = entry.stat(follow_symlinks=False)
-                    if stat.S_ISLNK(info.st_mode):
+                    # The listing tells a link and a folder, with no call to the system.
+                    if entry.is_symlink():
                         links.append(path)
-                    elif stat.S_ISDIR(info.st_mode):
+                    elif entry.is_dir(follow_symlinks=False):
                         folders.append(path)
                         pending.append(path + "/")
-                    elif stat.S_ISREG(info.st_mode):
+                    elif stat.S_ISREG((info := entry.stat(follow_symlinks=False)).st_mode):
                         files[path] = File(info.st_size, bool(info.st_mode & stat.S_IXUSR))
                         size += info.st_size
                     else:

@@ -63,7 +63,7 @@ def check(
     _refuse_baseline_inside(baseline, found)
     policy = _policy(policy_path, found)._replace(checked_hosts=tuple(dict.fromkeys(hosts)))
     skills = changes.among(found, rules=[policy_path, baseline and baseline.path]) if changes else found
-    plugins = _plugins(paths, skills, unreadable)
+    plugins = _plugins(paths, skills, unreadable, map_skills)
     # `Accepted` applies the patterns, since it counts what they hide.
     unfiltered = policy._replace(ignore=())
 
@@ -186,22 +186,32 @@ def _policy(path: Path | None, skills: Sequence[Path]) -> Policy:
 
 
 def _plugins(
-    paths: Sequence[Path], skills: Sequence[Path], unreadable: list[InputError]
+    paths: Sequence[Path],
+    skills: Sequence[Path],
+    unreadable: list[InputError],
+    map_plugins: Callable[..., Iterable[Any]],
 ) -> dict[Path, PluginFiles]:
     """Each skill that is part of a plugin at or below one of the paths. The others are judged alone."""
-    given = [os.path.abspath(path) for path in paths]
-    parts = {}
-    for root in dict.fromkeys(filter(None, map(plugin_around, skills))):
-        if not any(map(Path(os.path.abspath(root)).is_relative_to, given)):
-            continue
+
+    def places(root: Path) -> dict[str, PluginFiles] | InputError:
         try:
             tree = scan(root, skip=NO_PART_OF_A_SOURCE | LITTER_FOLDERS)
-            for folder in read_plugin(tree).skills.values():
-                parts[os.path.abspath(root / folder)] = PluginFiles(tree, folder)
+            folders = read_plugin(tree).skills.values()
         except InputError as error:
-            # A plugin may be a large repository. Its skills can still be judged alone, which is stricter.
-            if error.code != "LIMIT-EXCEEDED":
-                unreadable.append(error)
+            return error
+        return {os.path.abspath(root / folder): PluginFiles(tree, folder) for folder in folders}
+
+    given = [os.path.abspath(path) for path in paths]
+    passed: set[str] = set()
+    around = dict.fromkeys(filter(None, (plugin_around(skill, passed) for skill in skills)))
+    roots = [root for root in around if any(map(Path(os.path.abspath(root)).is_relative_to, given))]
+    parts: dict[str, PluginFiles] = {}
+    for found in map_plugins(places, roots):
+        if not isinstance(found, InputError):
+            parts |= found
+        # A plugin may be a large repository. Its skills can still be judged alone, which is stricter.
+        elif found.code != "LIMIT-EXCEEDED":
+            unreadable.append(found)
     return {skill: parts[place] for skill in skills if (place := os.path.abspath(skill)) in parts}
 
 

@@ -35,12 +35,16 @@ def is_plugin(folder: Path | str) -> bool:
     return any(os.path.lexists(f"{folder}/{manifest}") for manifest in MANIFESTS)
 
 
-def plugin_around(skill_folder: Path) -> Path | None:
-    """The nearest plugin at or above the folder, within its repository."""
-    folder = os.path.abspath(skill_folder)
-    while not is_plugin(folder):
-        if os.path.lexists(f"{folder}/.git") or folder == os.path.dirname(folder):
+def plugin_around(skill_folder: Path, passed: set[str] | None = None) -> Path | None:
+    """The nearest plugin at or above the folder, within its repository.
+
+    With `passed`, the folders of earlier searches, None also for a plugin that one of those found.
+    """
+    folder, passed = os.path.abspath(skill_folder), set() if passed is None else passed
+    while folder in passed or not is_plugin(folder):
+        if folder in passed or os.path.lexists(f"{folder}/.git"):
             return None
+        passed.add(folder)
         folder = os.path.dirname(folder)
     return Path(folder if skill_folder.is_absolute() else os.path.relpath(folder))
 

@@ -131,7 +131,8 @@ def _at_levels(findings: Iterable[Finding], levels: Mapping[str, Level], policy:
         is_mere_mention = finding.code == "REF-BROKEN" and finding.severity != "error"
         severity = finding.severity if is_mere_mention and level == "error" else level
         message, fix = secrets.redact(finding.message), secrets.redact(finding.fix)
-        yield finding._replace(severity=severity, message=message, fix=fix)
+        is_same = (severity, message, fix) == (finding.severity, finding.message, finding.fix)
+        yield finding if is_same else finding._replace(severity=severity, message=message, fix=fix)
 
 
 def _is_ignored(path: str | None, policy: Policy) -> bool:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from burden.core.findings import Finding, Rule
@@ -43,10 +44,11 @@ def under(shown: str, findings: Iterable[Finding]) -> list[Finding]:
     """From paths within the bundle to paths that the user can open."""
     if shown in ("", "."):
         return list(findings)
+    joined = cache(partial(posixpath.join, shown))
     return [
         finding._replace(
-            path=posixpath.join(shown, finding.path) if finding.path else shown,
-            cause=finding.cause and posixpath.normpath(posixpath.join(shown, finding.cause)),
+            path=joined(finding.path) if finding.path else shown,
+            cause=finding.cause and posixpath.normpath(joined(finding.cause)),
         )
         for finding in findings
     ]

@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from burden.core import limits
@@ -177,6 +177,7 @@ class PathIndex:
         return paths
 
 
+@lru_cache(maxsize=1024)
 def _fold(path: str) -> str:
     if not path.isascii():
         import unicodedata

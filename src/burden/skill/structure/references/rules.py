@@ -3,7 +3,7 @@
 import posixpath
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from burden.core.findings import Finding, Rule, Severity
@@ -34,11 +34,13 @@ _SETTINGS = ("json", "jsonc", "yaml", "yml", "toml")
 def judge_references(bundle: PathIndex, markdown: Mapping[str, str]) -> Iterator[Finding]:
     checkout = origin.Checkout(bundle, markdown)
     for path, text in markdown.items():
-        if links.may_miss(bundle, path, text) or any(mentions.missing_paths(bundle, path, text.encode())):
+        may_miss = links.may_miss(bundle, path, text)
+        if may_miss or any(mentions.missing_paths(bundle, path, text.encode())):
             judge = _DocumentJudge(bundle, path, text, checkout)
-            yield from sorted(
-                [*judge.link_findings(), *judge.mention_findings()], key=lambda one: one.line or 0
-            )
+            if may_miss or judge.may_fault_a_mention():
+                yield from sorted(
+                    [*judge.link_findings(), *judge.mention_findings()], key=lambda one: one.line or 0
+                )
 
 
 class _DocumentJudge:
@@ -47,14 +49,28 @@ class _DocumentJudge:
 
         self.bundle, self.path, self.is_skill_file = bundle, path, path == SKILL_FILE
         self.document = Document(text)
-        self.pieces = list(self.document.pieces(spans=False))
-        self.starts = [piece.start for piece in self.pieces]
         self.linked: set[str] = set()
         self.checkout = checkout
         self.is_template = origin.is_template(path)
         self.is_for_people = origin.is_for_people(path)
         self.is_copied = not self.is_skill_file and origin.is_copied_page(text)
         self.output_templates = origin.OutputTemplates(self.document)
+
+    @cached_property
+    def pieces(self) -> list["Piece"]:
+        return list(self.document.pieces(spans=False))
+
+    @cached_property
+    def starts(self) -> list[int]:
+        return [piece.start for piece in self.pieces]
+
+    def may_fault_a_mention(self) -> bool:
+        """False when no missing path would count, in prose or in a shell's block. That spares the parse."""
+        return any(
+            self._mention_severity(mention, is_run=is_run, in_block=False)
+            for mention in mentions.missing_paths(self.bundle, self.path, self.document.source)
+            for is_run in {False, mention.is_run("sh")}
+        )
 
     def link_findings(self) -> Iterator[Finding]:
         for piece in self.pieces:
