@@ -42,7 +42,7 @@ def weights(clone, embed):
     once = cache(embed) if embed else None
     ranker = similarity.Ranker(skills, once and (lambda texts: once(tuple(texts))))
     name = "EMBEDDING_WEIGHT" if embed else "WORD_WEIGHT"
-    for weight in (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1) if embed else (0, 0.15, 0.3, 0.5, 1):
+    for weight in (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 1) if embed else (0, 0.15, 0.3, 0.5, 1):
         setattr(similarity, name, weight)
         print(f"{name} {weight}: {rates(ranker, labelled)}")
 

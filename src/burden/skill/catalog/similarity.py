@@ -14,10 +14,9 @@ Scores: TypeAlias = NDArray[np.float32]
 Embed: TypeAlias = Callable[[Sequence[str]], Scores]
 """One vector of length 1 for each text."""
 
-# Chosen on MetaTool: the first two by benchmarks/skill_catalog.py, the third among ways to embed a skill.
+# Both were chosen on MetaTool, by benchmarks/skill_catalog.py.
 WORD_WEIGHT = 0.15
-EMBEDDING_WEIGHT = 0.7
-NAME_WEIGHT = 1 / 3
+EMBEDDING_WEIGHT = 0.6
 _GRAM = 4
 _ASCII_GAPS = {code: " " for code in range(128) if not chr(code).isalnum()}
 _MOST_CHARACTERS = 8_000
@@ -108,20 +107,13 @@ def _grams_of(word: str) -> tuple[str, ...]:
     return tuple(padded[at : at + size] for at in range(len(padded) - size + 1))
 
 
-def _skill_vectors(skills: Sequence[tuple[str, str]], embed: Embed) -> Scores:
-    """The name is embedded by itself, so that a long description does not drown it."""
-    names = embed([name.replace("-", " ") for name, _ in skills])
-    vectors = NAME_WEIGHT * names + (1 - NAME_WEIGHT) * embed([description for _, description in skills])
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.float32)
-
-
 class Ranker:
     """Scores skills for a prompt by what a host lists of them: the name and the description."""
 
     def __init__(self, skills: Sequence[tuple[str, str]], embed: Embed | None = None) -> None:
         texts = [f"{name.replace('-', ' ')}: {description}" for name, description in skills]
         self._words, self._grams = Index(map(words, texts)), Index(map(grams, texts))
-        self._embed, self._vectors = embed, _skill_vectors(skills, embed) if embed else None
+        self._embed, self._vectors = embed, embed(texts) if embed else None
 
     def scores(self, prompts: Sequence[str]) -> Iterator[Scores]:
         vectors = self._embed(prompts) if self._embed and prompts else None
