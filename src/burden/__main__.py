@@ -12,12 +12,9 @@ def program() -> int:
     gc.set_threshold(50_000)
     _open_closed_streams()
     received = _stop_as_on_ctrl_c()
-    from burden.cli.main import EXIT_ERROR, EXIT_INTERRUPTED, main
+    from burden.cli.main import EXIT_INTERRUPTED, main
 
     exit_code = main()
-    if sys.argv[1:3] == ["skill", "check"] and exit_code < EXIT_ERROR:
-        # Its report is flushed and it leaves nothing open. Taking Python apart would add a twentieth.
-        os._exit(exit_code)
     gc.freeze()
     return 128 + received[0] if received and exit_code == EXIT_INTERRUPTED else exit_code
 

@@ -8,6 +8,7 @@ from burden.core.errors import InputError
 from burden.core.files import decode
 from burden.core.findings import Finding, Rule
 from burden.core.tree import Tree
+from burden.core.yaml_text import parse_yaml_with_nodes
 from burden.skill.layout import SKILL_FILE
 
 CORE_FIELDS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
@@ -20,10 +21,6 @@ FRONTMATTER_INVALID = Rule(
     under_spec="error",
 )
 _CLOSE_IT = "Put a line with only `---` after the last field."
-_PLAIN_FIELD = r'([a-z][a-z_-]{0,63}): +(?:([A-Za-z].*)|"([^"\\]*)")'
-_NOT_TEXT = frozenset({"true", "false", "null"})
-_PLAIN_CHARACTERS = 10_000
-"""Far below every limit on a document."""
 
 
 class SkillFile(NamedTuple):
@@ -95,33 +92,10 @@ def parse_skill_file(data: bytes) -> SkillFile:
     # The opening `---` is YAML's own document marker, so with it kept the line numbers are the file's.
     head, body = text[: closing.start()], text[closing.end() + 1 :]
     body_line = head.count("\n") + 2
-    return _plain(head, body, body_line) or _parsed(head, body, body_line)
-
-
-def _plain(head: str, body: str, body_line: int) -> SkillFile | None:
-    """Most frontmatter is one line of text a field, and importing PyYAML is a fifth of a skill's check.
-
-    None for all else, valid or not.
-    """
-    if len(head) > _PLAIN_CHARACTERS:
-        return None
-    fields, lines = {}, {}
-    for number, line in enumerate(head.split("\n")[1:-1], 2):
-        field = re.fullmatch(_PLAIN_FIELD, line.rstrip(" "))
-        if not field or not line.isprintable():
-            return None
-        key, bare, quoted = field.groups()
-        if key in fields or key in _NOT_TEXT:
-            return None
-        if bare and (": " in f"{bare} " or " #" in bare or bare.lower() in _NOT_TEXT):
-            return None
-        fields[key], lines[key] = bare or quoted, number
-    return SkillFile(fields, lines, body, body_line) if fields and head.startswith("---\n") else None
+    return _parsed(head, body, body_line)
 
 
 def _parsed(head: str, body: str, body_line: int) -> SkillFile:
-    from burden.core.yaml_text import parse_yaml_with_nodes
-
     try:
         fields, root = parse_yaml_with_nodes(head, SKILL_FILE)
     except InputError as error:
