@@ -1,6 +1,6 @@
 """One small feature, as a Spec Kit folder and as a Kiro folder."""
 
-from burden.plan.importing.folder import read_feature
+from burden.plan.reading.folder import read_feature
 
 SPEC_KIT = {
     "spec.md": """\

@@ -151,7 +151,7 @@ def _add_import(commands: Commands) -> None:
 
 
 def _import(arguments: Arguments) -> str:
-    from burden.plan.importing.feature import counts, warning_lines
+    from burden.plan.reading.feature import counts, warning_lines
     from burden.plan.run.importing import import_folder
 
     feature, commit, plan, context = import_folder(arguments.folder, arguments.output, force=arguments.force)

@@ -1,7 +1,7 @@
 import pytest
 
 from burden.core.errors import InputError
-from burden.plan.importing.folder import read_feature
+from burden.plan.reading.folder import read_feature
 
 
 def parsed(folder, more):

@@ -8,7 +8,7 @@ from burden.capture.git.work_tree import head_commit, repository_root
 from burden.core.errors import InputError
 from burden.core.files import refuse_overwrite
 from burden.core.folders import scratch_folder
-from burden.plan.importing.folder import Feature, context_of, plan_of, read_feature
+from burden.plan.reading.folder import Feature, context_of, plan_of, read_feature
 from burden.plan.writing import CONTEXT_SCHEMA, PLAN_SCHEMA, write_context, write_plan
 
 

@@ -11,12 +11,12 @@ from burden.core.errors import InputError
 from burden.core.files import decode, read_bytes
 from burden.core.findings import Rule
 from burden.plan import model
-from burden.plan.importing.blocks import Location, read_blocks
-from burden.plan.importing.dependencies import read_dependencies
-from burden.plan.importing.feature import ParsedFeature, Requirement, Statement, Task
-from burden.plan.importing.requirements import read_non_goals, read_questions, read_requirements
-from burden.plan.importing.tasks import read_tasks
 from burden.plan.model import binding_of
+from burden.plan.reading.blocks import Location, read_blocks
+from burden.plan.reading.dependencies import read_dependencies
+from burden.plan.reading.feature import ParsedFeature, Requirement, Statement, Task
+from burden.plan.reading.requirements import read_non_goals, read_questions, read_requirements
+from burden.plan.reading.tasks import read_tasks
 
 IMPORT_EMPTY = Rule(
     "IMPORT-EMPTY",

@@ -5,8 +5,8 @@ from itertools import pairwise, product
 
 from burden.core import limits
 from burden.core.findings import Rule
-from burden.plan.importing.blocks import Block
-from burden.plan.importing.feature import (
+from burden.plan.reading.blocks import Block
+from burden.plan.reading.feature import (
     IMPORT_REF_UNKNOWN,
     THROUGH,
     Dependency,
@@ -14,7 +14,7 @@ from burden.plan.importing.feature import (
     ParsedFeature,
     quote,
 )
-from burden.plan.importing.tasks import NUMBER, TASK_ID, TaskEntry
+from burden.plan.reading.tasks import NUMBER, TASK_ID, TaskEntry
 
 IMPORT_ORDER_UNREAD = Rule(
     "IMPORT-ORDER-UNREAD",

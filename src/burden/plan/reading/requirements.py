@@ -6,8 +6,8 @@ Also non-goals and open questions, which may stand in any of the files.
 import re
 from collections.abc import Iterable
 
-from burden.plan.importing.blocks import Block, under
-from burden.plan.importing.feature import ParsedFeature, Requirement, Statement
+from burden.plan.reading.blocks import Block, under
+from burden.plan.reading.feature import ParsedFeature, Requirement, Statement
 from burden.plan.wording import is_missing
 
 _COLON = ":\uff1a"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from burden.plan.importing.blocks import Block
-from burden.plan.importing.feature import IMPORT_REF_UNKNOWN, THROUGH, IdIndex, ParsedFeature, Task, quote
-from burden.plan.importing.requirements import REQUIREMENT, REQUIREMENT_ID, STORY
+from burden.plan.reading.blocks import Block
+from burden.plan.reading.feature import IMPORT_REF_UNKNOWN, THROUGH, IdIndex, ParsedFeature, Task, quote
+from burden.plan.reading.requirements import REQUIREMENT, REQUIREMENT_ID, STORY
 
 TASK_ID = r"T-?\d{1,9}(?>(?:\.\d{1,9})*)[a-z]?(?:-[A-Z]{2,8}\b)?(?![A-Za-z0-9])"
 NUMBER = r"\d{1,9}(?>(?:\.\d{1,9})*)"

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from burden.core.errors import place
 from burden.core.findings import Finding, Rule, by_severity, like_with_like
 from burden.core.report import count
-from burden.plan.importing.blocks import Block, Location
+from burden.plan.reading.blocks import Block, Location
 
 IMPORT_UNPLACED = Rule(
     "IMPORT-UNPLACED",
