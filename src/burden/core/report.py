@@ -23,6 +23,13 @@ class Closing(NamedTuple):
     lines: Sequence[str]
 
 
+class Addition(NamedTuple):
+    """Text for the user to paste into their own document."""
+
+    title: str
+    markdown: str
+
+
 class Figures:
     """Built only when they are read, so a format that draws nothing pays nothing."""
 
@@ -52,6 +59,8 @@ class Report(NamedTuple):
     figures: Figures = Figures()
     cases: Sequence[Case] | None = None
     """None if they are the rows of its tables that have a status."""
+    additions: Sequence[Addition] = ()
+    """They follow the verdict in every rendering for people."""
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

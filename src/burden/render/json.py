@@ -18,6 +18,7 @@ def render(report: Report) -> str:
             "tool": {"name": "burden", "version": __version__},
             "gate": report.gate,
             "status": report.status,
+            **({"additions": [one._asdict() for one in report.additions]} if report.additions else {}),
             **report.data,
             "findings": [_finding(finding) for finding in by_severity(report.findings)],
             **({report.closing.key: list(report.closing.lines)} if report.closing else {}),

@@ -28,6 +28,9 @@ def render(report: Report) -> str:
     blocks = [f"## {_MARKS[report.status]} {report.status}: {title_of(report)}", _escape(report.headline)]
     if findings and report.status is not Status.PASS:
         blocks.append(f"**Fix first:** `{findings[0].code}` {_escape(where(findings[0]))}".rstrip())
+    for number, one in enumerate(report.additions, 1):
+        code = "\n".join(f"    {printable(line)}".rstrip() for line in one.markdown.splitlines())
+        blocks += [f"**Add {number}:** {_escape(one.title)}", code]
     tables = [table for table in report.tables if table.rows]
     blocks += _fitting(_ROOM_FOR_TABLES, map(_table, tables), len(tables), "table")
     groups = like_with_like(findings)

@@ -37,6 +37,10 @@ def render(report: Report, *, color: bool = False, width: int = WIDTH) -> str:
     if findings and report.status is not Status.PASS:
         opening.append(f"Fix first: {findings[0].code} {where(findings[0])}".rstrip())
     blocks = [opening]
+    for number, one in enumerate(report.additions, 1):
+        # Not indented, so that it can be pasted as it stands.
+        lines = map(printable, one.markdown.splitlines())
+        blocks.append([paint(f"Add {number}: {printable(one.title)}", "heading"), "", *lines])
     groups = like_with_like(findings) if report.grouped else [[finding] for finding in findings]
     to_do = Table(("Places", "To do, in order"), [(f"{len(group):,}", group[0].fix) for group in groups])
     tables = [to_do, *report.tables] if report.grouped and len(groups) > 2 else report.tables
