@@ -9,24 +9,25 @@ from typing import Literal, NamedTuple
 from burden.core.errors import place
 from burden.core.findings import Finding, Rule, by_severity, like_with_like
 from burden.core.report import count
+from burden.plan.model import Boundary, StopClass
 from burden.plan.reading.blocks import Block, Location
 
 IMPORT_UNPLACED = Rule(
     "IMPORT-UNPLACED",
     "A line looks like a requirement, a criterion, a task or an open question, and is not in the plan.",
-    "If it is one, write it as the others are written, and import again with --force.",
+    "If it is one, write it as the others are written.",
     "warning",
 )
 IMPORT_ID_REPEATED = Rule(
     "IMPORT-ID-REPEATED",
     "Two rows have one id. Both are kept, and references to the id mean the first.",
-    "Give each an id of its own, and import again with --force.",
+    "Give each an id of its own.",
     "warning",
 )
 IMPORT_REF_UNKNOWN = Rule(
     "IMPORT-REF-UNKNOWN",
     "A reference names nothing in the folder, so the plan lacks that link.",
-    "Name requirements and tasks by their ids, and import again with --force.",
+    "Name requirements and tasks by their ids.",
     "warning",
 )
 _LONGEST_QUOTE = 70
@@ -35,31 +36,120 @@ THROUGH = r" ?(?:[-\u2013\u2014~\u301c]|\.\.\.?|through) ?"
 
 
 class Statement(NamedTuple):
+    """A criterion, a non-goal, an open question or an assumption."""
+
     id: str
     text: str
     location: Location
+    approved: str = ""
+    """The operator's decision that allows a non-goal, or answers a question."""
+    because: str = ""
+    """Why an assumption is safe to make. A question that has one is assumed."""
+    check: Literal["machine-checkable", "human-rubric", "not-machine-checkable", ""] = ""
+    """Of a criterion. Left empty, it follows from the requirement's proofs."""
+    impact: Literal["material", "low", ""] = ""
+    """Of a question or an assumption. Left empty, a question is material and an assumption low."""
+    class_: Literal[StopClass, "other", ""] = ""
+    excludes: str = ""
+    """The context's exclusion or clause that a non-goal leaves out."""
 
 
-class Requirement(NamedTuple):
+class Citation(NamedTuple):
+    """A source of the context, by id or path, and why it governs. With no `requirements`, it is for all."""
+
+    name: str
+    basis: str
+    location: Location
+    requirements: list[str]
+
+
+@dataclass
+class Requirement:
     """A requirement, a user story or a success criterion."""
 
     id: str
     text: str
     location: Location
     criteria: list[Statement]
+    body: list[Block] = field(default_factory=list)
+    """The blocks that belong to it, after its own line."""
+    risk: Literal["low", "medium", "high", "critical", ""] = ""
+    boundary: Boundary = ""
+    covers: list[str] = field(default_factory=list)
+    """Clauses of the goal, by id."""
+    decisions: list[str] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    """Sources of the context, by id or path."""
 
 
-class Task(NamedTuple):
+@dataclass
+class Task:
     id: str
     title: str
     location: Location
     requirements: list[str]
     paths: list[str]
+    ticked: bool = False
+    body: list[Block] = field(default_factory=list)
+    """The blocks that belong to it, after its own line."""
+    headings: list[Block] = field(default_factory=list)
+    """The sections that enclose it, outermost first."""
+    reason: str = ""
+    """For its place in the order. Left empty, it follows from the order that the plan states."""
+
+
+@dataclass
+class Proof:
+    """With no `requirements` it proves those of its tasks, and with no `tasks`, those of its requirements.
+
+    With neither, it is for the whole plan.
+    """
+
+    location: Location
+    tasks: list[str] = field(default_factory=list)
+    requirements: list[str] = field(default_factory=list)
+    command: str = ""
+    rubric: str = ""
+    expected: str = ""
+    fails_when: str = ""
+    does_not_show: str = ""
+    guard: bool = False
+    boundary: Boundary = ""
+    indirect: bool = False
+
+
+@dataclass
+class Risk:
+    """It is for its requirements and those of its tasks. With neither, it is for the whole plan."""
+
+    location: Location
+    effect: str = ""
+    tasks: list[str] = field(default_factory=list)
+    requirements: list[str] = field(default_factory=list)
+    trigger: str = ""
+    mitigation: str = ""
+    irreversible: bool = False
+    approved: str = ""
+
+
+@dataclass
+class Rollback:
+    """With no `tasks`, it is for every task that has none of its own."""
+
+    location: Location
+    tasks: list[str] = field(default_factory=list)
+    trigger: str = ""
+    steps: list[str] = field(default_factory=list)
+    check: str = ""
+    irreversible: bool = False
+    compensation: str = ""
+    approved: str = ""
 
 
 class Dependency(NamedTuple):
-    type: Literal["requires", "ordering"]
+    type: Literal["requires", "data", "ordering"]
     rationale: str
+    """Left empty, it is the place that states the order."""
     location: Location
 
 
@@ -71,6 +161,11 @@ class ParsedFeature:
     """By the earlier task and the later."""
     non_goals: list[Statement] = field(default_factory=list)
     questions: list[Statement] = field(default_factory=list)
+    assumptions: list[Statement] = field(default_factory=list)
+    citations: list[Citation] = field(default_factory=list)
+    proofs: list[Proof] = field(default_factory=list)
+    risks: list[Risk] = field(default_factory=list)
+    rollbacks: list[Rollback] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     _uses: Counter[str] = field(default_factory=Counter)
 
@@ -79,7 +174,7 @@ class ParsedFeature:
         if self._uses[name] == 1:
             return name
         renamed = f"{name}~{self._uses[name]}"
-        self.warn(IMPORT_ID_REPEATED, f"{name} is used again here, and is imported as {renamed}.", location)
+        self.warn(IMPORT_ID_REPEATED, f"{name} is used again here, and is read as {renamed}.", location)
         return renamed
 
     def warn(self, rule: Rule, message: str, location: Location, fix: str | None = None) -> None:

@@ -21,7 +21,7 @@ from burden.plan.reading.tasks import read_tasks
 IMPORT_EMPTY = Rule(
     "IMPORT-EMPTY",
     "The folder gave no requirement, or no task, and a plan needs both.",
-    "Write them as the tool's template does, and import again with --force.",
+    "Write them as the tool's template does.",
     "warning",
 )
 
