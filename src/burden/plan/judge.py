@@ -6,13 +6,14 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from burden.core.errors import InputError
 from burden.core.findings import Finding, Rule
-from burden.plan import rubric
 from burden.plan.documents import as_context, as_plan, from_plain
 from burden.plan.model import Context, Plan, binding_of
+from burden.plan.rubric import DIMENSIONS, MINIMUM_DIMENSION, MINIMUM_SCORE, VERSION
 from burden.plan.rules.clarification import CLARIFICATION_REQUIRED, DEC_CONTRADICTORY
 from burden.plan.rules.sources import PLAN_STALE
-from burden.plan.view import Fault, PlanIndex
+from burden.plan.view import RUBRICS, Fault, PlanIndex
 
 Outcome = Literal["pass", "revise", "clarify", "stale"]
 
@@ -37,6 +38,7 @@ class Grade(Struct, frozen=True, kw_only=True):
     assumptions: list[dict[str, str]]
     broken: frozenset[tuple[str, int]]
     """Each broken rule, as its dimension and its number from 1."""
+    rubric: str = VERSION
 
     @property
     def passed(self) -> bool:
@@ -46,18 +48,23 @@ class Grade(Struct, frozen=True, kw_only=True):
         return self.passed
 
 
-def grade_plan(plan: Plan | Mapping[str, Any], context: Context | Mapping[str, Any]) -> Grade:
-    """Grade a plan against its context.
+def grade_plan(
+    plan: Plan | Mapping[str, Any], context: Context | Mapping[str, Any], *, rubric: str = VERSION
+) -> Grade:
+    """Grade a plan against its context, by rubric 1.1.0 or 1.0.0.
 
     Raises `burden.InputError` if a document has the wrong shape. Neither argument is changed.
     """
+    if rubric not in RUBRICS:
+        raise InputError("USAGE", f"There is no rubric `{rubric}`. Choose {' or '.join(RUBRICS)}.")
     view = PlanIndex(
         plan if isinstance(plan, Plan) else from_plain(plan, "plan", as_plan),
         context if isinstance(context, Context) else from_plain(context, "context", as_context),
+        rubric,
     )
     faults, broken, dimensions = list(_unbound(view)), [], {}
     score, lowest = 0.0, 4
-    for key, (weight, rules) in rubric.DIMENSIONS.items():
+    for key, (weight, rules) in DIMENSIONS.items():
         kept = len(rules)
         for number, rule in enumerate(rules, 1):
             if found := [*rule(view)]:
@@ -69,9 +76,9 @@ def grade_plan(plan: Plan | Mapping[str, Any], context: Context | Mapping[str, A
         lowest = min(lowest, kept)
     findings = [*map(_finding, faults)]
     is_blocked = any(finding.severity == "error" for finding in findings)
-    if not is_blocked and (score < rubric.MINIMUM_SCORE or lowest < rubric.MINIMUM_DIMENSION):
+    if not is_blocked and (score < MINIMUM_SCORE or lowest < MINIMUM_DIMENSION):
         findings.append(
-            SCORE_LOW.finding(f"The score is {score:g}, and a pass needs {rubric.MINIMUM_SCORE}.", "plan")
+            SCORE_LOW.finding(f"The score is {score:g}, and a pass needs {MINIMUM_SCORE}.", "plan")
         )
     return Grade(
         outcome=_outcome(findings),
@@ -86,6 +93,7 @@ def grade_plan(plan: Plan | Mapping[str, Any], context: Context | Mapping[str, A
             if row.resolution == "assumed-low"
         ],
         broken=frozenset(broken),
+        rubric=rubric,
     )
 
 

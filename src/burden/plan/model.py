@@ -201,7 +201,10 @@ class Risk(StrictModel):
 
 
 class Verification(StrictModel):
-    """A `command` that can fail, or a `rubric`. `negativeControl` shows it failing without the work."""
+    """A `command` that can fail, or a `rubric`. `negativeControl` shows it failing without the work.
+
+    A `guard` passes already, and shows that old behaviour stays.
+    """
 
     id: str
     requirement_refs: list[str]
@@ -213,10 +216,14 @@ class Verification(StrictModel):
     command: str | None = None
     rubric: str | None = None
     negative_control: str | None = None
+    guard: bool = False
 
 
 class Rollback(StrictModel):
-    """An irreversible one needs a `compensation` and an `authorizationRef`."""
+    """An irreversible one needs a `compensation` and an `authorizationRef`.
+
+    `sharedWith` lists the work items that it also takes back. Each names it in `rollbackRef`.
+    """
 
     id: str
     work_item_ref: str
@@ -226,6 +233,7 @@ class Rollback(StrictModel):
     verification: str
     compensation: str | None = None
     authorization_ref: str | None = None
+    shared_with: list[str] = []
 
 
 class Ambiguity(Question):

@@ -13,9 +13,9 @@ from burden.plan.rules import (
     sources,
     verification,
 )
-from burden.plan.view import Check
+from burden.plan.view import LATEST_RUBRIC, Check
 
-VERSION = "1.0.0"
+VERSION = LATEST_RUBRIC
 MINIMUM_DIMENSION = 3
 MINIMUM_SCORE = 85
 
@@ -50,9 +50,9 @@ DIMENSIONS = {
 }
 
 
-def rubric_document() -> dict[str, Any]:
+def rubric_document(version: str = VERSION) -> dict[str, Any]:
     return {
-        "version": VERSION,
+        "version": version,
         "thresholds": {"dimension": MINIMUM_DIMENSION, "score": MINIMUM_SCORE},
         "dimensions": {
             key: {"weight": weight, "rules": [rule.__name__ for rule in rules]}
@@ -62,5 +62,5 @@ def rubric_document() -> dict[str, Any]:
 
 
 @cache
-def rubric_digest() -> str:
-    return digest_document(rubric_document())
+def rubric_digest(version: str = VERSION) -> str:
+    return digest_document(rubric_document(version))

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from burden.core.findings import Rule
-from burden.plan.model import Context, Plan, Verification
+from burden.plan.model import Context, Plan, Rollback, Verification
 
 CHECKABLE = ("machine-checkable", "human-rubric")
+FIRST_RUBRIC, LATEST_RUBRIC = RUBRICS = ("1.0.0", "1.1.0")
 
 
 class Fault(NamedTuple):
@@ -21,8 +22,9 @@ class Fault(NamedTuple):
 
 
 class PlanIndex:
-    def __init__(self, plan: Plan, context: Context) -> None:
+    def __init__(self, plan: Plan, context: Context, rubric: str = LATEST_RUBRIC) -> None:
         self.plan, self.context = plan, context
+        self.is_first_rubric = rubric == FIRST_RUBRIC
         self.requirements = {row.id: row for row in plan.requirements}
         self.work_items = {row.id: row for row in plan.work_items}
         self.decisions = {row.id: row for row in context.decisions}
@@ -56,6 +58,9 @@ class PlanIndex:
             for ref in row.requirement_refs if row.directness == "direct" and row.boundary else ():
                 if ref in self.requirements and self.requirements[ref].proof_boundary == row.boundary:
                     self.proof.setdefault(ref, []).append(row)
+
+    def taken_back_by(self, row: Rollback) -> list[str]:
+        return [row.work_item_ref, *(() if self.is_first_rubric else row.shared_with)]
 
     def why_no_authority(self, ref: str | None) -> str:
         decision = self.decisions.get(ref or "")

@@ -19,18 +19,21 @@ ROLLBACK_MISSING = Rule(
 def paired(view: PlanIndex) -> Iterator[Fault]:
     plan = view.plan
     rows = {row.id: row for row in plan.rollbacks}
+    taken_back = {row.id: set(view.taken_back_by(row)) for row in plan.rollbacks}
     for index, item in enumerate(plan.work_items):
         row = rows.get(item.rollback_ref or "")
-        if row is None or row.work_item_ref != item.id:
+        if row is None or item.id not in taken_back[row.id]:
             other = f": {row.id} is for {row.work_item_ref or 'no item'}" if row else ""
             yield Fault(
                 ROLLBACK_MISSING, f"/workItems/{index}/rollbackRef", f"{item.id} has no rollback{other}."
             )
     for index, row in enumerate(plan.rollbacks):
-        owner = view.work_items.get(row.work_item_ref)
-        if owner is None or owner.rollback_ref != row.id:
-            message = f"{row.id} is for `{row.work_item_ref}`, but no such work item names it."
-            yield Fault(REF_ORPHAN, f"/rollbacks/{index}/workItemRef", message)
+        for ref in view.taken_back_by(row):
+            owner = view.work_items.get(ref)
+            if owner is None or owner.rollback_ref != row.id:
+                key = "workItemRef" if ref == row.work_item_ref else "sharedWith"
+                message = f"{row.id} is for `{ref}`, but no such work item names it."
+                yield Fault(REF_ORPHAN, f"/rollbacks/{index}/{key}", message)
     yield from bad_ids(plan.rollbacks, "/rollbacks")
     yield from dangling(plan.work_items, "/workItems", "rollback_ref", rows, "rollback row")
     yield from dangling(plan.rollbacks, "/rollbacks", "authorization_ref", view.decisions, "decision")
