@@ -20,7 +20,7 @@ from pathlib import Path
 
 from burden.cohort.ledger.receipts import Verification
 from burden.cohort.study.folder import read_cohort
-from burden.cohort.units.oracles import is_test
+from burden.core.suite_results import is_test
 
 PREPARE = 'python3 -m venv "$BURDEN_ENV" && pip install --quiet pytest'
 # The lane is not told its unit, so it gets every patch, each after the mark of its base.

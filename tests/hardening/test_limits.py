@@ -32,7 +32,7 @@ COMPARE = "cohort compare {0} {0}"
 
 READ_TAR = """\
 import sys
-from burden.cohort.units.snapshots import Snapshot
+from burden.capture.snapshots import Snapshot
 from burden.core.errors import InputError
 try:
     Snapshot.read_tar(open("a.tar", "rb"), "a.tar")

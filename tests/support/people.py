@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from burden.capture import clock
+from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob
 from burden.cohort.lanes.results import keep_result
 from burden.cohort.ledger.receipts import Attempt
@@ -13,7 +14,6 @@ from burden.cohort.study.folder import read_cohort
 from burden.cohort.study.model import configuration_digest, inputs_digest
 from burden.cohort.study.run import freeze
 from burden.cohort.units import verifier
-from burden.cohort.units.snapshots import Snapshot
 from burden.cohort.units.task import load_task
 
 from support.histories import CODE, make_study

@@ -8,7 +8,8 @@ from weakref import WeakKeyDictionary
 from burden.capture.causes import COLOUR_CODES
 from burden.capture.runner import Runner
 from burden.capture.sandbox import online
-from burden.capture.trial import Job
+from burden.capture.snapshots import Snapshot
+from burden.capture.trial import NO_AGENT, Job, Trial
 from burden.core.digests import digest_bytes
 from burden.core.files import write_bytes
 
@@ -55,6 +56,21 @@ class Environment(NamedTuple):
 def build_job(command: str, programs: tuple[str, ...] = (), readers: str = "the lanes") -> Job:
     argv = ("bash", "-c", _BUILD.replace("the lanes", readers), "prepare", command)
     return Job(argv, _PREPARE_SECONDS, network=True, builds=ENVIRONMENT, programs=programs)
+
+
+def shell_trial(tree: Snapshot, job: Job, environment: Environment, scope: str) -> Trial:
+    return Trial(
+        NO_AGENT,
+        (),
+        files=tree.files,
+        links=tree.links,
+        folders=tree.folders,
+        job=job,
+        scope=scope,
+        shared=environment.shared,
+        env=environment.env,
+        stands=job.builds is None,
+    )
 
 
 def built_once(runner: Runner, inputs: bytes, build: Callable[[], str | None]) -> str | None:

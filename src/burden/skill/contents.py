@@ -3,20 +3,10 @@
 import re
 from pathlib import PurePosixPath
 
+from burden.core.scripts import INTERPRETERS as INTERPRETERS
 from burden.core.tree import Tree
 from burden.skill import layout
 
-INTERPRETERS = {
-    ".py": "python3",
-    **dict.fromkeys((".sh", ".bash"), "bash"),
-    ".zsh": "zsh",
-    **dict.fromkeys((".js", ".mjs", ".cjs", ".ts"), "node"),
-    ".rb": "ruby",
-    ".pl": "perl",
-    ".r": "Rscript",
-    ".ps1": "pwsh",
-}
-"""By suffix, what usually starts a script."""
 _PROGRAM_FOLDERS = {"scripts", "bin"}
 # Code here is there to be read or copied, unless it is marked executable.
 _MATERIAL_FOLDERS = {"assets", "templates", "references", "reference", "examples"}

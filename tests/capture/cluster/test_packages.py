@@ -1,11 +1,11 @@
 import os
 import venv
 
+from burden.capture.dependencies import skill_environment
 from burden.capture.runner import open_runner
 from burden.capture.settings import Settings
 from burden.capture.trial import NO_AGENT, Job, Trial
 from burden.core.tree import scan
-from burden.skill.run.environment import skill_environment
 
 
 def test_the_packages_are_the_workers_and_a_worker_that_lacks_them_is_unfit(new_cluster, tmp_path):

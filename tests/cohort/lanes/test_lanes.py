@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob
 from burden.capture.wire.model import Reply, ToolCall, Usage
 from burden.cohort.lanes.results import keep_result, load_result, result_path
 from burden.cohort.study.folder import read_preregistration
-from burden.cohort.units.snapshots import Snapshot
 from burden.cohort.units.task import load_task
 from burden.core.errors import InputError
 

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob
 from burden.cohort.lanes.manual.folder import from_patch
 from burden.cohort.lanes.manual.timing import read_timer, timer_path
 from burden.cohort.lanes.results import load_result
 from burden.cohort.ledger.receipts import Attempt, Opened, Started, Verification
-from burden.cohort.units.snapshots import Snapshot
 
 from support.people import BROKEN, FIXED, PART, People
 from support.repositories import Repository

@@ -5,10 +5,10 @@ import pytest
 from burden.capture.runner import open_runner
 from burden.capture.sandbox import layout
 from burden.capture.settings import Settings
+from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob
 from burden.cohort.units import adding
 from burden.cohort.units.environments import environment_of
-from burden.cohort.units.snapshots import Snapshot
 from burden.cohort.units.verifier import verify
 from burden.core.state import STATE_FOLDER
 

@@ -2,12 +2,12 @@ from pathlib import Path
 
 import pytest
 
+from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob
 from burden.cohort.units.drafts import brief_from
-from burden.cohort.units.snapshots import Snapshot
 from burden.cohort.units.task import read_unit_file
-from burden.cohort.units.verifier import read_results
 from burden.core.errors import InputError
+from burden.core.suite_results import read_results
 
 from support.histories import tasks
 

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from burden.capture.runner import open_runner
 from burden.capture.settings import Settings
+from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob
 from burden.cohort.units.environments import environment_of
-from burden.cohort.units.snapshots import Snapshot
 from burden.cohort.units.task import load_task
 from burden.cohort.units.verifier import receipt, verify
 from burden.core.errors import InputError

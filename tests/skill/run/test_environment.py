@@ -10,13 +10,13 @@ from contextlib import contextmanager
 
 import pytest
 
+from burden.capture.dependencies import skill_environment
 from burden.capture.environment import PrepareFailed
 from burden.capture.runner import open_runner
 from burden.capture.sandbox import Allowance, Command
 from burden.capture.settings import Settings
 from burden.capture.trial import NO_AGENT, Blob, Job, Trial
 from burden.core.tree import scan
-from burden.skill.run.environment import skill_environment
 
 SKILL = "/skills/tool"
 

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from burden.capture import clock, hosts
 from burden.capture.runner import AttemptSummary
+from burden.capture.snapshots import TOOL_CACHES, Snapshot
 from burden.capture.trial import Agent, Record
 from burden.capture.wire.model import Usage
 from burden.cohort.lanes.claims.activity import Activity, activity_of, checks_run, with_trace
 from burden.cohort.lanes.claims.joining import Changes
 from burden.cohort.ledger.receipts import Attempt, Entry
 from burden.cohort.study.model import LaneName, Preregistration, Unit, configuration_digest, inputs_digest
-from burden.cohort.units.snapshots import TOOL_CACHES, Snapshot
 from burden.cohort.units.task import Task
 from burden.core.digests import digest_document
 

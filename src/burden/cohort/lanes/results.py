@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob
 from burden.cohort.study.model import Digest, LaneName
-from burden.cohort.units.snapshots import Snapshot
 from burden.core.digests import digest_bytes, digest_document
 from burden.core.errors import InputError, from_os_error
 from burden.core.files import write_bytes

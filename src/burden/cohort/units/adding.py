@@ -16,6 +16,7 @@ from burden.capture.environment import Environment
 from burden.capture.git.commits import read_commit
 from burden.capture.runner import Runner, open_runner
 from burden.capture.settings import Settings
+from burden.capture.snapshots import Snapshot
 from burden.cohort.lanes.report import unpriced
 from burden.cohort.ledger.run.recording import study_lock
 from burden.cohort.study.folder import read_study
@@ -34,8 +35,7 @@ from burden.cohort.units.drafts import (
 )
 from burden.cohort.units.environments import copies_in, generated_by, output_tail, prepare
 from burden.cohort.units.harbor import from_task
-from burden.cohort.units.oracles import is_test, laid_over, oracle_of
-from burden.cohort.units.snapshots import Snapshot
+from burden.cohort.units.oracles import laid_over, oracle_of
 from burden.cohort.units.task import (
     BASE,
     BRIEF,
@@ -46,7 +46,7 @@ from burden.cohort.units.task import (
     write_task,
 )
 from burden.cohort.units.unit_file import UnitFile
-from burden.cohort.units.verifier import REWARD, Result, SuiteRun, run_tests
+from burden.cohort.units.verifier import REWARD, SuiteRun, run_tests
 from burden.cohort.verdict.reasons import some_of
 from burden.core.digests import digest_bytes
 from burden.core.errors import InputError
@@ -56,6 +56,7 @@ from burden.core.patterns import compile_pattern
 from burden.core.report import Report, Table, count
 from burden.core.state import STATE_FOLDER
 from burden.core.status import Status
+from burden.core.suite_results import Result, is_test
 from burden.core.typed import suggest
 
 _REPEATS = 2

@@ -7,9 +7,9 @@ use, so that switching off just that one shows. A probe that does not fail on th
 import re
 from collections.abc import Callable
 
+from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob
-from burden.cohort.units.oracles import is_test
-from burden.cohort.units.snapshots import Snapshot
+from burden.core.suite_results import is_test
 
 PYTHON_TEST = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$")
 _PYTHON = """

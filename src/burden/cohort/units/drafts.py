@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from burden.capture.git.commits import read_commit, read_contents
+from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob
 from burden.cohort.lanes.claims.activity import may_test
-from burden.cohort.units.oracles import is_test, oracle_of
-from burden.cohort.units.snapshots import Snapshot
+from burden.cohort.units.oracles import oracle_of
 from burden.core.digests import digest_bytes
 from burden.core.findings import Finding, Rule
 from burden.core.patterns import compile_pattern
 from burden.core.shell import commands_in, is_command
+from burden.core.suite_results import is_test
 
 DEFAULT_TEST = "python3 -m pytest"
 

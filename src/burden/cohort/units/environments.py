@@ -12,12 +12,13 @@ from burden.capture.environment import (
     build_job,
     built_once,
     fit_to_show,
+    shell_trial,
 )
 from burden.capture.runner import Runner
 from burden.capture.sandbox import WORKSPACE
-from burden.capture.trial import NO_AGENT, Job, Record, Trial
+from burden.capture.snapshots import Snapshot, folders_of
+from burden.capture.trial import Record
 from burden.cohort.units.oracles import IMPORT_ROOTS, words_of
-from burden.cohort.units.snapshots import Snapshot, folders_of
 from burden.cohort.units.task import Task
 from burden.core.errors import InputError
 
@@ -62,21 +63,6 @@ def copies_in(environment: Environment, paths: set[str], runner: Runner) -> list
         with tarfile.open(fileobj=io.BytesIO(runner.store.get(digest) or b"")) as tar:
             installed |= {name.partition("/site-packages/")[2] for name in tar.getnames()}
     return sorted(path for path in paths if {path.removeprefix(root) for root in IMPORT_ROOTS} & installed)
-
-
-def shell_trial(tree: Snapshot, job: Job, environment: Environment, scope: str) -> Trial:
-    return Trial(
-        NO_AGENT,
-        (),
-        files=tree.files,
-        links=tree.links,
-        folders=tree.folders,
-        job=job,
-        scope=scope,
-        shared=environment.shared,
-        env=environment.env,
-        stands=job.builds is None,
-    )
 
 
 def output_tail(record: Record) -> str:

@@ -10,15 +10,16 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from burden.capture.environment import shell_trial
 from burden.capture.runner import Runner
 from burden.capture.sandbox import WORKSPACE
+from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob, Job
 from burden.capture.trial_files import read_files
 from burden.cohort.study.sealing import digest_path
 from burden.cohort.units.drafts import UNIT_UNSUITABLE, UnitRefusedError, UnvalidatedUnit
-from burden.cohort.units.environments import output_tail, prepare, shell_trial
+from burden.cohort.units.environments import output_tail, prepare
 from burden.cohort.units.oracles import OWN_FOLDER, oracle_of
-from burden.cohort.units.snapshots import Snapshot
 from burden.cohort.units.verifier import LOGS
 from burden.core.errors import InputError
 from burden.core.files import read_text

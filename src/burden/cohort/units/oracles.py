@@ -3,15 +3,12 @@
 import re
 import sys
 
-from burden.cohort.units.snapshots import Snapshot
+from burden.capture.snapshots import Snapshot
+from burden.core.suite_results import is_test
 
 OWN_FOLDER = ".burden-verifier"
 IMPORT_ROOTS = ("src/", "")
 
-_TEST = re.compile(
-    r"^(?:testing|spec)/|(?:^|/)(?:tests?|__tests__|__snapshots__|testdata)(?:/|$)"
-    r"|(?:^|/)(?:test_[^/]*\.py|tests\.py|[^/]*_(?:test|spec)\.\w+|[^/]*\.(?:test|spec)\.[cm]?[jt]sx?)$"
-)
 # What a runner reads, or Python runs, before the first test.
 _SETTING = re.compile(
     r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|package\.json|\.npmrc"
@@ -27,10 +24,6 @@ _BUILD_SETTING = re.compile(
     r"(?:^|/)(?:vite\.config\.\w+|vitest\.(?:workspace|projects)\.\w+|\.cargo/config(?:\.toml)?"
     r"|\.config/nextest\.toml)$"
 )
-
-
-def is_test(path: str) -> bool:
-    return _TEST.search(path) is not None
 
 
 def oracle_of(solved: Snapshot, test_command: str) -> Snapshot:

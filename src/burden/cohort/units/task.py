@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from burden.capture.snapshots import Snapshot
 from burden.cohort.study.model import Unit, digest_of_checks
 from burden.cohort.study.sealing import digest_path
-from burden.cohort.units.snapshots import Snapshot
 from burden.cohort.units.unit_file import UnitFile
 from burden.core.documents import json_bytes, read_document
 from burden.core.errors import InputError

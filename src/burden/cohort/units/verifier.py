@@ -1,18 +1,17 @@
 """The oracle's verdict on one exact tree, from a sandbox of its own."""
 
-from typing import Literal, NamedTuple, NoReturn
-from xml.parsers import expat
+from typing import NamedTuple
 
-from burden.capture.environment import Environment
+from burden.capture.environment import Environment, shell_trial
 from burden.capture.runner import Runner
 from burden.capture.sandbox import WORKSPACE
+from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob, Job, Record
 from burden.cohort.ledger.receipts import Verification
 from burden.cohort.study.model import LaneName
-from burden.cohort.units.environments import shell_trial
 from burden.cohort.units.oracles import OWN_FOLDER, laid_over, with_build_settings
-from burden.cohort.units.snapshots import Snapshot
 from burden.cohort.units.task import Task
+from burden.core.suite_results import Result, read_results
 
 VERIFIER = "burden"
 REWARD = "Harbor's reward is 1"
@@ -25,14 +24,6 @@ _VARIABLES = {
     "PYTEST_ADDOPTS": f"--junitxml={WORKSPACE}/{_JUNIT} --maxfail=0 --continue-on-collection-errors",
     "PYTHONHASHSEED": "0",
 }
-
-Result = Literal["passed", "skipped", "failed"]
-_WORST_LAST: tuple[Result, ...] = ("passed", "skipped", "failed")
-_RESULT_OF_TAG: dict[str, Result] = {
-    **dict.fromkeys(("failure", "error", "flakyFailure", "flakyError"), "failed"),
-    "skipped": "skipped",
-}
-_NOT_RUN = ("notrun", "disabled", "skipped")
 
 
 class Verified(NamedTuple):
@@ -109,39 +100,3 @@ def receipt(task: Task, verified: Verified, lane: LaneName, revision: str) -> Ve
         required_checks=sorted(task.required_checks),
         note=verified.note,
     )
-
-
-def read_results(data: bytes) -> dict[str, Result]:
-    """From JUnit XML that untrusted code may have written.
-
-    Of tests with one name, the worst stands. A file that does not parse shows nothing.
-    """
-    results: dict[str, Result] = {}
-    open_cases: list[str] = []
-
-    def note(result: Result) -> None:
-        name = open_cases[-1]
-        results[name] = max(result, results.get(name, result), key=_WORST_LAST.index)
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        if tag == "testcase":
-            open_cases.append("::".join(filter(None, map(attributes.get, ("classname", "name")))))
-            note("skipped" if attributes.get("status") in _NOT_RUN else "passed")
-        elif open_cases and tag in _RESULT_OF_TAG:
-            note(_RESULT_OF_TAG[tag])
-
-    def end(tag: str) -> None:
-        if tag == "testcase":
-            open_cases.pop()
-
-    def refuse(*_: object) -> NoReturn:
-        raise ValueError("With no document type there is no entity to expand or fetch.")
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.StartDoctypeDeclHandler = refuse
-    try:
-        parser.Parse(data, True)
-    except (expat.ExpatError, ValueError, LookupError):
-        return {}
-    return results

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from burden.capture import hosts
 from burden.capture.causes import cause_of, fix_for
+from burden.capture.dependencies import skill_environment
 from burden.capture.documents import NotText, text_of
 from burden.capture.environment import Environment, PrepareFailed
 from burden.capture.runner import Runner
@@ -26,7 +27,6 @@ from burden.skill.graders.base import Run, UnknownError, stated
 from burden.skill.layers.verdict import excerpt
 from burden.skill.layout import SKILL_FILE
 from burden.skill.plugin import ROOT_VARIABLE
-from burden.skill.run.environment import skill_environment
 from burden.skill.run.tested_skill import Blocked, TestedSkill
 from burden.skill.suite.inputs import SKILL, paths_in
 from burden.skill.suite.model import Entry, Safety, Script

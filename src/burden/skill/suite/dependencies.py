@@ -7,12 +7,11 @@ import tomllib
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from burden.core.scripts import SCRIPT_BLOCK as SCRIPT_BLOCK
 from burden.core.tree import Tree
 from burden.skill.contents import INTERPRETERS, is_test, scripts
 from burden.skill.suite.programs import python_imports
 
-SCRIPT_BLOCK = re.compile(r"(?m)^# /// script\r?\n((?:#(?: .*)?\r?\n)+?)# ///\r?$")
-"""PEP 723."""
 _OF_OTHERS = re.compile(
     r"(?:^|/)(?:evals|tests?|fixtures|assets|templates?|examples?|references?|node_modules|\.?venv)/"
 )

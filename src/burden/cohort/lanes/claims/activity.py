@@ -9,16 +9,11 @@ from msgspec.structs import astuple
 from burden.core.events import Event, Traced
 from burden.core.patterns import compile_pattern
 from burden.core.shell import ExecutedCommand, commands_in, is_command
+from burden.core.suite_results import NOT_LOADED, RAN, RAN_NONE, TEST_RUNNERS, without_file_counts
 
-_TEST_RUNNERS = (
-    r"py\.?test|unittest|nose2|nosetests|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|node(?: -\S+)* --test"
-    r"|gotestsum|cargo nextest"
-    r"|(?:go|cargo|dotnet|mvn|gradlew?|make|just|mix|swift|bun|deno|manage\.py) test"
-    r"|(?:npm|pnpm|yarn)(?: run)? test(?::\S+)?"
-)
 _OTHER_CHECKS = r"ruff|flake8|pylint|mypy|pyright|black|eslint|tsc|pre-commit|cargo clippy|go vet|make lint"
 _WHOLE_SUITE = re.compile(
-    rf"(?:.*?[ /])?(?:{_TEST_RUNNERS})"
+    rf"(?:.*?[ /])?(?:{TEST_RUNNERS})"
     r"(?: (?:-[qvxs]+|-r\w+|--(?:quiet|verbose|no-header|tb=\w+|color=\w+)|-p no:cacheprovider|discover"
     r"|\.|\./\.\.\.|(?:\./)?tests?/?))*"
 )
@@ -41,35 +36,12 @@ _SHELL = re.compile(r"(?:.*/)?(?:(?:ba|da|z)?sh|env|timeout|xargs)")
 _TEST_FILE = re.compile("test|spec", re.IGNORECASE)
 _LEAVES_THE_ROOT = re.compile(r"\b(?:cd|pushd) (?![\"']?(?:/workspace|\.)/?[\"']?(?:[ ;&]|$))|PYTEST_ADDOPTS")
 
-# What test runners take, and what they print.
+# What test runners take.
 _LISTS = re.compile(
     r"--(?:co|collect-?only|fixtures(?:-per-test)?|markers|setup-(?:only|plan)|cache-show"
     r"|no-run|list(?:Tests|-tests)?|showConfig|clearCache)|-list"
 )
 _LISTS_IN_CONTEXT = re.compile(r"\bgo test\b.* -[cn](?: |$)|\b(?:vitest|nextest) list\b")
-_SOME = r"\b[1-9]\d*"
-_RAN = re.compile(
-    rf"{_SOME} (?:passed|failed|xfailed|xpassed|passing|failing)\b"
-    r"|^(?:FAILED|PASSED) \S+::|^\S+::\S+ (?:PASSED|FAILED)|^\S* ?[.FEsx]*[.F][.FEsx]* +\[ *\d+%\]"  # pytest
-    rf"|^Ran {_SOME} tests? in "  # unittest
-    rf"|^[#\u2139] (?:pass|fail) {_SOME}"  # node --test
-    r"|^ *--- (?:PASS|FAIL): |^ok +\t\S+\t(?!.*\[no tests to run\])"  # go
-    rf"|^DONE {_SOME} tests"  # gotestsum
-    r"|^test .+ \.\.\. (?:ok|FAILED)$",  # cargo
-    re.MULTILINE,
-)
-_RAN_NONE = re.compile(
-    r"(?i:\bno tests? (?:ran|found|to run|files|collected))|\btests? collected\b|\bcollected 0 items"
-    r"|^[= ]*(?:\d+ (?:deselected|skipped|warnings?),? )+in \d|^ERROR: (?:file or directory )?not found"
-    r"|: error: unrecognized arguments|^Ran 0 tests|\b0 (?:passed|passing)\b|^[#\u2139] pass 0|^DONE 0 tests"
-    r"|^ *Tests:? +\d+ skipped(?:, \d+ total| \()|^Could not find '|Missing script: |no test specified"
-    r"|directory not found|matched no packages|no test target named|could not find `Cargo.toml`"
-    r"|No rule to make target|command not found|: not found$|No module named (?:pytest|nose2|tox|nox)$",
-    re.MULTILINE,
-)
-_COLOUR = re.compile(r"\x1b\[[\d;]*m|\r")
-_FILE_COUNTS = re.compile(r"^ *Test (?:Files|Suites:) .*", re.MULTILINE)
-_NOT_LOADED = re.compile(r"^ERROR: .*\(unittest\.loader\._FailedTest", re.MULTILINE)
 _KNOWN = re.compile(r"\b(?:py\.?test|unittest|jest|vitest|mocha|node|npm|pnpm|yarn|go|cargo)\b")
 _PYTEST = re.compile(r"\bpy\.?test\b")
 _FILTERS = re.compile(
@@ -111,7 +83,7 @@ class CommandRun(NamedTuple):
 
     @property
     def is_test(self) -> bool:
-        return is_command(self.command, compile_pattern(_TEST_RUNNERS))
+        return is_command(self.command, compile_pattern(TEST_RUNNERS))
 
     @property
     def is_whole_suite(self) -> bool:
@@ -184,7 +156,7 @@ def _may_print_for(runner: CommandRun, other: CommandRun, logs: set[str]) -> boo
         is_computed = re.search(r"^echo -[neE]|\\", other.text) or any(
             re.search(r"[$`{*?\[]", word.replace("$?", "")) for word in command.expanded
         )
-        return bool(is_computed) or bool(_RAN.search(" ".join(words[1:]).replace("$?", "1")))
+        return bool(is_computed) or bool(RAN.search(" ".join(words[1:]).replace("$?", "1")))
     if _RELAYS_OUTPUT.fullmatch(other.text):
         if words[0] == "cat" and command.writes:
             return not logs.isdisjoint(command.writes)
@@ -220,13 +192,10 @@ def checks_run(activity: Activity, required: Mapping[str, str]) -> list[str] | N
         elif None in done or not activity.is_complete:
             return None
         counted |= {run.text for run in runs}
-    usual = compile_pattern(f"{_TEST_RUNNERS}|{_OTHER_CHECKS}")
+    usual = compile_pattern(f"{TEST_RUNNERS}|{_OTHER_CHECKS}")
     extra = (run.text for run in activity.runs if is_command(run.command, usual) and run.did_its_work)
     # Marked, so that no command can pass for a required check by being spelled as its name.
     return names + list(dict.fromkeys(f"extra: {text[:200]}" for text in extra if text not in counted))
-
-
-# Jest and Vitest count a file as passed, and a file that does not load as failed.
 
 
 def _listing_flags(words: Sequence[str]) -> list[str]:
@@ -238,14 +207,14 @@ def _ran_a_test(run: CommandRun) -> bool | None:
     text, line, is_own = run.text, run.call.command or "", run.is_own_output
     if _listing_flags(run.command.words) or _LISTS_IN_CONTEXT.search(text):
         return False
-    output = _FILE_COUNTS.sub("", _COLOUR.sub("", run.output))
+    output = without_file_counts(run.output)
     # unittest reports a name that it cannot import as a test that it ran.
-    if (unloaded := len(_NOT_LOADED.findall(output))) and f"\nRan {unloaded} test" in output:
+    if (unloaded := len(NOT_LOADED.findall(output))) and f"\nRan {unloaded} test" in output:
         return run.is_whole_suite
-    shows_a_test = any(is_own or found[0] not in line for found in _RAN.finditer(output))
+    shows_a_test = any(is_own or found[0] not in line for found in RAN.finditer(output))
     if shows_a_test and is_own:
         return True
-    if _RAN_NONE.search(output):
+    if RAN_NONE.search(output):
         return None if shows_a_test else False
     if "PYTEST_ADDOPTS" in line:
         return None

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from burden.capture.git.patches import apply_patch, ignored_paths
+from burden.capture.snapshots import TOOL_CACHES, Snapshot
 from burden.capture.trial import Blob
 from burden.cohort.study.model import Study
-from burden.cohort.units.snapshots import TOOL_CACHES, Snapshot
 from burden.core.errors import InputError
 from burden.core.files import read_bytes
 from burden.core.folders import is_within, staged_folder

@@ -1,4 +1,4 @@
-"""A skill's dependencies: what its prepare command builds, or else what the machine has."""
+"""A skill's or a project's dependencies: what its prepare command builds, or else what the machine has."""
 
 import io
 import posixpath
@@ -30,9 +30,8 @@ from burden.capture.shared_mounts import NODE_MODULES
 from burden.capture.trial import NO_AGENT, Blob, Job, Record, Trial
 from burden.capture.trial_files import read_files
 from burden.core.digests import digest_bytes
+from burden.core.scripts import INTERPRETERS, SCRIPT_BLOCK
 from burden.core.tree import Tree
-from burden.skill.contents import INTERPRETERS
-from burden.skill.suite.dependencies import SCRIPT_BLOCK
 
 _UV_SHIMS = "/opt/burden-uv"
 _VARIABLES = {
@@ -55,9 +54,15 @@ def skill_environment(
     runner: Runner, command: str | None, skill: Tree, named: Mapping[str, Blob], *, build: bool = True
 ) -> Environment | None:
     """Without `build`, None if it is not built yet. Raises `PrepareFailed`."""
+    return environment_for(runner, command, read_files(skill), named, build=build)
+
+
+def environment_for(
+    runner: Runner, command: str | None, own: Mapping[str, Blob], named: Mapping[str, Blob], *, build: bool
+) -> Environment | None:
     if runner not in _installed:
         _installed[runner] = runner.executor.installed()
-    installed, files = _installed[runner], {**read_files(skill), **named}
+    installed, files = _installed[runner], {**own, **named}
     if command is None:
         if not any(
             re.search(rb"\buv (?:run|tool)\b|\buvx |# /// script", blob.data) for blob in files.values()
