@@ -1,7 +1,7 @@
 import pytest
 
 from burden.core.errors import InputError
-from burden.plan.reading.tasks import paths_in
+from burden.plan.reading.paths import paths_in
 
 from support.features import KIRO, SPEC_KIT, parsed_in, warnings
 

@@ -13,6 +13,7 @@ _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _ITEM = re.compile(r"(\s*+)(?:[-*+•]\s++|[-*+](?=\[.?\])|(\d{1,9})[.)](?:\s++|(?![\x00-\x7f])))(.*)")
 _STANDS_ALONE = re.compile(
     r"[|>#]|\*\*[^*]{1,60}(?:\*\* ?[:\uff1a]|[:\uff1a]\*\*)|[_*]*[A-Z]{1,4}-?\d+[_*]*[:\uff1a]"
+    r"|\*\*[A-Z]{1,4}-?\d|(?:\*\*)?\d{1,3}\.\d{1,3}\.?(?:\*\*)? (?![a-z])|\[[ xX]\] |T\d{3} \["
 )
 _RULE = re.compile(r"[-*_= ]*")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # Left in text that was pasted from a terminal.

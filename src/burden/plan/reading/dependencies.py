@@ -1,4 +1,4 @@
-"""The order that `tasks.md` states between tasks. A task's place in the list, or its phase, states none."""
+"""The order that `tasks.md` states between tasks. The layout's order is added to it."""
 
 import re
 from itertools import pairwise, product
@@ -14,7 +14,8 @@ from burden.plan.reading.feature import (
     ParsedFeature,
     quote,
 )
-from burden.plan.reading.tasks import NUMBER, TASK_ID, TaskEntry
+from burden.plan.reading.order import read_order
+from burden.plan.reading.tasks import NUMBER, TASK_ID, TaskEntry, own_text
 
 IMPORT_ORDER_UNREAD = Rule(
     "IMPORT-ORDER-UNREAD",
@@ -45,8 +46,9 @@ _AMBIGUOUS = re.compile(
     r"(?i)\b(?:no|not|never|without|independent\w*|parallel|respectively|or)\b|n't|[.;:|]"
 )
 _DENIED = re.compile(r"(?i)(?:\b(?:no|not|never|without)|n't) (?:\w+ )?$")
-_IGNORED = re.compile(r"\([^()]*\)|in parallel(?= after)")
+_IGNORED = re.compile(r"\([^()]*\)|\uff08[^\uff08\uff09]*\uff09|in parallel(?= after)")
 _REASON = re.compile(r" ?\(([^()]+)\)\.?$")
+_TASK_WORD = re.compile(r"\bTasks? (?=\d)")
 _LOOK_BACK = 24
 # Two ranges multiply, so one short line could state millions.
 _MOST_EDGES = 100_000
@@ -61,6 +63,7 @@ def read_dependencies(blocks: list[Block], entries: list[TaskEntry], parsed: Par
     for block in blocks:
         if block not in in_tasks:
             reader.read_statement(block)
+    read_order(blocks, parsed)
 
 
 class _Reader:
@@ -70,8 +73,9 @@ class _Reader:
 
     def read_own(self, task: str, block: Block) -> None:
         """`(depends on T003)`, in a task's own words."""
-        for match in _OWN.finditer(block.text):
-            before = block.text[max(0, match.start() - _LOOK_BACK) : match.start()]
+        text = own_text(block)
+        for match in _OWN.finditer(text):
+            before = text[max(0, match.start() - _LOOK_BACK) : match.start()]
             if not _DENIED.search(before):
                 others = self._members(match["named"] or match["numbered"], block)
                 sides = ([task], others) if match["leads"] else (others, [task])
@@ -81,7 +85,7 @@ class _Reader:
 
     def read_statement(self, block: Block) -> None:
         """`T005 depends on T002`, or `T001 → T002 → T003`."""
-        text = block.text
+        text = _TASK_WORD.sub("T", own_text(block))
         groups = list(_GROUP.finditer(text))
         gaps = [_IGNORED.sub("", text[left.end() : right.start()]) for left, right in pairwise(groups)]
         if not any(map(_RELATION.search, gaps)):
@@ -95,7 +99,9 @@ class _Reader:
                 self._relate(left, relation, right, block)
         is_whole = all(relation or _is_break(gap) for relation, gap in zip(relations, gaps, strict=True))
         if not is_clear or not is_whole:
-            message = f"{quote(text)} is not carried over{' in full' if is_clear and any(relations) else ''}."
+            message = (
+                f"{quote(block.text)} is not carried over{' in full' if is_clear and any(relations) else ''}."
+            )
             self._parsed.warn(IMPORT_ORDER_UNREAD, message, block.location)
 
     def _relate(
@@ -104,7 +110,7 @@ class _Reader:
         sides = [self._members(left[0], block), self._members(right[0], block)]
         if relation["needs"] or relation["after"]:
             sides.reverse()
-        reason = _REASON.match(block.text, right.end()) if relation["needs"] else None
+        reason = _REASON.match(right.string, right.end()) if relation["needs"] else None
         rationale = reason[1] if reason else ""
         is_needed = relation["needs"] or relation["blocks"]
         self._add(

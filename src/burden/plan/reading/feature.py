@@ -166,6 +166,8 @@ class ParsedFeature:
     proofs: list[Proof] = field(default_factory=list)
     risks: list[Risk] = field(default_factory=list)
     rollbacks: list[Rollback] = field(default_factory=list)
+    stands_for: dict[str, list[str]] = field(default_factory=dict)
+    """The requirements that a story, a defect or a capability brings to a task that names it."""
     findings: list[Finding] = field(default_factory=list)
     _uses: Counter[str] = field(default_factory=Counter)
 

@@ -13,13 +13,26 @@ from burden.plan.wording import is_missing
 _COLON = ":\uff1a"
 _GAP = rf"[\s{_COLON}.|\-\u2013\u2014]*+"
 REQUIREMENT_ID = (
-    r"(?:N?FR|SC|REQ|[A-Z]{1,3}R)(?:-[A-Z]{1,8})?-?\d{1,9}(?>(?:\.\d{1,9})*)[a-z]?(?![A-Za-z0-9])"
+    r"(?!ADR|ERR)(?:N?FR|SC|REQ|RN?F|SEC|PERF|[A-Z]{1,3}R)(?:-[A-Z][A-Z\d]{0,7}(?=-\d)|-[A-Z]{1,8})?"
+    r"-?\d{1,9}(?>(?:\.\d{1,9})*)[a-z]?(?![A-Za-z0-9])"
 )
-STORY = r"(?i:user stor(?:y|ies)|US|ユーザーストーリー|用户故事|用戶故事|使用者故事|historia de usuario)[ -]?"
-REQUIREMENT = r"(?i:requirements?|req|requisitos?|requerimientos?|exigences?|anforderung|要件|需求|요구사항)"
+STORY = (
+    r"(?i:(?:user )?stor(?:y|ies)|US|ユーザーストーリー|用户故事|用戶故事|使用者故事|사용자 스토리"
+    r"|hist[oó]ria d[eo] usu[aá]rio|(?:histoire|récit) utilisateur|пользовательская история)[ -]?"
+)
+REQUIREMENT = (
+    r"(?i:requirements?|req|requisitos?|requerimientos?|exigences?|anforderung|требовани[ея]|yêu cầu"
+    r"|要件|要求|需求|요구 ?사항)"
+)
 
 _LABELLED = re.compile(rf"(?:\[.\] )?[^\w~]{{0,4}}({REQUIREMENT_ID})(?![,/]| and )[\]`]?{_GAP}(.*)")
 _STORY = re.compile(rf"\W{{0,4}}{STORY}(\d{{1,9}}[a-z]?)(?![A-Za-z0-9]){_GAP}(.*)")
+_STORY_TAG = re.compile(rf"[(\[\uff08]{STORY}(\d{{1,9}}(?:[,/] ?(?:US)?\d{{1,9}})*+)[)\]\uff09]")
+_ANY_STORY = re.compile(rf"(?<![A-Za-z]){STORY}(\d{{1,9}})")
+_DEFINED = re.compile(
+    rf"(?:\[.\] )?[^\w|]{{0,4}}{REQUIREMENT_ID}[\]`]?(?: ?[(\[][^()\[\]]*+[)\]])? ?[{_COLON}]"
+)
+_OWN_TITLE = re.compile(rf"(?:{REQUIREMENT} ?[{_COLON}]|R?(\d{{1,9}}(?:\.\d{{1,9}})*))?{_GAP}(.*)")
 _ONLY_STORY = re.compile(r"(?i)primary user story")
 _NUMBERED = re.compile(rf"\W{{0,4}}{REQUIREMENT}[ -]?(\d{{1,9}}(?:\.\d{{1,9}})*){_GAP}(.*)")
 _CRITERIA = re.compile(
@@ -60,17 +73,61 @@ _STRUCK_TEXT = re.compile(r"~~[^~]*+~~")
 
 
 def read_requirements(blocks: list[Block], parsed: ParsedFeature) -> None:
-    placed: set[Block] = set()
+    blocks = _with_headings(blocks)
+    placed = _mentions(blocks)
+    stories: list[tuple[int, list[str]]] = []
     for index, block in enumerate(blocks):
+        if block.kind == "heading":
+            stories = [above for above in stories if above[0] < block.depth]
+            stories.append((block.depth, _ANY_STORY.findall(block.text)))
         if block.kind == "heading" and (opened := _opening(block)):
             _read_section(block, *opened, _section(blocks, index), parsed, placed)
         elif block.kind != "code" and block not in placed and (match := _LABELLED.match(block.text)):
             details = _without_requirements(under(blocks, index))
             _read_labelled(block, match[1], match[2].rstrip(" |"), details, parsed)
             placed.update([block, *details])
+            tagged = re.findall(r"\d+", " ".join(_STORY_TAG.findall(block.text)))
+            for number in tagged or [number for _, numbers in stories for number in numbers]:
+                parsed.stands_for.setdefault(f"US{number}", []).append(parsed.requirements[-1].id)
     for block in blocks:
         if block not in placed:
             _report_if_lost(block, parsed)
+
+
+def _with_headings(blocks: list[Block]) -> list[Block]:
+    """In a file that opens no requirement as its template does, a heading over criteria opens one."""
+    if any(block.kind == "heading" and _opening(block) for block in blocks):
+        return blocks
+    found, heading, count = list(blocks), None, 0
+    for index, block in enumerate(blocks):
+        if block.kind == "text" and (_STORY.match(block.text) or _NUMBERED.match(block.text)):
+            found[index], heading = block._replace(kind="heading", depth=3), None
+        elif block.kind in ("heading", "text") and _CRITERIA.match(block.text):
+            is_below = heading is not None and (block.kind == "text" or block.depth > blocks[heading].depth)
+            if heading is not None and is_below and (own := _OWN_TITLE.match(blocks[heading].text)):
+                count += 1
+                found[heading] = blocks[heading]._replace(text=f"Requirement {own[1] or count}: {own[2]}")
+            heading = None
+        elif block.kind == "heading":
+            heading = index if block.depth > 2 or block.text[:1].isdigit() else None
+    return found
+
+
+def _mentions(blocks: list[Block]) -> set[Block]:
+    """Lines that start with an id which another line defines, such as the rows of a coverage table."""
+    rows = [
+        (block, match[1])
+        for block in blocks
+        if block.kind != "code" and (match := _LABELLED.match(block.text))
+    ]
+    defining = {block for block, _ in rows if block.kind == "heading" or _DEFINED.match(block.text)}
+    defined = {name for block, name in rows if block in defining}
+    found = set()
+    for block, name in rows:
+        if block not in defining and name in defined:
+            found.add(block)
+        defined.add(name)
+    return found
 
 
 def _opening(heading: Block) -> tuple[str, str] | None:
@@ -120,7 +177,7 @@ def _read_section(
         placed.update([first, *rest])
     placed.update([heading, story or heading])
     parsed.requirements.append(
-        Requirement(name, ": ".join(filter(None, (title, story_text))), heading.location, criteria)
+        Requirement(name, ": ".join(filter(None, (title, story_text))), heading.location, criteria, body)
     )
 
 
@@ -167,7 +224,7 @@ def _read_labelled(block: Block, name: str, text: str, details: list[Block], par
     name, text = parsed.unique(name, block.location), _joined(text, details)
     # A success criterion is a criterion in its own words. A functional requirement comes with none.
     criteria = [Statement(f"{name}.1", text, block.location)] if name.startswith("SC") else []
-    parsed.requirements.append(Requirement(name, text, block.location, criteria))
+    parsed.requirements.append(Requirement(name, text, block.location, criteria, details))
 
 
 def _joined(text: str, details: list[Block]) -> str:

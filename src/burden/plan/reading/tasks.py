@@ -1,19 +1,31 @@
 """Tasks, with the requirements and the paths that they name, from `tasks.md`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import NamedTuple
 
 from burden.plan.reading.blocks import Block
 from burden.plan.reading.feature import IMPORT_REF_UNKNOWN, THROUGH, IdIndex, ParsedFeature, Task, quote
+from burden.plan.reading.paths import by_name, paths_in
 from burden.plan.reading.requirements import REQUIREMENT, REQUIREMENT_ID, STORY
 
-TASK_ID = r"T-?\d{1,9}(?>(?:\.\d{1,9})*)[a-z]?(?:-[A-Z]{2,8}\b)?(?![A-Za-z0-9])"
+TASK_ID = r"T(?:-?[A-Z]{1,8}[-.]|-[A-Z]|-)?\d{1,9}(?>(?:\.\d{1,9})*)(?:[a-z]\d?|[A-Z])?(?:-[A-Z]{2,8}\b)?(?![A-Za-z0-9])"
 NUMBER = r"\d{1,9}(?>(?:\.\d{1,9})*)"
 
-_BOX = re.compile(r"\[[ xX\-~/✓✅]?\](?!\()\*? ?")
+_BOX = re.compile(r"\[ ?[^\]\dP]? ?\](?!\()\*? ?")
+_TICK = re.compile("[xX✓✔✅]")
 _NAMED = re.compile(rf"[^\w~]{{0,4}}({TASK_ID})[\]`]?[:\uff1a.]? ?(?:[-\u2013\u2014] )?(.*)")
-_NUMBERED = re.compile(rf"(?:Task )?({NUMBER}[a-z]?)(?:[.:)*]+ ?| )(.*)")
+_OWN_ID = re.compile(
+    rf"(?!{REQUIREMENT_ID}|CHK|AC|US)([A-Z]{{1,8}}-?\d{{3}}[a-z]?|[A-Z]{{1,2}}\d{{0,2}}\.{NUMBER})[:\uff1a.]? (.*)"
+)
+_AFTER_NUMBER = r"(?:[.:\uff1a)*、]+ ?| |$)(?:[-\u2013\u2014] )?(.*)"
+_NUMBERED = re.compile(rf"({NUMBER}[a-z]?){_AFTER_NUMBER}")
+_DOTTED = re.compile(rf"(\d{{1,9}}\.{NUMBER}){_AFTER_NUMBER}")
+_WORDED = re.compile(
+    rf"[^\w~]{{0,4}}(?i:task|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업) ?#?T?({NUMBER}[a-z]?){_AFTER_NUMBER}"
+)
 _UNBOXED = re.compile(
     rf"{TASK_ID} (?:\[P\]|\[US|[A-Z][a-z]+ )|\W{{0,8}}\[[^\]]?\] \W{{0,2}}T?\d|\| ?{TASK_ID} ?\|"
 )
@@ -23,31 +35,15 @@ _STORY_TAG = re.compile(r"\[US[^\]]{1,40}\]")
 _LABELLED = re.compile(rf"(?<![A-Za-z])({REQUIREMENT_ID})(?:{THROUGH}({REQUIREMENT_ID}))?")
 _CITATION = re.compile(rf"(?:^|[_*(]|Validates: ){REQUIREMENT}(?:[:\uff1a]|(?= \d))[_* ]*+([^_]*)")
 _CITED = re.compile(rf"(?<![A-Za-z\d.-])R?({NUMBER})(?:{THROUGH}({NUMBER}))?")
+# As in `spec 003's FR-012` and `003-search/FR-012, FR-013`.
+_OF_FEATURE = re.compile(
+    r"(?:(?i:feature|spec)s?[ /#-]?(\d{3})|(?<![\w.,/\u2013~-])(?<!\d, )(0\d\d))(?:-[a-z][a-z\d-]*+)?(?:/\w+\.md)?`?"
+    rf"(?:['\u2019]s| ?的)?[ :/(-]{{0,2}}(?:(?:{REQUIREMENT_ID}|{TASK_ID})[ ,/、\u2013-]{{0,2}})++"
+    rf"|(?:{REQUIREMENT_ID}|{TASK_ID}) (?:of|from|in) (?i:feature |spec )(\d{{3}})"
+)
+_FEATURE_NUMBER = re.compile(r"(?<![A-Z\d])(?<![A-Z]-)\d{3}")
 _PARENTHESES = re.compile(r"\([^()]*\)")
-_EVERY = re.compile(r"(?i)(?:all(?: requirements)?|todos|全て|すべて|所有|全部)\W*")
-
-_EXTENSIONS = frozenset(
-    """astro bash bat c cc cfg cjs conf cpp cs csproj css csv dart env erb ex exs example gd go gradle
-    graphql h hpp html ini ipynb java js json jsx kt kts lock lua md mdx mjs mod php plist png
-    prisma properties proto ps1 py rb rs sass scala scss sh sln sol sql svelte svg swift tf toml ts
-    tsx txt vue xaml xml yaml yml""".split()  # noqa: SIM905
-)
-_WELL_KNOWN = re.compile(r"Makefile|Dockerfile|Gemfile|LICENSE|\.[a-z]+ignore|\.env(?:\.\w+)?")
-_PLANNING_FILES = frozenset(
-    f"{name}.md"
-    for name in ("spec", "plan", "tasks", "requirements", "design", "research", "data-model", "quickstart")
-)
-_CANDIDATE = re.compile(r"`([^`]*+)`|([A-Za-z0-9_./\\*@~$+:{}\[\]()\-\u00c0-\u024f]++)")
-_SHAPE = re.compile(r"[\w./\\*@~$+{}\[\]()\-]+")
-_LINE_NUMBER = re.compile(r"(?::|#L)\d[\d\-L]*$")
-_HOST = re.compile(r"[\w-]+\.(?:com|org|net|io|dev|in)")
-_WORKED_ON = re.compile(r"(?i)\b(?:in|into|to|at|under|create|update|edit|modify|delete|remove|files?:),? $")
-_WORKED_IN = re.compile(r"(?i)\b(?:in|under|files?:) $")
-_ONLY_READ = re.compile(
-    r"(?i)\b(?:per|see|like|following|matching|mirroring|based on|similar to|same as|modell?ed (?:on|after)"
-    r"|(?:existing pattern|same pattern|defined|described|specified|as) in|patterns? (?:from|of)):? $"
-)
-_LOOK_BACK = 24
+_EVERY = re.compile(r"(?i)(?:all(?: requirements)?|todos|全て|すべて|(?:所有|全部)(?:需求)?)\W*")
 
 
 class TaskEntry(NamedTuple):
@@ -60,13 +56,22 @@ class TaskEntry(NamedTuple):
     headings: list[Block]
 
 
-def read_tasks(blocks: list[Block], parsed: ParsedFeature) -> list[TaskEntry]:
-    entries = list(_entries(blocks, parsed))
+class _Opening(NamedTuple):
+    id: str
+    title: str
+
+
+def read_tasks(blocks: list[Block], parsed: ParsedFeature, *, every_box: bool = False) -> list[TaskEntry]:
+    """`every_box` is OpenSpec's rule: a checkbox needs no id to be a task."""
+    entries = list(_entries(blocks, _openings(blocks, every_box=every_box), parsed))
     requirements = _RequirementIndex(parsed)
+    known = by_name(path for entry in entries for block in entry.blocks for path in paths_in(block.text))
     for entry in entries:
-        paths = [path for block in entry.blocks for path in paths_in(block.text)]
+        first, *body = entry.blocks
+        paths = [path for block in entry.blocks for path in paths_in(block.text, known)]
+        named = requirements.named_by(entry)
         parsed.tasks.append(
-            Task(entry.id, entry.title, entry.blocks[0].location, requirements.named_by(entry), paths)
+            Task(entry.id, entry.title, first.location, named, paths, _is_ticked(entry), body, entry.headings)
         )
     by_id = {task.id: task for task in parsed.tasks}
     # Task 2 consists of 2.1 and 2.2, so it has their requirements and paths.
@@ -74,47 +79,128 @@ def read_tasks(blocks: list[Block], parsed: ParsedFeature) -> list[TaskEntry]:
         if parent := by_id.get(task.id.rpartition(".")[0]):
             parent.requirements.extend(task.requirements)
             parent.paths.extend(task.paths)
+            parent.reason = f"{parent.id} consists of its subtasks, and stands where they do."
     for block in blocks:
         opening = _opening(block._replace(kind="item", text=block.text[2:])) if block.kind == "code" else None
-        if opening and opening[0] not in by_id:
+        if opening and opening.id not in by_id:
             parsed.unplaced(block, "is inside a code block", "If it is no example, close the ``` above it.")
     return entries
 
 
-def _entries(blocks: list[Block], parsed: ParsedFeature) -> Iterator[TaskEntry]:
+def _is_ticked(entry: TaskEntry) -> bool:
+    """A heading has no box of its own, so its mark or the boxes below it tell."""
+    first = entry.blocks[0]
+    if box := _BOX.match(first.text):
+        return _TICK.search(box[0]) is not None
+    boxes = [box[0] for block in entry.blocks if (box := _BOX.match(block.text))]
+    return "✅" in first.text or (bool(boxes) and all(map(_TICK.search, boxes)))
+
+
+def _outline(blocks: list[Block]) -> Iterator[tuple[Block, list[Block]]]:
+    """Each block outside code, with the headings that enclose it. A heading encloses itself."""
     headings: list[Block] = []
-    current: list[Block] = []
     for block in blocks:
-        if block.kind == "code":
-            continue
         if block.kind == "heading":
             headings = [*(above for above in headings if above.depth < block.depth), block]
-        if opening := _opening(block):
-            current = [block]
-            yield TaskEntry(parsed.unique(opening[0], block.location), opening[1], current, headings)
+        if block.kind != "code":
+            yield block, headings
+
+
+def _openings(blocks: list[Block], *, every_box: bool) -> dict[Block, _Opening]:
+    """Where tasks start: at ids, or failing those at checkboxes, or failing those at a plain list."""
+    outline = list(_outline(blocks))
+    found = {block: opening for block, _ in outline if (opening := _opening(block))}
+    for block, headings in outline:
+        for heading in headings:
+            if heading != block and block in found and heading in found:
+                # A box that repeats its heading's id is that task. Other tasks below make it a group.
+                if found[heading].id == found[block].id:
+                    del found[block]
+                elif not (block.number and block.kind == "item"):
+                    del found[heading]
+                else:
+                    del found[block]  # Its numbered steps.
+    if every_box or not found:
+        found |= _plain_boxes(outline, found, every_box=every_box)
+    return found or _without_boxes(outline)
+
+
+def _plain_boxes(
+    outline: list[tuple[Block, list[Block]]], named: dict[Block, _Opening], *, every_box: bool
+) -> dict[Block, _Opening]:
+    found: dict[Block, _Opening] = {}
+    above: list[tuple[int, str]] = []
+    parts = Counter[str]()
+    taken = {opening.id for opening in named.values()}
+    for block, headings in outline:
+        box = _BOX.match(block.text)
+        above = [one for one in above if block.kind != "heading" and one[0] < block.depth]
+        if block in named:
+            above += [(block.depth, named[block].id)] if block.kind != "heading" else []
+        elif box and not any(map(named.get, headings)) and (every_box or not _is_checklist(headings)):
+            stem = f"{above[-1][1]}." if above else "X" if named else "T"
+            parts[stem] += 1
+            while f"{stem}{parts[stem]}" in taken:
+                parts[stem] += 1
+            found[block] = _Opening(f"{stem}{parts[stem]}", _TAGS.sub("", block.text[box.end() :], count=1))
+            above.append((block.depth, found[block].id))
+    return found
+
+
+def _without_boxes(outline: list[tuple[Block, list[Block]]]) -> dict[Block, _Opening]:
+    """The first of these that the file has: ids, `1.1`, a numbered list, numbered headings."""
+    for pattern in (_NAMED, _DOTTED):
+        found: dict[str, tuple[Block, _Opening]] = {}
+        for block, _ in outline:
+            if match := pattern.match(block.text):
+                name = match[1] if pattern is _NAMED else f"T{match[1]}"
+                found.setdefault(name, (block, _Opening(name, _TAGS.sub("", match[2].strip("| "), count=1))))
+        if found:
+            return dict(found.values())
+    listed = [block for block, _ in outline if block.number is not None and block.depth == 0]
+    listed = listed or [block for block, _ in outline if block.kind == "heading" and block.text[:1].isdigit()]
+    return {block: _Opening(f"T{number}", block.text) for number, block in enumerate(listed, 1)}
+
+
+def _entries(
+    blocks: list[Block], openings: dict[Block, _Opening], parsed: ParsedFeature
+) -> Iterator[TaskEntry]:
+    current: list[Block] = []
+    seen: dict[_Opening, list[Block]] = {}
+    for block, headings in _outline(blocks):
+        opening = openings.get(block)
+        if opening in seen:
+            current = seen[opening]  # Kiro at times leaves a line twice when it ticks it.
+        elif opening:
+            current = seen[opening] = [block]
+            yield TaskEntry(parsed.unique(opening.id, block.location), opening.title, current, headings)
         elif current and _is_detail(block, current[0]):
             current.append(block)
         else:
             current = []
-            if not any("checklist" in heading.text.lower() for heading in headings[1:]):
+            if not _is_checklist(headings):
                 _report_if_lost(block, parsed)
 
 
-def _opening(block: Block) -> tuple[str, str] | None:
+def _is_checklist(headings: list[Block]) -> bool:
+    return any("checklist" in heading.text.lower() for heading in headings[1:])
+
+
+def _opening(block: Block) -> _Opening | None:
     """The id and the title of the task that starts here."""
     box = _BOX.match(block.text)
-    text = block.text[box.end() :] if box else block.text
     if not box and block.kind != "heading":
         return None
-    if named := _NAMED.match(text):
+    text = _TAGS.sub("", block.text[box.end() :] if box else block.text, count=1)
+    if named := _NAMED.match(text) or (box and _OWN_ID.match(text)):
         name, title = named[1], named[2]
-    elif box and (numbered := _NUMBERED.match(text)):
+    elif numbered := _WORDED.match(text) or (box and _NUMBERED.match(text)):
         name, title = f"T{numbered[1]}", numbered[2]
     elif box and block.number is not None and block.depth == 0:
         name, title = f"T{block.number}", text
     else:
         return None
-    return name, _TAGS.sub("", title, count=1)
+    return _Opening(name, _TAGS.sub("", title, count=1))
 
 
 def _is_detail(block: Block, task: Block) -> bool:
@@ -141,6 +227,7 @@ class _RequirementIndex:
             one.id: requirement.id for requirement in parsed.requirements for one in requirement.criteria
         }
         self._criteria = IdIndex(self._owners)
+        self._aliases = IdIndex(parsed.stands_for)
 
     def named_by(self, entry: TaskEntry) -> list[str]:
         tags = " ".join(_STORY_TAG.findall(entry.blocks[0].text))
@@ -150,11 +237,11 @@ class _RequirementIndex:
                 name for story in _stories(heading.text) for name in self._requirements.between(story, story)
             ]
         for block in entry.blocks:
-            for first, last in _LABELLED.findall(block.text):
+            for first, last in _LABELLED.findall(own_text(block)):
                 found += self._find(first, last or first, block)
             if citation := _CITATION.search(block.text):
                 found += self._cited(citation[1].strip("* "), block)
-        return found
+        return [*found, *(part for name in found for part in self._parsed.stands_for.get(name, []))]
 
     def _cited(self, text: str, block: Block) -> list[str]:
         listed = _PARENTHESES.sub("", text).strip()
@@ -172,6 +259,10 @@ class _RequirementIndex:
     def _find(self, first: str, last: str, block: Block) -> list[str]:
         found = self._requirements.between(first, last)
         found = found or [self._owners[name] for name in self._criteria.between(first, last)]
+        if not found and first in self._parsed.stands_for:
+            return [
+                part for name in self._aliases.between(first, last) for part in self._parsed.stands_for[name]
+            ]
         if not found:
             name = first if first == last else f"{first} to {last}"
             self._parsed.warn(
@@ -180,45 +271,13 @@ class _RequirementIndex:
         return found
 
 
+def own_text(block: Block) -> str:
+    """Without the ids that it gives to another feature. Spec Kit numbers each feature's folder."""
+    if not _FEATURE_NUMBER.search(block.text):
+        return block.text
+    folder = PurePath(block.location.file).parent.name
+    return _OF_FEATURE.sub(lambda ids: ids[0] if (ids[1] or ids[2] or ids[3]) in folder else "", block.text)
+
+
 def _stories(text: str) -> list[str]:
     return [f"US{number}" for listed in _STORIES.findall(text) for number in re.findall(r"\d+[a-z]?", listed)]
-
-
-def paths_in(text: str) -> list[str]:
-    found = []
-    for match in _CANDIDATE.finditer(text):
-        before = text[max(0, match.start() - _LOOK_BACK) : match.start()]
-        word = _LINE_NUMBER.sub("", match[1] or _unwrapped(match[2] or ""))
-        if word.endswith("/") and text[match.end() : match.end() + 1].isalpha():
-            continue  # As in `JSON/テキスト`, the slash means "or".
-        if _is_path(word, before, is_quoted=bool(match[1])) and not _ONLY_READ.search(before):
-            found.append(word.removeprefix("./").rstrip("/") or ".")
-    return found
-
-
-def _unwrapped(word: str) -> str:
-    """Without the sentence's punctuation. Brackets inside stay, as in `app/(shop)/[id]/page.tsx`."""
-    word = word.rpartition("](")[2].rstrip(".:)]_")
-    if word.count("(") > word.count(")"):
-        word = word.rpartition("(")[2] if word.count("(") == 1 else word.removeprefix("(")
-    return word
-
-
-def _is_path(word: str, before: str, *, is_quoted: bool) -> bool:
-    if not _SHAPE.fullmatch(word) or word.startswith(("@", "//")) or word in _PLANNING_FILES:
-        return False
-    *folders, name = re.split(r"[/\\]", word)
-    if not folders:
-        is_product = not is_quoted and name.endswith(".js") and name[0].isupper()
-        return _is_file(name) and not is_product and _WORKED_ON.search(before) is not None
-    if _HOST.fullmatch(folders[0]) or any(map(_is_file, folders)):
-        return False
-    if _is_file(name):
-        return True
-    # Without a file's name, `/api/users` is a route, and `read/write` and `net/http` are not folders.
-    return folders[0] != "" and (name == "" or (is_quoted and _WORKED_IN.search(before) is not None))
-
-
-def _is_file(name: str) -> bool:
-    stem, _, extension = name.rpartition(".")
-    return bool(stem and extension in _EXTENSIONS) or _WELL_KNOWN.fullmatch(name) is not None

@@ -1,0 +1,127 @@
+"""The order that a plan's layout gives its tasks: waves, phases, numbered groups and `[P]` marks."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from burden.plan.reading.blocks import Block, Location
+from burden.plan.reading.feature import IMPORT_REF_UNKNOWN, Dependency, IdIndex, ParsedFeature, Task
+from burden.plan.reading.requirements import STORY
+
+_PHASE = re.compile(
+    r"(?i)\W{0,4}(?:(?:phase|stage|step|wave|milestone|sprint|fase|etapa|étape|фаза|этап|giai đoạn"
+    r"|阶段|階段|フェーズ|단계) ?(?:\d|[A-Z]\b|[IVX]+\b|[一二三四五六七八九十])"
+    r"|第.{1,3}(?:阶段|階段|步)|\d{1,3}(?:[.)、:]| |단계)|final phase)"
+)
+_OF_STORY = re.compile(rf"(?<![A-Za-z]){STORY}\d")
+_NUMBERED = re.compile(r"(?:\[.{0,3}\]\*? ?)?(?:Task )?\d")
+_PARALLEL = re.compile(r"\[P\]|\(P\)")
+_WAVE = re.compile(r'"tasks" ?: ?\[([^\[\]]*+)\]')
+_WAVE_MEMBER = re.compile(r'(?:^|,) ?(?:\{ ?"id" ?: ?)?"?(?:Task )?T?([A-Z]*+\.?\d[\w.]*+)')
+
+
+class Stage(NamedTuple):
+    """Tasks with no order among them."""
+
+    tasks: list[str]
+    location: Location
+
+
+def order_stages(stages: Iterable[Stage], parsed: ParsedFeature) -> None:
+    """Each stage follows the one before it."""
+    _add(pairwise(stage for stage in stages if stage.tasks), parsed)
+
+
+def _add(steps: Iterable[tuple[Stage, Stage]], parsed: ParsedFeature) -> None:
+    """Every pair would be m times n edges. These m + n - 1 give each task a place, and all are true."""
+    following: dict[str, list[str]] = {}
+    for earlier, later in parsed.dependencies:
+        following.setdefault(earlier, []).append(later)
+    for before, after in steps:
+        pairs = [(name, after.tasks[0]) for name in before.tasks]
+        pairs += [(before.tasks[-1], name) for name in after.tasks[1:]]
+        for earlier, later in pairs:
+            # What the author states wins over the layout, so the layout never closes a cycle.
+            if (earlier, later) not in parsed.dependencies and not _leads_to(later, earlier, following):
+                parsed.dependencies[earlier, later] = Dependency("ordering", "", after.location)
+                following.setdefault(earlier, []).append(later)
+
+
+def _leads_to(start: str, goal: str, following: dict[str, list[str]]) -> bool:
+    seen, waiting = {start}, [start]
+    while waiting and goal not in seen:
+        fresh = set(following.get(waiting.pop(), ())) - seen
+        seen |= fresh
+        waiting += fresh
+    return goal in seen
+
+
+def read_order(blocks: list[Block], parsed: ParsedFeature) -> None:
+    """Call it after the stated dependencies are read."""
+    if waves := list(_waves(blocks, parsed)):
+        order_stages(waves, parsed)
+        return
+    lines = {block.location for block in blocks if _PARALLEL.search(block.text)}
+    parallel = {task.id for task in parsed.tasks if task.location in lines}
+    if parallel or any(map(_phase, parsed.tasks)):
+        _add(_phase_steps(parsed.tasks, parallel), parsed)
+    else:
+        order_stages(_numbered_groups(blocks, parsed.tasks), parsed)
+
+
+def _waves(blocks: list[Block], parsed: ParsedFeature) -> Iterator[Stage]:
+    """Kiro's graph. It is matched and not parsed, so that a comment or a stray comma loses nothing."""
+    known = IdIndex(task.id for task in parsed.tasks)
+    parts: dict[str, list[str]] = {}
+    for task in parsed.tasks:
+        parts.setdefault(task.id.rpartition(".")[0], []).append(task.id)
+    code = [block for block in blocks if block.kind == "code"]
+    start = next((at for at, block in enumerate(code) if '"waves"' in block.text), len(code))
+    for wave in _WAVE.findall(" ".join(block.text for block in code[start:])):
+        location, members = code[start].location, []
+        for name in _WAVE_MEMBER.findall(wave):
+            if not (found := known.between(f"T{name}", f"T{name}")):
+                parsed.warn(IMPORT_REF_UNKNOWN, f"There is no task {name}.", location)
+            members += [*found, *parts.get(f"T{name}", [])]
+        yield Stage(members, location)
+
+
+def _phase(task: Task) -> Block | None:
+    """The file's title may start like a phase, and is then the only one."""
+    phases = [heading for heading in task.headings if _PHASE.match(heading.text)]
+    return next((heading for heading in phases if heading.depth > 1), phases[0] if phases else None)
+
+
+def _phase_steps(tasks: list[Task], parallel: set[str]) -> Iterator[tuple[Stage, Stage]]:
+    """Spec Kit's stories are independent: each follows the shared phase above, and the next awaits all."""
+    shared: list[Stage] = []
+    stories: list[Stage] = []
+    for phase, members in groupby(tasks, _phase):
+        if phase is None and not parallel:
+            continue
+        stages = _stages(list(members), parallel, phase)
+        is_story = phase is not None and _OF_STORY.search(phase.text) is not None
+        yield from ((end, stages[0]) for end in (shared if is_story else stories or shared))
+        yield from pairwise(stages)
+        if is_story:
+            stories.append(stages[-1])
+        else:
+            shared, stories = [stages[-1]], []
+
+
+def _stages(tasks: list[Task], parallel: set[str], phase: Block | None) -> list[Stage]:
+    """Where some tasks are marked `[P]`, the others run one at a time. A subheading ends a run of marks."""
+    if phase and not parallel:
+        return [Stage([task.id for task in tasks], phase.location)]
+    runs = [list(run) for _, run in groupby(tasks, lambda t: t.headings if t.id in parallel else t.id)]
+    return [Stage([task.id for task in run], run[0].location) for run in runs]
+
+
+def _numbered_groups(blocks: list[Block], tasks: list[Task]) -> Iterator[Stage]:
+    """Task 2, with 2.1 and 2.2, follows task 1. An id such as `T002` is only a name."""
+    lines = {block.location for block in blocks if block.number or _NUMBERED.match(block.text)}
+    numbered = [task for task in tasks if task.location in lines]
+    for _, members in groupby(numbered, lambda task: task.id.partition(".")[0]):
+        group = list(members)
+        yield Stage([task.id for task in group], group[0].location)
