@@ -24,7 +24,7 @@ def test_it_gives_counts_and_ends_with_a_grade_command_that_runs(burden, folder)
     first, *_, last = result.out.splitlines()
     assert result.exit == 0
     assert first == (
-        "Imported loans (Spec Kit): 5 requirements, 4 criteria, 4 tasks, 4 paths, 2 dependencies, "
+        "Imported loans (Spec Kit): 5 requirements, 4 criteria, 4 tasks, 4 paths, 3 dependencies, "
         "1 non-goal and 1 open question."
     )
     assert burden(*shlex.split(last)[2:]).exit == 1

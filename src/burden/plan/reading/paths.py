@@ -20,7 +20,8 @@ _LINE_NUMBER = re.compile(r"(?::|#L)\d[\d\-L]*$")
 _HOST = re.compile(r"(?:[\w-]+\.)+(?:com|org|net|io|dev|in|ai|co|cn|edu|gov)|localhost|[\d.]{7,15}")
 _URL = re.compile(r"://[^\s`)]*+|\b(?:GET|POST|PUT|PATCH|DELETE|HEAD) `?/[^\s`]*+")
 _SERVED = re.compile(
-    r"/(?!(?:Users|home|etc|tmp|var|opt|usr|root|mnt|workspaces?)/).*\.(?:css|csv|html|js|json|php|png|svg|txt|xml|ya?ml)"
+    r"/(?!(?:Users|home|etc|tmp|var|opt|usr|root|mnt|workspaces?)/)"
+    r".*\.(?:css|csv|html|js|json|php|png|svg|txt|xml|ya?ml)"
 )
 # Any other bare name could be in any folder.
 _AT_ROOT = re.compile(

@@ -11,20 +11,23 @@ from burden.plan.reading.feature import IMPORT_REF_UNKNOWN, THROUGH, IdIndex, Pa
 from burden.plan.reading.paths import by_name, paths_in
 from burden.plan.reading.requirements import REQUIREMENT, REQUIREMENT_ID, STORY
 
-TASK_ID = r"T(?:-?[A-Z]{1,8}[-.]|-[A-Z]|-)?\d{1,9}(?>(?:\.\d{1,9})*)(?:[a-z]\d?|[A-Z])?(?:-[A-Z]{2,8}\b)?(?![A-Za-z0-9])"
+TASK_ID = r"T(?:-?[A-Z]{1,8}[-.]|-[A-Z]|-)?\d{1,9}(?>(?:\.\d{1,9})*)"
+    r"(?:[a-z]\d?|[A-Z])?(?:-[A-Z]{2,8}\b)?(?![A-Za-z0-9])"
 NUMBER = r"\d{1,9}(?>(?:\.\d{1,9})*)"
 
 _BOX = re.compile(r"\[ ?[^\]\dP]? ?\](?!\()\*? ?")
 _TICK = re.compile("[xX✓✔✅]")
 _NAMED = re.compile(rf"[^\w~]{{0,4}}({TASK_ID})[\]`]?[:\uff1a.]? ?(?:[-\u2013\u2014] )?(.*)")
 _OWN_ID = re.compile(
-    rf"(?!{REQUIREMENT_ID}|CHK|AC|US)([A-Z]{{1,8}}-?\d{{3}}[a-z]?|[A-Z]{{1,2}}\d{{0,2}}\.{NUMBER})[:\uff1a.]? (.*)"
+    rf"(?!{REQUIREMENT_ID}|CHK|AC|US)"
+    rf"([A-Z]{{1,8}}-?\d{{3}}[a-z]?|[A-Z]{{1,2}}\d{{0,2}}\.{NUMBER})[:\uff1a.]? (.*)"
 )
 _AFTER_NUMBER = r"(?:[.:\uff1a)*、]+ ?| |$)(?:[-\u2013\u2014] )?(.*)"
 _NUMBERED = re.compile(rf"({NUMBER}[a-z]?){_AFTER_NUMBER}")
 _DOTTED = re.compile(rf"(\d{{1,9}}\.{NUMBER}){_AFTER_NUMBER}")
 _WORDED = re.compile(
-    rf"[^\w~]{{0,4}}(?i:task|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업) ?#?T?({NUMBER}[a-z]?){_AFTER_NUMBER}"
+    rf"[^\w~]{{0,4}}(?i:task|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업)"
+    rf" ?#?T?({NUMBER}[a-z]?){_AFTER_NUMBER}"
 )
 _UNBOXED = re.compile(
     rf"{TASK_ID} (?:\[P\]|\[US|[A-Z][a-z]+ )|\W{{0,8}}\[[^\]]?\] \W{{0,2}}T?\d|\| ?{TASK_ID} ?\|"
@@ -37,7 +40,8 @@ _CITATION = re.compile(rf"(?:^|[_*(]|Validates: ){REQUIREMENT}(?:[:\uff1a]|(?= \
 _CITED = re.compile(rf"(?<![A-Za-z\d.-])R?({NUMBER})(?:{THROUGH}({NUMBER}))?")
 # As in `spec 003's FR-012` and `003-search/FR-012, FR-013`.
 _OF_FEATURE = re.compile(
-    r"(?:(?i:feature|spec)s?[ /#-]?(\d{3})|(?<![\w.,/\u2013~-])(?<!\d, )(0\d\d))(?:-[a-z][a-z\d-]*+)?(?:/\w+\.md)?`?"
+    r"(?:(?i:feature|spec)s?[ /#-]?(\d{3})|(?<![\w.,/\u2013~-])(?<!\d, )(0\d\d))"
+    r"(?:-[a-z][a-z\d-]*+)?(?:/\w+\.md)?`?"
     rf"(?:['\u2019]s| ?的)?[ :/(-]{{0,2}}(?:(?:{REQUIREMENT_ID}|{TASK_ID})[ ,/、\u2013-]{{0,2}})++"
     rf"|(?:{REQUIREMENT_ID}|{TASK_ID}) (?:of|from|in) (?i:feature |spec )(\d{{3}})"
 )
