@@ -26,7 +26,8 @@ _SERVED = re.compile(
 # Any other bare name could be in any folder.
 _AT_ROOT = re.compile(
     r"(?:README|CHANGELOG|CONTRIBUTING|CLAUDE|AGENTS|SECURITY)[\w.-]*\.md|package(?:-lock)?\.json"
-    r"|(?:pyproject|Cargo)\.toml|go\.mod|pom\.xml|setup\.(?:py|cfg)|requirements[\w-]*\.txt|tsconfig\.json"
+    r"|(?:pyproject|Cargo)\.toml|go\.mod|pom\.xml|setup\.(?:py|cfg)|requirements[\w-]*\.txt"
+    r"|tsconfig\.json"
     r"|(?:docker-)?compose[\w.-]*\.ya?ml|(?:vite|vitest|jest|next|tailwind|eslint|playwright)\.config\.\w+"
     rf"|{_WELL_KNOWN.pattern}"
 )

@@ -11,8 +11,10 @@ from burden.plan.reading.feature import IMPORT_REF_UNKNOWN, THROUGH, IdIndex, Pa
 from burden.plan.reading.paths import by_name, paths_in
 from burden.plan.reading.requirements import REQUIREMENT, REQUIREMENT_ID, STORY
 
-TASK_ID = r"T(?:-?[A-Z]{1,8}[-.]|-[A-Z]|-)?\d{1,9}(?>(?:\.\d{1,9})*)"
+TASK_ID = (
+    r"T(?:-?[A-Z]{1,8}[-.]|-[A-Z]|-)?\d{1,9}(?>(?:\.\d{1,9})*)"
     r"(?:[a-z]\d?|[A-Z])?(?:-[A-Z]{2,8}\b)?(?![A-Za-z0-9])"
+)
 NUMBER = r"\d{1,9}(?>(?:\.\d{1,9})*)"
 
 _BOX = re.compile(r"\[ ?[^\]\dP]? ?\](?!\()\*? ?")
