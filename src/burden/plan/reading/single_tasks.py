@@ -1,0 +1,186 @@
+"""The tasks of a one-file plan, with their files and their order."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+from burden.plan.reading.blocks import Block
+from burden.plan.reading.dependencies import read_dependencies
+from burden.plan.reading.feature import Dependency, ParsedFeature, Task
+from burden.plan.reading.outline import COLON, Node
+from burden.plan.reading.single_text import TODOS
+from burden.plan.reading.tasks import TaskEntry, paths_in
+
+_DONE = re.compile(r"(?i)✅|[(\[](?:done|completed?)[)\]]")
+_LABEL = re.compile(
+    r"(?i)(?:serves|files?|after|independent|why here|for|run|guard|review|expected|fails when|does not show"
+    rf"|boundary|rollback|risk|depends on) ?{COLON}"
+)
+_OWN_ORDER = re.compile(rf"(?i)(?:^|[.;] )(?:after|independent) ?{COLON}|\[P\]|\(parallel\b")
+_FILES = re.compile(
+    r"(?i)(?:(?:new )?files?|create|modify|edit|update|delete|remove|test|文件|新建|创建|新增|修改|删除|测试)"
+    rf"(?: ?\([^()]*\))? ?{COLON}"
+)
+_NOT_CHANGED = re.compile(
+    rf"(?i)(?:run|guard|expected|references?|read|see|consumes|fails when|does not show) ?{COLON}"
+)
+_FENCED_TASK = re.compile(r"#{2,4} Task (\d{1,4})\b")
+
+
+def read_single_tasks(blocks: list[Block], nodes: list[Node], parsed: ParsedFeature, form: str) -> list[Node]:
+    found = next(filter(None, _candidates(nodes, form)), [])
+    stages = {(node.word, node.number): node for node in nodes if node.is_heading and node.word}
+    entries = []
+    for node, following, name in zip(found, [*found[1:], None], _names(found), strict=False):
+        body = blocks[node.index + 1 : _end(node, following, blocks)]
+        # `- [x] Milestone 2: ...` sums up the section of that name, and the first to do so stands for it.
+        if not node.is_heading and (section := stages.pop((node.word, node.number), None)):
+            body += blocks[section.index + 1 : section.end] if section not in node.above() else []
+        headings = [above.block for above in node.above() if above.block.kind == "heading"][::-1]
+        name, title = parsed.unique(name, node.block.location), node.title or node.block.text
+        paths = _paths(node.block, body)
+        parsed.tasks.append(
+            Task(name, title, node.block.location, [], paths, _is_ticked(node), body, headings)
+        )
+        entries.append(TaskEntry(name, title, [node.block, *(b for b in body if b.kind != "code")], headings))
+    read_dependencies([block for block in blocks if block.kind != "code"], entries, parsed)
+    _read_order(found, parsed)
+    known = {task.id for task in parsed.tasks}
+    for block in blocks:
+        if block.kind == "code" and (task := _FENCED_TASK.match(block.text)) and f"T{task[1]}" not in known:
+            parsed.unplaced(block, "is inside a code block", "If it is no example, close the ``` above it.")
+    return found
+
+
+def _candidates(nodes: list[Node], form: str) -> Iterator[list[Node]]:
+    """The ways to list tasks, surest first. A plan often tells its work twice, so only one of them counts."""
+    yield [
+        item for node in nodes if node.block.text == TODOS for item in node.children if item.box is not None
+    ]
+    if form == "execplan":
+        yield _boxes([item for node in nodes if node.topic.lower() == "progress" for item in node.below()])
+    hidden: set[Node] = set()
+    working: set[Node] = set()
+    for node in nodes:
+        # Among the work, `### 5. Tests` is more of it.
+        is_numbered_work = node.parent in working and node.is_heading and node.number
+        if node.parent in hidden or (node.topic and node.is_aside and not is_numbered_work):
+            hidden.add(node)
+        elif node.parent in working or (node.topic and node.is_work):
+            working.add(node)
+    shown = [node for node in nodes if node not in hidden]
+    work = [node for node in shown if node in working]
+    named = [node for node in nodes if node.word == "task" and node.block.kind == "heading"]
+    yield _innermost([node for node in named if node not in hidden] or named)
+    yield _innermost([node for node in shown if node.word == "task" and node.is_heading])
+    steps = {node for node in work if node.word == "step" and node.is_heading}
+    yield [node for node in _boxes(work) if steps.isdisjoint(node.above())]
+    numbered = [
+        node for node in work if node.is_heading and node.number and (node.word or node.parent in working)
+    ]
+    numbered = [node for node in numbered if steps.isdisjoint(node.above())]
+    yield _innermost([node for node in numbered if node.block.kind == "heading"] or numbered)
+    sections = [node for node in work if node.topic and node.is_work]
+    lists = [[item for item in _own_items(node) if not _LABEL.match(item.title)] for node in sections]
+    yield list(dict.fromkeys(item for items in lists for item in items if item.block.number is not None))
+    yield _boxes(shown)
+    parts = [part for node in sections for part in node.children if part.is_heading and part in working]
+    yield _innermost(parts)
+    yield list(dict.fromkeys(item for items in lists for item in items))
+    yield _innermost([node for node in shown if node.is_heading and node.number and not node.is_work])
+    bare = [node for node in shown if node.is_outermost_item and not any(a.is_heading for a in node.above())]
+    yield [node for node in bare if node.block.number is not None]
+
+
+def _own_items(section: Node) -> list[Node]:
+    """Those before its first subheading, also under a caption."""
+    rows = [
+        row
+        for child in section.children
+        if not child.is_heading and not child.is_aside
+        for row in (child.children if child.topic else [child])
+    ]
+    return [row for row in rows if row.block.kind == "item"]
+
+
+def _boxes(nodes: list[Node]) -> list[Node]:
+    boxed = [node for node in nodes if node.box is not None and node.title]
+    return [node for node in boxed if all(above.box is None for above in node.above())]
+
+
+def _innermost(nodes: list[Node]) -> list[Node]:
+    outer = {above for node in nodes for above in node.above()}
+    return [node for node in nodes if node not in outer]
+
+
+def _names(found: list[Node]) -> list[str]:
+    """The plan's own numbers if they tell its tasks apart, and otherwise their places."""
+    is_todo = any(node.parent and node.parent.block.text == TODOS for node in found[:1])
+    own = [node.number or str(node.block.number or "") for node in found]
+    is_named = all(node.word == "task" for node in found)
+    if not is_todo and (is_named or (all(own) and len(set(own)) == len(own))):
+        return [f"T{number}" for number in own]
+    return [f"T{number}" for number in range(1, len(found) + 1)]
+
+
+def _end(node: Node, following: Node | None, blocks: list[Block]) -> int:
+    end, limit = node.end, following.index if following else len(blocks)
+    if node.word == "task" and node.is_heading:
+        # A sample's headings can escape from its fence, and then the task's steps go on below them.
+        steps = [at for at in range(end, limit) if re.match(r"\[.\] Step \d", blocks[at].text)]
+        end = (
+            next((at for at in range(steps[-1], limit) if blocks[at].kind == "heading"), limit)
+            if steps
+            else end
+        )
+    while not node.is_heading and end < limit:
+        block = blocks[end]
+        if block.kind != "code" and not (block.kind == "text" and _LABEL.match(block.text)):
+            break
+        end += 1
+    return end
+
+
+def _is_ticked(node: Node) -> bool:
+    boxes = [node.box] if node.box is not None else [one.box for one in node.below() if one.box is not None]
+    if boxes:
+        return all(box in ("x", "X", "✓", "✅") for box in boxes)
+    return _DONE.search(node.block.text) is not None
+
+
+def _paths(own: Block, body: list[Block]) -> list[str]:
+    """A task that lists its files has said which they are. Other tasks name them in passing."""
+    texts = [block.text for block in body if block.kind != "code" and not _NOT_CHANGED.match(block.text)]
+    listed = [
+        path for text in texts if (label := _FILES.match(text)) for path in _listed(text[label.end() :])
+    ]
+    return list(dict.fromkeys(listed or (path for text in (own.text, *texts) for path in paths_in(text))))
+
+
+def _listed(text: str) -> list[str]:
+    """After the label even a bare name is a file. What follows a dash or a bracket is a remark."""
+    names = re.split(r" [-\u2013\u2014] | \(|\uff08", text, maxsplit=1)[0]
+    return [path for name in re.split(r"[,、]| and ", names) for path in paths_in(f"File: {name.strip()}")]
+
+
+def _read_order(found: list[Node], parsed: ParsedFeature) -> None:
+    """Each numbered task or stage follows the one before, unless the plan gives an order of its own."""
+    places = {task.id: at for at, task in enumerate(parsed.tasks)}
+    if any(places[earlier] > places[later] for earlier, later in parsed.dependencies):
+        return
+    placed = {later for _, later in parsed.dependencies}
+    pairs = [(stage, task) for node, task in zip(found, parsed.tasks, strict=True) if (stage := _stage(node))]
+    stages = [[task for _, task in group] for _, group in groupby(pairs, key=lambda pair: pair[0])]
+    for earlier, later in pairwise(stages):
+        for task in later:
+            if task.id not in placed and not any(_OWN_ORDER.search(block.text) for block in task.body):
+                parsed.dependencies[earlier[-1].id, task.id] = Dependency("ordering", "", task.location)
+
+
+def _stage(node: Node) -> object:
+    for one in (node, *node.above()):
+        if one.word == "phase" and not one.is_heading:
+            return one.number
+        if one.number or one.block.number is not None:
+            return one
+    return None
