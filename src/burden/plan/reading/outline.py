@@ -12,10 +12,10 @@ BOX = re.compile(r"\[([ xX\-~/✓✅]?)\](?!\()\*? ?")
 _TASK = (
     "task|tarea|tarefa|tâche|aufgabe|attività|zadanie|задача|görev|任务|任務|タスク|작업|태스크|work item|t"
 )
-_STEP = "step|paso|passo|étape|schritt|krok|шаг|adım|bước|步骤|步驟|ステップ|手順|단계|change|fix|commit|pr"
+_STEP = "step|paso|passo|étape|schritt|krok|шаг|bước|步骤|步驟|ステップ|手順|단계|change|fix|commit|pr"
 _PHASE = (
-    "phase|milestone|stage|part|wave|chunk|sprint|slice|workstream|fase|etapa|hito|meilenstein|jalon|этап|фаза"
-    "|阶段|階段|里程碑|フェーズ|マイルストーン|m"
+    "phase|milestone|stage|part|wave|chunk|sprint|slice|workstream|fase|etapa|hito|meilenstein|jalon"
+    "|этап|фаза|阶段|階段|里程碑|フェーズ|マイルストーン|m"
 )
 _NUMBER = (
     r"(?:[A-Z]-?)?\d{1,4}(?:\.\d{1,4}){0,4}[A-Za-z]?(?![A-Za-z\d])|[A-Z](?![\w'])|[一二三四五六七八九十]{1,3}"
@@ -29,33 +29,37 @@ _NUMBER_FIRST = re.compile(
     rf"\W{{0,6}}第? ?(?P<number>{_NUMBER}) ?(?:(?P<step>步|단계)|(?P<phase>阶段|階段))(?P<gap>{_GAP})"
 )
 _NUMBERED = re.compile(
-    r"[^\w`]{0,6}(?P<number>[A-Z]?\d{1,3}(?:\.\d{1,3}){0,4}[a-z]?|[A-Z](?=[.)] )|[一二三四五六七八九十]{1,3}(?=、))"
-    r"(?P<gap>[.):、\uff1a] ?|(?<=\.\d) |(?<=\.\d\d) | [-\u2013\u2014] )(?!\d)"
+    r"[^\w`]{0,6}(?P<number>[A-Z]?\d{1,3}(?:\.\d{1,3}){0,4}[a-z]?|[A-Z](?=[.)] )"
+    r"|[一二三四五六七八九十]{1,3}(?=、))(?P<gap>[.):、\uff1a] ?|(?<=\.\d) |(?<=\.\d\d) "
+    r"| [-\u2013\u2014] )(?!\d)"
 )
 _ASIDE = re.compile(
-    r"(?i)(?:(?:final|manual|automated|key|open|known|current|existing|design|technical|global|potential|post-\w+"
-    r"|pre-\w+|functional|non-functional|end-to-end|e2e|unit|integration|critical|important|relevant) ){0,2}"
-    r"(?:(?:verif|validat|acceptance|success|risk|roll ?back|assumption|question|non[- ]?goal|out[- ]of[- ]scope"
-    r"|reference|future|follow[- ]?up|prerequisite|self[- ]review|decision|requirement|constraint|consideration"
-    r"|alternative|trade-?off|edge case|definition of done|done when|exit criteria|not in scope|what we.{1,4} not"
-    r"|idempoten|surprises|outcomes|artifacts|hand-?off|appendix|root cause|table of contents|dependenc|estimat"
-    r"|riesgo|risco|risque|risik|vérif|validaci|validaç|criteri|critéri|critère|requisito|pruebas|objetivo"
-    r"|contexto|fuera de|провер|риск|требован|критери|контекст)\w*"
-    r"|(?:tests?|testing|qa|context|background|overview|summary|goals?|objectives?|purpose|problems?|notes?|scope"
-    r"|sources|state|findings|research|analysis|architecture|review|options?|issues?|benefits|files?|timeline)\b"
-    r"|验证|驗證|验收|驗收|测试|測試|风险|風險|背景|目标|目標|需求|回滚|参考|注意|概述|现状"
-    r"|検証|テスト|確認|リスク|概要|目的|要件|完了条件|受け?入れ?|검증|테스트|배경|목표|개요|요구|위험|리스크)"
+    r"(?i)(?:(?:final|manual|automated|key|open|known|current|existing|design|technical|global|potential"
+    r"|post-\w+|pre-\w+|functional|non-functional|end-to-end|e2e|unit|integration|critical|important"
+    r"|relevant) ){0,2}(?:(?:verif|validat|acceptance|success|risk|roll ?back|assumption|question"
+    r"|non[- ]?goal|out[- ]of[- ]scope|reference|future|follow[- ]?up|prerequisite|self[- ]review|decision"
+    r"|requirement|constraint|consideration|alternative|trade-?off|edge case|definition of done|done when"
+    r"|exit criteria|not in scope|what we.{1,4} not|idempoten|surprises|outcomes|artifacts|hand-?off"
+    r"|appendix|root cause|table of contents|dependenc|estimat|riesgo|risco|risque|risik|vérif|validaci"
+    r"|validaç|criteri|critéri|critère|requisito|pruebas|objetivo|contexto|fuera de|провер|риск|требован"
+    r"|критери|контекст)\w*|(?:tests?|testing|qa|context|background|overview|summary|goals?|objectives?"
+    r"|purpose|problems?|notes?|scope|sources|state|findings|research|analysis|architecture|review|options?"
+    r"|issues?|benefits|files?|timeline)\b|验证|驗證|验收|驗收|测试|測試|风险|風險|背景|目标|目標|需求|回滚"
+    r"|参考|注意|概述|现状|検証|テスト|確認|リスク|概要|目的|要件|完了条件|受け?入れ?|검증|테스트|배경|목표"
+    r"|개요|요구|위험|리스크)"
 )
 _WORK = re.compile(
-    r"(?i)(?:[\w-]+ ){0,3}(?:tasks|task (?:list|breakdown)|steps|to-?dos?|to do|changes|phases|milestones|work items"
-    r"|action items|work breakdown|implementation(?: \w+){0,2}|(?:execution|build) order|plan(?: of work)?"
-    r"|step[- ]by[- ]step|changes (?:required|needed|to make|by file))"
-    r"|(?:proposed |recommended )?(?:approach|solution|fix(?:es)?)|checklist|progress|work|execution|roadmap"
-    r"|(?:\w+ ){0,2}(?:tareas|pasos|cambios|fases|tarefas|passos|etapas|tâches|étapes|aufgaben|schritte|umsetzung\w*"
-    r"|änderungen|implementa(?:ción|ção)|implémentation|задачи|шаги|этапы|план|реализаци\w|изменения)(?: \w+){0,2}"
-    r"|.{0,8}(?:任务|任務|步骤|步驟|实施|實施|实现|實作|改动|修改|変更|タスク|手順|実装|ステップ|작업|구현|단계|변경).{0,5}"
+    r"(?i)(?:[\w-]+ ){0,3}(?:tasks|task (?:list|breakdown)|steps|to-?dos?|to do|changes|phases|milestones"
+    r"|work items|action items|work breakdown|implementation(?: \w+){0,2}|(?:execution|build) order"
+    r"|plan(?: of work)?|step[- ]by[- ]step|changes (?:required|needed|to make|by file))|(?:proposed "
+    r"|recommended )?(?:approach|solution|fix(?:es)?)|checklist|progress|work|execution|roadmap"
+    r"|(?:\w+ ){0,2}(?:tareas|pasos|cambios|fases|tarefas|passos|etapas|tâches|étapes|aufgaben|schritte"
+    r"|umsetzung\w*|änderungen|implementa(?:ción|ção)|implémentation|задачи|шаги|этапы|план|реализаци\w"
+    r"|изменения)(?: \w+){0,2}|.{0,8}(?:任务|任務|步骤|步驟|实施|實施|实现|實作|改动|修改|変更|タスク|手順"
+    r"|実装|ステップ|작업|구현|단계|변경).{0,5}"
 )
 _LATER = re.compile(r"(?i)(?:next|repro\w*|no) |.*\b(?:to reproduce|agent workflow)")
+_ONLY_TO_READ = re.compile(r"(?i)\((?:for )?(?:reference|future|later|out of scope)\b")
 _REMARK = re.compile(rf" ?[(\uff08].*|{COLON}.*| [-\u2013\u2014] .*")
 _LONGEST_CAPTION = 40
 _BELOW_HEADINGS = 7
@@ -88,7 +92,9 @@ class Node:
     @property
     def is_aside(self) -> bool:
         """It is about the work, as Risks and Verification are. `Step 5: Tests` is work."""
-        return not self.word and bool(_ASIDE.match(self.topic) or _LATER.match(self.topic))
+        if self.word or not self.topic:
+            return False
+        return bool(_ASIDE.match(self.topic) or _LATER.match(self.topic) or _ONLY_TO_READ.search(self.title))
 
     def above(self) -> "Iterator[Node]":
         node = self.parent

@@ -33,6 +33,7 @@ _LABEL = re.compile(
     r"(?i)(?:risk|boundary|covers|sources?|decisions?|for|run|guard|review|expected|fails when|does not show"
     rf"|indirect|criterion|priority) ?{COLON}"
 )
+_NON_GOALS = re.compile(r"(?i)non[- ]?goals?|out[- ]of[- ]scope|非目标")
 _TABLE_RULE = re.compile(r"[|:\- ]+")
 
 
@@ -51,7 +52,8 @@ def read_single_requirements(
         _add_rows(listed or goals, accepted, blocks, parsed)
     elif goal := _statement(own, _GOAL) or (None if accepted else _statement(own, _SUMMARY)):
         node, text = goal
-        rows = list(dict.fromkeys([*node.items(), *accepted, *_rows(own, _CONDITIONS)]))
+        spelt_out = [item for item in node.items() if not _is_left_out(item, node)]
+        rows = list(dict.fromkeys([*spelt_out, *accepted, *_rows(own, _CONDITIONS)]))
         name, body = parsed.unique("R1", node.block.location), blocks[node.index + 1 : node.end]
         parsed.requirements.append(Requirement(name, text, node.block.location, _criteria(name, rows), body))
         for task in parsed.tasks:
@@ -82,9 +84,10 @@ def _is_list(section: Node) -> bool:
 
 
 def _is_left_out(node: Node, section: Node) -> bool:
+    """The superpowers template puts its `### Task 1` straight after `## Global Constraints`."""
     return any(
-        re.match(r"(?i)non[- ]?goals?|out[- ]of[- ]scope|非目标", above.topic)
-        for above in node.above()
+        (above.word and above.is_heading) or _NON_GOALS.match(above.topic)
+        for above in (node, *node.above())
         if above.index > section.index
     )
 

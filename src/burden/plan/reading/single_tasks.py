@@ -24,6 +24,7 @@ _FILES = re.compile(
 _NOT_CHANGED = re.compile(
     rf"(?i)(?:run|guard|expected|references?|read|see|consumes|fails when|does not show) ?{COLON}"
 )
+_FILES_TO_CHANGE = re.compile(r"(?i)files? (?:to (?:create|modify|change|edit|update).*|changes)")
 _FENCED_TASK = re.compile(r"#{2,4} Task (\d{1,4})\b")
 
 
@@ -71,7 +72,8 @@ def _candidates(nodes: list[Node], form: str) -> Iterator[list[Node]]:
     shown = [node for node in nodes if node not in hidden]
     work = [node for node in shown if node in working]
     named = [node for node in nodes if node.word == "task" and node.block.kind == "heading"]
-    yield _innermost([node for node in named if node not in hidden] or named)
+    firsts = {node.number: node for node in sorted(named, key=hidden.__contains__)[::-1]}
+    yield _innermost([node for node in named if node not in hidden or firsts[node.number] is node])
     yield _innermost([node for node in shown if node.word == "task" and node.is_heading])
     steps = {node for node in work if node.word == "step" and node.is_heading}
     yield [node for node in _boxes(work) if steps.isdisjoint(node.above())]
@@ -83,6 +85,8 @@ def _candidates(nodes: list[Node], form: str) -> Iterator[list[Node]]:
     sections = [node for node in work if node.topic and node.is_work]
     lists = [[item for item in _own_items(node) if not _LABEL.match(item.title)] for node in sections]
     yield list(dict.fromkeys(item for items in lists for item in items if item.block.number is not None))
+    files = {node for node in nodes if _FILES_TO_CHANGE.fullmatch(node.topic)}
+    yield [node for node in nodes if node.parent in files and node.is_heading and node.number]
     yield _boxes(shown)
     parts = [part for node in sections for part in node.children if part.is_heading and part in working]
     yield _innermost(parts)
