@@ -1,0 +1,182 @@
+"""A plan's blocks as an outline, with each line split at its labels."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import NamedTuple
+
+from burden.plan.reading.blocks import Block, Location
+
+# Each label, and what authors write for it.
+_SPELLINGS = {
+    "for": "",
+    "criterion": "",
+    "risk": "risk level|riesgo|风险",
+    "boundary": "",
+    "covers": "",
+    "sources": "source",
+    "decisions": "",
+    "serves": "",
+    "files": "",
+    "after": "",
+    "independent": "",
+    "why here": "",
+    "run": "command|ejecutar|运行|执行",
+    "guard": "",
+    "review": "manual test|manual check|manual verification",
+    "verify": "verification|validation|validate|independent test|verificación|验证|验证入口|独立测试",
+    "expected": "expect|expected result|expected output|expected outcome|esperado|预期|期望",
+    "fails when": "fails if|negative control",
+    "does not show": "doesn't show|doesn\u2019t show",
+    "indirect": "",
+    "when": "trigger",
+    "impact": "",
+    "mitigation": "mitigations|mitigación|缓解",
+    "rollback": "roll back|回滚",
+    "steps": "",
+    "check": "",
+    "irreversible": "",
+    "compensation": "",
+    "approved": "",
+    "because": "",
+    "class": "",
+    "decided": "",
+    "assumed": "answer|resolved|resolution",
+    "excludes": "",
+}
+_NAMES = {word: name for name, others in _SPELLINGS.items() for word in (name, *others.split("|")) if word}
+_LONGEST = max(len(word.split()) for word in _NAMES)
+_COLON = re.compile(r"`[^`]*+`|([:\uff1a])(?![/:])")
+_LAST_WORDS = re.compile(rf"(?<![\w'\u2019/-])[^\W_]++(?:[ '\u2019][^\W_]++){{0,{_LONGEST}}}(?=[_*]? ?$)")
+_NO_WORDS = re.compile(r"(?:\[.?\])?[\W_]*+")
+_IN_A_NAME = re.compile(r"(?<!\w)[A-Z][a-z]++ $")  # As in "Health Check:" and "Next Steps:".
+_ANY_LABEL = re.compile(r"([A-Za-z][A-Za-z ]{2,16}): \S")
+# Words that plans use as labels of their own, and that are one slip away from one of ours.
+_NO_SLIPS = frozenset(
+    """file risks step checks cover covered server servers service decision class reviews reviewer reviewed
+    resource resources assume assumes approve approver exclude excluded include includes dependent direct
+    criteria guards commands validates validations verified verifies expects answers triggers impacts
+    boundaries filter filters expired rollbacks fallback callback migration migrations cause classes
+    evaluation preserves comment resolve resolver solution exported extracted""".split()  # noqa: SIM905
+)
+_FENCE = ("```", "~~~")
+_DEEPEST = 40
+
+
+class Field(NamedTuple):
+    name: str
+    value: str
+    node: "Node"
+
+    @property
+    def location(self) -> Location:
+        return self.node.block.location
+
+    def values(self) -> list[str]:
+        """What follows the label: the rest of its line, or else the list or the fence below it."""
+        below = [node.lead for node in self.node.children if node.lead] + self.node.code
+        is_last = self is self.node.fields[-1]
+        if not is_last or (self.value and not self.value.endswith(":")):
+            return [self.value] if self.value else []
+        return below or ([self.value] if self.value else [])
+
+    def text(self) -> str:
+        return "; ".join(self.values())
+
+
+@dataclass(eq=False)
+class Node:
+    block: Block
+    lead: str = ""
+    """Its text before any label."""
+    fields: list[Field] = field(default_factory=list)
+    children: list["Node"] = field(default_factory=list)
+    code: list[str] = field(default_factory=list)
+    """The lines of the first fence below it, and of any that follow at once."""
+    language: str = ""
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def outline(blocks: Iterable[Block]) -> list[Node]:
+    """A line that ends in a colon holds the list that follows, indented or not."""
+    roots: list[Node] = []
+    above: list[Node] = []
+    for block in blocks:
+        if above and above[-1].block.location.file != block.location.file:
+            above.clear()
+        if block.kind == "code":
+            if above and block.text.startswith(_FENCE):
+                above[-1].language = above[-1].language or block.text.lstrip("`~ ").lower()
+            elif above:
+                above[-1].code.append(block.text)
+            continue
+        while above and (len(above) > _DEEPEST or not _holds(above[-1].block, block)):
+            above.pop()
+        node = _split(block)
+        (above[-1].children if above else roots).append(node)
+        above.append(node)
+    return roots
+
+
+def _holds(outer: Block, inner: Block) -> bool:
+    if outer.kind == "heading":
+        return inner.kind != "heading" or inner.depth > outer.depth
+    if inner.kind == "heading":
+        return False
+    introduces = outer.kind == "text" and inner.kind == "item" and outer.text.endswith((":", "\uff1a"))
+    return inner.depth > outer.depth or (introduces and inner.depth == outer.depth)
+
+
+def _split(block: Block) -> Node:
+    node, text = Node(block, block.text), block.text
+    if block.kind == "heading" or text.startswith("|") or not (":" in text or "\uff1a" in text):
+        return node
+    marks = list(_labels(text))
+    if marks:
+        lead = text[: marks[0][1]]
+        node.lead = "" if _NO_WORDS.fullmatch(lead) else lead.rstrip(" ;,(_*→>\u2013\u2014-")
+    for at, (name, _, end) in enumerate(marks, 1):
+        value = text[end : marks[at][1] if at < len(marks) else None]
+        node.fields.append(Field(name, value.strip(" _;→"), node))
+    return node
+
+
+def _labels(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each label's name, start and end. Lines of a paragraph are joined, so one may follow a mere space."""
+    for colon in _COLON.finditer(text):
+        words = _LAST_WORDS.search(text, max(0, colon.start() - 40), colon.start()) if colon[1] else None
+        if not words:
+            continue
+        start, phrase = words.start(), words[0]
+        while phrase and phrase.lower() not in _NAMES:
+            phrase = phrase.partition(" ")[2]
+            start = words.end() - len(phrase)
+        if not phrase:
+            continue
+        name, before = _NAMES[phrase.lower()], text[max(0, start - 20) : start]
+        opens = _NO_WORDS.fullmatch(text, 0, start) or before.endswith((". ", "; ", "。", "→ ", "` "))
+        is_command = name in ("run", "guard") and text.startswith(" `", colon.end())
+        if opens or (not phrase[0].islower() and (is_command or not _IN_A_NAME.search(before))):
+            yield name, start, colon.end()
+
+
+def misspelt(node: Node) -> tuple[str, str] | None:
+    """The word that opens a line as a label would, and the label that it nearly is."""
+    written = _ANY_LABEL.match(node.lead) if node.block.kind != "heading" else None
+    meant = _nearest(written[1].lower()) if written else None
+    return (written[1], meant.capitalize()) if written and meant else None
+
+
+@lru_cache(maxsize=1024)
+def _nearest(word: str) -> str | None:
+    if word in _NO_SLIPS:
+        return None
+    swapped = (name for name in _SPELLINGS if name[0] == word[0] and sorted(name) == sorted(word))
+    close = get_close_matches(word, _SPELLINGS, n=1, cutoff=0.82)
+    return next(swapped, close[0] if close and abs(len(close[0]) - len(word)) < 2 else None)
