@@ -60,8 +60,10 @@ def read_blocks(text: str, file: str) -> list[Block]:
         else:
             block = Block("text", words, location, len(line) - len(line.lstrip()))
         parts.append((block, [block.text]))
-        is_open = block.kind in ("item", "text")
-    return [block._replace(text=_plain(" ".join(words))) for block, words in parts]
+        # Indented commands stay one to a line, and the `**` of a glob is no bold mark.
+        is_command = block.kind == "text" and block.depth >= 4 and (words[0].islower() or words[0] in "$.")
+        is_open = block.kind in ("item", "text") and not is_command
+    return [one if one.kind == "code" else one._replace(text=_plain(" ".join(words))) for one, words in parts]
 
 
 def under(blocks: list[Block], index: int) -> Iterator[Block]:

@@ -2,7 +2,7 @@
 
 import re
 
-from burden.plan.reading.labels import Node
+from burden.plan.reading.labels import Line
 
 _QUOTED = re.compile(r"`([^`]++)`")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "pwsh", "cmd", "text")
@@ -44,7 +44,7 @@ def labelled_command(text: str) -> str:
     return " && ".join([*quotes[:1], *filter(_PROGRAM.match, quotes[1:])])
 
 
-def fenced_commands(node: Node, *, is_labelled: bool) -> list[str]:
+def fenced_commands(node: Line, *, is_labelled: bool) -> list[str]:
     """The lines of a shell fence. Where some have a prompt, the others are output."""
     if node.language not in _SHELLS:
         return []

@@ -1,13 +1,16 @@
-"""A plan's blocks as an outline, with each line split at its labels."""
+"""A plan's outline, with each line split at its labels."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
+from burden.core import limits
 from burden.plan.reading.blocks import Block, Location
+from burden.plan.reading.outline import outline
 
 # Each label, and what authors write for it.
 _SPELLINGS = {
@@ -62,13 +65,14 @@ _NO_SLIPS = frozenset(
     evaluation preserves comment resolve resolver solution exported extracted""".split()  # noqa: SIM905
 )
 _FENCE = ("```", "~~~")
-_DEEPEST = 40
+_TYPED = re.compile(r"[a-z$.][^ :]*(?: (?!\w+:)|$)")
+_DEEPEST = 100
 
 
 class Field(NamedTuple):
     name: str
     value: str
-    node: "Node"
+    node: "Line"
 
     @property
     def location(self) -> Location:
@@ -87,54 +91,59 @@ class Field(NamedTuple):
 
 
 @dataclass(eq=False)
-class Node:
+class Line:
     block: Block
     lead: str = ""
     """Its text before any label."""
     fields: list[Field] = field(default_factory=list)
-    children: list["Node"] = field(default_factory=list)
+    children: list["Line"] = field(default_factory=list)
     code: list[str] = field(default_factory=list)
-    """The lines of the first fence below it, and of any that follow at once."""
+    """The lines of the code that follows it."""
     language: str = ""
+    is_title: bool = False
+    """A heading, or a short line that names the list below it."""
+    level: int = 0
 
-    def walk(self) -> Iterator["Node"]:
-        yield self
-        for child in self.children:
-            yield from child.walk()
+    def walk(self) -> Iterator["Line"]:
+        waiting = [self]
+        while waiting:
+            yield (line := waiting.pop())
+            waiting += line.children[::-1]
 
 
-def outline(blocks: Iterable[Block]) -> list[Node]:
-    """A line that ends in a colon holds the list that follows, indented or not."""
-    roots: list[Node] = []
-    above: list[Node] = []
-    for block in blocks:
-        if above and above[-1].block.location.file != block.location.file:
-            above.clear()
-        if block.kind == "code":
-            if above and block.text.startswith(_FENCE):
-                above[-1].language = above[-1].language or block.text.lstrip("`~ ").lower()
-            elif above:
-                above[-1].code.append(block.text)
-            continue
-        while above and (len(above) > _DEEPEST or not _holds(above[-1].block, block)):
-            above.pop()
-        node = _split(block)
-        (above[-1].children if above else roots).append(node)
-        above.append(node)
+def lines_of(blocks: Iterable[Block]) -> list[Line]:
+    """The outermost lines of each file."""
+    roots: list[Line] = []
+    for _, group in groupby(blocks, key=lambda block: block.location.file):
+        own = list(group)
+        lines: dict[int, Line] = {}
+        nodes = {node.index: node for node in outline(own)}
+        above: Line | None = None
+        for index, block in enumerate(own):
+            if above and _is_code(block, above.block):
+                if block.text.startswith(_FENCE):
+                    above.language = above.language or block.text.lstrip("`~ ").lower()
+                else:
+                    above.code.append(block.text)
+            elif node := nodes.get(index):
+                above = lines[index] = _split(block)
+                above.is_title = node.is_heading or (bool(node.topic) and bool(node.children))
+                parent = lines.get(node.parent.index) if node.parent else None
+                above.level = parent.level + 1 if parent else 0
+                if above.level > _DEEPEST:
+                    raise limits.exceeded(f"{_DEEPEST} levels of nesting in a plan", *block.location)
+                (parent.children if parent else roots).append(above)
     return roots
 
 
-def _holds(outer: Block, inner: Block) -> bool:
-    if outer.kind == "heading":
-        return inner.kind != "heading" or inner.depth > outer.depth
-    if inner.kind == "heading":
-        return False
-    introduces = outer.kind == "text" and inner.kind == "item" and outer.text.endswith((":", "\uff1a"))
-    return inner.depth > outer.depth or (introduces and inner.depth == outer.depth)
+def _is_code(block: Block, above: Block) -> bool:
+    """An ExecPlan indents its commands, in place of a fence."""
+    is_indented = block.kind == "text" and block.depth >= 4 + (above.depth if above.kind != "heading" else 0)
+    return block.kind == "code" or (is_indented and _TYPED.match(block.text) is not None)
 
 
-def _split(block: Block) -> Node:
-    node, text = Node(block, block.text), block.text
+def _split(block: Block) -> Line:
+    node, text = Line(block, block.text), block.text
     if block.kind == "heading" or text.startswith("|") or not (":" in text or "\uff1a" in text):
         return node
     marks = list(_labels(text))
@@ -166,7 +175,7 @@ def _labels(text: str) -> Iterator[tuple[str, int, int]]:
             yield name, start, colon.end()
 
 
-def misspelt(node: Node) -> tuple[str, str] | None:
+def misspelt(node: Line) -> tuple[str, str] | None:
     """The word that opens a line as a label would, and the label that it nearly is."""
     written = _ANY_LABEL.match(node.lead) if node.block.kind != "heading" else None
     meant = _nearest(written[1].lower()) if written else None

@@ -13,7 +13,7 @@ from burden.plan.reading.commands import (
     quoted_commands,
 )
 from burden.plan.reading.feature import ParsedFeature, Proof, Task
-from burden.plan.reading.labels import Field, Node
+from burden.plan.reading.labels import Field, Line
 from burden.plan.reading.references import Targets
 from burden.plan.reading.vocabulary import BOUNDARIES, choice
 
@@ -43,14 +43,14 @@ _BOX = re.compile(r"^\[.?\] ")
 
 
 def read_proofs(
-    nodes: Iterable[Node], parsed: ParsedFeature, *, in_tests: bool
+    nodes: Iterable[Line], parsed: ParsedFeature, *, in_tests: bool
 ) -> Iterator[tuple[Proof, list[Field]]]:
     """Each proof among these lines, with the labels that it was given. Prose comes with none."""
     rows: list[list[Field]] = []
     waiting: list[Field] = []
-    taken: set[Node] = set()
-    prose: list[Node] = []
-    testing: set[Node] = set()
+    taken: set[Line] = set()
+    prose: list[Line] = []
+    testing: set[Line] = set()
     for node in nodes:
         names = {one.name for one in node.fields}
         if "verify" in names:
@@ -88,11 +88,11 @@ def _has(row: list[Field], name: str) -> bool:
     return any(one.name == name for one in row)
 
 
-def _fence(node: Node) -> list[str]:
+def _fence(node: Line) -> list[str]:
     return fenced_commands(node, is_labelled=False) if node.code else []
 
 
-def _unlabelled(prose: list[Node], node: Node) -> list[Field]:
+def _unlabelled(prose: list[Line], node: Line) -> list[Field]:
     """`Expected:` with no `Run:` is of the command just above it."""
     for line in (node, *prose[-1:]):
         if command := as_one(quoted_commands(line.lead) or (_fence(line) if line is not node else [])):
@@ -154,7 +154,7 @@ def _includes(wider: str, narrower: str) -> bool:
     return is_wider or set(narrow) <= set(wide)
 
 
-def _stated(node: Node, testing: set[Node], *, in_tests: bool) -> Iterator[Proof]:
+def _stated(node: Line, testing: set[Line], *, in_tests: bool) -> Iterator[Proof]:
     is_test = in_tests or node in testing
     if not is_test and not _STEP.match(node.lead):
         return
@@ -167,7 +167,7 @@ def _stated(node: Node, testing: set[Node], *, in_tests: bool) -> Iterator[Proof
         yield from_sentence(text, node)
 
 
-def from_sentence(text: str, node: Node) -> Proof:
+def from_sentence(text: str, node: Line) -> Proof:
     proof = Proof(node.block.location, command=" && ".join(quoted_commands(text)), expected=_outcome(text))
     if not proof.command and _BY_HAND.search(text):
         proof.rubric, proof.boundary = text, "human-review"
@@ -182,7 +182,7 @@ def _outcome(text: str) -> str:
     return text[found.start() :].rstrip(":") if found else ""
 
 
-def of_test_task(task: Task, node: Node) -> Proof | None:
+def of_test_task(task: Task, node: Line) -> Proof | None:
     if not _TEST_TASK.match(task.title):
         return None
     return replace(from_sentence(task.title, node), tasks=[task.id])

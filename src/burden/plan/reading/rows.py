@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from burden.plan.reading.blocks import Location
 from burden.plan.reading.feature import Citation, ParsedFeature, Risk, Rollback, Statement
-from burden.plan.reading.labels import Field, Node
+from burden.plan.reading.labels import Field, Line
 from burden.plan.reading.references import Targets, names_in
 from burden.plan.reading.vocabulary import CLASSES, IMPACTS, RATINGS, choice, word_of
 from burden.plan.wording import is_missing
@@ -54,7 +54,7 @@ class Row(NamedTuple):
         return found is not None and word_of(found) not in ("no", "false")
 
 
-def rows_of(nodes: list[Node], defaults: list[Field]) -> list[Row]:
+def rows_of(nodes: list[Line], defaults: list[Field]) -> list[Row]:
     """An item opens a row, and labels after it are its own. Labels before the first are defaults."""
     rows: list[Row] = []
     found: list[Row] = []
@@ -77,14 +77,14 @@ def rows_of(nodes: list[Node], defaults: list[Field]) -> list[Row]:
     return sorted(found, key=lambda row: row.location)
 
 
-def _is_one_row(heading: Node) -> bool:
+def _is_one_row(heading: Line) -> bool:
     """`### Risk: it is slow` is a risk, and `### High risks` is a list of them."""
     has_labels = any(child.fields and not child.lead for child in heading.children)
     has_list = any(child.lead and child.block.kind != "text" for child in heading.children)
     return bool(_RISK_TITLE.match(heading.lead)) or (has_labels and not has_list)
 
 
-def _table(nodes: list[Node]) -> Iterator[Row]:
+def _table(nodes: list[Line]) -> Iterator[Row]:
     columns: dict[str, int] | None = None
     for node in nodes:
         cells = [cell.strip() for cell in node.lead.strip("|").split("|")]
@@ -95,7 +95,7 @@ def _table(nodes: list[Node]) -> Iterator[Row]:
             columns = {name: at for name, kind in _COLUMNS.items() for at, cell in titles if kind.match(cell)}
         elif node.lead.strip("|-: "):
             said = {name: cells[at] for name, at in columns.items() if at < len(cells) and cells[at]}
-            line = Node(node.block)
+            line = Line(node.block)
             line.fields = [Field(name, value, line) for name, value in said.items() if name]
             yield Row(said.get("", cells[0]), node.block.location, line.fields, [])
 
@@ -111,7 +111,7 @@ def risk_of(row: Row, targets: Targets) -> Risk:
     )
 
 
-def rollback_rows(nodes: list[Node]) -> list[Row]:
+def rollback_rows(nodes: list[Line]) -> list[Row]:
     """A section is one rollback, until `For:` or a label that comes again opens another."""
     rows: list[Row] = []
     for node in nodes:
@@ -135,7 +135,7 @@ def rollback_rows(nodes: list[Node]) -> list[Row]:
     return rows
 
 
-def going_back(nodes: list[Node]) -> list[Row]:
+def going_back(nodes: list[Line]) -> list[Row]:
     """A section on migration or recovery is a rollback only where it speaks of going back."""
     lines = [line for node in nodes for line in node.walk() if line.block.kind != "heading"]
     said = [

@@ -8,7 +8,7 @@ from burden.core import limits
 from burden.plan.reading import proofs, rows
 from burden.plan.reading.blocks import Block, Location
 from burden.plan.reading.feature import Dependency, ParsedFeature, Proof, Requirement, Statement, Task, quote
-from burden.plan.reading.labels import Field, Node, misspelt, outline
+from burden.plan.reading.labels import Field, Line, lines_of, misspelt
 from burden.plan.reading.references import References, Targets, names_in
 from burden.plan.reading.rows import Row
 from burden.plan.reading.vocabulary import BOUNDARIES, LABEL_UNREAD, RATINGS, choice, word_of
@@ -44,11 +44,11 @@ Owner = Task | Requirement
 
 def read_fields(blocks: list[Block], parsed: ParsedFeature) -> None:
     """Call it once, with the blocks of all the plan's files, when its requirements and tasks are read."""
-    _Reader(outline(blocks), parsed).read()
+    _Reader(lines_of(blocks), parsed).read()
 
 
 class _Reader:
-    def __init__(self, roots: list[Node], parsed: ParsedFeature) -> None:
+    def __init__(self, roots: list[Line], parsed: ParsedFeature) -> None:
         self._roots, self._parsed, self._references = roots, parsed, References(parsed)
         self._nodes = {node.block.location: node for root in roots for node in root.walk()}
         self._tasks = {task.id: task for task in parsed.tasks}
@@ -57,7 +57,7 @@ class _Reader:
         owners: list[Owner] = [*parsed.requirements, *parsed.tasks]
         self._owners = {owner.location: owner for owner in owners}
         self._bodies = {block.location: owner for owner in owners for block in owner.body}
-        self._lines: dict[Location, list[Node]] = {owner.location: [] for owner in owners}
+        self._lines: dict[Location, list[Line]] = {owner.location: [] for owner in owners}
         self._defaults: dict[Location, list[Field]] = {}
         self._given: dict[Location, list[Field]] = {}
         self._for_every_proof: list[Field] = []
@@ -76,10 +76,10 @@ class _Reader:
         self._warn()
 
     def _section(
-        self, nodes: list[Node], owner: Owner | None, defaults: list[Field], scope: Targets, kind: str = ""
+        self, nodes: list[Line], owner: Owner | None, defaults: list[Field], scope: Targets, kind: str = ""
     ) -> None:
         """Hand each line to its task or requirement, and read the others as the section's own."""
-        loose: list[Node] = []
+        loose: list[Line] = []
         defaults, is_opening = list(defaults), True
         pending = [(node, owner) for node in reversed(nodes)]
         while pending:
@@ -104,13 +104,13 @@ class _Reader:
             pending += [(child, holder) for child in reversed(node.children)]
         self._loose(loose, scope, kind)
 
-    def _scope(self, heading: Node) -> Targets | None:
+    def _scope(self, heading: Line) -> Targets | None:
         """A phase's tasks. The section that holds them all stands for the plan."""
         found = (self._owners.get(node.block.location) for node in heading.walk())
         tasks = [owner.id for owner in found if isinstance(owner, Task)]
         return Targets(tasks, []) if 0 < len(tasks) < len(self._tasks) else None
 
-    def _is_shared(self, node: Node, kind: str) -> bool:
+    def _is_shared(self, node: Line, kind: str) -> bool:
         """`For: Tasks 2-5. Serves: R1` gives its labels to each one named."""
         if node.lead or not node.fields or node.fields[0].name != "for":
             return False
@@ -130,7 +130,7 @@ class _Reader:
         self._read.add(field)
         return self._references.named(field)
 
-    def _loose(self, lines: list[Node], scope: Targets, kind: str) -> None:
+    def _loose(self, lines: list[Line], scope: Targets, kind: str) -> None:
         defaults: list[Field] = []
         while lines and not lines[0].lead and lines[0].fields and kind == "tests":
             if any(one.name in (*proofs.OPENERS, "for", "verify") for one in lines[0].fields):
@@ -145,7 +145,7 @@ class _Reader:
             self._proofs(lines[next(opens, len(lines)) :], scope, defaults, in_tests=False)
         self._inline_rows(lines, scope)
 
-    def _proofs(self, lines: list[Node], scope: Targets, defaults: list[Field], *, in_tests: bool) -> bool:
+    def _proofs(self, lines: list[Line], scope: Targets, defaults: list[Field], *, in_tests: bool) -> bool:
         found = False
         for proof, fields in proofs.read_proofs(lines, self._parsed, in_tests=in_tests):
             self._read.update(fields)
@@ -165,7 +165,7 @@ class _Reader:
         return None if named and targets.is_empty else targets
 
     def _special(
-        self, kind: str, node: Node, owner: Owner | None, defaults: list[Field], scope: Targets
+        self, kind: str, node: Line, owner: Owner | None, defaults: list[Field], scope: Targets
     ) -> None:
         scope = scope if owner or kind == "tests" else Targets([], [])
         inner = [child for child in node.children if self._stands_apart(child, kind)]
@@ -189,7 +189,7 @@ class _Reader:
             if (targets := self._targets(row.fields, scope)) is not None:
                 self._row(kind, row, targets)
 
-    def _stands_apart(self, node: Node, kind: str) -> bool:
+    def _stands_apart(self, node: Line, kind: str) -> bool:
         """A section may hold tasks, or a section of another kind."""
         if _kind(node) not in ("", kind):
             return True
@@ -233,7 +233,7 @@ class _Reader:
         if tasks or targets.is_empty:
             self._parsed.rollbacks.append(rows.rollback_of(row, list(tasks)))
 
-    def _inline_rows(self, lines: list[Node], scope: Targets) -> None:
+    def _inline_rows(self, lines: list[Line], scope: Targets) -> None:
         """`Rollback: ...` or `Risk: ...` on a line, with the labels that follow it."""
         fields = [one for line in lines for one in line.fields]
         starts = [at for at, one in enumerate(fields) if one.name == "rollback" or _is_risk_row(one)]
@@ -282,7 +282,7 @@ class _Reader:
             proofs.fill(proof, defaults, self._parsed)
             self._stated.append(proof)
 
-    def _requirement(self, row: Requirement, lines: list[Node], fields: list[Field]) -> None:
+    def _requirement(self, row: Requirement, lines: list[Line], fields: list[Field]) -> None:
         labels = {line.block.location for line in lines if line.fields and not line.lead}
         for line in lines:
             if line.fields and line.fields[0].name not in ("when", "verify", "expected"):
@@ -300,7 +300,7 @@ class _Reader:
                 criteria.append(Statement(f"{row.id}.c{len(criteria) + 1}", one.text(), one.location))
         row.criteria = [_with_check(one) for one in criteria]
 
-    def _criteria(self, row: Requirement, lines: list[Node], labels: set[Location]) -> Iterator[Statement]:
+    def _criteria(self, row: Requirement, lines: list[Line], labels: set[Location]) -> Iterator[Statement]:
         """A label's line is no criterion, though the form's reader took it for one."""
         for one in row.criteria:
             node = self._nodes.get(one.location)
@@ -364,13 +364,9 @@ class _Reader:
                     self._parsed.warn(LABEL_UNREAD, message, one.location)
 
 
-def _kind(node: Node) -> str:
+def _kind(node: Line) -> str:
     """Of the section that a heading opens, or a line such as `Risks:`."""
-    block = node.block
-    is_title = block.kind == "text" and block.text.endswith(":") and block.text.count(" ") < 3
-    if not (block.kind == "heading" and block.depth > 1) and not (is_title and not node.fields):
-        return ""
-    match = _SECTION.match(block.text.rstrip(": "))
+    match = _SECTION.match(node.lead.rstrip(": ")) if node.is_title else None
     return list(_SECTIONS)[match.lastindex - 1] if match and match.lastindex else ""
 
 
@@ -388,7 +384,7 @@ def _is_risk_row(field: Field) -> bool:
     return field.name == "risk" and word_of(field) not in RATINGS and word_of(field).count("-") > 1
 
 
-def _without(text: str, node: Node) -> str:
+def _without(text: str, node: Line) -> str:
     """Less the labelled part of a line that it was made from."""
     labelled = node.block.text[len(node.lead) :].strip()
     return (text.replace(labelled, "").strip(" ;") or text) if node.fields else text
