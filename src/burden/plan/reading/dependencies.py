@@ -43,7 +43,7 @@ _RELATION = re.compile(
     rf"(?i)(?<![a-z])(?:(?P<needs>{_DEPENDS_ON})|(?P<after>after)|(?P<blocks>blocks?)|before|then)(?![a-z])|→|-+>"
 )
 _AMBIGUOUS = re.compile(
-    r"(?i)\b(?:no|not|never|without|independent\w*|parallel|respectively|or)\b|n't|[.;:|]"
+    r"(?i)\b(?:no|not|never|without|independent\w*|parallel|respectively|or|pass after)\b|n't|[.;:|]"
 )
 _DENIED = re.compile(r"(?i)(?:\b(?:no|not|never|without)|n't) (?:\w+ )?$")
 _IGNORED = re.compile(r"\([^()]*\)|\uff08[^\uff08\uff09]*\uff09|in parallel(?= after)")

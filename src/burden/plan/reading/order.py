@@ -14,7 +14,11 @@ _PHASE = re.compile(
     r"|阶段|階段|フェーズ|단계) ?(?:\d|[A-Z]\b|[IVX]+\b|[一二三四五六七八九十])"
     r"|第.{1,3}(?:阶段|階段|步)|\d{1,3}(?:[.)、:]| |단계)|final phase)"
 )
-_OF_STORY = re.compile(rf"(?<![A-Za-z]){STORY}\d")
+_OF_STORY = re.compile(rf"(?<![A-Za-z]){STORY}(\d{{1,9}})")
+_STORY_NEEDS = re.compile(
+    rf"{STORY}(\d{{1,9}})(?: ?\([^()]*+\))?[:\uff1a]? ?(?i:depends on|requires|(?:can start )?after|依赖) ?"
+    rf"((?:{STORY}\d{{1,9}}(?:,? and |, ?| ?[+&/] ?)?)++)"
+)
 _NUMBERED = re.compile(r"(?:\[.{0,3}\]\*? ?)?(?:Task )?\d")
 _PARALLEL = re.compile(r"\[P\]|\(P\)")
 _WAVE = re.compile(r'"tasks" ?: ?\[([^\[\]]*+)\]')
@@ -65,7 +69,12 @@ def read_order(blocks: list[Block], parsed: ParsedFeature) -> None:
     lines = {block.location for block in blocks if _PARALLEL.search(block.text)}
     parallel = {task.id for task in parsed.tasks if task.location in lines}
     if parallel or any(map(_phase, parsed.tasks)):
-        _add(_phase_steps(parsed.tasks, parallel), parsed)
+        needs = {
+            match[1]: _OF_STORY.findall(match[2])
+            for block in blocks
+            if (match := _STORY_NEEDS.match(block.text))
+        }
+        _add(_phase_steps(parsed.tasks, parallel, needs), parsed)
     else:
         order_stages(_numbered_groups(blocks, parsed.tasks), parsed)
 
@@ -93,15 +102,23 @@ def _phase(task: Task) -> Block | None:
     return next((heading for heading in phases if heading.depth > 1), phases[0] if phases else None)
 
 
-def _phase_steps(tasks: list[Task], parallel: set[str]) -> Iterator[tuple[Stage, Stage]]:
+def _phase_steps(
+    tasks: list[Task], parallel: set[str], needs: dict[str, list[str]]
+) -> Iterator[tuple[Stage, Stage]]:
     """Spec Kit's stories are independent: each follows the shared phase above, and the next awaits all."""
     shared: list[Stage] = []
     stories: list[Stage] = []
+    ends: dict[str, Stage] = {}
     for phase, members in groupby(tasks, _phase):
         if phase is None and not parallel:
             continue
         stages = _stages(list(members), parallel, phase)
-        is_story = phase is not None and _OF_STORY.search(phase.text) is not None
+        numbers = _OF_STORY.findall(phase.text) if phase else []
+        is_story = bool(numbers) and not any(number in ends for number in numbers)
+        yield from (
+            (ends[name], stages[0]) for number in numbers for name in needs.get(number, []) if name in ends
+        )
+        ends |= dict.fromkeys(numbers, stages[-1])
         yield from ((end, stages[0]) for end in (shared if is_story else stories or shared))
         yield from pairwise(stages)
         if is_story:

@@ -35,8 +35,8 @@ _FILES_LABEL = re.compile(
     r"(?i)(?:files?|paths?|create|modify|edit|delete|test|archivos?|文件|ファイル) ?[:\uff1a]"
 )
 _WORKED_ON = re.compile(
-    r"(?i)(?:\b(?:in|into|to|at|under|create|update|edit|modify|delete|remove|en|em|crear|actualizar|files?:),? "
-    r"|(?:在|更新|修改|新增|创建) ?)$"
+    r"(?i)(?:\b(?:in|into|to|at|under|create|update|edit|modify|delete|remove|files?:"
+    r"|en|em|crear|actualizar),? |(?:在|更新|修改|新增|创建) ?)$"
 )
 _WORKED_IN = re.compile(r"(?i)\b(?:in|under|files?:) $")
 _ONLY_READ = re.compile(
@@ -69,7 +69,7 @@ def paths_in(text: str, known: dict[str, str] | None = None) -> list[str]:
         if not _SHAPE.fullmatch(word) or word.startswith(("@", "//")) or word in _PLANNING_FILES:
             continue
         if has_folder:
-            if _is_path(word, before, is_quoted=bool(match[1])):
+            if _is_path(word, "in " if is_listed else before, is_quoted=bool(match[1])):
                 found.append(word.removeprefix("./").rstrip("/") or ".")
         elif not match[1] and word.endswith(".js") and word[0].isupper():
             continue  # Node.js is a product.
@@ -97,7 +97,11 @@ def _is_path(word: str, before: str, *, is_quoted: bool) -> bool:
     if _is_file(name):
         return True
     # Without a file's name, `/api/users` is a route, and `read/write` and `net/http` are not folders.
-    return folders[0] != "" and (name == "" or (is_quoted and _WORKED_IN.search(before) is not None))
+    if folders[0] == "" or word.count(")") > word.count("("):
+        return False
+    if name == "":  # A bare `models/` could be in any folder too.
+        return len(folders) > 1 or (folders[0] != "." and _WORKED_ON.search(before) is not None)
+    return is_quoted and _WORKED_IN.search(before) is not None
 
 
 def _is_file(name: str) -> bool:

@@ -244,7 +244,9 @@ class _RequirementIndex:
             ]
         for block in entry.blocks:
             for first, last in _LABELLED.findall(own_text(block)):
-                found += self._find(first, last or first, block)
+                # `PR-12` is a pull request, unless the plan has such a requirement.
+                if first.startswith(("FR", "NFR", "SC", "REQ")) or self._requirements.between(first, first):
+                    found += self._find(first, last or first, block)
             if citation := _CITATION.search(block.text):
                 found += self._cited(citation[1].strip("* "), block)
         return [*found, *(part for name in found for part in self._parsed.stands_for.get(name, []))]
