@@ -128,7 +128,8 @@ def test_waves_replace_the_order_of_numbers():
 )
 def test_stories_follow_the_shared_phase_and_not_each_other(said, more):
     tasks = (
-        "## Phase 1: Setup\n- [ ] T1 a\n- [ ] T2 [P] b\n- [ ] T3 [P] c\n## Phase 2: User Story 1\n- [ ] T4 d\n"
+        "## Phase 1: Setup\n- [ ] T1 a\n- [ ] T2 [P] b\n- [ ] T3 [P] c\n"
+        "## Phase 2: User Story 1\n- [ ] T4 d\n"
         "## Phase 3: User Story 2\n- [ ] T5 e\n## Phase 4: Polish\n- [ ] T6 f\n"
         f"## Dependencies\n- **User Story 2 (P2)**: {said}"
     )

@@ -8,8 +8,9 @@ from burden.plan.reading.blocks import Block
 from burden.plan.reading.dependencies import read_dependencies
 from burden.plan.reading.feature import Dependency, ParsedFeature, Task
 from burden.plan.reading.outline import COLON, Node
+from burden.plan.reading.paths import paths_in
 from burden.plan.reading.single_text import TODOS
-from burden.plan.reading.tasks import TaskEntry, paths_in
+from burden.plan.reading.tasks import TaskEntry
 
 _DONE = re.compile(r"(?i)✅|[(\[](?:done|completed?)[)\]]")
 _LABEL = re.compile(
