@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
 from burden.plan.reading.blocks import Block, Location
@@ -42,14 +42,21 @@ def _add(steps: Iterable[tuple[Stage, Stage]], parsed: ParsedFeature) -> None:
     following: dict[str, list[str]] = {}
     for earlier, later in parsed.dependencies:
         following.setdefault(earlier, []).append(later)
-    for before, after in steps:
-        pairs = [(name, after.tasks[0]) for name in before.tasks]
-        pairs += [(before.tasks[-1], name) for name in after.tasks[1:]]
-        for earlier, later in pairs:
-            # What the author states wins over the layout, so the layout never closes a cycle.
-            if (earlier, later) not in parsed.dependencies and not _leads_to(later, earlier, following):
-                parsed.dependencies[earlier, later] = Dependency("ordering", "", after.location)
-                following.setdefault(earlier, []).append(later)
+    implied = {
+        pair: after.location
+        for before, after in steps
+        for pair in (*product(before.tasks, after.tasks[:1]), *product(before.tasks[-1:], after.tasks))
+        if pair not in parsed.dependencies
+    }
+    place = {task.id: at for at, task in enumerate(parsed.tasks)}
+    may_loop = any(
+        place.get(one, 0) >= place.get(other, 0) for one, other in (*parsed.dependencies, *implied)
+    )
+    for (earlier, later), location in implied.items():
+        # What the author states wins over the layout, so the layout never closes a cycle.
+        if not (may_loop and _leads_to(later, earlier, following)):
+            parsed.dependencies[earlier, later] = Dependency("ordering", "", location)
+            following.setdefault(earlier, []).append(later)
 
 
 def _leads_to(start: str, goal: str, following: dict[str, list[str]]) -> bool:
