@@ -39,10 +39,10 @@ def build_context(request: Request) -> tuple[Context, list[Block]]:
     root = repository_root(request.repo)
     sources = _sources(request, root)
     # As a source, the goal gives each requirement something to cite, and an edit to it shows as stale.
-    locator = _locator(request.goal, root) or f"urn:burden:{read.goal.revision_id}"
-    is_needed = not (locator.startswith("urn:") and request.sources)
-    if is_needed and all(source.locator != locator for source in sources):
-        sources.append(Source("GOAL", locator, digest_bytes(data), "authoritative"))
+    goal = goal_source(request.goal, data, read.goal.revision_id, root)
+    is_needed = not (goal.locator.startswith("urn:") and request.sources)
+    if is_needed and all(source.locator != goal.locator for source in sources):
+        sources.append(goal)
     _refuse_replacing_input(request, [root / source.locator for source in sources])
     origin = _as_text(Path(os.path.relpath(request.goal, request.output.parent)))
     context = Context(
@@ -52,7 +52,7 @@ def build_context(request: Request) -> tuple[Context, list[Block]]:
         repository=Repository(head_commit(root)),
         sources=sources,
         candidate_exclusions=exclusions,
-        scope=Scope(_scope(request.allowed, "--allow") or [ROOT], _scope(request.forbidden, "--forbid")),
+        scope=scope_of(request.allowed, request.forbidden),
         ambiguities=questions + read.questions,
         origins={key: f"{origin}:{line}" for key, line in read.lines.items()},
     )
@@ -95,6 +95,15 @@ def _as_text(path: Path) -> str:
     if not path.as_posix().replace("\xa0", " ").isprintable():
         raise InputError("FILE-UNUSABLE", f"The name {path.as_posix()!a} is not printable text. Rename it.")
     return path.as_posix()
+
+
+def scope_of(allowed: Sequence[str], forbidden: Sequence[str]) -> Scope:
+    return Scope(_scope(allowed, "--allow") or [ROOT], _scope(forbidden, "--forbid"))
+
+
+def goal_source(goal: Path, data: bytes, revision: str, root: Path | None) -> Source:
+    locator = (root and _locator(goal, root)) or f"urn:burden:{revision}"
+    return Source("GOAL", locator, digest_bytes(data), "authoritative")
 
 
 def _scope(paths: Sequence[str], flag: str) -> list[str]:

@@ -1,0 +1,91 @@
+"""Findings in the words of the Markdown convention, since its author has never seen the YAML keys."""
+
+import re
+
+from burden.core.findings import Finding
+
+_PROOF = (
+    "Under the task, add `Run:` with a command that fails before the work, or `Review:` for a person, "
+    "and then `Expected:`."
+)
+_CRITERION = "List what must be true below the requirement, or give its proof an `Expected:`."
+_ROLLBACK = "Add a `## Rollback` section with `When:`, `Steps:` and `Check:`. One can cover every task."
+_APPROVED = "Ask the operator. Once their decision is in --decisions or the context, name it in `Approved:`."
+_DECIDED = (
+    "Ask the operator. Once their decision is in --decisions or the context, name it in `Decided:` under the "
+    "question. If it is of low impact, write `Assumed:` and `Because:`."
+)
+# By a part of the fix for YAML. The first that is found holds.
+_FIXES = {
+    "Add a requirement whose": "Under `## Requirements`, add one as `- R1: ...`. If it words the goal's "
+    "clause differently, name the clause below it: `Covers: C1`.",
+    "clause in `clauseRefs`": "Below the requirement, name the goal's clause that it is for: `Covers: C1`.",
+    "a criterion: `id`": _CRITERION,
+    "in a work item's `requirementRefs`": "Under a task that does this work, name the requirement: "
+    "`Serves: R1`.",
+    "the work item serves": "Under the task, name its requirement: `Serves: R1`. For several tasks at once: "
+    "`For: Tasks 1-4. Serves: R1`.",
+    "Set `exclusionRef`": "Plan the work, or ask the operator to exclude it, and name their exclusion in "
+    "`Excludes:`.",
+    "each work item changes": "Under the task, list what it changes: `Files:`, and each path in backquotes.",
+    "on at least one criterion": _PROOF,
+    "set `check` to": "If a command or a person can settle it, give the requirement a `Run:` or a `Review:`.",
+    "Set each `proofBoundary`": _PROOF,
+    "Add a `verification` row": "Give the requirement a `Run:` or a `Review:` that is not `Indirect:`. If the "
+    "requirement has a `Boundary:`, give the proof the same.",
+    "Link the work item": _PROOF,
+    "Give a `command`": "Give `Run:` a command whose exit status depends on the result, or write `Review:`.",
+    "in `negativeControl`": "Below its `Run:`, say how the proof is seen to fail: `Fails when:`.",
+    "in `limitations`": "Below the proof, say what it leaves out: `Does not show:`.",
+    "Rate the requirement": "Write `Risk: low`, `medium`, `high` or `critical` below the requirement, or "
+    "before the first of them for all.",
+    "Add a row to `risks`": "Under `## Risks`, say what could go wrong, with `For: R1`, `When:` and "
+    "`Mitigation:`.",
+    "Fill in the risk": "Say what could go wrong, and below it `When:` and `Mitigation:`.",
+    "Add a row to `rollbacks`": _ROLLBACK,
+    "Fill in the rollback": "Give the rollback a `When:`, its `Steps:` and a `Check:`.",
+    "in `dependencyReason`": "Under the task, write `After: Task 1, because ...`, or `Independent:` and why.",
+    "the edge's `rationale`": "Say what the later task needs: `After: Task 1, because ...`.",
+    "Remove an edge": "Remove one `After:` of the cycle, or split one of its tasks.",
+    "particular to each edge": "After each `because`, say what is particular to that pair of tasks.",
+    "in `sourceRefs`": "Below the requirement, name the goal's clause in `Covers:`, or one of the context's "
+    "authoritative sources in `Sources:`.",
+    "Say in `basis`": "Under `## Sources`, write the source's id, a colon, and what it settles.",
+    "Copy `id`, `locator`": "Name only the context's sources, by id or path.",
+    "Give each cited source": "Name the source's requirements in `For:`, or take it out of `## Sources`.",
+    "name it in `authorizationRef`": _APPROVED,
+    "name it in `decisionRef`": _DECIDED,
+    "Copy it into `clarification": "List it under `## Open questions`, starting with its id. " + _DECIDED,
+    "Mark it `assumed-low`": "End the assumption with `because` and its reason, or have the operator decide.",
+    "`burden plan init` gives": "Review what changed, and update the plan. Then renew its `Pinned:` line.",
+}
+_LABELS = {
+    "command": "Run:",
+    "rubric": "Review:",
+    "expected": "Expected:",
+    "negativeControl": "Fails when:",
+    "limitations": "Does not show:",
+    "guard": "Guard:",
+    "guard: true": "Guard:",
+    "paths": "Files:",
+    "requirementRefs": "Serves:",
+    "trigger": "When:",
+    "steps": "Steps:",
+    "mitigation": "Mitigation:",
+    "compensation": "Compensation:",
+    "reversibility": "Irreversible:",
+    "authorizationRef": "Approved:",
+    "impact": "Impact:",
+}
+_FLAGS = {"scope.allowed": "--allow", "scope.forbidden": "--forbid"}
+_KEY = re.compile(r"`([\w.: ]+)`")
+
+
+def in_markdown(finding: Finding, *, stored_context: bool) -> Finding:
+    names = _LABELS if stored_context else _LABELS | _FLAGS
+    fix = next((new for old, new in _FIXES.items() if old in finding.fix), None)
+    fix = fix or _KEY.sub(lambda key: f"`{names.get(key[1], key[1])}`", finding.fix)
+    message = finding.message.replace("has no boundary.", "has no proof.").replace(" at any.", ".")
+    if not stored_context:
+        message = message.replace("`scope.allowed`", "`--allow`")
+    return finding._replace(message=message, fix=fix.replace("work item", "task"))
