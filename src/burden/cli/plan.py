@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from burden.cli.parser import Arguments, Commands, Parser, add_command, add_force, add_judging_command
 from burden.cli.plain_lines import command_line, plain_lines
@@ -9,7 +10,14 @@ from burden.core.errors import InputError
 from burden.core.files import refuse_overwrite
 from burden.core.report import Report, count
 
+if TYPE_CHECKING:
+    from burden.plan.loaded import LoadedPlan
+
 _SHOWN = 80
+_SCOPE = (
+    ("--allow", "a file or folder that work may change; default: all"),
+    ("--forbid", "a file or folder that work may not change"),
+)
 
 
 def configure(parser: Parser) -> None:
@@ -20,27 +28,59 @@ def configure(parser: Parser) -> None:
     _add_selfcheck_verify(commands)
 
 
+def add_plan_arguments(parser: Parser) -> None:
+    """The plan and its operator's side, which `loaded` reads. Each command adds its own `--repo`."""
+    parser.add_argument("plan", type=Path, metavar="PLAN", help="a Markdown file or folder, JSON or YAML")
+    parser.add_argument("--context", type=Path, metavar="FILE", help="the operator's context")
+    parser.add_argument("--goal", type=Path, metavar="FILE", help="what is wanted, in place of a context")
+    parser.add_argument("--decisions", type=Path, metavar="FILE", help="a JSON or YAML list of decisions")
+    for flag, summary in _SCOPE:
+        parser.add_argument(flag, nargs="+", action="extend", default=[], metavar="PATH", help=summary)
+
+
+def loaded(arguments: Arguments) -> "LoadedPlan":
+    from burden.plan.run.loading import load
+
+    return load(
+        arguments.plan,
+        context=arguments.context,
+        goal=arguments.goal,
+        repo=arguments.repo,
+        decisions=arguments.decisions,
+        allowed=arguments.allow,
+        forbidden=arguments.forbid,
+    )
+
+
+def plan_words(arguments: Arguments) -> list[str]:
+    """What `add_plan_arguments` took, for the command to run next."""
+    words = [str(arguments.plan)]
+    for name in ("context", "goal", "decisions", "allow", "forbid"):
+        if value := getattr(arguments, name):
+            words += [f"--{name}", *(value if isinstance(value, list) else [str(value)])]
+    return words
+
+
 def _add_grade(commands: Commands) -> None:
-    grade = add_judging_command(commands, "grade", _grade, "Grade a plan against its context.")
-    grade.add_argument("plan", type=Path, metavar="PLAN", help="JSON or YAML")
-    grade.add_argument("--context", type=Path, metavar="FILE", required=True, help="the operator's context")
-    grade.add_argument("--repo", type=Path, metavar="DIR", help="also check the live commit and source files")
+    grade = add_judging_command(commands, "grade", _grade, "Grade a plan, as it is written.")
+    add_plan_arguments(grade)
+    grade.add_argument("--repo", type=Path, metavar="DIR", help="also hold the plan to this repository")
+    grade.add_argument("--rubric", choices=("1.0.0", "1.1.0"), help="default: the latest")
 
 
 def _grade(arguments: Arguments) -> Report:
-    from burden.plan.report import grade_files
+    from burden.plan.report import grade_loaded
+    from burden.plan.rubric import VERSION
 
-    again = ["burden", "plan", "grade", str(arguments.plan), "--context", str(arguments.context)]
-    if arguments.repo is None:
-        return grade_files(arguments.plan, arguments.context, lambda _: [], again)
-    from burden.plan.run.live import check_against_repository
+    plan, live, words = loaded(arguments), [], plan_words(arguments)
+    again = ["burden", "plan", "grade", *words, *(["--rubric", arguments.rubric] if arguments.rubric else [])]
+    if arguments.repo is not None:
+        from burden.plan.run.live import check_against_repository
 
-    return grade_files(
-        arguments.plan,
-        arguments.context,
-        lambda context: check_against_repository(context, arguments.repo),
-        [*again, "--repo", str(arguments.repo)],
-    )
+        live = check_against_repository(plan.context, arguments.repo)
+        again += ["--repo", str(arguments.repo)]
+    after = ["burden", "plan", "diff", str(arguments.plan), "--repo", str(arguments.repo or ".")]
+    return grade_loaded(plan, live, rubric=arguments.rubric or VERSION, again=again, after=after)
 
 
 def _add_context_init_diff(commands: Commands) -> None:
@@ -53,8 +93,7 @@ def _add_context_init_diff(commands: Commands) -> None:
     for flag, kind, summary in (
         ("--source", Path, "a file in the repository that governs the work"),
         ("--supporting", Path, "a file that may be cited, but does not govern"),
-        ("--allow", str, "a file or folder that work may change; default: all"),
-        ("--forbid", str, "a file or folder that work may not change"),
+        *((flag, str, summary) for flag, summary in _SCOPE),
     ):
         context.add_argument(
             flag, type=kind, nargs="+", action="extend", default=[], metavar="PATH", help=summary
@@ -141,9 +180,9 @@ def _next(*words: str | Path) -> str:
 
 def _add_import(commands: Commands) -> None:
     parser = add_command(
-        commands, "import", _import, "Turn a Spec Kit or Kiro folder into a context and a plan."
+        commands, "import", _import, "Turn a Markdown plan into a context and a plan in YAML."
     )
-    parser.add_argument("folder", type=Path, metavar="DIR", help="one feature's folder, as specs/001-search")
+    parser.add_argument("folder", type=Path, metavar="PATH", help="a file, or one feature's folder")
     parser.add_argument(
         "-o", "--output", type=Path, metavar="OUTDIR", required=True, help="for context.yaml and plan.yaml"
     )

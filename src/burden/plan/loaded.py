@@ -46,7 +46,7 @@ class LoadedPlan:
         if self.is_markdown:
             from burden.plan.reading.advice import in_markdown
 
-            finding = in_markdown(finding, stored_context=self.stored_context)
+            finding = in_markdown(finding, self.context, stored_context=self.stored_context)
         if origin := re.fullmatch(r"(.+):(\d{1,9})", _origin(document.value, steps)):
             start = os.path.dirname(document.path) if document.text else ""
             return finding._replace(

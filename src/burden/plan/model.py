@@ -137,7 +137,7 @@ class Requirement(StrictModel):
     id: str
     statement: str
     risk: Literal["low", "medium", "high", "critical", ""]
-    proof_boundary: Boundary
+    proof_boundary: Literal[Boundary, "any"]
     clause_refs: list[str]
     decision_refs: list[str]
     source_refs: list[str]

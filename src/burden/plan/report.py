@@ -1,23 +1,27 @@
 """`plan grade`: a grade, with each finding placed in the file where it can be mended."""
 
-import os
-import re
-from collections.abc import Callable, Sequence
-from functools import cache
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
-from burden.core.documents import Document, read_document
-from burden.core.findings import Finding
+from burden.core.findings import Finding, Rule
 from burden.core.report import Case, Drawn, Figures, Report, Table, count
-from burden.core.status import pass_if
-from burden.core.yaml_text import Lines
-from burden.plan import rubric
-from burden.plan.documents import as_context, as_plan
+from burden.core.status import Status, pass_if
 from burden.plan.judge import Grade, grade_plan, with_live_findings
-from burden.plan.model import Context
+from burden.plan.loaded import LoadedPlan
+from burden.plan.rubric import VERSION, rubric_digest
 from burden.plan.view import PlanIndex
 
+GOAL_MISSING = Rule(
+    "GOAL-MISSING",
+    "With no goal from its operator, a plan is graded against its own requirements, and cannot pass.",
+    "Write what is wanted in a file of its own, and give it as --goal. Or give a --context.",
+    "note",
+)
+PLAN_UNPINNED = Rule(
+    "PLAN-UNPINNED",
+    "A Markdown plan that does not say which goal and commit it is for is never found stale.",
+    "If the work will not start now, add the line to the plan, as a paragraph of its own.",
+    "note",
+)
 _VERDICTS = {
     "pass": "is fit to start",
     "revise": "needs revising",
@@ -26,53 +30,84 @@ _VERDICTS = {
 }
 
 
-def grade_files(
-    plan_path: Path, context_path: Path, inspect: Callable[[Context], list[Finding]], command: Sequence[str]
+def grade_loaded(
+    loaded: LoadedPlan,
+    live: Sequence[Finding] = (),
+    *,
+    rubric: str = VERSION,
+    again: Sequence[str] = (),
+    after: Sequence[str] = (),
 ) -> Report:
-    """`inspect` checks the context against the live repository. `command` is what was run."""
-    documents = {"plan": read_document(plan_path), "context": read_document(context_path)}
-    plan, context = as_plan(documents["plan"]), as_context(documents["context"])
-    grade = with_live_findings(grade_plan(plan, context), inspect(context))
-    lines = cache(lambda name: Lines(documents[name].text))
-    findings = [_located(finding, documents, lines) for finding in grade.findings]
+    """`live` is what a look at the repository found. `after` follows a pass, and `again` anything else."""
+    plan, context = loaded.plan, loaded.context
+    grade = with_live_findings(grade_plan(plan, context, rubric=rubric), list(live))
+    status = Status.NOT_TESTED if grade.passed and loaded.own_context else pass_if(grade.passed)
+    findings = [*map(loaded.locate, grade.findings), *loaded.warnings, *_notes(loaded, grade)]
     # What only the operator can do comes first, since the planner has to wait for it.
     findings.sort(key=lambda finding: not finding.fix.startswith("Operator:"))
-    blockers = sum(finding.severity == "error" for finding in findings)
-    tally = f"score {grade.score:g} of 100, {count(blockers, 'blocker')}"
     data = {
-        "outcome": grade.outcome,
-        "passed": grade.passed,
+        "outcome": "not-tested" if status is Status.NOT_TESTED else grade.outcome,
+        "passed": status is Status.PASS,
         "score": grade.score,
         "dimensions": grade.dimensions,
         "open": grade.open,
         "questions": grade.questions,
         "assumptions": grade.assumptions,
-        "rubric": {"version": rubric.VERSION, "digest": rubric.rubric_digest()},
+        "rubric": {"version": rubric, "digest": rubric_digest(rubric)},
+        "form": loaded.form,
+        "counts": {"requirements": len(plan.requirements), "tasks": len(plan.work_items)},
     }
 
     def draw() -> Drawn:
         from burden.plan.figures import figures
 
-        return figures(grade, PlanIndex(plan, context), _tables(grade))
+        return figures(grade, PlanIndex(plan, context, rubric), _tables(grade))
 
     return Report(
         "plan.grade",
-        pass_if(grade.passed),
-        f"The plan {plan.id or plan_path.name} {_VERDICTS[grade.outcome]}: {tally}.",
+        status,
+        _headline(loaded, grade),
         findings,
         data,
         _tables(grade),
-        ("burden", "plan", "diff", str(plan_path), "--repo", ".") if grade.passed else command,
+        after if status is Status.PASS else again,
         grouped=True,
         figures=Figures(draw),
-        cases=_cases(grade),
+        cases=_cases(grade, status),
     )
 
 
-def _cases(grade: Grade) -> list[Case]:
+def _headline(loaded: LoadedPlan, grade: Grade) -> str:
+    blockers = sum(finding.severity == "error" for finding in grade.findings)
+    verdict = "breaks no rule" if grade.passed and loaded.own_context else _VERDICTS[grade.outcome]
+    against = " With no --goal or --context, it was graded against its own requirements, and cannot pass."
+    return (
+        f"The plan {loaded.plan.id or loaded.path.name} {verdict}: score {grade.score:g} of 100, "
+        f"{count(blockers, 'blocker')}.{against if loaded.own_context else ''}"
+    )
+
+
+def _notes(loaded: LoadedPlan, grade: Grade) -> list[Finding]:
+    path = loaded.documents["plan"].path
+    if loaded.own_context:
+        message = "No goal was given but the plan's own words, and a plan cannot grant itself authority."
+        return [GOAL_MISSING.finding(message, path)]
+    if loaded.is_markdown and grade.passed and "binding" not in loaded.plan.origins:
+        from burden.plan.reading.pin import pin_line
+
+        return [PLAN_UNPINNED.finding(f"To pin it: `{pin_line(loaded.plan.binding)}`", path)]
+    return []
+
+
+def _cases(grade: Grade, status: Status) -> list[Case]:
     """A dimension has a score and no status: it fails where it lost points in a plan that failed."""
     return [
-        Case("Dimension", name, pass_if(grade.passed or one["score"] == 4), f"score {one['score']} of 4")
+        Case(
+            "Dimension",
+            name,
+            status if grade.passed else pass_if(one["score"] == 4),
+            f"score {one['score']} of 4",
+        )
         for name, one in grade.dimensions.items()
     ]
 
@@ -85,25 +120,3 @@ def _tables(grade: Grade) -> list[Table]:
         Table(("Stays open",), [(name,) for name in grade.open]),
         Table(("Assumed", "Because"), [(one["question"], one["rationale"]) for one in grade.assumptions]),
     ]
-
-
-def _located(finding: Finding, documents: dict[str, Document], lines: Callable[[str], Lines]) -> Finding:
-    if finding.path not in documents:
-        return finding
-    document, steps = documents[finding.path], (finding.pointer or "").split("/")[1:]
-    if origin := re.fullmatch(r"(.+):(\d{1,9})", _origin(document.value, steps)):
-        path = os.path.normpath(os.path.join(os.path.dirname(document.path), origin[1]))
-        return finding._replace(path=path, line=int(origin[2]))
-    return finding._replace(path=document.path, line=lines(finding.path).of(steps) if steps else None)
-
-
-def _origin(value: dict[str, Any], steps: list[str]) -> str:
-    """Of the innermost row on the way that has one. Its key is the list's name and the row's id."""
-    origins, origin, name = value.get("origins", {}), "", ""
-    node: Any = value
-    for step in steps if origins else ():
-        if isinstance(node, list) and step.isdigit() and isinstance(node := node[int(step)], dict):
-            origin = origins.get(f"{name}/{node.get('id')}", origin)
-        elif isinstance(node, dict):
-            node, name = node.get(step), step
-    return origin

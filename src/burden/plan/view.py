@@ -56,7 +56,10 @@ class PlanIndex:
         """By requirement: its direct rows at exactly its boundary."""
         for row in plan.verification:
             for ref in row.requirement_refs if row.directness == "direct" and row.boundary else ():
-                if ref in self.requirements and self.requirements[ref].proof_boundary == row.boundary:
+                if ref in self.requirements and self.requirements[ref].proof_boundary in (
+                    row.boundary,
+                    "any",
+                ):
                     self.proof.setdefault(ref, []).append(row)
 
     def taken_back_by(self, row: Rollback) -> list[str]:

@@ -51,7 +51,6 @@ def test_what_the_source_does_not_state_stays_empty(burden, tmp_path, files):
     [
         ("ROLLBACK-MISSING", "tasks.md", 5),
         ("RISK-MISSING", "spec.md", 5),
-        ("DEP-RATIONALE", "tasks.md", 10),
         ("NONGOAL-INVALID", "spec.md", 32),
         ("CLARIFICATION-REQUIRED", "spec.md", 24),
     ],
@@ -60,6 +59,13 @@ def test_the_grade_points_at_the_markdown(burden, folder, code, file, line):
     burden(*IMPORT)
     first = burden(*GRADE).findings(code)[0]
     assert (Path(first["path"]), first["line"]) == (Path("specs/loans", file), line)
+
+
+def test_the_reason_for_a_stated_order_is_the_line_that_states_it(burden, folder):
+    burden(*IMPORT)
+    plan = read_plan(Path(GRADE[2]))
+    edge = next(one for one in plan.dependencies.edges if one.rationale.startswith("tasks.md:10 "))
+    assert plan.origins[f"edges/{edge.id}"].endswith("specs/loans/tasks.md:10")
 
 
 def test_in_a_repository_an_edit_to_the_markdown_makes_the_plan_stale(burden, folder, tmp_path):

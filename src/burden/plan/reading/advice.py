@@ -3,6 +3,8 @@
 import re
 
 from burden.core.findings import Finding
+from burden.plan.model import Context, binding_of
+from burden.plan.reading.pin import pin_line
 
 _PROOF = (
     "Under the task, add `Run:` with a command that fails before the work, or `Review:` for a person, "
@@ -31,8 +33,8 @@ _FIXES = {
     "on at least one criterion": _PROOF,
     "set `check` to": "If a command or a person can settle it, give the requirement a `Run:` or a `Review:`.",
     "Set each `proofBoundary`": _PROOF,
-    "Add a `verification` row": "Give the requirement a `Run:` or a `Review:` that is not `Indirect:`. If the "
-    "requirement has a `Boundary:`, give the proof the same.",
+    "Add a `verification` row": "Give the requirement a `Run:` or a `Review:` that is not `Indirect:`. "
+    "If the requirement has a `Boundary:`, give the proof the same.",
     "Link the work item": _PROOF,
     "Give a `command`": "Give `Run:` a command whose exit status depends on the result, or write `Review:`.",
     "in `negativeControl`": "Below its `Run:`, say how the proof is seen to fail: `Fails when:`.",
@@ -57,7 +59,6 @@ _FIXES = {
     "name it in `decisionRef`": _DECIDED,
     "Copy it into `clarification": "List it under `## Open questions`, starting with its id. " + _DECIDED,
     "Mark it `assumed-low`": "End the assumption with `because` and its reason, or have the operator decide.",
-    "`burden plan init` gives": "Review what changed, and update the plan. Then renew its `Pinned:` line.",
 }
 _LABELS = {
     "command": "Run:",
@@ -81,7 +82,11 @@ _FLAGS = {"scope.allowed": "--allow", "scope.forbidden": "--forbid"}
 _KEY = re.compile(r"`([\w.: ]+)`")
 
 
-def in_markdown(finding: Finding, *, stored_context: bool) -> Finding:
+def in_markdown(finding: Finding, context: Context, *, stored_context: bool) -> Finding:
+    if (finding.pointer or "").startswith("/binding/"):
+        what = "commit" if finding.pointer == "/binding/repositoryCommit" else "goal"
+        fix = f"Review what changed, and update the plan. Then write `{pin_line(binding_of(context))}`."
+        return finding._replace(message=f"The plan is pinned to another {what}.", fix=fix)
     names = _LABELS if stored_context else _LABELS | _FLAGS
     fix = next((new for old, new in _FIXES.items() if old in finding.fix), None)
     fix = fix or _KEY.sub(lambda key: f"`{names.get(key[1], key[1])}`", finding.fix)

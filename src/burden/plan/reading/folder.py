@@ -10,10 +10,15 @@ from burden.core.errors import InputError
 from burden.core.files import decode, read_bytes
 from burden.core.findings import Rule
 from burden.plan.reading.blocks import Block, read_blocks
+from burden.plan.reading.bugfix import read_bugfix
 from burden.plan.reading.dependencies import read_dependencies
 from burden.plan.reading.feature import ParsedFeature, Requirement
+from burden.plan.reading.openspec import read_openspec
 from burden.plan.reading.pin import Pin, read_pin
 from burden.plan.reading.requirements import read_non_goals, read_questions, read_requirements
+from burden.plan.reading.sections import read_fields
+from burden.plan.reading.single import read_single
+from burden.plan.reading.single_text import single_blocks
 from burden.plan.reading.tasks import read_tasks
 
 IMPORT_EMPTY = Rule(
@@ -29,7 +34,7 @@ TOOLS = {
     "openspec": "OpenSpec",
     "superpowers": "superpowers",
     "execplan": "ExecPlan",
-    "free": "Markdown",
+    "markdown": "Markdown",
 }
 # The first file holds the requirements, and the last the tasks.
 _LAYOUTS = (
@@ -39,7 +44,6 @@ _LAYOUTS = (
     ("openspec", ("proposal.md", "design.md", "tasks.md")),
 )
 _TITLE_LABEL = re.compile(r"(?i)feature specification: |requirements(?: document)?(?:$|: | - )")
-_EXECPLAN = frozenset(("progress", "decision log", "plan of work", "concrete steps", "surprises & discoveries"))
 
 
 class Feature(NamedTuple):
@@ -65,23 +69,26 @@ def read_feature(path: Path, clauses: Sequence[Requirement] = ()) -> Feature:
     contents = {file: read_bytes(file) for file in files if file.exists()}
     blocks = {file: read_blocks(decode(data, file), str(file)) for file, data in contents.items()}
     parsed = ParsedFeature()
-    read_requirements(blocks[goal], parsed)
-    _adopt(clauses, parsed)
     listed = blocks.get(tasks, [])
-    read_dependencies(listed, read_tasks(listed, parsed), parsed)
+    if form == "openspec":
+        read_openspec([blocks[file] for file in files[1:-2]], listed, parsed)
+        _adopt(clauses, parsed)
+    else:
+        (read_bugfix if goal.name.lower() == "bugfix.md" else read_requirements)(blocks[goal], parsed)
+        _adopt(clauses, parsed)
+        read_dependencies(listed, read_tasks(listed, parsed), parsed)
     _check_not_empty(parsed, goal, tasks)
     return _finished(form, goal.parent.resolve().name, contents, blocks, parsed)
 
 
 def read_text(data: bytes, path: Path, clauses: Sequence[Requirement] = ()) -> Feature:
     """A plan in one file."""
-    blocks, parsed = read_blocks(decode(data, path), str(path)), ParsedFeature()
-    read_requirements(blocks, parsed)
-    read_tasks(blocks, parsed)
+    blocks, parsed = single_blocks(decode(data, path), str(path)), ParsedFeature()
+    form = read_single(blocks, parsed)
     _adopt(clauses, parsed)
     if not parsed.tasks:
         parsed.findings.append(IMPORT_EMPTY.finding("No task was found here.", str(path)))
-    return _finished(_form_of(blocks), path.stem, {path: data}, {path: blocks}, parsed)
+    return _finished(form, path.stem, {path: data}, {path: blocks}, parsed)
 
 
 def _finished(
@@ -91,6 +98,7 @@ def _finished(
         read_non_goals(file_blocks, parsed)
         read_questions(file_blocks, parsed)
     every = [block for file_blocks in blocks.values() for block in file_blocks]
+    read_fields(every, parsed)
     first = next(iter(blocks.values()))
     heading = next((one.text for one in first if one.kind == "heading" and one.depth == 1), "")
     digests = {path: digest_bytes(data) for path, data in contents.items()}
@@ -100,13 +108,6 @@ def _finished(
 def _adopt(clauses: Sequence[Requirement], parsed: ParsedFeature) -> None:
     if clauses and not parsed.requirements:
         parsed.requirements, parsed.from_goal = list(clauses), True
-
-
-def _form_of(blocks: list[Block]) -> str:
-    headings = {block.text.lower() for block in blocks if block.kind == "heading"}
-    if len(headings & _EXECPLAN) > 1:
-        return "execplan"
-    return "superpowers" if any("superpowers:" in block.text for block in blocks[:12]) else "free"
 
 
 def plan_files(path: Path) -> tuple[str, list[Path]]:
