@@ -50,7 +50,7 @@ def test_json_report_has_the_verdict_and_the_frozen_rubric(grade):
     assert {key: report[key] for key in expected} == expected
     assert report["dimensions"]["requirements"] == {"weight": 20, "score": 3}
     assert [row["id"] for row in report["assumptions"]] == ["A2"]
-    assert report["rubric"]["version"] == "1.0.0"
+    assert report["rubric"]["version"] == "1.1.0"
     assert report["rubric"]["digest"].startswith("sha256:")
 
 

@@ -10,7 +10,7 @@ from burden.core.errors import InputError
 from burden.core.findings import Finding, Rule
 from burden.plan.documents import as_context, as_plan, from_plain
 from burden.plan.model import Context, Plan, binding_of
-from burden.plan.rubric import DIMENSIONS, MINIMUM_DIMENSION, MINIMUM_SCORE, VERSION
+from burden.plan.rubric import DIMENSIONS, MINIMUM_DIMENSION, MINIMUM_SCORE, VERSION, empty_dimensions
 from burden.plan.rules.clarification import CLARIFICATION_REQUIRED, DEC_CONTRADICTORY
 from burden.plan.rules.sources import PLAN_STALE
 from burden.plan.view import RUBRICS, Fault, PlanIndex
@@ -64,10 +64,11 @@ def grade_plan(
     )
     faults, broken, dimensions = list(_unbound(view)), [], {}
     score, lowest = 0.0, 4
+    empty = empty_dimensions(view)
     for key, (weight, rules) in DIMENSIONS.items():
         kept = len(rules)
         for number, rule in enumerate(rules, 1):
-            if found := [*rule(view)]:
+            if (found := [*rule(view)]) or key in empty:
                 faults += found
                 broken.append((key, number))
                 kept -= 1

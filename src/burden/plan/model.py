@@ -161,7 +161,10 @@ class CitedSource(Source):
 
 
 class WorkItem(StrictModel):
-    """`dependencyReason` explains its place in the order, also when it waits for nothing."""
+    """`dependencyReason` explains its place in the order, also when it waits for nothing.
+
+    `hazards` quotes those of its steps that drop data, force-push, destroy or spend.
+    """
 
     id: str
     title: str
@@ -171,6 +174,7 @@ class WorkItem(StrictModel):
     dependency_reason: str
     verification_refs: list[str]
     rollback_ref: str | None
+    hazards: list[str] = []
 
 
 class Edge(StrictModel):

@@ -13,7 +13,7 @@ from burden.plan.rules import (
     sources,
     verification,
 )
-from burden.plan.view import LATEST_RUBRIC, Check
+from burden.plan.view import LATEST_RUBRIC, Check, PlanIndex
 
 VERSION = LATEST_RUBRIC
 MINIMUM_DIMENSION = 3
@@ -48,6 +48,23 @@ DIMENSIONS = {
         5, (clarification.consistent, clarification.material, clarification.low, clarification.always_stop)
     ),
 }
+
+
+def empty_dimensions(view: PlanIndex) -> set[str]:
+    """Those with nothing to judge, which earn nothing. Each also has a blocker that says what to add."""
+    plan = view.plan
+    if view.is_first_rubric:
+        return set()
+    has_content = {
+        "requirements": plan.requirements,
+        "sources": plan.requirements and plan.sources,
+        "dependencies": plan.dependencies.edges or any(item.dependency_reason for item in plan.work_items),
+        "risks": plan.risks or any(row.risk in ("low", "medium") for row in plan.requirements),
+        "verification": plan.verification,
+        "rollback": plan.rollbacks,
+        "clarification": plan.requirements or plan.work_items,
+    }
+    return {key for key, content in has_content.items() if not content}
 
 
 def rubric_document(version: str = VERSION) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """A plan and its context, indexed once for all the rules."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from burden.core.findings import Rule
+from burden.plan.filler import TEXT_FILLER, find_filler
 from burden.plan.model import Context, Plan, Rollback, Verification
 
 CHECKABLE = ("machine-checkable", "human-rubric")
@@ -61,6 +63,14 @@ class PlanIndex:
                     "any",
                 ):
                     self.proof.setdefault(ref, []).append(row)
+
+    @cached_property
+    def _filler(self) -> dict[str, list[tuple[str, str]]]:
+        return {} if self.is_first_rubric else find_filler(self.plan)
+
+    def filler(self, key: str, *, ending: str = "") -> list[Fault]:
+        """Under one of the plan's keys, in the fields whose pointers end so."""
+        return [Fault(TEXT_FILLER, *one) for one in self._filler.get(key, ()) if one[0].endswith(ending)]
 
     def taken_back_by(self, row: Rollback) -> list[str]:
         return [row.work_item_ref, *(() if self.is_first_rubric else row.shared_with)]

@@ -33,6 +33,33 @@ _WORD = re.compile(r"[^\W_]+")
 # An exit code, and the id of a work item or a task.
 _EMPTY_NUMBERS = re.compile(r"\b(?:exit(?:s|ed)?|rc|return code)\b[a-z :=]{0,20}\d++|\b[wt]-?\d++\b")
 
+_ALSO_EMPTY = _EMPTY_WORDS.union(
+    """cleanly echo ends finishes process program script terminates algo cambio cambios caso código comando
+    con cero de deshacer devuelve el en error es estado falla fallo haga falta hace la los necesario proceso
+    revertir sale salida si termina todo funciona""".split()  # noqa: SIM905
+)
+_EMPTY_CHINESE = re.compile(
+    "(?:如果?|若|有|需要|必要|时|则|就|回滚|撤销|更改|修改|进程|程序|命令|脚本|退出|返回值?|状态|码|为|是|零|正常|成功|出?问题|出错)++"
+)
+_STATUS_REWRITE = (
+    r"(?:(?:mark|set|move|change|update|flip|label|tag|close|reopen|transition|put|rewrite|flag|record)\b"
+    r".{0,60}?\b(?:(?:ticket|jira|trello|kanban|work item|tracker)s?\b"
+    r"|(?:task|issue|card|story|epic|pr|plan|status|state|it|release|deployment)s?\b.{0,40}?"
+    r"(?:\b(?:as|to|in)|[=:]) ?\W?(?:rolled.?back|reverted|failed|blocked|cancell?ed|to.?do|open|undone"
+    r"|not done|backlog|pending|abandoned|aborted|incomplete|done)\b)"
+    r"|(?:marcar?|cambiar?|actualizar?|cerrar|mover|poner)\b.{0,40}?\b(?:ticket|tarea|estado|incidencia)\b"
+    r"|.{0,12}(?:工单|任务|状态).{0,8}(?:标记|改|设|更新)|(?:标记|更新|修改|关闭).{0,8}(?:工单|任务|状态))"
+)
+_STATUS_WORDS = frozenset(
+    """mark set move change update flip label tag close reopen transition put rewrite flag record marcar marca
+    cambiar cambia actualizar actualiza cerrar mover poner""".split()  # noqa: SIM905
+)
+# A status in the product's own data or settings is real work.
+_PRODUCT = re.compile(
+    r"\b(?:table|column|rows?|where|sql|config\w*|feature flag|webhook|service)\b|[a-z]_[a-z]{3,}[ .=]|\w/\w"
+)
+_CLAUSE_END = re.compile(r"[,;.](?:\s++|\Z)|\b(?:and|then|y)\b|[\uff0c\uff1b。并]")
+
 
 def is_missing(text: str | None) -> bool:
     """Blank, or only a placeholder."""
@@ -45,13 +72,26 @@ def is_missing(text: str | None) -> bool:
     return core.lower() in _PLACEHOLDERS or not _WORD.search(core) or _MARKED.match(text) is not None
 
 
-def says_nothing(text: str) -> bool:
+def says_nothing(text: str, empty: frozenset[str] = _EMPTY_WORDS) -> bool:
     """English that would fit any plan: "revert if needed", a bare exit code, a status rewrite."""
     text = text.lower()
     for word in text.split():
-        if word not in _EMPTY_WORDS and word.isalpha():
+        if word not in empty and word.isalpha():
             return False
-    return _EMPTY_WORDS.issuperset(_WORD.findall(_EMPTY_NUMBERS.sub(" ", text)))
+    return empty.issuperset(_WORD.findall(_EMPTY_NUMBERS.sub(" ", text)))
+
+
+def undoes_nothing(text: str) -> bool:
+    """As `says_nothing`, and also in a tracker's or a process's words, in Spanish and in Chinese."""
+    text = text.lower()
+    words = text.split()
+    if text.isascii() and _STATUS_WORDS.isdisjoint(words):
+        return says_nothing(text, _ALSO_EMPTY)
+    return all(
+        says_nothing(_EMPTY_CHINESE.sub(" ", clause), _ALSO_EMPTY)
+        or (re.match(_STATUS_REWRITE, clause.strip()) and not _PRODUCT.search(clause))
+        for clause in _CLAUSE_END.split(text)
+    )
 
 
 def same_words(text: str) -> str:

@@ -3,14 +3,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-from msgspec import to_builtins
+from msgspec import convert, to_builtins
 from msgspec.structs import replace
 
 import burden as package
 from burden.core.digests import digest_document
 from burden.plan.judge import grade_plan
 from burden.plan.selfcheck.controls import CONTROLS, record_bytes
-from burden.plan.selfcheck.record import Latency, Measurement, latency_of, record_of, source_digest
+from burden.plan.selfcheck.record import Latency, Measurement, Record, latency_of, record_of, source_digest
 
 MS, MIB = 10**6, 2**20
 MADE_UP = Measurement("CPython 3.11.0", "Linux x86_64", 50, [4 * MS] * 200, MIB)
@@ -139,3 +139,11 @@ def test_source_digest_follows_the_graders_files_wherever_they_lie(tmp_path):
         (copy / name).write_bytes((copy / name).read_bytes() + b"\n")
         seen.add(digest(copy))
     assert len(seen) == 5
+
+
+def test_record_of_the_first_release_passes_and_its_forgeries_do_not(verify):
+    golden = Path(__file__).parents[2] / "golden/plan-record-v1-rubric-1.0.0.json"
+    record = convert(json.loads(golden.read_text()), Record)
+    assert verify(record).exit == 0
+    for control in CONTROLS:
+        assert verify(control.forge(record)).codes - {"FLOOR-MISSED"} == {control.rule.code}

@@ -3,10 +3,11 @@
 `flow` answers the opposite question: given the status that a line did end with, which of its commands ran.
 """
 
+import ast
 import operator
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -63,12 +64,21 @@ _FILTERS = {
     "sed": r"[qQ] ?\d|-f",
     "awk": r"exit|-f",
 }
+_JQ_CHECKS = re.compile(
+    r"(?:^| )(?:-[a-zA-Z]*[ef]|--exit-status|--from-file)|\b(?:halt_)?error\b(?<![.\"]error)"
+)
+_SUM = re.compile(r"\$\(\(([\d ()+*-]{1,80})\)\)")
 _INTERPRETER = re.compile(r"python[\d.]*|node")
 _IDLE_STATEMENT = re.compile(
     r"""pass|True|assert (?:True|1)|import (?:sys|os)|(?:\w+\.)?exit\(0?\)|\#.*"""
     r"""|(?:print|console\.log)\((?:'[^']*'|"[^"]*"|\d*)\)|"""
 )
 _COMPARISONS = {f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
+_SIGNS: dict[type, Callable[[int, int], int]] = {
+    **dict.fromkeys((ast.Add, ast.UAdd), operator.add),
+    **dict.fromkeys((ast.Sub, ast.USub), operator.sub),
+    ast.Mult: operator.mul,
+}
 _NUMBER = re.compile(r"-?[0-9]{1,18}")
 _EXPANDS = re.compile(r"[$`*?\[~]")
 
@@ -88,6 +98,8 @@ class _State(NamedTuple):
     functions: frozenset[tuple[str, int]] = frozenset()
     zero: frozenset[tuple[str, bool]] = frozenset()
     """The variables that are known to hold 0, or not to."""
+    pytest_options: str = ""
+    """What `PYTEST_ADDOPTS` was exported as."""
 
     def ending(self, ok: Known, jump: str = "") -> set["_State"]:
         return {self._replace(ok=one, jump=jump) for one in (True, False) if ok in (None, one)}
@@ -103,17 +115,22 @@ class _Context(NamedTuple):
     depth: int = 0
 
 
-def can_fail(line: str) -> Known:
-    """None if the line cannot be read. A program that is not known here can end either way."""
+def can_fail(line: str, *, first_edition: bool = False) -> Known:
+    """None if the line cannot be read. A program that is not known here can end either way.
+
+    `first_edition` keeps the answers that a frozen rubric gave: it knows no `jq`, sum or `PYTEST_ADDOPTS`.
+    """
     plain = _ONE_PROGRAM.fullmatch(line)
     if plain and plain[1] not in _FOLLOWED and not may_be_constant(plain[1], plain[2]):
         return True
     try:
-        script, walk = parse(line), _Walk(prepared=True)
+        script, walk = parse(line), _Walk(True, first_edition)
         if False in walk.process(script, _State(), _Context()):
             return True
         # With no other check in the line, that an install works is what it sets out to show.
-        return not walk.has_check and False in _Walk(prepared=None).process(script, _State(), _Context())
+        return not walk.has_check and False in _Walk(None, first_edition).process(
+            script, _State(), _Context()
+        )
     except (UnreadableError, RecursionError):
         return None
 
@@ -121,7 +138,8 @@ def can_fail(line: str) -> Known:
 class _Walk:
     """Each method takes one construct and the state before it, and gives every state that can follow."""
 
-    def __init__(self, prepared: Known) -> None:
+    def __init__(self, prepared: Known, first_edition: bool) -> None:
+        self.first_edition = first_edition
         self.prepared = prepared
         """How an install or a teardown is taken to end."""
         self.has_check = False
@@ -199,7 +217,10 @@ class _Walk:
             return self.branch(command, state, context)
         if not command.words:
             return self.wordless(command, state, context)
-        ends = self.simple(command.words, command.stdin, state, context)
+        words = command.words
+        if not self.first_edition:
+            words, state = _with_pytest_options([*map(_summed, words)], command.assignments, state)
+        ends = self.simple(words, command.stdin, state, context)
         if any(not word.literal and re.search(r"\$\{\w++:?\?", word.text) for word in command.words):
             ends |= state.ending(False, "exit")
         return ends
@@ -292,6 +313,8 @@ class _Walk:
             ends = state.ending(self.prepared)
         else:
             status = constant_status(name, arguments, stdin, context.piped, state.values())
+            if name in ("jq", "yq") and context.piped and not self.first_edition:
+                status = not _JQ_CHECKS.search(" ".join(arguments)) or None
             self.has_check |= status is None
             ends = state.ending(runs_no_test([name, *arguments]) or status)
         return {end._replace(jump="exit", on_exit="") for end in ends} if "exec" in wrappers else ends
@@ -299,6 +322,42 @@ class _Walk:
 
 def _succeeding(states: Iterable[_State]) -> set[_State]:
     return {state._replace(ok=True) for state in states}
+
+
+def _summed(word: Word) -> Word:
+    """`$((1 - 1))` is the word `0`."""
+    found = _SUM.fullmatch(word.text)
+    try:
+        return Word(str(_value(ast.parse(found[1].strip(), mode="eval").body))) if found else word
+    except (SyntaxError, KeyError):
+        return word
+
+
+def _value(node: ast.expr) -> int:
+    match node:
+        case ast.Constant(int(number)):
+            return number
+        case ast.UnaryOp(sign, operand):
+            return _SIGNS[type(sign)](0, _value(operand))
+        case ast.BinOp(left, sign, right):
+            return _SIGNS[type(sign)](_value(left), _value(right))
+    raise SyntaxError
+
+
+def _with_pytest_options(
+    words: list[Word], assignments: list[Word], state: _State
+) -> tuple[list[Word], _State]:
+    """pytest takes `PYTEST_ADDOPTS` as further arguments."""
+    options = state.pytest_options
+    for word in (*assignments, *words):
+        if word.text.startswith("PYTEST_ADDOPTS="):
+            options = re.sub("[\"']", "", word.text.partition("=")[2])
+    if words[0].text == "export":
+        return words, state._replace(pytest_options=options)
+    if words[0].text == "unset" and Word("PYTEST_ADDOPTS") in words:
+        return words, state._replace(pytest_options="")
+    runs_pytest = any(program(word.text) == "pytest" for word in words)
+    return [*words, *map(Word, options.split() if runs_pytest else ())], state
 
 
 def _launched(words: list[Word]) -> tuple[list[Word], set[str]]:

@@ -58,6 +58,8 @@ class UnreadableError(Exception):
 class Command:
     kind: Literal["simple", "group", "subshell", "branch", "function"] = "simple"
     words: list[Word] = field(default_factory=list)
+    assignments: list[Word] = field(default_factory=list, compare=False)
+    """The `NAME=value` that stand before its words."""
     inputs: list[Word] = field(default_factory=list)
     outputs: list[Word] = field(default_factory=list)
     substitutions: list["Script"] = field(default_factory=list)

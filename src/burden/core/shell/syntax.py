@@ -139,6 +139,8 @@ class _Reader:
                         raise UnreadableError
                     command.words.append(word_of(child))
                     after_word = True
+                else:
+                    command.assignments.append(word_of(child))
         return commands
 
     def redirect(self, node: "Node", command: Command, depth: int) -> list["Node"]:

@@ -68,6 +68,7 @@ def material(view: PlanIndex) -> Iterator[Fault]:
 
 
 def low(view: PlanIndex) -> Iterator[Fault]:
+    yield from view.filler("clarification")
     for pointer, row, given in view.ambiguities:
         is_assumed = row.resolution == "assumed-low" and not is_missing(row.rationale)
         if _is_rated_low(row, given) and not (

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from burden.core.findings import Rule
+from burden.plan.model import Edge
 from burden.plan.rules.links import bad_ids
 from burden.plan.view import Fault, PlanIndex
 from burden.plan.wording import is_missing, same_words
@@ -119,9 +120,17 @@ def reasons(view: PlanIndex) -> Iterator[Fault]:
                     fix,
                 )
             )
+    faults += view.filler("dependencies") + view.filler("workItems", ending="/dependencyReason")
     yield from faults
     first: dict[str, int] = {}
     for index, edge in enumerate(() if faults else rows):
         if (earlier := first.setdefault(same_words(edge.rationale), index)) != index:
+            if not view.is_first_rubric and _is_one_statement(edge, rows[earlier]):
+                continue
             message = f"{edge.id} has the same rationale as {rows[earlier].id}."
             yield Fault(DEP_BOILERPLATE, f"/dependencies/edges/{index}/rationale", message)
+
+
+def _is_one_statement(edge: Edge, other: Edge) -> bool:
+    """Stated phases give many edges one reason, and so does one item's list of what it waits for."""
+    return edge.type == other.type == "ordering" or edge.to == other.to or edge.from_ == other.from_

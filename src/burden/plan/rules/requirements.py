@@ -63,6 +63,7 @@ def coverage(view: PlanIndex) -> Iterator[Fault]:
                 f"{item.id} has no title.",
                 "Give each work item a `title`.",
             )
+    yield from view.filler("requirements") + view.filler("workItems", ending="/title")
     yield from _links(view)
 
 
@@ -94,6 +95,11 @@ def scope(view: PlanIndex) -> Iterator[Fault]:
                 yield Fault(
                     SCOPE_WRONG, f"/workItems/{index}/paths", f"{item.id}: `{path}` {problem[0]}.", problem[1]
                 )
+    everywhere = [index for index, item in enumerate(view.plan.work_items) if ROOT in item.paths]
+    if 2 * len(everywhere) > len(view.plan.work_items) and not view.is_first_rubric:
+        for index in everywhere:
+            message = f"{view.plan.work_items[index].id} gives `.` as its path, which says nothing of where."
+            yield Fault(SCOPE_WRONG, f"/workItems/{index}/paths", message, _LIST_PATHS)
 
 
 def checkable(view: PlanIndex) -> Iterator[Fault]:

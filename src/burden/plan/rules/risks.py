@@ -43,6 +43,7 @@ def covered(view: PlanIndex) -> Iterator[Fault]:
 
 
 def complete(view: PlanIndex) -> Iterator[Fault]:
+    yield from view.filler("risks")
     for index, risk in enumerate(view.plan.risks):
         lacking = [
             key

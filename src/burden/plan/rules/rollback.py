@@ -1,13 +1,14 @@
 """Can each piece of work be taken back, by someone who did not write the plan?"""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from burden.core.findings import Rule
 from burden.core.shell.can_fail import can_fail
 from burden.plan.rules.clarification import unauthorized
 from burden.plan.rules.links import REF_ORPHAN, bad_ids, dangling
+from burden.plan.rules.reversibility import misdeclared
 from burden.plan.view import Fault, PlanIndex
-from burden.plan.wording import as_typed, is_missing, says_nothing
+from burden.plan.wording import as_typed, is_missing, says_nothing, undoes_nothing
 
 ROLLBACK_MISSING = Rule(
     "ROLLBACK-MISSING",
@@ -53,13 +54,15 @@ def complete(view: PlanIndex) -> Iterator[Fault]:
 
 
 def specific(view: PlanIndex) -> Iterator[Fault]:
+    yield from view.filler("rollbacks")
+    is_vague = says_nothing if view.is_first_rubric else undoes_nothing
     for index, row in enumerate(view.plan.rollbacks):
         for key, texts in (
             ("trigger", (row.trigger,)),
             ("steps", row.steps),
             ("verification", (row.verification,)),
         ):
-            if vague := _first_if_all_vague(texts):
+            if vague := _first_if_all_vague(texts, is_vague):
                 message = f'{row.id} gives "{vague}" as its {key}, which would fit any plan.'
                 fix = (
                     "Name the symptom to act on, the files, flags or commands to use, "
@@ -67,13 +70,18 @@ def specific(view: PlanIndex) -> Iterator[Fault]:
                 )
                 yield Fault(ROLLBACK_MISSING, f"/rollbacks/{index}/{key}", message, fix)
         # This is often prose, which only an `||` tells from a command.
-        if "||" in row.verification and can_fail(as_typed(row.verification)) is False:
+        if (
+            "||" in row.verification
+            and can_fail(as_typed(row.verification), first_edition=view.is_first_rubric) is False
+        ):
             message = f"The verification of {row.id} exits 0 whatever happens."
             fix = "Give a check that fails if the rollback did not work."
             yield Fault(ROLLBACK_MISSING, f"/rollbacks/{index}/verification", message, fix)
 
 
 def irreversible(view: PlanIndex) -> Iterator[Fault]:
+    if not view.is_first_rubric:
+        yield from misdeclared(view)
     for index, row in enumerate(view.plan.rollbacks):
         if row.reversibility != "irreversible":
             continue
@@ -88,12 +96,12 @@ def irreversible(view: PlanIndex) -> Iterator[Fault]:
             yield unauthorized(view, f"/rollbacks/{index}", row.id, row.authorization_ref, question)
 
 
-def _first_if_all_vague(texts: Iterable[str]) -> str:
+def _first_if_all_vague(texts: Iterable[str], is_vague: Callable[[str], bool]) -> str:
     """What is missing does not count: another rule reports it."""
     first = ""
     for text in texts:
         if not is_missing(text):
-            if not says_nothing(text):
+            if not is_vague(text):
                 return ""
             first = first or text
     return first

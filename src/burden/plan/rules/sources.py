@@ -95,6 +95,7 @@ def reciprocal(view: PlanIndex) -> Iterator[Fault]:
 
 
 def basis(view: PlanIndex) -> Iterator[Fault]:
+    yield from view.filler("sources")
     for index, row in enumerate(view.plan.sources):
         if is_missing(row.basis):
             yield Fault(

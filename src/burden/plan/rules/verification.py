@@ -7,7 +7,7 @@ from burden.core.shell.can_fail import can_fail as command_can_fail
 from burden.plan.model import Verification
 from burden.plan.rules.links import bad_ids, dangling, one_sided
 from burden.plan.view import Fault, PlanIndex
-from burden.plan.wording import as_typed, is_missing
+from burden.plan.wording import as_typed, is_missing, same_words
 
 PROOF_WEAK = Rule(
     "PROOF-WEAK",
@@ -35,6 +35,7 @@ def direct(view: PlanIndex) -> Iterator[Fault]:
             message = f"{row.id} has no direct proof at {row.proof_boundary}."
             yield Fault(PROOF_WEAK, f"/requirements/{index}/verificationRefs", message)
     yield from _unproven_work(view)
+    yield from _one_proof_for_all(view)
     yield from _links(view)
 
 
@@ -54,8 +55,9 @@ def negative_controls(view: PlanIndex) -> Iterator[Fault]:
 
 
 def can_fail(view: PlanIndex) -> Iterator[Fault]:
+    yield from view.filler("verification")
     for index, row in enumerate(view.plan.verification):
-        if is_missing(row.rubric) and (message := _why_no_proof(row)):
+        if is_missing(row.rubric) and (message := _why_no_proof(view, row)):
             fix = "Give a `command` whose exit status depends on the result, or a `rubric` for a person."
             yield Fault(PROOF_WEAK, f"/verification/{index}/command", message, fix)
         if is_missing(row.expected):
@@ -71,15 +73,27 @@ def limitations(view: PlanIndex) -> Iterator[Fault]:
             )
 
 
-def _why_no_proof(row: Verification) -> str | None:
+def _why_no_proof(view: PlanIndex, row: Verification) -> str | None:
     if not row.command or is_missing(row.command):
         return f"{row.id} has no command or rubric."
-    fails = command_can_fail(as_typed(row.command))
+    fails = command_can_fail(as_typed(row.command), first_edition=view.is_first_rubric)
     if fails is None:
         return (
             f"The command of {row.id} cannot be read as bash. Mend it, or move it to a script and name that."
         )
     return None if fails else f"The command of {row.id} exits 0 whatever happens."
+
+
+def _one_proof_for_all(view: PlanIndex) -> Iterator[Fault]:
+    plan = view.plan
+    if view.is_first_rubric or len(view.proof) < 2 or len(plan.requirements) + len(plan.work_items) < 4:
+        return
+    rows = [row for rows in view.proof.values() for row in rows]
+    proofs = {same_words(as_typed(row.command or row.rubric or "")) for row in rows}
+    if len(proofs) == 1 and len(view.proof) == len(view.requirements) and not is_missing(*proofs):
+        message = f"{rows[0].id} is the one proof of everything, so it cannot show which part is not done."
+        fix = "Give requirements proofs of their own, such as the test file or the test of each."
+        yield Fault(PROOF_WEAK, f"/verification/{plan.verification.index(rows[0])}", message, fix)
 
 
 def _unproven_work(view: PlanIndex) -> Iterator[Fault]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import to_builtins
@@ -13,6 +14,7 @@ from burden.core.report import Report, Table
 from burden.core.status import pass_if
 from burden.core.typed import StrictModel
 from burden.plan.model import Context, Plan, binding_of
+from burden.plan.rubric import VERSION
 from burden.plan.sample import sample
 
 SELFCHECK_FAILED = Rule(
@@ -95,9 +97,9 @@ CASES = (
 )
 
 
-def run_cases() -> list[CaseResult]:
+def run_cases(rubric: str = VERSION) -> list[CaseResult]:
     pair = sample()
-    return [_run(case, *deepcopy(pair)) for case in CASES]
+    return [_run(case, *deepcopy(pair), rubric) for case in CASES]
 
 
 def misjudged(results: list[CaseResult]) -> list[Finding]:
@@ -130,9 +132,10 @@ def selfcheck() -> Report:
     )
 
 
-def _run(case: Case, plan: Plan, context: Context) -> CaseResult:
+def _run(case: Case, plan: Plan, context: Context, rubric: str) -> CaseResult:
     case.change(plan, context)
-    grade = burden.grade_plan(plan, context)
+    grade_plan = burden.grade_plan if rubric == VERSION else partial(burden.grade_plan, rubric=rubric)
+    grade = grade_plan(plan, context)
     codes = sorted({finding.code for finding in grade.findings})
     if case.code:
         is_right = codes == [case.code] and {one.pointer for one in grade.findings}.issuperset(case.places)

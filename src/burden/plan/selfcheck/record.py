@@ -9,10 +9,12 @@ from msgspec import Meta
 
 from burden import __version__
 from burden.core.digests import digest_bytes, digest_document
+from burden.core.errors import InputError
 from burden.core.typed import StrictModel, schema_of
 from burden.plan.model import Context, Plan
-from burden.plan.rubric import rubric_document
+from burden.plan.rubric import VERSION, rubric_document
 from burden.plan.selfcheck.cases import CaseResult, run_cases
+from burden.plan.view import FIRST_RUBRIC
 
 BATCHES = 200
 BATCH_SIZE = 50
@@ -27,6 +29,13 @@ CLAIMS = {
     "authenticatesPeople": False,
     "shipsWork": False,
     "measuresAgents": False,
+}
+
+# The release that graded by rubric 1.0.0: its version, and the digests of its source and schemas.
+_FIRST_RELEASE = "0.1.0", "sha256:7c0303d01510a212403a52f68f7eaf119eb24bf22e9c494660f580a21fe12d8d"
+_FIRST_SCHEMAS = {
+    "plan": "sha256:5236358fddc9945519d18d556847c380ea11f8b99d983379f032c29c5dd8f711",
+    "plan-context": "sha256:854ea6194d296d50d1d5bbd9370fbca7ec0218b0e8b386b696af2045ac6a9db6",
 }
 
 _Amount = Annotated[int, Meta(ge=0, le=2**53)]
@@ -86,7 +95,7 @@ class Record(StrictModel):
     schemas: dict[str, Digested]
 
 
-def record_of(measurement: Measurement) -> Record:
+def record_of(measurement: Measurement, rubric: str = VERSION) -> Record:
     """The only true record that this Burden can make of a measurement."""
     latency = latency_of(measurement.batch_nanoseconds)
     growth = None if measurement.rss_growth_bytes is None else measurement.rss_growth_bytes / 2**20
@@ -95,16 +104,37 @@ def record_of(measurement: Measurement) -> Record:
         burden_version=__version__,
         source_digest=source_digest(),
         claims=dict(CLAIMS),
-        cases=run_cases(),
+        cases=run_cases(rubric),
         floors=Floors(
             Floor(P95_MS, latency.p95, latency.p95 < P95_MS),
             Floor(RSS_GROWTH_MIB, growth, None if growth is None else growth <= RSS_GROWTH_MIB),
         ),
         latency_ms=latency,
         measurement=measurement,
-        rubric=digested(rubric_document()),
+        rubric=digested(rubric_document(rubric)),
         schemas={"plan": digested(schema_of(Plan)), "plan-context": digested(schema_of(Context))},
     )
+
+
+def true_record(record: Record) -> Record:
+    """What the grader that the record names makes of its measurement: this one, or the first release."""
+    if record.rubric.document.get("version") != FIRST_RUBRIC:
+        return record_of(record.measurement)
+    true = record_of(record.measurement, FIRST_RUBRIC)
+    true.burden_version, true.source_digest = _FIRST_RELEASE
+    for name, digest in _FIRST_SCHEMAS.items():
+        # Only the digests of its schemas are kept, so a document counts if it has that digest.
+        given = record.schemas.get(name)
+        is_true = given is not None and _has_digest(given.document, digest)
+        true.schemas[name] = Digested(digest, (given if given and is_true else true.schemas[name]).document)
+    return true
+
+
+def _has_digest(document: dict[str, Any], digest: str) -> bool:
+    try:
+        return digest_document(document) == digest
+    except (ValueError, InputError):  # A number that canonical JSON cannot hold.
+        return False
 
 
 def latency_of(nanoseconds: list[int]) -> Latency:

@@ -17,7 +17,7 @@ from burden.core.status import Status, pass_if
 from burden.core.typed import convert_versioned
 from burden.core.yaml_text import Lines
 from burden.plan.selfcheck.cases import cases_table, misjudged
-from burden.plan.selfcheck.record import BATCH_SIZE, BATCHES, Floor, Record, record_of
+from burden.plan.selfcheck.record import BATCH_SIZE, BATCHES, Floor, Record, source_digest, true_record
 
 _AGAIN = "Make a new record with `burden plan selfcheck --measure -o FILE`, and do not edit it."
 
@@ -67,7 +67,7 @@ _LONGEST_SHOWN = 80
 
 def verify(document: Document) -> Report:
     record = convert_versioned(document, Record, "recordVersion")
-    true = record_of(record.measurement)
+    true = true_record(record)
     faults = [*_mismatches(record, true), *_too_little(record), *_floors(true)]
     lines = Lines(document.text)
     findings = [
@@ -79,7 +79,7 @@ def verify(document: Document) -> Report:
     return Report(
         "plan.verify",
         status,
-        _headline(findings),
+        _headline(findings, true),
         findings,
         {key: value for key, value in to_builtins(true).items() if key in ("cases", "floors", "latencyMs")},
         [cases_table(true.cases), _floors_table(true)],
@@ -148,9 +148,10 @@ def _floors_table(record: Record) -> Table:
     return Table(("Status", "Floor", "Measured", "Limit"), rows)
 
 
-def _headline(findings: list[Finding]) -> str:
+def _headline(findings: list[Finding], true: Record) -> str:
     if any(finding.code == RECORD_STALE.code for finding in findings):
         return "The record's source digest is stale: it is not of this grader."
     if findings:
         return f"The record does not prove the grader: {count(len(findings), 'finding')}."
-    return "The record is true of this grader, and its raw measurement, taken as given, meets the floors."
+    grader = "this grader" if true.source_digest == source_digest() else "the released grader of rubric 1.0.0"
+    return f"The record is true of {grader}, and its raw measurement, taken as given, meets the floors."

@@ -1,0 +1,82 @@
+"""Words that order something that cannot be undone: dropping data, force-pushing, destroying, spending.
+
+Only an order counts. A feature that deletes, a prohibition and a test of one do not.
+"""
+
+import re
+
+_ORDER = r"(?:^|[:,] |\b(?:and|then|will|we|finally) )(?:(?:permanently|irreversibly|also) |hard.)?"
+_GAP = r"(?:(?!(?:support|for|from|in|into|on|onto|to|of|with|when|and|or|that|down|index)\b)\S++ ){0,4}?"
+_STORE = r"(?:tables?|columns?|databases?|db|schemas?|collections?|buckets?|volumes?|backups?|snapshots?)"
+_DATA = rf"(?:{_STORE}|data|rows|records|accounts|customers|users|logs)"
+_ENDS = r"(?=$|[,)]| (?:and|then|from|in|on|after|once|that|which|older|with|to|so|now|before|as|\S*_|\())"
+_CLOUD = r"(?:clusters?|instances?|stacks?|infrastructure|servers?|environments?|vpc|databases?|buckets?)"
+_LIVE = r"(?:production|prod|live)"
+_FORCE_PUSH = "force-pushes"
+_HAZARDS = {
+    "drops data": rf"{_ORDER}(?:drop|truncate|wipe|purge|destroy) {_GAP}{_DATA}{_ENDS}"
+    rf"|{_ORDER}(?:delete|erase|remove|overwrite|reset) {_GAP}{_LIVE} {_GAP}{_DATA}{_ENDS}"
+    rf"|{_ORDER}(?:delete|erase|drop|wipe|purge) (?:\S++ ){{1,7}}?(?:from|in|on) (?:the )?{_LIVE}\b"
+    rf"|^(?:delete|erase) (?:all|every|the old|old|the legacy|legacy) {_GAP}{_DATA}{_ENDS}"
+    rf"|^permanently (?:delete|erase|remove) "
+    r"|(?:^|; ?|run |execute |-[ce] )(?:drop (?:table|database|schema)|truncate table|delete from) \w"
+    r"|alter table \S++ drop column|\bdropdb \w|redis-cli .{0,60}flush(?:all|db)"
+    r"|aws s3 (?:rb|rm .{0,200}--recursive)|\brm -\w*r\w* (?:/var/lib|/data|/srv|/mnt)\b"
+    r"|(?:^| y )(?:eliminar?|borrar?|vaciar?) (?:\S++ ){0,2}(?:tablas?|base de datos|columnas?) "
+    r"|(?:删除|清空|销毁)(?:生产|线上).{0,12}(?:表|库|数据)",
+    _FORCE_PUSH: rf"{_ORDER}force.?push(?:es)?\b|git push (?:\S++ ){{0,4}}?(?:--force|--mirror|-f\b|\+\w)"
+    r"|git filter-(?:repo|branch)|强制推送",
+    "destroys": r"(?:terraform|tofu|pulumi|cdk|terragrunt) (?:destroy|apply .{0,60}-destroy)"
+    r"|kubectl delete (?:namespace|ns|pvc?)\b|\baws \S++ (?:delete-(?:db|stack|table|bucket)|terminate-)"
+    r"|\b(?:gcloud (?:projects|\S++ (?:instances|clusters))|az group) delete"
+    rf"|{_ORDER}(?:destroy|decommission) {_GAP}{_CLOUD}{_ENDS}"
+    rf"|{_ORDER}(?:tear down|terminate|delete) {_GAP}(?:{_LIVE}|old|legacy) {_GAP}{_CLOUD}{_ENDS}",
+    "spends": rf"{_ORDER}(?:buy|purchase) (?:an?|the|\d\S*+|.{0, 40}(?:instances|licen[sc]es|capacity))\b"
+    rf"|{_ORDER}(?:spend|pay|prepay|wire|charge|rent|provision|launch|reserve) (?:\S++ ){{0,8}}?"
+    r"(?:[$€£] ?[1-9]|\d[\d,.]*+k? ?(?:usd|eur|dollars|euros)\b)"
+    rf"|{_ORDER}(?:provision|launch|rent|reserve) \d++ {_GAP}(?:gpus?|[ah]100s?|instances)\b"
+    r"|aws ec2 (?:run-instances|purchase-)",
+}
+# One of these words is in whatever an English pattern above can match, and looking for them is far quicker.
+_HINTS = frozenset(
+    b"""drop dropdb truncate wipe purge destroy delete erase permanently production prod live flushall flushdb
+    aws rm push pushes forcepush filter decommission tear terminate buy purchase spend pay prepay wire charge rent
+    provision launch reserve eliminar elimina borrar borra vaciar vacia""".split()
+)
+_SPACED = bytes(byte if chr(byte).isalpha() else 32 for byte in range(256))
+_NOT_AN_ORDER = re.compile(
+    r"\b(?:not|never|no|without|avoid\w*|prevent\w*|block\w*|reject\w*|refus\w*|forbid\w*|den(?:y|ies)|detect\w*"
+    r"|warn\w*|cannot|can|could|may|able|allow\w*|lets?|tests?|assert\w*|expect\w*|given|when|if|instead|e\.g"
+    r"|implement\w*|document\w*|support\w*|nunca|sin)\b|n['\u2019]t\b|不要|不得|禁止|避免"
+)
+_THROWAWAY = re.compile(
+    r"(?<![a-z])(?:te?mp|temporary|scratch|tests?|local|dev|mock|fixtures?|cached?|unused|empty|drag|ui|grid"
+    r"|css|html|component|downgrade|down migration)(?![a-z])"
+)
+_SENTENCE_END = re.compile(r"[.!?;](?:\s++|\Z)|[\n。]")
+_MARKUP = str.maketrans("", "", "`*\"'")
+_LONGEST_SENTENCE = 2000
+
+
+def _may_hold_hazard(text: str) -> bool:
+    return not text.isascii() or not _HINTS.isdisjoint(text.lower().encode().translate(_SPACED).split())
+
+
+def hazard_in(text: str) -> str | None:
+    """What the text orders, as "drops data"."""
+    if not _may_hold_hazard(text):
+        return None
+    for whole in _SENTENCE_END.split(text.lower().replace("n't", " not")):
+        sentence = " ".join(whole[:_LONGEST_SENTENCE].translate(_MARKUP).split()).lstrip("-$> ")
+        for name, pattern in _HAZARDS.items():
+            found = re.search(pattern, sentence)  # Compiled at first use, which many plans never reach.
+            if not found or _NOT_AN_ORDER.search(sentence, 0, found.start() + 1):
+                continue
+            if name == _FORCE_PUSH or re.search(rf"\b{_LIVE}\b", sentence) or not _THROWAWAY.search(sentence):
+                return name
+    return None
+
+
+def hazard_in_rollback(step: str) -> str | None:
+    """A rollback may drop or destroy what the work added. It may not rewrite shared history."""
+    return _FORCE_PUSH if "push" in step.lower() and hazard_in(step) == _FORCE_PUSH else None
