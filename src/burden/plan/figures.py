@@ -7,15 +7,16 @@ from burden.core.figures import Chain, Figure, Graph, Link, Node, Score, Scores,
 from burden.core.report import Table
 from burden.core.status import Status, pass_if
 from burden.plan import rubric
+from burden.plan.coverage import Coverage
 from burden.plan.judge import Grade
 from burden.plan.model import Requirement
 from burden.plan.rules.requirements import excluded_clauses
 from burden.plan.view import PlanIndex
 
 
-def figures(grade: Grade, view: PlanIndex, tables: Sequence[Table]) -> Iterator[Figure]:
+def figures(grade: Grade, coverage: Coverage, view: PlanIndex, tables: Sequence[Table]) -> Iterator[Figure]:
     note = "The line marks what a pass needs. One blocker fails the plan, whatever it scores."
-    yield Figure("Scores", note, Scores(list(_scores(grade))), replaces=tables[0])
+    yield Figure("Scores", note, Scores(list(_scores(grade, coverage))), replaces=tables[0])
     note = "An arrow leads from a work item to one that waits for it."
     yield Figure("Dependencies", note, Graph(_nodes(view, _blockers(grade, "workItems"))))
     note = "Proof is a direct check at the requirement's own boundary. It is planned here, not run."
@@ -23,14 +24,15 @@ def figures(grade: Grade, view: PlanIndex, tables: Sequence[Table]) -> Iterator[
     yield Figure("Clause to proof", note, Trace(("Clause", "Requirement", "Work", "Proof"), chains))
 
 
-def _scores(grade: Grade) -> Iterator[Score]:
+def _scores(grade: Grade, coverage: Coverage) -> Iterator[Score]:
     least = rubric.MINIMUM_SCORE
-    yield Score("Total", pass_if(grade.score >= least), grade.score, 100, least)
+    yield Score(
+        "Total", pass_if(grade.score >= least), grade.score, 100, least, f"coverage {coverage.overall:.2f}"
+    )
     least = rubric.MINIMUM_DIMENSION
     for key, one in grade.dimensions.items():
-        yield Score(
-            key.title(), pass_if(one["score"] >= least), one["score"], 4, least, f"weight {one['weight']}"
-        )
+        note = f"weight {one['weight']}, coverage {coverage.dimensions[key]:.2f}"
+        yield Score(key.title(), pass_if(one["score"] >= least), one["score"], 4, least, note)
 
 
 def _blockers(grade: Grade, rows: str) -> dict[int, str]:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from burden.core.findings import Finding, Rule
 from burden.core.report import Case, Drawn, Figures, Report, Table, count
 from burden.core.status import Status, pass_if
+from burden.plan.coverage import Coverage, coverage_of
 from burden.plan.judge import Grade, grade_plan, with_live_findings
 from burden.plan.loaded import LoadedPlan
 from burden.plan.rubric import VERSION, rubric_digest
+from burden.plan.suggestions import additions_for
 from burden.plan.view import PlanIndex
 
 GOAL_MISSING = Rule(
@@ -45,11 +47,16 @@ def grade_loaded(
     findings = [*map(loaded.locate, grade.findings), *loaded.warnings, *_notes(loaded, grade)]
     # What only the operator can do comes first, since the planner has to wait for it.
     findings.sort(key=lambda finding: not finding.fix.startswith("Operator:"))
+    view = PlanIndex(plan, context, rubric)
+    coverage = coverage_of(view, own_context=loaded.own_context)
     data = {
         "outcome": "not-tested" if status is Status.NOT_TESTED else grade.outcome,
         "passed": status is Status.PASS,
         "score": grade.score,
-        "dimensions": grade.dimensions,
+        "coverage": coverage.overall,
+        "dimensions": {
+            key: {**one, "coverage": coverage.dimensions[key]} for key, one in grade.dimensions.items()
+        },
         "open": grade.open,
         "questions": grade.questions,
         "assumptions": grade.assumptions,
@@ -61,7 +68,7 @@ def grade_loaded(
     def draw() -> Drawn:
         from burden.plan.figures import figures
 
-        return figures(grade, PlanIndex(plan, context, rubric), _tables(grade))
+        return figures(grade, coverage, view, _tables(grade, coverage))
 
     return Report(
         "plan.grade",
@@ -69,11 +76,12 @@ def grade_loaded(
         _headline(loaded, grade),
         findings,
         data,
-        _tables(grade),
+        _tables(grade, coverage),
         after if status is Status.PASS else again,
         grouped=True,
         figures=Figures(draw),
         cases=_cases(grade, status),
+        additions=additions_for(view, coverage) if loaded.is_markdown and not grade.passed else (),
     )
 
 
@@ -112,10 +120,14 @@ def _cases(grade: Grade, status: Status) -> list[Case]:
     ]
 
 
-def _tables(grade: Grade) -> list[Table]:
-    scores = [(key, str(one["weight"]), f"{one['score']} of 4") for key, one in grade.dimensions.items()]
+def _tables(grade: Grade, coverage: Coverage) -> list[Table]:
+    scores = [
+        (key, str(one["weight"]), f"{one['score']} of 4", f"{coverage.dimensions[key]:.2f}")
+        for key, one in grade.dimensions.items()
+    ]
+    scores.append(("overall", "100", f"{grade.score:g}", f"{coverage.overall:.2f}"))
     return [
-        Table(("Dimension", "Weight", "Score"), scores),
+        Table(("Dimension", "Weight", "Score", "Coverage"), scores),
         Table(("Ask the operator",), [(question,) for question in grade.questions]),
         Table(("Stays open",), [(name,) for name in grade.open]),
         Table(("Assumed", "Because"), [(one["question"], one["rationale"]) for one in grade.assumptions]),
