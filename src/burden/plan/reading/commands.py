@@ -28,6 +28,7 @@ _TESTS = re.compile(r"(?i)test|spec\b|jest|cypress|playwright|e2e|tox|nox|verify
 _STATIC = re.compile(
     r"\b(?:lint|eslint|biome|ruff|flake8|black|mypy|pyright|tsc|type-?check|vet|clippy|fmt|build|compile)\b"
 )
+_MOVES_OR_GOES_ON = re.compile(r"^cd \S+ ?&&|;|\|\|")
 _COMMENT = re.compile(r"(?:^| )#(?: [^'\"]*)?$|^#.*")
 
 
@@ -58,11 +59,13 @@ def fenced_commands(node: Line, *, is_labelled: bool) -> list[str]:
 def as_one(commands: list[str]) -> str:
     """Each line must pass. A script of several lines is kept as it is."""
     is_script = any("<<" in line or line.endswith((" do", " then", "{", "&", ' "', "|")) for line in commands)
-    return ("\n" if is_script else " && ").join(commands)
+    if is_script or len(commands) == 1:
+        return "\n".join(commands)
+    return " && ".join(f"({line})" if _MOVES_OR_GOES_ON.search(line) else line for line in commands)
 
 
 def checks(command: str) -> bool:
-    return not all(_NO_CHECK.match(step.strip()) for step in _STEPS.split(command) if step.strip())
+    return not all(_NO_CHECK.match(step.strip(" ()")) for step in _STEPS.split(command) if step.strip())
 
 
 def is_static(command: str) -> bool:

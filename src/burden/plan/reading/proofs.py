@@ -26,7 +26,7 @@ _FAILS = re.compile(
 )
 _OUTCOME = re.compile(
     r"(?i)\b(?:(?:verify|confirm|ensure|expect|observe|check that)\b|(?:should|must|pass(?:es)?|succeeds?"
-    r"|returns?|prints?|shows?|exits?|appears?|see|(?:is|are|stays?) green)\b)|验证|确认|通过"
+    r"|returns?|prints?|shows?|exits?|appears?|see|(?:is|are|stays?) green)\b)|验证|确认|通过|预期"
 )
 _BY_HAND = re.compile(
     r"(?i)\bmanual(?:ly)?\b|\bvisual(?:ly)?\b|\b(?:click|visit|navigate|press|browser)\b|手动|手工"
@@ -39,49 +39,52 @@ _TEST_TASK = re.compile(
     r"[\w -]{0,12} test|(?:final )?checkpoint\b|run `|运行 ?`|.{0,30}测试)"
 )
 _STEP = re.compile(r"(?i)(?:\[.?\] )?(?:step \d+\W+)?(?:run|verify|confirm|re-?run)\b")
+_AGAIN = re.compile(r"(?i)\bagain\b|\bre-?run\b")
 _BOX = re.compile(r"^\[.?\] ")
 
 
 def read_proofs(
-    nodes: Iterable[Line], parsed: ParsedFeature, *, in_tests: bool
+    lines: Iterable[Line], parsed: ParsedFeature, *, in_tests: bool
 ) -> Iterator[tuple[Proof, list[Field]]]:
     """Each proof among these lines, with the labels that it was given. Prose comes with none."""
     rows: list[list[Field]] = []
     waiting: list[Field] = []
     taken: set[Line] = set()
-    prose: list[Line] = []
     testing: set[Line] = set()
-    for node in nodes:
-        names = {one.name for one in node.fields}
-        if "verify" in names:
-            testing.update(node.walk())
-        is_open = False
-        for one in node.fields:
+    prose: list[Line] = []
+    above: Line | None = None
+    for line in lines:
+        names = {one.name for one in line.fields}
+        testing.update(line.walk() if "verify" in names else ())
+        for one in line.fields:
             if one.name in OPENERS:
-                # `For:` may come first, on the same line or the one before.
                 rows.append([one, *waiting])
-                waiting, is_open = [], True
-                taken.update(node.walk() if not one.value else ())
-            elif (
-                one.name == "for"
-                and not is_open
-                and (not rows or _has(rows[-1], "for") or names & {*OPENERS})
-            ):
+                waiting, above = [], None
+            elif one.name == "for" and _comes_first(one, rows):
                 waiting = [one]
             elif one.name in (*DETAILS, "for", "boundary", "indirect"):
-                if one.name == "expected" and (not rows or _has(rows[-1], "expected") or prose):
-                    rows.append(_unlabelled(prose, node))
-                if rows:
-                    rows[-1].append(one)
-                taken.update(node.walk() if not one.value else ())
+                if one.name == "expected" and (opened := _unlabelled(line, above, rows)) is not None:
+                    taken.update(field.node for field in opened)
+                    rows.append([*opened, *waiting])
+                    waiting = []
+                rows[-1:] = [[*row, one] for row in rows[-1:]]
+            taken.update(line.walk() if not one.value and one.name in (*OPENERS, *DETAILS) else ())
         if names & {*OPENERS, *DETAILS}:
-            yield from ((proof, []) for line in prose for proof in _stated(line, testing, in_tests=in_tests))
-            prose = []
-        elif node not in taken and (node.lead or "verify" in names):
-            is_test = in_tests or node in testing
-            prose += [node] if is_test or _STEP.match(node.lead) or _fence(node) else []
-    yield from ((proof, []) for line in prose for proof in _stated(line, testing, in_tests=in_tests))
+            above = None
+        elif line.lead or "verify" in names:
+            prose.append(above := line)
+    for line in prose:
+        if line not in taken:
+            yield from ((proof, []) for proof in _stated(line, is_test=in_tests or line in testing))
     yield from _with_controls([(proof, row) for row in rows if (proof := _labelled(row, parsed))])
+
+
+def _comes_first(field: Field, rows: list[list[Field]]) -> bool:
+    """`For:` stands after its proof's `Run:`, or before it: on the same line, or on one that holds it."""
+    if not rows or _has(rows[-1], "for"):
+        return True
+    holds = any(one.name in OPENERS for line in field.node.walk() for one in line.fields)
+    return holds and rows[-1][0].node is not field.node
 
 
 def _has(row: list[Field], name: str) -> bool:
@@ -92,32 +95,44 @@ def _fence(node: Line) -> list[str]:
     return fenced_commands(node, is_labelled=False) if node.code else []
 
 
-def _unlabelled(prose: list[Line], node: Line) -> list[Field]:
-    """`Expected:` with no `Run:` is of the command just above it."""
-    for line in (node, *prose[-1:]):
-        if command := as_one(quoted_commands(line.lead) or (_fence(line) if line is not node else [])):
-            del prose[len(prose) - (line is not node) :]
-            return [Field("command", command, line)]
-    return [Field("review", node.lead, node)] if node.lead and _BY_HAND.search(node.lead) else []
+def _unlabelled(line: Line, above: Line | None, rows: list[list[Field]]) -> list[Field] | None:
+    """What opens the proof of an `Expected:` that has no `Run:`. None if it belongs to the last one."""
+    is_waiting = bool(rows) and not _has(rows[-1], "expected")
+    if is_waiting and (above is None or rows[-1][0].node is line):
+        return None
+    for one in filter(None, (line, above)):
+        commands = quoted_commands(one.lead) if one is line else _fence(one) or quoted_commands(one.lead)
+        if commands:
+            return [Field("command", as_one(commands), one)]
+    if is_waiting:
+        return None
+    if above and _AGAIN.search(above.lead) and rows:
+        return [rows[-1][0]]
+    said = line if line.lead else above
+    return [Field("manual", said.lead, said)] if said and _BY_HAND.search(said.lead) else []
 
 
 def _labelled(row: list[Field], parsed: ParsedFeature) -> Proof | None:
     first = row[0]
     proof = Proof(first.location, guard=first.name == "guard")
-    if first.name == "review":
+    if first.name in ("review", "manual"):
         proof.rubric, proof.boundary = first.text(), "human-review"
     elif first.name in ("run", "guard", "command"):
         proof.command = _command(first)
         if proof.command and not checks(proof.command):
             return None
     fill(proof, reversed(row), parsed)
+    if first.name in ("run", "guard"):
+        proof.expected = proof.expected or _outcome(first.value[first.value.find("`", 1) :])
     return proof
 
 
 def _command(field: Field) -> str:
     if field.name == "command":
         return field.value
-    fence = fenced_commands(field.node, is_labelled=True) if "`" not in field.value else []
+    if "`" in field.value:
+        return labelled_command(field.value)
+    fence = fenced_commands(field.node, is_labelled=True)
     return as_one(fence or [labelled_command(value) for value in field.values()])
 
 
@@ -143,7 +158,7 @@ def _with_controls(rows: list[tuple[Proof, list[Field]]]) -> list[tuple[Proof, l
         if green := next((one for one in greens if _includes(one.command, proof.command)), None):
             green.fails_when = green.fails_when or proof.expected
         else:
-            kept.append((replace(proof, expected="", fails_when=proof.expected), fields))
+            kept.append((replace(proof, expected="", fails_when=proof.expected), fields[1:]))
     return kept
 
 
@@ -151,11 +166,11 @@ def _includes(wider: str, narrower: str) -> bool:
     """`pytest tests/a.py -q` runs what `pytest tests/a.py::test_b -v` does."""
     wide, narrow = ([word for word in one.split() if word[0] != "-"] for one in (wider, narrower))
     is_wider = bool(wide) and all(any(word.startswith(part) for word in narrow) for part in wide)
-    return is_wider or set(narrow) <= set(wide)
+    tests = {word.partition("::")[0] for word in narrow}
+    return is_wider or tests <= set(wide)
 
 
-def _stated(node: Line, testing: set[Line], *, in_tests: bool) -> Iterator[Proof]:
-    is_test = in_tests or node in testing
+def _stated(node: Line, *, is_test: bool) -> Iterator[Proof]:
     if not is_test and not _STEP.match(node.lead):
         return
     said = next((one.value for one in node.fields if one.name == "verify"), "") or node.lead
@@ -208,7 +223,18 @@ def settle(labelled: list[Proof], stated: list[Proof], parsed: ParsedFeature) ->
 
     proven = {task for proof in whole for task in work(proof)}
     kept = [proof for proof in stated if _is_whole(proof) or not (whole and proven.issuperset(work(proof)))]
-    parsed.proofs += sorted([*labelled, *kept], key=lambda proof: proof.location)
+    parsed.proofs += sorted([*labelled, *_without_repeats(kept)], key=lambda proof: proof.location)
+
+
+def _without_repeats(stated: list[Proof]) -> Iterator[Proof]:
+    """A list of cases to test, with no way to test them, is one proof that lacks its command."""
+    lists: dict[tuple[str, ...], Proof] = {}
+    for proof in stated:
+        key = (*proof.tasks, "", *proof.requirements)
+        if proof.command or proof.rubric or lists.setdefault(key, proof) is proof:
+            yield proof
+        else:
+            lists[key].expected += f"; {proof.expected}"
 
 
 def _is_whole(proof: Proof) -> bool:

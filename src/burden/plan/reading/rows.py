@@ -38,6 +38,7 @@ class Row(NamedTuple):
     fields: list[Field]
     """Its own labels, and then its section's."""
     details: list[str]
+    """A rollback's sentences that have no label."""
 
     def field(self, name: str) -> Field | None:
         return next((one for one in self.fields if one.name == name), None)

@@ -5,9 +5,19 @@ from collections.abc import Iterator
 from typing import Literal
 
 from burden.core import limits
+from burden.core.findings import Finding
 from burden.plan.reading import proofs, rows
 from burden.plan.reading.blocks import Block, Location
-from burden.plan.reading.feature import Dependency, ParsedFeature, Proof, Requirement, Statement, Task, quote
+from burden.plan.reading.feature import (
+    IMPORT_UNPLACED,
+    Dependency,
+    ParsedFeature,
+    Proof,
+    Requirement,
+    Statement,
+    Task,
+    quote,
+)
 from burden.plan.reading.labels import Field, Line, lines_of, misspelt
 from burden.plan.reading.references import References, Targets, names_in
 from burden.plan.reading.rows import Row
@@ -16,8 +26,8 @@ from burden.plan.reading.vocabulary import BOUNDARIES, LABEL_UNREAD, RATINGS, ch
 _SECTIONS = {
     "rollback": r"(?:[\w-]+ (?:and|&|/) )?(?:roll ?back|back-?out|reversión|回滚)",
     "recovery": r"migration (?:plan|path|strategy)|(?:idempotence (?:and|&) )?recovery$|rollout",
-    "risks": r"(?:(?:key|known|technical|potential|main|open) )?(?:risks?\b(?![:\uff1a]| level)"
-    r"|riesgos|风险)",
+    "risks": r"(?:(?:key|known|technical|potential|main|open) )?(?:risks\b|riesgos"
+    r"|risk(?: (?:assessment|analysis|register|management|(?:and |& )?mitigations?)\b|$)|风险(?:$|[与和及评分]))",
     "tests": r"(?:(?:final|manual|automated|end-to-end) )?(?:verification|validation|testing|tests?|test plan"
     r"|how to (?:test|verify)|verificación|pruebas)(?: (?:strategy|plan|steps|approach|checklist|commands))?"
     r"(?: (?:and|&|/) \w+)?(?: ?\(.*\))?$|(?:验证|测试)(?:策略|计划|方案)?$",
@@ -75,9 +85,7 @@ class _Reader:
         self._merge_rollbacks()
         self._warn()
 
-    def _section(
-        self, nodes: list[Line], owner: Owner | None, defaults: list[Field], scope: Targets, kind: str = ""
-    ) -> None:
+    def _section(self, nodes: list[Line], owner: Owner | None, defaults: list[Field], scope: Targets) -> None:
         """Hand each line to its task or requirement, and read the others as the section's own."""
         loose: list[Line] = []
         defaults, is_opening = list(defaults), True
@@ -93,16 +101,14 @@ class _Reader:
                 self._special(inner, node, holder, defaults, _targets(holder) if holder else scope)
                 continue
             elif node.block.kind == "heading" and not holder:
-                self._section(node.children, None, defaults, self._scope(node) or scope, kind)
-                if kind == "tests" and node.code:
-                    self._proofs([node], scope, [], in_tests=True)
+                self._section(node.children, None, defaults, self._scope(node) or scope)
                 continue
-            if not self._is_shared(node, kind):
+            if not self._is_shared(node, ""):
                 (self._lines[holder.location] if holder else loose).append(node)
                 if not holder and is_opening and not node.lead:
                     defaults = [*node.fields, *defaults]
             pending += [(child, holder) for child in reversed(node.children)]
-        self._loose(loose, scope, kind)
+        self._loose(loose, scope, "")
 
     def _scope(self, heading: Line) -> Targets | None:
         """A phase's tasks. The section that holds them all stands for the plan."""
@@ -170,17 +176,18 @@ class _Reader:
         scope = scope if owner or kind == "tests" else Targets([], [])
         inner = [child for child in node.children if self._stands_apart(child, kind)]
         own = [child for child in node.children if child not in inner]
+        self._section(inner, owner, defaults, scope)
         if kind == "tests":
-            self._section(inner, owner, defaults, scope)
             if node.code:
                 self._proofs([node], scope, [], in_tests=True)
             lines = [line for child in own for line in child.walk() if not self._is_shared(line, kind)]
             self._loose(lines, scope, kind)
             return
-        self._section(inner, owner, defaults, scope)
         if kind in ("rollback", "recovery"):
-            self._inline_rows([line for child in own for line in child.walk()] * (kind == "recovery"), scope)
-            found = rows.rollback_rows(own) if kind == "rollback" else rows.going_back(own)
+            lines = [line for child in own for line in child.walk()]
+            is_labelled = any(one.name == "check" for line in lines for one in line.fields)
+            found = rows.rollback_rows(own) if kind == "rollback" or is_labelled else rows.going_back(own)
+            self._inline_rows([] if kind == "rollback" or is_labelled else lines, scope)
             for row in found:
                 self._rollback(row, scope)
             return
@@ -208,14 +215,14 @@ class _Reader:
             known = [one for one in parsed.questions if one.location == row.location]
             name = known[0].id if known else f"Q{len(parsed.questions) + 1}"
             question = rows.statement_of(row, name, parsed, is_assumed=False)
+            parsed.findings = [one for one in parsed.findings if not _is_unplaced(one, row.location)]
             if known:
                 parsed.questions[parsed.questions.index(known[0])] = question
             else:
                 parsed.questions.append(question)
         elif kind == "non-goals":
-            said = {"text": row.text, "approved": row.name("approved"), "excludes": row.name("excludes")}
             parsed.non_goals = [
-                Statement(one.id, said["text"], one.location, said["approved"], excludes=said["excludes"])
+                one._replace(text=row.text, approved=row.name("approved"), excludes=row.name("excludes"))
                 if one.location == row.location
                 else one
                 for one in parsed.non_goals
@@ -368,6 +375,10 @@ def _kind(node: Line) -> str:
     """Of the section that a heading opens, or a line such as `Risks:`."""
     match = _SECTION.match(node.lead.rstrip(": ")) if node.is_title else None
     return list(_SECTIONS)[match.lastindex - 1] if match and match.lastindex else ""
+
+
+def _is_unplaced(finding: Finding, location: Location) -> bool:
+    return finding.code == IMPORT_UNPLACED.code and (finding.path, finding.line) == location
 
 
 def _targets(owner: Owner) -> Targets:
