@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from burden.plan.reading.blocks import Block
 
+TODOS = "To-dos"
 COLON = "[:\uff1a]"
 BOX = re.compile(r"\[([ xX\-~/✓✅]?)\](?!\()\*? ?")
 
@@ -174,12 +175,14 @@ def _is_caption(text: str) -> bool:
 
 
 def _level(node: Node) -> int:
+    if node.block.text == TODOS:
+        return 0  # Cursor appends it as `###`, whatever section comes last.
     return node.block.depth if node.block.kind == "heading" else _BELOW_HEADINGS + (node.word != "phase")
 
 
 def _holds(owner: Node, node: Node) -> bool:
     if owner.is_heading:
-        return not node.is_heading or _level(node) > _level(owner)
+        return not node.is_heading or _level(node) > _level(owner) > 0
     if node.is_heading:
         return False
     if owner.block.kind == "item":

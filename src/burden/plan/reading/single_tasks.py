@@ -1,15 +1,15 @@
 """The tasks of a one-file plan, with their files and their order."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from burden.plan.reading.blocks import Block
 from burden.plan.reading.dependencies import read_dependencies
 from burden.plan.reading.feature import Dependency, ParsedFeature, Task
-from burden.plan.reading.outline import COLON, Node
+from burden.plan.reading.outline import COLON, TODOS, Node
 from burden.plan.reading.paths import paths_in
-from burden.plan.reading.single_text import TODOS
 from burden.plan.reading.tasks import TaskEntry
 
 _DONE = re.compile(r"(?i)✅|[(\[](?:done|completed?)[)\]]")
@@ -25,7 +25,11 @@ _FILES = re.compile(
 _NOT_CHANGED = re.compile(
     rf"(?i)(?:run|guard|expected|references?|read|see|consumes|fails when|does not show) ?{COLON}"
 )
-_FILES_TO_CHANGE = re.compile(r"(?i)files? (?:to (?:create|modify|change|edit|update).*|changes)")
+_FILES_TO_CHANGE = re.compile(
+    r"(?i)(?:\w+ )?files? (?:to (?:be )?(?:creat|modif|chang|edit|updat).*|changes)"
+)
+_OUTLINE = re.compile(r"(?i)(?:\w+ )?(?:approach|solution)")
+_NUMBERED_ROW = re.compile(r"\| ?(?:[A-Za-z]{1,5}[ -]?)?\d[\d.]{0,8} ?\|")
 _FENCED_TASK = re.compile(r"#{2,4} Task (\d{1,4})\b")
 
 
@@ -46,6 +50,7 @@ def read_single_tasks(blocks: list[Block], nodes: list[Node], parsed: ParsedFeat
         )
         entries.append(TaskEntry(name, title, [node.block, *(b for b in body if b.kind != "code")], headings))
     read_dependencies([block for block in blocks if block.kind != "code"], entries, parsed)
+    _complete_paths(blocks, parsed)
     _read_order(found, parsed)
     known = {task.id for task in parsed.tasks}
     for block in blocks:
@@ -61,40 +66,56 @@ def _candidates(nodes: list[Node], form: str) -> Iterator[list[Node]]:
     ]
     if form == "execplan":
         yield _boxes([item for node in nodes if node.topic.lower() == "progress" for item in node.below()])
-    hidden: set[Node] = set()
+    shown, work = _shown_and_work(nodes)
+    visible, working = set(shown), set(work)
+    named = [node for node in nodes if node.word == "task" and node.block.kind == "heading"]
+    firsts = {node.number: node for node in sorted(named[::-1], key=visible.__contains__)}
+    yield _innermost([node for node in named if node in visible or firsts[node.number] is node])
+    yield _innermost([node for node in shown if node.word == "task" and node.is_heading])
+
+    steps = {node for node in work if node.word == "step" and node.is_heading}
+    work = [node for node in work if steps.isdisjoint(node.above())]
+    yield _boxes(work)
+    numbered = [node for node in work if node.is_heading and node.number]
+    numbered = [node for node in numbered if node.word or node.parent in working]
+    yield _innermost([node for node in numbered if node.block.kind == "heading"] or numbered)
+
+    # In `## 2. Add the route`, a `Changes:` list is that task's detail.
+    parts = {node for node in shown if node.is_heading and node.number and not node.is_work}
+    sections = [node for node in work if node.topic and node.is_work and parts.isdisjoint(node.above())]
+    rows = [row for node in sections for row in _own_items(node) if not _LABEL.match(row.title)]
+    rows = list(dict.fromkeys(rows))
+    yield [row for row in rows if row.block.number is not None]
+    files = [node for node in nodes if _FILES_TO_CHANGE.fullmatch(node.topic)]
+    yield [part for node in files for part in node.children if part.is_heading and part.number]
+    yield _boxes(shown)
+    yield _innermost(
+        [part for node in sections for part in node.children if part.is_heading and part in working]
+    )
+    yield rows
+    yield [row for node in sections for row in node.children if _NUMBERED_ROW.match(row.title)]
+    yield _innermost([node for node in shown if node in parts])
+    bare = [node for node in shown if node.is_outermost_item and not any(a.is_heading for a in node.above())]
+    yield [node for node in bare if node.block.number is not None]
+    yield [row for node in files for row in node.items()]
+    yield bare
+
+
+def _shown_and_work(nodes: list[Node]) -> tuple[list[Node], list[Node]]:
+    """What lies in no side section, and what of that lies in a work section."""
+    tops = [node for node in nodes if node.is_heading and not node.parent and node.is_work]
+    outlines = {node for node in tops if _OUTLINE.fullmatch(node.topic)}
+    # Beside `## Steps`, `## Approach` is only an outline of them.
+    hidden = outlines if len(outlines) < len(tops) else set()
     working: set[Node] = set()
     for node in nodes:
         # Among the work, `### 5. Tests` is more of it.
         is_numbered_work = node.parent in working and node.is_heading and node.number
-        if node.parent in hidden or (node.topic and node.is_aside and not is_numbered_work):
+        if node in hidden or node.parent in hidden or (node.is_aside and not is_numbered_work):
             hidden.add(node)
-        elif node.parent in working or (node.topic and node.is_work):
+        elif node.parent in working or ((node.topic or node.is_heading) and node.is_work):
             working.add(node)
-    shown = [node for node in nodes if node not in hidden]
-    work = [node for node in shown if node in working]
-    named = [node for node in nodes if node.word == "task" and node.block.kind == "heading"]
-    firsts = {node.number: node for node in sorted(named, key=hidden.__contains__)[::-1]}
-    yield _innermost([node for node in named if node not in hidden or firsts[node.number] is node])
-    yield _innermost([node for node in shown if node.word == "task" and node.is_heading])
-    steps = {node for node in work if node.word == "step" and node.is_heading}
-    yield [node for node in _boxes(work) if steps.isdisjoint(node.above())]
-    numbered = [
-        node for node in work if node.is_heading and node.number and (node.word or node.parent in working)
-    ]
-    numbered = [node for node in numbered if steps.isdisjoint(node.above())]
-    yield _innermost([node for node in numbered if node.block.kind == "heading"] or numbered)
-    sections = [node for node in work if node.topic and node.is_work]
-    lists = [[item for item in _own_items(node) if not _LABEL.match(item.title)] for node in sections]
-    yield list(dict.fromkeys(item for items in lists for item in items if item.block.number is not None))
-    files = {node for node in nodes if _FILES_TO_CHANGE.fullmatch(node.topic)}
-    yield [node for node in nodes if node.parent in files and node.is_heading and node.number]
-    yield _boxes(shown)
-    parts = [part for node in sections for part in node.children if part.is_heading and part in working]
-    yield _innermost(parts)
-    yield list(dict.fromkeys(item for items in lists for item in items))
-    yield _innermost([node for node in shown if node.is_heading and node.number and not node.is_work])
-    bare = [node for node in shown if node.is_outermost_item and not any(a.is_heading for a in node.above())]
-    yield [node for node in bare if node.block.number is not None]
+    return [node for node in nodes if node not in hidden], [node for node in nodes if node in working]
 
 
 def _own_items(section: Node) -> list[Node]:
@@ -166,6 +187,19 @@ def _listed(text: str) -> list[str]:
     """After the label even a bare name is a file. What follows a dash or a bracket is a remark."""
     names = re.split(r" [-\u2013\u2014] | \(|\uff08", text, maxsplit=1)[0]
     return [path for name in re.split(r"[,、]| and ", names) for path in paths_in(f"File: {name.strip()}")]
+
+
+def _complete_paths(blocks: list[Block], parsed: ParsedFeature) -> None:
+    """A task may call a file by its name alone, and leave the path to the plan's list of files."""
+    pathless = [task for task in parsed.tasks if not task.paths]
+    by_name = defaultdict(set)
+    for block in blocks if pathless else ():
+        for path in paths_in(block.text) if block.kind != "code" and "/" in block.text else ():
+            if "/" in path:
+                by_name[path.rpartition("/")[2]].add(path)
+    for task in pathless:
+        names = dict.fromkeys(re.findall(r"(?<![\w/.-])[\w-]++(?:\.\w+)+", task.title))
+        task.paths += [path for name in names if len(by_name[name]) == 1 for path in by_name[name]]
 
 
 def _read_order(found: list[Node], parsed: ParsedFeature) -> None:

@@ -7,8 +7,7 @@ from burden.core.errors import InputError
 from burden.core.markdown import unix_newlines
 from burden.core.yaml_text import Lines, parse_yaml
 from burden.plan.reading.blocks import Block, Kind, Location, read_blocks
-
-TODOS = "Frontmatter todos"
+from burden.plan.reading.outline import TODOS
 
 _FRONTMATTER = re.compile(r"(?s)(\s*---[ \t]*\n[\w-]+:.*?\n)---[ \t]*(?=\n|\Z)")
 _FENCE = re.compile(r"( *)(`{3,}+) *([^`\s]*)[^`]*")
