@@ -168,7 +168,7 @@ def test_requirements(body, expected):
     [
         ("- [ ] A\n- [ ] B", []),
         ("1. A\n2. B\n   - Independent: it is prose\n3. C", [("T2", "T3")]),
-        ("1. A\n   - After: Task 3\n2. B\n3. C", [("T3", "T1")]),
+        ("1. A\n   - After: Task 3\n2. B\n3. C", [("T3", "T1"), ("T1", "T2")]),
         ("### Phase 1\n- [ ] A\n### Phase 2\n- [ ] B\n- [ ] C", [("T1", "T2"), ("T1", "T3")]),
     ],
 )

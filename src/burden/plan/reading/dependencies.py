@@ -55,6 +55,11 @@ _MOST_EDGES = 100_000
 
 
 def read_dependencies(blocks: list[Block], entries: list[TaskEntry], parsed: ParsedFeature) -> None:
+    read_stated(blocks, entries, parsed)
+    read_order(blocks, parsed)
+
+
+def read_stated(blocks: list[Block], entries: list[TaskEntry], parsed: ParsedFeature) -> None:
     reader = _Reader(parsed)
     for entry in entries:
         for block in entry.blocks:
@@ -63,7 +68,6 @@ def read_dependencies(blocks: list[Block], entries: list[TaskEntry], parsed: Par
     for block in blocks:
         if block not in in_tasks:
             reader.read_statement(block)
-    read_order(blocks, parsed)
 
 
 class _Reader:

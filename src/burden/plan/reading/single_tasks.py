@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from burden.plan.reading.blocks import Block
-from burden.plan.reading.dependencies import read_dependencies
-from burden.plan.reading.feature import Dependency, ParsedFeature, Task
+from burden.plan.reading.dependencies import read_stated
+from burden.plan.reading.feature import ParsedFeature, Task
+from burden.plan.reading.order import Stage, order_stages
 from burden.plan.reading.outline import COLON, TODOS, Node
 from burden.plan.reading.paths import paths_in
 from burden.plan.reading.tasks import TaskEntry
@@ -49,7 +50,7 @@ def read_single_tasks(blocks: list[Block], nodes: list[Node], parsed: ParsedFeat
             Task(name, title, node.block.location, [], paths, _is_ticked(node), body, headings)
         )
         entries.append(TaskEntry(name, title, [node.block, *(b for b in body if b.kind != "code")], headings))
-    read_dependencies([block for block in blocks if block.kind != "code"], entries, parsed)
+    read_stated([block for block in blocks if block.kind != "code"], entries, parsed)
     _complete_paths(blocks, parsed)
     _read_order(found, parsed)
     known = {task.id for task in parsed.tasks}
@@ -69,7 +70,7 @@ def _candidates(nodes: list[Node], form: str) -> Iterator[list[Node]]:
     shown, work = _shown_and_work(nodes)
     visible, working = set(shown), set(work)
     named = [node for node in nodes if node.word == "task" and node.block.kind == "heading"]
-    firsts = {node.number: node for node in sorted(named[::-1], key=visible.__contains__)}
+    firsts = {node.number: node for node in sorted(named, key=lambda one: (one in visible, -one.index))}
     yield _innermost([node for node in named if node in visible or firsts[node.number] is node])
     yield _innermost([node for node in shown if node.word == "task" and node.is_heading])
 
@@ -203,17 +204,15 @@ def _complete_paths(blocks: list[Block], parsed: ParsedFeature) -> None:
 
 
 def _read_order(found: list[Node], parsed: ParsedFeature) -> None:
-    """Each numbered task or stage follows the one before, unless the plan gives an order of its own."""
-    places = {task.id: at for at, task in enumerate(parsed.tasks)}
-    if any(places[earlier] > places[later] for earlier, later in parsed.dependencies):
-        return
-    placed = {later for _, later in parsed.dependencies}
+    """Each numbered task or stage follows the one before, unless it gives an order of its own."""
+    stated = set(parsed.dependencies)
+    placed = {later for _, later in stated}
+    placed |= {task.id for task in parsed.tasks if any(_OWN_ORDER.search(block.text) for block in task.body)}
     pairs = [(stage, task) for node, task in zip(found, parsed.tasks, strict=True) if (stage := _stage(node))]
-    stages = [[task for _, task in group] for _, group in groupby(pairs, key=lambda pair: pair[0])]
-    for earlier, later in pairwise(stages):
-        for task in later:
-            if task.id not in placed and not any(_OWN_ORDER.search(block.text) for block in task.body):
-                parsed.dependencies[earlier[-1].id, task.id] = Dependency("ordering", "", task.location)
+    groups = [[task for _, task in group] for _, group in groupby(pairs, key=lambda pair: pair[0])]
+    order_stages((Stage([task.id for task in group], group[0].location) for group in groups), parsed)
+    for pair in [pair for pair in parsed.dependencies if pair[1] in placed and pair not in stated]:
+        del parsed.dependencies[pair]
 
 
 def _stage(node: Node) -> object:
