@@ -12,7 +12,7 @@ _PROGRAM = re.compile(
     r"|(?:\S*/)?(?:npm|npx|pnpm|yarn|bun"
     r"|bunx|deno|node|python[\d.]*|uvx?|poetry|pipenv|hatch|ruff|black|go|cargo|mvn|gradle|dotnet|swift|dart"
     r"|flutter|mix|bundle|rake|rails|php|composer|just|bazel|cmake|xcodebuild|playwright|cypress|docker\S*|curl"
-    r"|grep|rg|test|diff|bash|sh|openspec|terraform|golangci-lint|shellcheck|pre-commit) [^=(])"
+    r"|mise|grep|rg|test|diff|bash|sh|openspec|terraform|golangci-lint|shellcheck|pre-commit) [^=(])"
 )
 _STEPS = re.compile(r"&&|;|\n")
 # These do the work, or only look at it. A server never ends.

@@ -81,7 +81,7 @@ class Field(NamedTuple):
     def values(self) -> list[str]:
         """What follows the label: the rest of its line, or else the list or the fence below it."""
         below = [node.lead for node in self.node.children if node.lead] + self.node.code
-        is_last = self is self.node.fields[-1]
+        is_last = any(self is one for one in self.node.fields[-1:])
         if not is_last or (self.value and not self.value.endswith(":")):
             return [self.value] if self.value else []
         return below or ([self.value] if self.value else [])

@@ -27,7 +27,8 @@ _SECTIONS = {
     "rollback": r"(?:[\w-]+ (?:and|&|/) )?(?:roll ?back|back-?out|reversión|回滚)",
     "recovery": r"migration (?:plan|path|strategy)|(?:idempotence (?:and|&) )?recovery$|rollout",
     "risks": r"(?:(?:key|known|technical|potential|main|open) )?(?:risks\b|riesgos"
-    r"|risk(?: (?:assessment|analysis|register|management|(?:and |& )?mitigations?)\b|$)|风险(?:$|[与和及评分]))",
+    r"|risk(?: (?:assessment|analysis|register|management|(?:and |& )?mitigations?)\b|$)"
+    r"|风险(?:$|[与和及评分]))",
     "tests": r"(?:(?:final|manual|automated|end-to-end) )?(?:verification|validation|testing|tests?|test plan"
     r"|how to (?:test|verify)|verificación|pruebas)(?: (?:strategy|plan|steps|approach|checklist|commands))?"
     r"(?: (?:and|&|/) \w+)?(?: ?\(.*\))?$|(?:验证|测试)(?:策略|计划|方案)?$",
@@ -65,6 +66,7 @@ class _Reader:
         self._requirements = {row.id: row for row in parsed.requirements}
         # Where one line is both, as a goal that is also the only step, it is read as the task.
         owners: list[Owner] = [*parsed.requirements, *parsed.tasks]
+        self._all = owners
         self._owners = {owner.location: owner for owner in owners}
         self._bodies = {block.location: owner for owner in owners for block in owner.body}
         self._lines: dict[Location, list[Line]] = {owner.location: [] for owner in owners}
@@ -77,7 +79,7 @@ class _Reader:
 
     def read(self) -> None:
         self._section(self._roots, None, [], Targets([], []))
-        for owner in (*self._parsed.requirements, *self._parsed.tasks):
+        for owner in self._all:
             self._owner(owner)
         for proof in (*self._labelled, *self._stated):
             proofs.fill(proof, self._for_every_proof, self._parsed)
