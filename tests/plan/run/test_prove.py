@@ -1,0 +1,180 @@
+"""`plan prove`, with the real sandbox, Git and test runners."""
+
+import json
+from pathlib import Path
+
+import msgspec
+import pytest
+from tests.support.plans import pair
+from tests.support.repositories import Repository
+
+from burden.capture.sandbox import Sandbox
+from burden.plan.proofs.judge import judge
+from burden.plan.proofs.outcome import outcome_of
+from burden.plan.proofs.record import Capture, Proof, ProofRecord, Run
+from burden.plan.run.prove import read_record
+
+GOLDEN = Path(__file__).parents[2] / "golden" / "plan-proofs-v1.json"
+TEST = "import unittest\n{}\nclass T(unittest.TestCase):\n    def test_it(self):\n        {}\n"
+OLD, NEW = "python3 -m unittest tests.test_old", "python3 -m unittest tests.test_new"
+
+
+@pytest.fixture
+def repo(tmp_path):
+    old = TEST.format("from shop import cart", "assert cart.total([]) == 0")
+    files = {"shop/__init__.py": "", "shop/cart.py": "total = len\n", "tests/test_old.py": old}
+    return Repository(tmp_path / "repo", files)
+
+
+def do_the_work(repo):
+    repo.write("shop/cart.py", "total = sum\n")
+    repo.write("tests/test_new.py", TEST.format("from shop import cart", "assert cart.total([5]) == 5"))
+
+
+@pytest.fixture
+def prove(burden, repo):
+    def run(commands, *flags, guards=()):
+        plan, _ = pair()
+        first = plan["verification"][0]
+        plan["verification"] = [
+            {**first, "id": f"V{number}", "command": command, "rubric": "Read it.", "guard": command in guards}
+            for number, command in enumerate([*commands, *guards], 1)
+        ]
+        Path("plan.json").write_text(json.dumps(plan))
+        return burden("plan", "prove", "plan.json", "--repo", repo.root, "--json", *flags)
+
+    return run
+
+
+def test_red_and_then_green(prove, repo):
+    assert prove([NEW]).codes == {"PROOF-NO-EVIDENCE"}
+    do_the_work(repo)
+    before = prove([NEW, None], "--at", "HEAD", "--tests-from", ".", guards=[OLD])
+    assert (before.exit, before.codes, before.json["notRun"]) == (0, set(), ["V2"])
+    after = prove([NEW, None], "--after", guards=[OLD])
+    assert (after.exit, after.codes) == (0, set())
+    assert [one["seenRed"] for one in after.json["proofs"]] == [True, False]
+    changed = prove([OLD], "--after", "--at", repo.commit())
+    assert changed.exit == 3
+    assert changed.codes == {"PROOF-CHANGED", "PROOF-NOT-SEEN-RED"}
+
+
+def test_a_proof_that_was_always_green_fails_at_both_stages(prove, repo):
+    before = prove([OLD])
+    do_the_work(repo)
+    for result in (before, prove([OLD], "--after"), prove([], "--after", "--record", "other.json", guards=["false"])):
+        assert result.exit == 1
+        assert result.codes == ({"GUARD-RED"} if result.json["proofs"][0]["guard"] else {"PROOF-ALREADY-GREEN"})
+
+
+def test_what_is_missing_is_not_red(prove, repo):
+    repo.write("tests/test_dependency.py", "import no_such_package\n")
+    repo.write("tests/test_broken.py", "def (\n")
+    repo.write("Makefile", "all:\n")
+    commands = [
+        "no-such-program",
+        "sh scripts/check.sh",
+        "python3 check.py",
+        "python3 -m checker",
+        "cd web && true",
+        "make check",
+        "python3 -m unittest tests.test_dependency",
+        "python3 -m unittest tests.test_broken",
+        "python3 -m unittest -k nothing tests.test_old",
+        "no-such-program | cat",
+        "grep -q x no/such/file",
+    ]
+    result = prove(commands)
+    assert result.exit == 3
+    assert {one["command"]: one["outcome"] for one in result.json["proofs"]} == dict.fromkeys(commands, "no evidence")
+    assert prove(["sleep 60"], "--timeout", "0.2").codes == {"PROOF-NO-EVIDENCE"}
+
+
+def test_commands_get_what_was_prepared_and_change_only_their_copy(prove, repo):
+    commands = ["rm -r shop && test -f $BURDEN_ENV/made", "test -d shop"]
+    result = prove(commands, "--after", "--prepare", "touch $BURDEN_ENV/made left")
+    assert (result.exit, result.codes) == (0, {"PROOF-NOT-SEEN-RED"})
+    assert repo.git("status", "--porcelain", "--ignored") == ""
+
+
+def test_no_command_and_no_sandbox_are_no_pass(prove, monkeypatch):
+    for result in (prove([None]), prove([None], "--after"), prove([], guards=["true"])):
+        assert (result.exit, result.codes) == (3, {"PROOFS-NONE"})
+    kept = Path(prove(["false"]).json["record"])
+    record = kept.read_bytes()
+    monkeypatch.setattr(Sandbox, "unavailable", "It needs Linux. To run without one, pass --no-sandbox.")
+    result = prove(["false"])
+    assert (result.json["status"], result.codes) == ("BLOCKED", {"PROOF-BLOCKED"})
+    assert "--no-sandbox" not in result.out
+    assert kept.read_bytes() == record
+
+
+def test_only_a_record_is_replaced(prove):
+    assert prove(["false"], "--record", "plan.json").exit == 2
+    assert "planVersion" in Path("plan.json").read_text()
+
+
+def captured(run, command="pytest", tree="old"):
+    added, proofs = ["src/shop/tax.py", "src/shop/redis.py", "web/tax.ts"], [Proof("V1", command, False)]
+    return Capture("c", tree, None, None, "s", added, ["src/shop/cart.py"], proofs, {command: run})
+
+
+NO_NAME = "E   ImportError: cannot import name 'x' from '{}' ({})"
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "output", "kind"),
+    [
+        ("pytest", 2, "E   ModuleNotFoundError: No module named 'shop.tax'", "red"),
+        ("pytest", 2, "E   ModuleNotFoundError: No module named 'shop.taxes'", "no evidence"),
+        ("pytest", 2, "E   ModuleNotFoundError: No module named 'redis'", "no evidence"),
+        ("pytest", 2, NO_NAME.format("shop.cart", "/workspace/src/shop/cart.py"), "red"),
+        ("pytest", 2, NO_NAME.format("yaml", "/opt/environment/yaml.py"), "no evidence"),
+        ("pytest", 1, "E   FileNotFoundError: No such file or directory: 'out'\n1 failed in 1s", "red"),
+        ("pytest", 1, "E   assert 'command not found' in ''\n1 failed in 1s", "red"),
+        ("pytest", 1, "2 errors in 1s", "no evidence"),
+        ("pytest", 5, "3 deselected in 1s", "no evidence"),
+        ("pytest", 0, "3 skipped in 1s", "no evidence"),
+        ("pytest", 0, "1 passed, 2 skipped in 1s", "green"),
+        ("pytest | tail", 0, "1 failed, 1 passed in 1s", "no evidence"),
+        ("python -m unittest", 0, "Ran 2 tests in 0.1s\n\nOK (skipped=2)", "no evidence"),
+        ("python -m unittest", 0, "Ran 2 tests in 0.1s\n\nOK (skipped=1)", "green"),
+        ("npm test", 1, "Error: Cannot find module '../tax.js'", "red"),
+        ("npm test", 1, "Error: Cannot find module 'tax'", "no evidence"),
+        ("go test ./...", 0, "--- SKIP: TestA (0.00s)\nok  \tshop\t0.1s", "no evidence"),
+        ("go test ./...", 1, "./a_test.go:5:2: undefined: Tax", "red"),
+        ("grep -q x web/tax.ts", 2, "grep: web/tax.ts: No such file or directory", "red"),
+    ],
+)
+def test_what_a_run_shows(command, code, output, kind):
+    run = Run("completed", code, output)
+    assert outcome_of(command, run, captured(run, command)).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("code", "tests", "tree", "codes"),
+    [
+        (0, {"t::new": "passed"}, "new", []),
+        (1, {"t::new": "failed"}, "new", ["PROOF-RED"]),
+        (0, {"t::new": "passed"}, "old", ["PROOF-CHANGED"]),
+        (0, {"t::new": "skipped", "t::old": "passed"}, "new", ["PROOF-CHANGED"]),
+        (0, {"t::new": "skipped"}, "new", ["PROOF-NO-EVIDENCE"]),
+    ],
+)
+def test_the_test_that_was_red_must_be_the_one_that_is_green(code, tests, tree, codes):
+    before = captured(Run("completed", 1, "", tests={"t::new": "failed"}))
+    report = judge(ProofRecord(1, before, captured(Run("completed", code, "", tests=tests), tree=tree)), [])
+    assert [one.code for one in report.findings] == codes
+    assert (report.status == "PASS") == (not codes)
+
+
+def test_red_while_loading_passes_with_a_note():
+    run = Run("completed", 2, "E   ModuleNotFoundError: No module named 'shop.tax'")
+    report = judge(ProofRecord(1, captured(run), None), [])
+    assert (report.status, [one.code for one in report.findings]) == ("PASS", ["PROOF-ONLY-LOADING"])
+
+
+def test_the_stored_record_keeps_its_verdict():
+    record = read_record(GOLDEN)
+    assert judge(record, []).headline == "After the work: 1 of 1 proof green, 1 seen red before, 1 of 1 guard green."
+    assert judge(msgspec.structs.replace(record, after=None), []).status == "PASS"
