@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from burden.cli.parser import Arguments, Commands, Parser, add_command, add_force, add_judging_command
 from burden.cli.plain_lines import command_line, plain_lines
+from burden.cli.plan_prove import add_prove
 from burden.core.errors import InputError
 from burden.core.files import refuse_overwrite
 from burden.core.report import Report, count
@@ -25,6 +26,7 @@ def configure(parser: Parser) -> None:
     _add_grade(commands)
     _add_context_init_diff(commands)
     _add_import(commands)
+    add_prove(commands)
     _add_selfcheck_verify(commands)
 
 

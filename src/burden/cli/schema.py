@@ -10,6 +10,7 @@ from burden.core.typed import schema_of, suggest
 TYPES = {
     "plan": "burden.plan.model:Plan",
     "plan-record": "burden.plan.selfcheck.record:Record",
+    "plan-proofs": "burden.plan.proofs.record:ProofRecord",
     "plan-context": "burden.plan.model:Context",
     "model-script": "burden.capture.scripted:Script",
     "judge-labels": "burden.core.model_judge.model:Labels",

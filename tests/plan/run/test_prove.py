@@ -5,14 +5,14 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from tests.support.plans import pair
-from tests.support.repositories import Repository
 
 from burden.capture.sandbox import Sandbox
 from burden.plan.proofs.judge import judge
 from burden.plan.proofs.outcome import outcome_of
 from burden.plan.proofs.record import Capture, Proof, ProofRecord, Run
 from burden.plan.run.prove import read_record
+from tests.support.plans import pair
+from tests.support.repositories import Repository
 
 GOLDEN = Path(__file__).parents[2] / "golden" / "plan-proofs-v1.json"
 TEST = "import unittest\n{}\nclass T(unittest.TestCase):\n    def test_it(self):\n        {}\n"
@@ -37,7 +37,13 @@ def prove(burden, repo):
         plan, _ = pair()
         first = plan["verification"][0]
         plan["verification"] = [
-            {**first, "id": f"V{number}", "command": command, "rubric": "Read it.", "guard": command in guards}
+            {
+                **first,
+                "id": f"V{number}",
+                "command": command,
+                "rubric": "Read it.",
+                "guard": command in guards,
+            }
             for number, command in enumerate([*commands, *guards], 1)
         ]
         Path("plan.json").write_text(json.dumps(plan))
@@ -54,17 +60,23 @@ def test_red_and_then_green(prove, repo):
     after = prove([NEW, None], "--after", guards=[OLD])
     assert (after.exit, after.codes) == (0, set())
     assert [one["seenRed"] for one in after.json["proofs"]] == [True, False]
-    changed = prove([OLD], "--after", "--at", repo.commit())
+    changed = prove([f"{NEW} || true", None], "--after", "--at", repo.commit(), guards=[OLD])
     assert changed.exit == 3
-    assert changed.codes == {"PROOF-CHANGED", "PROOF-NOT-SEEN-RED"}
+    assert changed.codes == {"PROOF-CHANGED"}
 
 
 def test_a_proof_that_was_always_green_fails_at_both_stages(prove, repo):
     before = prove([OLD])
     do_the_work(repo)
-    for result in (before, prove([OLD], "--after"), prove([], "--after", "--record", "other.json", guards=["false"])):
+    for result in (
+        before,
+        prove([OLD], "--after"),
+        prove([], "--after", "--record", "other.json", guards=["false"]),
+    ):
         assert result.exit == 1
-        assert result.codes == ({"GUARD-RED"} if result.json["proofs"][0]["guard"] else {"PROOF-ALREADY-GREEN"})
+        assert result.codes == (
+            {"GUARD-RED"} if result.json["proofs"][0]["guard"] else {"PROOF-ALREADY-GREEN"}
+        )
 
 
 def test_what_is_missing_is_not_red(prove, repo):
@@ -86,7 +98,9 @@ def test_what_is_missing_is_not_red(prove, repo):
     ]
     result = prove(commands)
     assert result.exit == 3
-    assert {one["command"]: one["outcome"] for one in result.json["proofs"]} == dict.fromkeys(commands, "no evidence")
+    assert {one["command"]: one["outcome"] for one in result.json["proofs"]} == dict.fromkeys(
+        commands, "no evidence"
+    )
     assert prove(["sleep 60"], "--timeout", "0.2").codes == {"PROOF-NO-EVIDENCE"}
 
 
@@ -143,6 +157,8 @@ NO_NAME = "E   ImportError: cannot import name 'x' from '{}' ({})"
         ("npm test", 1, "Error: Cannot find module 'tax'", "no evidence"),
         ("go test ./...", 0, "--- SKIP: TestA (0.00s)\nok  \tshop\t0.1s", "no evidence"),
         ("go test ./...", 1, "./a_test.go:5:2: undefined: Tax", "red"),
+        ("node --test", 1, "# SyntaxError: Unexpected end of input\n# fail 1", "no evidence"),
+        ("ruff check a.py", 1, "E902 No such file or directory (os error 2)", "no evidence"),
         ("grep -q x web/tax.ts", 2, "grep: web/tax.ts: No such file or directory", "red"),
     ],
 )
@@ -176,5 +192,8 @@ def test_red_while_loading_passes_with_a_note():
 
 def test_the_stored_record_keeps_its_verdict():
     record = read_record(GOLDEN)
-    assert judge(record, []).headline == "After the work: 1 of 1 proof green, 1 seen red before, 1 of 1 guard green."
+    assert (
+        judge(record, []).headline
+        == "After the work: 1 of 1 proof green, 1 seen red before, 1 of 1 guard green."
+    )
     assert judge(msgspec.structs.replace(record, after=None), []).status == "PASS"

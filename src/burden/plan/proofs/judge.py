@@ -83,7 +83,9 @@ class _Row(NamedTuple):
     @property
     def seen_red(self) -> bool:
         first = self.earlier
-        return first is not None and first.kind == "red" and not self.proof.guard and self.rule != PROOF_CHANGED
+        return (
+            first is not None and first.kind == "red" and not self.proof.guard and self.rule != PROOF_CHANGED
+        )
 
 
 def judge(record: ProofRecord, reviews: Sequence[str]) -> Report:
@@ -92,12 +94,22 @@ def judge(record: ProofRecord, reviews: Sequence[str]) -> Report:
     assert capture
     before = record.before if record.after else None
     rows = [_after(one, capture, before) if record.after else _before(one, capture) for one in capture.proofs]
-    findings = [row.rule.finding(f"{_named(row.proof)} {row.message}", pointer=row.proof.id) for row in rows if row.rule]
+    findings = [
+        row.rule.finding(f"{_named(row.proof)} {row.message}", pointer=row.proof.id)
+        for row in rows
+        if row.rule
+    ]
     whole = _dropped(before, capture) if before else []
     if not any(record.after or not one.guard for one in capture.proofs):
         whole.append(PROOFS_NONE.finding(f"The plan has {'only guards' if rows else 'no command to run'}."))
     cells = [
-        (row.proof.id, row.status, row.now.kind + " (guard)" * row.proof.guard, _short(row.now.why), row.proof.command)
+        (
+            row.proof.id,
+            row.status,
+            row.now.kind + " (guard)" * row.proof.guard,
+            _short(row.now.why),
+            row.proof.command,
+        )
         for row in rows
     ]
     unrun = [(name, Status.NOT_TESTED, "not run", "a person's review", "") for name in reviews]
@@ -140,7 +152,11 @@ def _fault(proof: Proof, now: Outcome) -> tuple[Rule, str] | None:
         return PROOF_BLOCKED, f"did not run. {now.why}"
     if now.kind == "no evidence":
         return PROOF_NO_EVIDENCE, f"shows nothing: {_short(now.why)}"
-    return (GUARD_RED, f"is a guard, and fails: {_short(now.why)}") if proof.guard and now.kind == "red" else None
+    return (
+        (GUARD_RED, f"is a guard, and fails: {_short(now.why)}")
+        if proof.guard and now.kind == "red"
+        else None
+    )
 
 
 def _before(proof: Proof, capture: Capture) -> _Row:
@@ -203,7 +219,9 @@ def _headline(rows: list[_Row], record: ProofRecord, reviews: int) -> str:
     if record.after:
         parts.append(f"{red} seen red before" if record.before else "no record from before")
     if guards:
-        parts.append(f"{sum(row.now.kind == 'green' for row in guards)} of {count(len(guards), 'guard')} green")
+        parts.append(
+            f"{sum(row.now.kind == 'green' for row in guards)} of {count(len(guards), 'guard')} green"
+        )
     if reviews:
         parts.append(f"{count(reviews, 'review')} not run")
     return f"{'After' if record.after else 'Before'} the work: {', '.join(parts)}."

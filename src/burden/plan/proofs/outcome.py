@@ -1,4 +1,4 @@
-"""What one run shows. An exit status alone says little: a missing program fails, and an empty suite passes."""
+"""What one run shows. An exit status says little: a missing program fails, and an empty suite passes."""
 
 import posixpath
 import re
@@ -14,7 +14,8 @@ from burden.plan.proofs.record import Capture, Run
 _COUNTING_RUNNERS = r"py\.?test|unittest|jest|vitest|mocha|node(?: -\S+)* --test|(?:go|cargo|manage\.py) test"
 _NOT_STARTED = re.compile(
     r"command not found|: not found$|^\S*(?:sh|env): .*(?:No such file|Permission denied|syntax error|EOF)"
-    r"|^\S*sh: \d+: (?:cannot open|can't cd)|can't open file|^\S*python[\d.]*: (?:No module|Error while finding)"
+    r"|^\S*sh: \d+: (?:cannot open|can't cd)|can't open file"
+    r"|^\S*python[\d.]*: (?:No module|Error while finding)"
     r"|No rule to make target|no makefile found|Missing script|requireStack: \[\]|not contain recipe",
 )
 _LACKING = re.compile(
@@ -23,12 +24,15 @@ _LACKING = re.compile(
     r"|could(?: not|n't) (?:resolve host|connect to server)|network was disabled|failed to connect"
     r"|no required module provides|module lookup disabled|missing go\.sum|no matching package named"
     r"|cannot open shared object|no display name|fixture '\w+' not found|not natively supported"
-    r"|cannot load such file|spawn(?:Sync)? \S+ ENOENT|raise child_exception_type|unlinked crate|undeclared crate"
-    r"|^(?:E +)?(?:Syntax|Indentation)Error: (?!.*(?:export|JSON))"
+    r"|cannot load such file|spawn(?:Sync)? \S+ ENOENT|raise child_exception_type"
+    r"|unlinked crate|undeclared crate"
+    r"|^(?:[E#] +)?(?:Syntax|Indentation)Error: (?!.*(?:export|JSON))"
 )
 _NO_MODULE = re.compile(r"No module named '?([\w.]+)")
 _NO_NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'(?: \((.*)\))?")
-_NO_NODE_MODULE = re.compile(r"(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)) ['\"]?([^'\"\s]+)")
+_NO_NODE_MODULE = re.compile(
+    r"(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)) ['\"]?([^'\"\s]+)"
+)
 _NO_EXPORT = re.compile(r"module '(\.[^']+)' does not provide an export")
 _NO_FILE = re.compile(r"^\w+: (?:can't read |cannot \w+ )?'?([^\s:']+)'?(?: for reading)?: No such file")
 _UNDEFINED = re.compile(r"\.go:\d+:\d+: .*\bundefined\b|^error\[E0(?:412|425|432|599)\]")
@@ -63,7 +67,10 @@ def outcome_of(command: str, run: Run, capture: Capture) -> Outcome:
 
 
 def _is_quoted(line: str) -> bool:
-    return re.match(r">|(?:E +)?(?:assert |AssertionError)|FAILED \S+ - (?i:assert)|\s+(?:assert|raise I)", line) is not None
+    return (
+        re.match(r">|(?:E +)?(?:assert |AssertionError)|FAILED \S+ - (?i:assert)|\s+(?:assert|raise I)", line)
+        is not None
+    )
 
 
 def _runs(command: str, programs: str) -> bool:
@@ -108,7 +115,13 @@ def _failed(command: str, run: Run, output: str, lines: list[str], capture: Capt
         return Outcome("red", f"{count(len(failed), 'test')} failed" if failed else "a test failed")
     if is_suite or RAN_NONE.search(output):
         said = next((line for line in lines if RAN_NONE.search(line)), lines[-1] if lines else "")
-        return Outcome("no evidence", f"exit {run.exit_code}, but no test was seen to fail: {said.strip('= ')}")
+        return Outcome(
+            "no evidence", f"exit {run.exit_code}, but no test was seen to fail: {said.strip('= ')}"
+        )
+    if said := next((line for line in lines if "No such file" in line), ""):
+        if not any(path in said for path in capture.to_add):
+            return Outcome("no evidence", said)
+        return Outcome("red", said, only_loading=True)
     return Outcome("red", f"exit {run.exit_code}")
 
 
@@ -124,7 +137,9 @@ def _is_awaited(line: str, capture: Capture) -> bool | None:
         return _has_module(added, found[1].replace(".", "/"), r"\.py|/.*\.py")
     if found := _NO_NAME.search(line):
         name, module, file = found[1], found[2].replace(".", "/"), found[3] or ""
-        return file.removeprefix(_WORKSPACE) in touched or _has_module(added, f"{module}/{name}", r"\.py|/.*\.py")
+        return file.removeprefix(_WORKSPACE) in touched or _has_module(
+            added, f"{module}/{name}", r"\.py|/.*\.py"
+        )
     if found := _NO_NODE_MODULE.search(line) or _NO_EXPORT.search(line):
         # A bare name is a package. TypeScript's `x.ts` is imported as `x.js`.
         path, is_path = re.subn(rf"^(?:{_WORKSPACE}|(?:\.\.?/)+|[@~]/)", "", found[1])
