@@ -191,7 +191,7 @@ def _change(proof: Proof, earlier: Outcome | None, before: Capture, after: Captu
     # Ids from Markdown move with their place, so a command is looked for by its text first.
     if earlier is None:
         old = next((one for one in _gone(before, after) if one.id == proof.id), None)
-        return old and f"was `{old.command}` before the work."
+        return f"was `{old.command}` before the work." if old else None
     if earlier.kind != "red":
         return None
     if before.tree == after.tree:
