@@ -22,16 +22,20 @@ def add_prove(commands: Commands) -> None:
 
 
 def _prove(arguments: Arguments) -> Report:
-    from burden.core.documents import read_document
-    from burden.plan.documents import as_plan
     from burden.plan.proofs.judge import judge
+    from burden.plan.run.loading import load
     from burden.plan.run.prove import Request, prove, record_beside
 
     if arguments.after and arguments.tests_from is not None:
         raise InputError("USAGE", "After the work, the code has its own tests. Leave out --tests-from.")
-    plan = as_plan(read_document(arguments.plan))
+    loaded = load(arguments.plan, repo=arguments.repo)
+    plan = loaded.plan
     request = Request(*(getattr(arguments, name) for name in Request._fields))
     path = arguments.record or record_beside(arguments.plan)
     reviews = [row.id for row in plan.verification if row.rubric and not (row.command or "").strip()]
     report = judge(prove(plan, request, path), reviews)
-    return report._replace(data={**report.data, "record": str(path)})
+    places = {row.id: f"/verification/{index}/command" for index, row in enumerate(plan.verification)}
+    placed = [one._replace(path="plan", pointer=places.get(one.pointer or "")) for one in report.findings]
+    # A line that could not be read may have been a proof.
+    findings = [*map(loaded.locate, placed), *loaded.warnings]
+    return report._replace(findings=findings, data={**report.data, "record": str(path)})

@@ -79,6 +79,16 @@ def test_a_proof_that_was_always_green_fails_at_both_stages(prove, repo):
         )
 
 
+def test_a_markdown_plan_is_proved_and_its_findings_have_lines(burden, repo):
+    lines = ["# Tax", "## Tasks", "### Task 1: Add tax", "- Files: `shop/tax.py`"]
+    lines += ["- Run: `python3 -c 'import shop.tax'`", f"- Run: `{OLD}`", "- Guard: `test -d shop`"]
+    Path("plan.md").write_text("\n".join(lines))
+    result = burden("plan", "prove", "plan.md", "--repo", repo.root, "--json")
+    assert [one["status"] for one in result.json["proofs"]] == ["PASS", "FAIL", "PASS"]
+    places = {one["code"]: (one["path"], one["line"]) for one in result.json["findings"]}
+    assert places["PROOF-ALREADY-GREEN"] == ("plan.md", 6)
+
+
 def test_what_is_missing_is_not_red(prove, repo):
     repo.write("tests/test_dependency.py", "import no_such_package\n")
     repo.write("tests/test_broken.py", "def (\n")
