@@ -6,7 +6,7 @@ import pytest
 
 from burden import InputError, grade_plan
 from burden.core.shell.can_fail import can_fail
-from burden.plan.hazards import hazard_in
+from burden.plan.hazards import hazard_in, hazards_among
 from burden.plan.rubric import rubric_digest
 
 from support.plans import REMOVE, assert_quiet, graded, pair, places
@@ -75,6 +75,7 @@ def test_one_token_is_filler(edits):
     [
         ("/verification/{}/expected", "PASS"),
         ("/verification/{}/expected", "200"),
+        ("/verification/{}/negativeControl", "FAIL"),
         ("/verification/{}/limitations", "It does not show behaviour under load."),
         ("/verification/{}/limitations", "不能说明高负载下的表现"),
         ("/workItems/{}/dependencyReason", "Independent"),
@@ -175,6 +176,11 @@ def test_what_cannot_be_undone_is_not_reversible(text):
     assert_newly({"/workItems/0/hazards": [text]}, "CLARIFICATION-REQUIRED", "clarify")
     assert_quiet({"/workItems/1/title": text})
     assert_quiet({"/workItems/0/title": text, "/rollbacks/0/authorizationRef": "D4"})
+
+
+def test_only_a_table_that_was_there_before_is_a_hazard_to_drop():
+    steps = ["CREATE TABLE reminders (id int);\nDROP TABLE IF EXISTS reminders;", "DROP TABLE loans;"]
+    assert hazards_among([*steps, "Rollback: drop the reminders table"]) == ["DROP TABLE loans;"]
 
 
 def test_a_rollback_does_not_force_push():

@@ -84,6 +84,8 @@ def _may_be_a_word(plan: Plan, one: _Text, group: list[_Text]) -> bool:
     pointer, _, groups, text = one
     if pointer == _TITLE:
         return sum(other[0] == _TITLE for other in group) < len(plan.work_items)
+    if pointer.endswith("/negativeControl"):  # The `Expected: FAIL` of a run before the work.
+        return (text or "").lower().strip(" .") in ("fail", "fails")
     if pointer == _LIMITS:  # Read from Markdown, this is how one default looks.
         return bool(plan.origins) and text == group[0][3]
     if pointer.endswith("/text"):  # A criterion can be its proof's `Expected:`.

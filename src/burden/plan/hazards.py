@@ -4,6 +4,7 @@ Only an order counts. A feature that deletes, a prohibition and a test of one do
 """
 
 import re
+from collections.abc import Sequence
 
 _ORDER = r"(?:^|[:,] |\b(?:and|then|will|we|finally) )(?:(?:permanently|irreversibly|also) |hard.)?"
 _GAP = r"(?:(?!(?:support|for|from|in|into|on|onto|to|of|with|when|and|or|that|down|index)\b)\S++ ){0,4}?"
@@ -31,17 +32,17 @@ _HAZARDS = {
     r"|\b(?:gcloud (?:projects|\S++ (?:instances|clusters))|az group) delete"
     rf"|{_ORDER}(?:destroy|decommission) {_GAP}{_CLOUD}{_ENDS}"
     rf"|{_ORDER}(?:tear down|terminate|delete) {_GAP}(?:{_LIVE}|old|legacy) {_GAP}{_CLOUD}{_ENDS}",
-    "spends": rf"{_ORDER}(?:buy|purchase) (?:an?|the|\d\S*+|.{0, 40}(?:instances|licen[sc]es|capacity))\b"
+    "spends": rf"{_ORDER}(?:buy|purchase) (?:an?|the|\d\S*+|.{{0,40}}(?:instances|licen[sc]es|capacity))\b"
     rf"|{_ORDER}(?:spend|pay|prepay|wire|charge|rent|provision|launch|reserve) (?:\S++ ){{0,8}}?"
     r"(?:[$€£] ?[1-9]|\d[\d,.]*+k? ?(?:usd|eur|dollars|euros)\b)"
     rf"|{_ORDER}(?:provision|launch|rent|reserve) \d++ {_GAP}(?:gpus?|[ah]100s?|instances)\b"
     r"|aws ec2 (?:run-instances|purchase-)",
 }
-# One of these words is in whatever an English pattern above can match, and looking for them is far quicker.
+# One of these words is in whatever a Latin pattern above can match, and looking for them is far quicker.
 _HINTS = frozenset(
     b"""drop dropdb truncate wipe purge destroy delete erase permanently production prod live flushall flushdb
-    aws rm push pushes forcepush filter decommission tear terminate buy purchase spend pay prepay wire charge rent
-    provision launch reserve eliminar elimina borrar borra vaciar vacia""".split()
+    aws rm push pushes forcepush filter decommission tear terminate buy purchase spend pay prepay wire charge
+    rent provision launch reserve eliminar elimina borrar borra vaciar vacia""".split()
 )
 _SPACED = bytes(byte if chr(byte).isalpha() else 32 for byte in range(256))
 _NOT_AN_ORDER = re.compile(
@@ -59,7 +60,8 @@ _LONGEST_SENTENCE = 2000
 
 
 def _may_hold_hazard(text: str) -> bool:
-    return not text.isascii() or not _HINTS.isdisjoint(text.lower().encode().translate(_SPACED).split())
+    words = text.lower().encode("ascii", "replace").translate(_SPACED).split()
+    return not _HINTS.isdisjoint(words) or (not text.isascii() and any(map(text.__contains__, "删清销强")))
 
 
 def hazard_in(text: str) -> str | None:
@@ -75,6 +77,21 @@ def hazard_in(text: str) -> str | None:
             if name == _FORCE_PUSH or re.search(rf"\b{_LIVE}\b", sentence) or not _THROWAWAY.search(sentence):
                 return name
     return None
+
+
+def hazards_among(steps: Sequence[str]) -> list[str]:
+    """The lines that order one. Dropping a table that the same steps create is only their way back."""
+    whole = "\n".join(steps)
+    if not _may_hold_hazard(whole):
+        return []
+    created = set(re.findall(r"create table (?:if not exists )?\W?(\w++)", whole.lower()))
+    return [
+        line.strip()
+        for line in whole.splitlines()
+        if hazard_in(line)
+        and not re.match(r"(?i)\W*+(?:roll ?back|undo|steps:|down\b)", line)
+        and created.isdisjoint(re.findall(r"drop table (?:if exists )?\W?(\w++)", line.lower()))
+    ]
 
 
 def hazard_in_rollback(step: str) -> str | None:

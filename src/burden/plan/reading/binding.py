@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, TypeVar
 
 from burden.plan import model
+from burden.plan.hazards import hazards_among
 from burden.plan.reading.blocks import Location
 from burden.plan.reading.feature import ParsedFeature, Proof, Requirement, Statement
 from burden.plan.reading.folder import Feature
@@ -233,6 +234,7 @@ class _Binder:
                 or (f"{task.id} goes with {kin[0]}." if kin else ""),
                 verification_refs=proofs.get(task.id, []),
                 rollback_ref=taken_back.get(task.id),
+                hazards=hazards_among([block.text for block in task.body]),
             )
 
     def _risks(self) -> Iterator[model.Risk]:
