@@ -48,7 +48,7 @@ def test_json_report_has_the_verdict_and_the_frozen_rubric(grade):
         "questions": [],
     }
     assert {key: report[key] for key in expected} == expected
-    assert report["dimensions"]["requirements"] == {"weight": 20, "score": 3}
+    assert report["dimensions"]["requirements"] == {"weight": 20, "score": 3, "coverage": 1}
     assert [row["id"] for row in report["assumptions"]] == ["A2"]
     assert report["rubric"]["version"] == "1.1.0"
     assert report["rubric"]["digest"].startswith("sha256:")

@@ -26,6 +26,10 @@ _KINDS_OF_FILLER = 3
 # Chinese and Japanese have no spaces, and about two characters to a word.
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_\u3040-\u9fff]+")
 _VAGUE = frozenset(("stuff", "thing", "given", "more", "some", "other", "item", "step", "priority", "p"))
+_RESTATED_ORDER = re.compile(
+    r"\S+ (?:comes before|comes after|goes with) \S+|\S+ consists of its subtasks, .*|.+:\d+ puts .+ before .+"
+)
+"""What stands for a reason that a Markdown plan does not give."""
 
 Entry = tuple[str, Iterable[str]]
 """What a plan says for one part of a dimension, and the requirements for which it says it."""
@@ -165,11 +169,26 @@ def _dependencies(content: _Content) -> Parts:
         for edge in content.plan.dependencies.edges
         if edge.from_ != edge.to and edge.from_ in known and edge.to in known
     ]
+
+    def reason(text: str) -> str:
+        return "" if _RESTATED_ORDER.fullmatch(text) else content.said(text)
+
     joined = {end for edge in edges for end in (edge.from_, edge.to)}
-    reasons = {name: content.said(item.dependency_reason) for name, item in tasks.items()}
+    reasons = {
+        end: text for edge in edges if (text := reason(edge.rationale)) for end in (edge.from_, edge.to)
+    }
+    reasons |= {name: text for name, item in tasks.items() if (text := reason(item.dependency_reason))}
+    placed = [content.of_task(item, name in joined or name in reasons) for name, item in tasks.items()]
+    # An edge that only follows the order of a list has the line of a task as its origin.
+    origins = content.plan.origins
+    task_lines = {line for key, line in origins.items() if key.startswith("workItems/")}
+    is_stated = any(
+        edge.type != "ordering" or origins.get(f"edges/{edge.id}") not in task_lines for edge in edges
+    )
     return (
-        [content.of_task(item, name in joined or reasons[name]) for name, item in tasks.items()],
-        [(reasons[name], item.requirement_refs) for name, item in tasks.items()],
+        placed,
+        placed if is_stated or reasons else [],
+        [(reasons.get(name, ""), item.requirement_refs) for name, item in tasks.items()],
     )
 
 

@@ -139,7 +139,10 @@ def _stages(tasks: list[Task], parallel: set[str], phase: Block | None) -> list[
     if phase and not parallel:
         return [Stage([task.id for task in tasks], phase.location)]
     runs = [list(run) for _, run in groupby(tasks, lambda t: t.headings if t.id in parallel else t.id)]
-    return [Stage([task.id for task in run], run[0].location) for run in runs]
+    return [
+        Stage([task.id for task in run], (phase if phase and run is runs[0] else run[0]).location)
+        for run in runs
+    ]
 
 
 def _numbered_groups(blocks: list[Block], tasks: list[Task]) -> Iterator[Stage]:
