@@ -32,8 +32,8 @@ def _prove(arguments: Arguments) -> Report:
     plan = loaded.plan
     request = Request(*(getattr(arguments, name) for name in Request._fields))
     path = arguments.record or record_beside(arguments.plan)
-    reviews = [row.id for row in plan.verification if row.rubric and not (row.command or "").strip()]
-    report = judge(prove(plan, request, path), reviews)
+    not_run = [row for row in plan.verification if not (row.command or "").strip()]
+    report = judge(prove(plan, request, path), not_run)
     places = {row.id: f"/verification/{index}/command" for index, row in enumerate(plan.verification)}
     placed = [one._replace(path="plan", pointer=places.get(one.pointer or "")) for one in report.findings]
     # A line that could not be read may have been a proof.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from burden.core.findings import Finding, Rule
 from burden.core.report import Report, Table, count
 from burden.core.status import Status, worst
+from burden.plan.model import Verification
 from burden.plan.proofs.outcome import Outcome, failed_tests, outcome_of
 from burden.plan.proofs.record import Capture, Proof, ProofRecord
 
@@ -88,7 +89,7 @@ class _Row(NamedTuple):
         )
 
 
-def judge(record: ProofRecord, reviews: Sequence[str]) -> Report:
+def judge(record: ProofRecord, not_run: Sequence[Verification]) -> Report:
     """Of the record's last capture. A finding's `pointer` is its proof's id, for the caller to place."""
     capture = record.after or record.before
     assert capture
@@ -112,11 +113,14 @@ def judge(record: ProofRecord, reviews: Sequence[str]) -> Report:
         )
         for row in rows
     ]
-    unrun = [(name, Status.NOT_TESTED, "not run", "a person's review", "") for name in reviews]
+    unrun = [
+        (row.id, Status.NOT_TESTED, "not run", "a person's review" if row.rubric else "no command", "")
+        for row in not_run
+    ]
     return Report(
         "plan.prove",
         worst([*(row.status for row in rows), *(Status.NOT_TESTED for _ in whole)]),
-        _headline(rows, record, len(reviews)),
+        _headline(rows, record, len(not_run)),
         [*findings, *whole],
         {
             "stage": "after" if record.after else "before",
@@ -135,7 +139,7 @@ def judge(record: ProofRecord, reviews: Sequence[str]) -> Report:
                 }
                 for row in rows
             ],
-            "notRun": list(reviews),
+            "notRun": [row.id for row in not_run],
         },
         [Table(("Proof", "Status", "Outcome", "Why", "Command"), [*cells, *unrun])] if cells or unrun else [],
         grouped=True,
@@ -211,7 +215,7 @@ def _dropped(before: Capture, after: Capture) -> list[Finding]:
     return [PROOF_CHANGED.finding(f"{_named(one)} has left the plan since it was run.") for one in gone]
 
 
-def _headline(rows: list[_Row], record: ProofRecord, reviews: int) -> str:
+def _headline(rows: list[_Row], record: ProofRecord, not_run: int) -> str:
     proofs = [row for row in rows if not row.proof.guard]
     guards = [row for row in rows if row.proof.guard]
     wanted, red = "green" if record.after else "red", sum(row.seen_red for row in proofs)
@@ -222,8 +226,8 @@ def _headline(rows: list[_Row], record: ProofRecord, reviews: int) -> str:
         parts.append(
             f"{sum(row.now.kind == 'green' for row in guards)} of {count(len(guards), 'guard')} green"
         )
-    if reviews:
-        parts.append(f"{count(reviews, 'review')} not run")
+    if not_run:
+        parts.append(f"{not_run} not run")
     return f"{'After' if record.after else 'Before'} the work: {', '.join(parts)}."
 
 
