@@ -41,6 +41,11 @@ class LoadedPlan:
         """From a pointer into `plan` or `context`, to the file and the words in which it is mended."""
         if finding.path not in self.documents:
             return finding
+        if self.is_markdown and not self.stored_context and finding.pointer == "/repository/commit":
+            # The context took its commit from the plan's pin.
+            fix = "Review what changed, and update the plan. Then put the new commit in its `Pinned:` line."
+            message = finding.message.replace("The context is for", "The plan is pinned to")
+            finding = finding._replace(path="plan", pointer="/binding", message=message, fix=fix)
         name, steps = finding.path, (finding.pointer or "").split("/")[1:]
         document = self.documents[name]
         if self.is_markdown:

@@ -58,7 +58,7 @@ class _Binder:
         self._parsed, self._context = parsed, context
         self._origins: dict[str, str] = {}
         self._clauses = {same_words(row.text): row.id for row in reversed(context.goal.clauses)}
-        self._clause_ids = {row.id for row in context.goal.clauses}
+        self._texts = {row.id: row.text for row in context.goal.clauses}
         governing = [row.id for row in context.sources if row.authority == "authoritative"]
         self._goal_source = goal_source or (
             GOAL if GOAL in governing else governing[0] if len(governing) == 1 else ""
@@ -113,14 +113,12 @@ class _Binder:
     def _requirement(self, row: Requirement, proofs: list[model.Verification]) -> model.Requirement:
         direct = [one for one in proofs if one.directness == "direct"]
         boundaries = _once(one.boundary for one in direct)
-        check: Literal["machine-checkable", "human-rubric"] = (
-            "machine-checkable" if any(one.command for one in direct) else "human-rubric"
-        )
+        check = _check_by(direct)
         criteria = [
             model.Criterion(
                 self._placed("criteria", one.id, one.location),
                 one.text,
-                one.check or (check if direct else ""),
+                one.check or check,
             )
             for one in row.criteria
         ]
@@ -145,7 +143,8 @@ class _Binder:
         )
 
     def _clause_of(self, row: Requirement) -> list[str]:
-        if row.id in self._clause_ids:
+        # An id that only counts rows, as the third scenario's `R3`, does not name the goal's R3.
+        if row.id in self._texts and (row.id in self._parsed.written_ids or self._texts[row.id] == row.text):
             return [row.id]
         return [name] if (name := self._clauses.get(same_words(row.text))) else []
 
@@ -186,12 +185,15 @@ class _Binder:
         tasks = tasks or [task for one in requirements for task in self._served_by.get(one, ())]
         # Task 2 consists of 2.1 and 2.2.
         wholes = [one for task in tasks for one in _ancestors(task) if one in self._serves]
-        guessed = (key for key, pattern in _BOUNDARIES.items() if pattern.search(proof.command))
+        guessed = (
+            key for key, pattern in _BOUNDARIES.items() if pattern.search(proof.command or proof.expected)
+        )
         return model.Verification(
             self._placed("verification", name, proof.location),
             _once(requirements),
             _once([*self._with_parts(tasks), *wholes]),
-            boundary=proof.boundary or (next(guessed, "unit") if proof.command else "human-review"),
+            boundary=proof.boundary
+            or ("human-review" if proof.rubric and not proof.command else next(guessed, "unit")),
             directness="indirect" if proof.indirect else "direct",
             expected=proof.expected,
             limitations=proof.does_not_show or None,
@@ -251,7 +253,7 @@ class _Binder:
             )
 
     def _rollbacks(self) -> Iterator[model.Rollback]:
-        """A task has one: an irreversible one before any other, then its own, then the plan's."""
+        """A task has one: its own before the plan's, and of two, the irreversible."""
         rows = self._parsed.rollbacks
         owners: dict[str, int] = {}
         for at in sorted(range(len(rows)), key=lambda at: (not rows[at].tasks, not rows[at].irreversible)):
@@ -291,6 +293,12 @@ class _Binder:
                 row.because or None,
                 row.approved or None,
             )
+
+
+def _check_by(proofs: list[model.Verification]) -> Literal["machine-checkable", "human-rubric", ""]:
+    if any(one.command for one in proofs):
+        return "machine-checkable"
+    return "human-rubric" if any(one.rubric for one in proofs) else ""
 
 
 def _once(values: Iterable[T]) -> list[T]:

@@ -168,6 +168,8 @@ class ParsedFeature:
     rollbacks: list[Rollback] = field(default_factory=list)
     stands_for: dict[str, list[str]] = field(default_factory=dict)
     """The requirements that a story, a defect or a capability brings to a task that names it."""
+    written_ids: set[str] = field(default_factory=set)
+    """Of the requirements whose author numbered them."""
     from_goal: bool = False
     """It states no requirement, and these are the goal's clauses."""
     findings: list[Finding] = field(default_factory=list)

@@ -12,10 +12,16 @@ from burden.core.findings import Rule
 from burden.plan.reading.blocks import Block, read_blocks
 from burden.plan.reading.bugfix import read_bugfix
 from burden.plan.reading.dependencies import read_dependencies
-from burden.plan.reading.feature import ParsedFeature, Requirement
+from burden.plan.reading.feature import IMPORT_UNPLACED, ParsedFeature, Requirement
 from burden.plan.reading.openspec import read_openspec
 from burden.plan.reading.pin import Pin, read_pin
-from burden.plan.reading.requirements import read_non_goals, read_questions, read_requirements
+from burden.plan.reading.requirements import (
+    REQUIREMENT,
+    STORY,
+    read_non_goals,
+    read_questions,
+    read_requirements,
+)
 from burden.plan.reading.sections import read_fields
 from burden.plan.reading.single import read_single
 from burden.plan.reading.single_text import single_blocks
@@ -43,6 +49,8 @@ _LAYOUTS = (
     ("kiro", ("bugfix.md", "design.md", "tasks.md")),
     ("openspec", ("proposal.md", "design.md", "tasks.md")),
 )
+_NUMBERED = re.compile(rf"\W{{0,4}}(?:{REQUIREMENT}|{STORY})[ -]?(\d+(?:\.\d+)*)")
+_WORD = re.compile(r"[\w-]+(?:\.\d+)*")
 _TITLE_LABEL = re.compile(r"(?i)feature specification: |requirements(?: document)?(?:$|: | - )")
 
 
@@ -88,7 +96,7 @@ def read_text(data: bytes, path: Path, clauses: Sequence[Requirement] = ()) -> F
     _adopt(clauses, parsed)
     if not parsed.tasks:
         parsed.findings.append(IMPORT_EMPTY.finding("No task was found here.", str(path)))
-    return _finished(form, path.stem, {path: data}, {path: blocks}, parsed)
+    return _finished(form, path.name, {path: data}, {path: blocks}, parsed)
 
 
 def _finished(
@@ -99,10 +107,33 @@ def _finished(
         read_questions(file_blocks, parsed)
     every = [block for file_blocks in blocks.values() for block in file_blocks]
     read_fields(every, parsed)
+    _drop_answered_warnings(parsed)
+    texts = {block.location: block.text for block in every}
+    parsed.written_ids = {
+        row.id for row in parsed.requirements if _is_written(row.id, texts.get(row.location, ""))
+    }
     first = next(iter(blocks.values()))
     heading = next((one.text for one in first if one.kind == "heading" and one.depth == 1), "")
     digests = {path: digest_bytes(data) for path, data in contents.items()}
     return Feature(form, name, _TITLE_LABEL.sub("", heading) or name, digests, parsed, read_pin(every))
+
+
+def _drop_answered_warnings(parsed: ParsedFeature) -> None:
+    """A form's reader warns of a line that it cannot read, which the labels' reader then can."""
+    questions = {row.location for row in (*parsed.questions, *parsed.assumptions)}
+    ordered = {row.location for row in parsed.dependencies.values()}
+    parsed.findings = [
+        one
+        for one in parsed.findings
+        if not (one.code == IMPORT_UNPLACED.code and (one.path, one.line) in questions)
+        and not (one.message.endswith("is not carried over.") and (one.path, one.line) in ordered)
+    ]
+
+
+def _is_written(name: str, line: str) -> bool:
+    """As `R2:`, `[R2]` or `Requirement 2`."""
+    label = _NUMBERED.match(line)
+    return bool(label and label[1] == name.lstrip("RUS")) or name in _WORD.findall(line[:40])
 
 
 def _adopt(clauses: Sequence[Requirement], parsed: ParsedFeature) -> None:

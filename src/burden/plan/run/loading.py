@@ -1,7 +1,7 @@
 """Any plan, in YAML, JSON or Markdown, with the context that its operator gave, or else with its own."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,7 +18,6 @@ from burden.plan.loaded import TYPED, LoadedPlan
 
 if TYPE_CHECKING:
     from burden.plan.reading.feature import Requirement
-    from burden.plan.reading.folder import Feature
 
 __all__ = ["LoadedPlan", "load"]
 
@@ -96,9 +95,9 @@ def _markdown(path: Path, given: _Given, text: str | None) -> LoadedPlan:
     from burden.plan.reading.binding import GOAL, bind, own_context
     from burden.plan.reading.folder import plan_files, read_feature, read_text
 
-    context, source = _operators(given, plan_files(path)[1] if text is None else [path])
+    context, source = _operators(given, plan_files(path)[1] if text is None else [path], text)
     clauses = _as_requirements(context, source, given) if context else []
-    feature: Feature = (
+    feature = (
         read_feature(path, clauses)
         if text is None
         else read_text(text.encode(errors="replace"), path, clauses)
@@ -122,7 +121,9 @@ def _markdown(path: Path, given: _Given, text: str | None) -> LoadedPlan:
     return LoadedPlan(plan, context, is_own, feature.form, path, files, documents, ticked, warnings)
 
 
-def _operators(given: _Given, own_files: list[Path]) -> tuple[model.Context | None, Document | None]:
+def _operators(
+    given: _Given, own_files: list[Path], text: str | None = None
+) -> tuple[model.Context | None, Document | None]:
     """The operator's context, and its document if it was stored. A goal that is part of the plan is none."""
     if given.context:
         document = read_document(given.context)
@@ -131,6 +132,10 @@ def _operators(given: _Given, own_files: list[Path]) -> tuple[model.Context | No
         return None, None
     goal, data = given.goal, read_bytes(given.goal)
     if any(os.path.exists(file) and os.path.samefile(file, goal) for file in own_files):
+        return None, None
+    if text is None and own_files[-1].is_file():
+        text = decode(read_bytes(own_files[-1]), own_files[-1])
+    if text is not None and text.split() == decode(data, goal).split():  # A copy of it.
         return None, None
     from burden.capture.git.work_tree import repository_of
     from burden.plan.goal import parse_goal
@@ -173,17 +178,16 @@ def _as_requirements(context: model.Context, source: Document | None, given: _Gi
     from burden.plan.reading.blocks import Location
     from burden.plan.reading.feature import Requirement
 
-    line_of: Callable[[int, str], int | None]
+    clauses = context.goal.clauses
     if source:
         from burden.core.yaml_text import Lines
 
-        lines = Lines(source.text)
-        line_of = lambda at, _: lines.of(("goal", "clauses", at))  # noqa: E731
+        found = Lines(source.text)
+        lines = [found.of(("goal", "clauses", at)) or 1 for at in range(len(clauses))]
     else:
-        line_of = lambda _, name: int(context.origins[f"clauses/{name}"].rpartition(":")[2])  # noqa: E731
-    file = str(given.context or given.goal)
+        lines = [int(context.origins[f"clauses/{row.id}"].rpartition(":")[2]) for row in clauses]
     return [
-        Requirement(row.id, row.text, Location(file, line_of(at, row.id) or 1), [])
-        for at, row in enumerate(context.goal.clauses)
+        Requirement(row.id, row.text, Location(str(given.context or given.goal), line), [])
+        for row, line in zip(clauses, lines, strict=True)
         if row.material
     ]
