@@ -32,6 +32,8 @@ def test_it_gives_counts_and_ends_with_a_grade_command_that_runs(burden, folder)
 
 @pytest.mark.parametrize("files", [SPEC_KIT, KIRO])
 def test_what_the_source_does_not_state_stays_empty(burden, tmp_path, files):
+    # A test task states a proof, so this one is made a task of another kind.
+    files = {name: text.replace("1.2 Test it", "1.2 Document it") for name, text in files.items()}
     write_feature(tmp_path / "specs/loans", files)
     Repository(tmp_path)
     burden(*IMPORT)

@@ -27,7 +27,6 @@ def test_comment_left_open_is_refused_since_it_hides_the_rest(tmp_path):
         ("The system MUST rotate.", [4]),
         ("| Logs | The system MUST rotate |", [4]),
         ("### Requirement 1\nAs an operator\n\nTHE system SHALL rotate", [7]),
-        ("## Open Questions\n- Which disk?", [5]),
         ("Operators must read logs daily.", []),
         ("### Requirement 1\nTHE system SHALL rotate", []),
         ("## Open Questions\n- None", []),
@@ -49,3 +48,11 @@ def test_demand_or_question_that_is_not_carried_over_is_named(tmp_path, text, li
 )
 def test_mark_in_a_requirement_is_never_taken_for_the_templates_talk_of_marks(tmp_path, text, count):
     assert len(parsed(tmp_path, text).questions) == count
+
+
+def test_a_question_with_no_mark_is_carried_over(tmp_path):
+    found = parsed(tmp_path, "## Open Questions\n- Which disk?")
+    assert ([(row.text, row.location.line) for row in found.questions], found.findings) == (
+        [("Which disk?", 5)],
+        [],
+    )

@@ -109,6 +109,11 @@ class _Reader:
                 (self._lines[holder.location] if holder else loose).append(node)
                 if not holder and is_opening and not node.lead:
                     defaults = [*node.fields, *defaults]
+                    # The goal's clauses stand in no section, so a label for the whole plan is their default.
+                    for row in (
+                        self._requirements.values() if self._parsed.from_goal and scope.is_empty else ()
+                    ):
+                        self._defaults[row.location] = [*self._defaults.get(row.location, ()), *node.fields]
             pending += [(child, holder) for child in reversed(node.children)]
         self._loose(loose, scope, "")
 
