@@ -1,1 +1,1 @@
-"""`plan import`: what a Spec Kit or Kiro folder states, as a context and a plan. Nothing is invented."""
+"""What a Markdown plan states, as a context and a plan. Nothing is invented."""
