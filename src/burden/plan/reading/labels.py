@@ -19,7 +19,7 @@ _SPELLINGS = {
     "risk": "risk level|riesgo|风险",
     "boundary": "",
     "covers": "",
-    "sources": "source",
+    "sources": "",
     "decisions": "",
     "serves": "",
     "files": "",
@@ -58,11 +58,12 @@ _IN_A_NAME = re.compile(r"(?<!\w)[A-Z][a-z]++ $")  # As in "Health Check:" and "
 _ANY_LABEL = re.compile(r"([A-Za-z][A-Za-z ]{2,16}): \S")
 # Words that plans use as labels of their own, and that are one slip away from one of ours.
 _NO_SLIPS = frozenset(
-    """file risks step checks cover covered server servers service decision class reviews reviewer reviewed
-    resource resources assume assumes approve approver exclude excluded include includes dependent direct
-    criteria guards commands validates validations verified verifies expects answers triggers impacts
-    boundaries filter filters expired rollbacks fallback callback migration migrations cause classes
-    evaluation preserves comment resolve resolver solution exported extracted""".split()  # noqa: SIM905
+    """file source risks step checks cover covered server servers service decision class reviews
+    reviewer reviewed resource resources assume assumes approve approver exclude excluded include
+    includes dependent direct criteria guards commands validates validations verified verifies
+    expects answers triggers impacts boundaries filter filters expired rollbacks fallback callback
+    migration migrations cause classes evaluation preserves comment resolve resolver solution
+    exported extracted""".split()  # noqa: SIM905
 )
 _FENCE = ("```", "~~~")
 _TYPED = re.compile(r"[a-z$.][^ :]*(?: (?!\w+:)|$)")

@@ -38,7 +38,7 @@ _TEST_TASK = re.compile(
     r"|(?:unit|integration|contract|e2e|end-to-end|property|regression|manual|smoke|performance)"
     r"[\w -]{0,12} test|(?:final )?checkpoint\b|run `|运行 ?`|.{0,30}测试)"
 )
-_STEP = re.compile(r"(?i)(?:\[.?\] )?(?:step \d+\W+)?(?:run|verify|confirm|re-?run)\b")
+_STEP = re.compile(r"(?i)(?:\[.?\] )?(?:step \d+\W+)?(?:run|verify|confirm|ensure all tests|re-?run)\b")
 _AGAIN = re.compile(r"(?i)\bagain\b|\bre-?run\b")
 _BOX = re.compile(r"^\[.?\] ")
 

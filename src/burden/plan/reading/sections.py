@@ -40,8 +40,19 @@ _SECTIONS = {
 _SECTION = re.compile(r"(?i)[\W\d]{0,8}+(?:" + "|".join(f"({one})" for one in _SECTIONS.values()) + ")")
 _OF_REQUIREMENTS = ("risk", "boundary", "covers", "sources", "decisions", "criterion")
 _OF_TASKS = ("serves", "files", "after", "independent", "why here")
+_OF_ROWS = ("when", "steps", "check", "mitigation", "irreversible", "compensation", "approved")
 # No plan uses these words for anything else, so one that nothing reads is a mistake.
-_OURS = ("serves", "why here", "fails when", "does not show", "for", "boundary", "compensation", "excludes")
+_OURS: tuple[str, ...] = (
+    "serves",
+    "why here",
+    "fails when",
+    "does not show",
+    "for",
+    "boundary",
+    "compensation",
+    "excludes",
+)
+_OURS += ("guard", "independent", "irreversible", "indirect", "decided")
 _REASON = re.compile(r"(?i),? (?:because|since|as|so that|porque) |[:\u2013\u2014] | - |\uff0c?因为")
 _EDGE_TYPE = re.compile(r"\((data|ordering)\)")
 _NOBODY = re.compile(r"(?i)(?:none|nothing|n/a)\b")
@@ -253,13 +264,20 @@ class _Reader:
         starts = [at for at, one in enumerate(fields) if one.name == "rollback" or _is_risk_row(one)]
         for start, end in zip(starts, [*starts[1:], len(fields)], strict=False):
             first = fields[start]
-            kept = ("when", "steps", "check", "mitigation", "irreversible", "compensation", "approved")
             row = Row(first.text(), first.location, [first], [])
-            row.fields.extend(one for one in fields[start + 1 : end] if one.name in kept)
+            row.fields.extend(one for one in fields[start + 1 : end] if one.name in _OF_ROWS)
             if first.name == "rollback":
                 self._rollback(row, scope)
             else:
+                self._read.update(row.fields)
                 self._parsed.risks.append(rows.risk_of(row, scope))
+        # Work that cannot be undone needs leave, whether or not it comes with a rollback.
+        for one in fields:
+            if one.name == "irreversible" and one not in self._read:
+                kept = [other for other in fields if other.name in ("approved", "compensation")]
+                if (row := Row("", one.location, [one, *kept], [])).is_irreversible:
+                    self._rollback(row, scope)
+                self._read.add(one)
 
     def _merge_rollbacks(self) -> None:
         """What several places say of the whole plan's rollback is one rollback. The fullest leads."""
@@ -309,7 +327,10 @@ class _Reader:
             elif one.name == "boundary":
                 row.boundary = row.boundary or choice(one, BOUNDARIES, self._parsed) or ""
             elif one.name in ("covers", "sources", "decisions"):
-                getattr(row, one.name).extend(name for value in one.values() for name in names_in(value))
+                names = [name for value in one.values() for name in names_in(value)]
+                getattr(row, one.name).extend(name for name in names if " " not in name)
+                if any(" " in name for name in names):
+                    self._unread(one, "is not a list of ids or paths", "Separate them with commas.")
             elif one.name == "criterion":
                 criteria.append(Statement(f"{row.id}.c{len(criteria) + 1}", one.text(), one.location))
         row.criteria = [_with_check(one) for one in criteria]
@@ -352,8 +373,12 @@ class _Reader:
     def _after(self, task: Task, field: Field) -> list[str]:
         """Plans also write `After:` opposite `Before:`, to show a change."""
         names, *reason = _REASON.split(field.value, maxsplit=1)
-        if _NOBODY.match(names) or not _NAMES_WORK.match(names):
-            return reason if _NOBODY.match(names) else []
+        if _NOBODY.match(names):
+            return reason
+        if not _NAMES_WORK.match(names):
+            if field.value and not any(block.text.startswith("Before") for block in task.body):
+                self._unread(field, "names no task", "Write it as `After: Task 1, because ...`.")
+            return []
         marked = _EDGE_TYPE.search(names)
         kind: Literal["requires", "data", "ordering"] = (
             "requires" if not marked else "data" if marked[1] == "data" else "ordering"
@@ -372,10 +397,14 @@ class _Reader:
                 fix = f"Did you mean `{slip[1]}:`?"
                 self._parsed.warn(LABEL_UNREAD, f"`{slip[0]}:` is no label.", node.block.location, fix)
             for one in node.fields:
-                is_ours = one.name in _OURS and not node.lead
-                if is_ours and one not in self._read:
-                    message = f"{quote(f'{one.name.capitalize()}: {one.value}')} belongs to nothing here."
-                    self._parsed.warn(LABEL_UNREAD, message, one.location)
+                is_rating = one.name == "risk" and word_of(one) in RATINGS
+                is_ours = one.name in _OURS or is_rating or node.fields[0].name == "for"
+                if is_ours and not node.lead and one not in self._read:
+                    self._unread(one, "belongs to nothing here")
+
+    def _unread(self, field: Field, why: str, fix: str | None = None) -> None:
+        written = quote(f"{field.name.capitalize()}: {field.value}")
+        self._parsed.warn(LABEL_UNREAD, f"{written} {why}.", field.location, fix)
 
 
 def _kind(node: Line) -> str:
