@@ -40,6 +40,7 @@ _TEST_TASK = re.compile(
 )
 _STEP = re.compile(r"(?i)(?:\[.?\] )?(?:step \d+\W+)?(?:run|verify|confirm|ensure all tests|re-?run)\b")
 _AGAIN = re.compile(r"(?i)\bagain\b|\bre-?run\b")
+_NEAR = 30
 _BOX = re.compile(r"^\[.?\] ")
 
 
@@ -154,7 +155,7 @@ def _with_controls(rows: list[tuple[Proof, list[Field]]]) -> list[tuple[Proof, l
         if not proof.command or not _FAILS.match(proof.expected):
             kept.append((proof, fields))
             continue
-        greens = [later for later, _ in rows[at + 1 :] if not _FAILS.match(later.expected)]
+        greens = (later for later, _ in rows[at + 1 : at + _NEAR] if not _FAILS.match(later.expected))
         if green := next((one for one in greens if _includes(one.command, proof.command)), None):
             green.fails_when = green.fails_when or proof.expected
         else:

@@ -67,7 +67,6 @@ _ABOUT_MARKS = re.compile(
     r"(?:(?:remaining|unresolved|open)\W{1,3})?NEEDS CLARIFICATION"
     r"|CLARIFICATION\W{1,3}(?:markers?|items?|tags?)\b"
 )
-_OPEN_QUESTIONS = re.compile(r"(?i)[\W\d]{0,8}(?:open|unresolved) questions?\W{0,3}")
 _TEMPLATE_QUESTION = "specific question"
 _STRUCK_TEXT = re.compile(r"~~[^~]*+~~")
 
@@ -270,12 +269,7 @@ def _listed(blocks: list[Block], index: int) -> list[Block]:
 
 
 def read_questions(blocks: list[Block], parsed: ParsedFeature) -> None:
-    for index, block in enumerate(blocks):
-        if block.kind == "heading" and _OPEN_QUESTIONS.fullmatch(block.text):
-            for row in _listed(blocks, index):
-                if _STRUCK_TEXT.sub("", row.text).endswith("?") and not _MARK.search(row.text):
-                    fix = "If it is still open, write it as `[NEEDS CLARIFICATION: ...]`."
-                    parsed.unplaced(row, "is a question with no mark", fix)
+    for block in blocks:
         text = _STRUCK_TEXT.sub("", block.text)
         marks = [(mark[1] or "").strip() for mark in _MARK.finditer(text)]
         questions = [mark for mark in marks if mark and mark != _TEMPLATE_QUESTION]

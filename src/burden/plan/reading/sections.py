@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from typing import Literal
 
 from burden.core import limits
-from burden.core.findings import Finding
 from burden.plan.reading import proofs, rows
 from burden.plan.reading.blocks import Block, Location
 from burden.plan.reading.feature import (
-    IMPORT_UNPLACED,
     Dependency,
     ParsedFeature,
     Proof,
@@ -86,6 +84,7 @@ class _Reader:
         self._for_every_proof: list[Field] = []
         self._labelled: list[Proof] = []
         self._stated: list[Proof] = []
+        self._marked = {one.location: at for at, one in enumerate(parsed.questions)}
         self._read: set[Field] = set()
 
     def read(self) -> None:
@@ -230,14 +229,10 @@ class _Reader:
             name = f"AS{len(parsed.assumptions) + 1}"
             parsed.assumptions.append(rows.statement_of(row, name, parsed, is_assumed=True))
         elif kind == "questions" and not row.text.startswith("~~"):
-            known = [one for one in parsed.questions if one.location == row.location]
-            name = known[0].id if known else f"Q{len(parsed.questions) + 1}"
-            question = rows.statement_of(row, name, parsed, is_assumed=False)
-            parsed.findings = [one for one in parsed.findings if not _is_unplaced(one, row.location)]
-            if known:
-                parsed.questions[parsed.questions.index(known[0])] = question
-            else:
-                parsed.questions.append(question)
+            at = self._marked.get(row.location, len(parsed.questions))
+            if at < len(parsed.questions):  # Its words are those inside its `[NEEDS CLARIFICATION]`.
+                row = row._replace(text=parsed.questions[at].text)
+            parsed.questions[at : at + 1] = [rows.statement_of(row, f"Q{at + 1}", parsed, is_assumed=False)]
         elif kind == "non-goals":
             parsed.non_goals = [
                 one._replace(text=row.text, approved=row.name("approved"), excludes=row.name("excludes"))
@@ -411,10 +406,6 @@ def _kind(node: Line) -> str:
     """Of the section that a heading opens, or a line such as `Risks:`."""
     match = _SECTION.match(node.lead.rstrip(": ")) if node.is_title else None
     return list(_SECTIONS)[match.lastindex - 1] if match and match.lastindex else ""
-
-
-def _is_unplaced(finding: Finding, location: Location) -> bool:
-    return finding.code == IMPORT_UNPLACED.code and (finding.path, finding.line) == location
 
 
 def _targets(owner: Owner) -> Targets:
