@@ -66,7 +66,7 @@ def _judged(plan: Plan, words: frozenset[str], group: list[_Text]) -> Iterator[t
     if not shared:
         fields = len({pointer for pointer, *_ in group})
         yield from ((one, f"stands in {fields} fields that ask different things") for one in group)
-    elif len(words) == 1 and not _IDEOGRAPHS.search(*words):
+    elif len(words) == 1 and not _IDEOGRAPHS.search(min(words)):
         rows = [one for one in group if not _may_be_a_word(plan, one, group)]
         if len({index for _, index, _, _ in rows}) > 1:
             yield from ((one, "is one token, repeated") for one in rows)
