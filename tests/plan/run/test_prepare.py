@@ -33,6 +33,13 @@ BLANKS = {
     "paths": ["src/export"],
     "command": "pytest tests/test_export.py",
     "steps": ["Turn off the export flag."],
+    "basis": "It says what a download holds.",
+    "dependencyReason": "It needs only the orders table.",
+    "expected": "The file has one line for each order.",
+    "limitations": "No spreadsheet opens the file.",
+    "trigger": "A download times out.",
+    "verification": "The orders page has no download button.",
+    "rationale": "Every spreadsheet reads commas.",
 }
 
 
@@ -40,7 +47,8 @@ def filled(value, key=""):
     if value in ("", []):
         return BLANKS.get(key, value if value == [] else f"The {key} of the CSV export.")
     if isinstance(value, dict):
-        return {name: filled(child, name) for name, child in value.items()}
+        row = {name: filled(child, name) for name, child in value.items()}
+        return row | {"command": f"{row['command']} -k {row['id']}"} if value.get("command") == "" else row
     if isinstance(value, list):
         return [filled(child) for child in value]
     return "assumed-low" if key == "resolution" else value
