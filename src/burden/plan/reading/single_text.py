@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from burden.core.errors import InputError
 from burden.core.markdown import unix_newlines
-from burden.core.yaml_text import Lines, parse_yaml
 from burden.plan.reading.blocks import Block, Kind, Location, read_blocks
 from burden.plan.reading.outline import TODOS
 
@@ -26,6 +25,8 @@ def single_blocks(text: str, file: str) -> list[Block]:
 
 def _frontmatter(text: str, file: str) -> Iterator[Block]:
     """Cursor's overview and todos, as the Markdown that would say the same."""
+    from burden.core.yaml_text import Lines, parse_yaml
+
     try:
         fields = parse_yaml(text, file)
     except InputError:

@@ -72,7 +72,10 @@ def _is_typed(plan: Path) -> bool:
 def _typed(path: Path, given: _Given) -> LoadedPlan:
     document = read_document(path)
     plan = as_plan(document)
-    context, source = _operators(given, [path])
+    # It cites the goal by its path in the repository, as `plan context` does.
+    context, source = _operators(
+        given._replace(repo=given.repo or (given.goal and given.goal.parent)), [path]
+    )
     is_own = context is None
     commit = plan.binding.repository_commit
     if context is None:
@@ -142,7 +145,7 @@ def _operators(
     from burden.plan.run.context import goal_source
 
     read = parse_goal(decode(data, goal), goal)
-    root = repository_of(given.repo or goal.parent)
+    root = given.repo and repository_of(given.repo)
     context = _bare(read.goal, [goal_source(goal, data, read.goal.revision_id, root)])
     origins = {key: f"{goal}:{line}" for key, line in read.lines.items()}
     return replace(context, ambiguities=read.questions, origins=origins), None
