@@ -46,7 +46,7 @@ class LoadedPlan:
             fix = "Review what changed, and update the plan. Then put the new commit in its `Pinned:` line."
             message = finding.message.replace("The context is for", "The plan is pinned to")
             finding = finding._replace(path="plan", pointer="/binding", message=message, fix=fix)
-        name, steps = finding.path, (finding.pointer or "").split("/")[1:]
+        name, steps = finding.path or "", (finding.pointer or "").split("/")[1:]
         document = self.documents[name]
         if self.is_markdown:
             from burden.plan.reading.advice import in_markdown

@@ -88,7 +88,7 @@ def grade_loaded(
 def _headline(loaded: LoadedPlan, grade: Grade) -> str:
     blockers = sum(finding.severity == "error" for finding in grade.findings)
     verdict = "breaks no rule" if grade.passed and loaded.own_context else _VERDICTS[grade.outcome]
-    against = " With no --goal or --context, it was graded against its own requirements, and cannot pass."
+    against = " It has no goal but its own, so it was graded against its own requirements, and cannot pass."
     return (
         f"The plan {loaded.plan.id or loaded.path.name} {verdict}: score {grade.score:g} of 100, "
         f"{count(blockers, 'blocker')}.{against if loaded.own_context else ''}"

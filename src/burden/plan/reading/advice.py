@@ -88,7 +88,7 @@ def in_markdown(finding: Finding, context: Context, *, stored_context: bool) -> 
         fix = f"Review what changed, and update the plan. Then write `{pin_line(binding_of(context))}`."
         return finding._replace(message=f"The plan is pinned to another {what}.", fix=fix)
     names = _LABELS if stored_context else _LABELS | _FLAGS
-    fix = next((new for old, new in _FIXES.items() if old in finding.fix), None)
+    fix = next((new for old, new in _FIXES.items() if old in finding.fix), "")
     fix = fix or _KEY.sub(lambda key: f"`{names.get(key[1], key[1])}`", finding.fix)
     message = finding.message.replace("has no boundary.", "has no proof.").replace(" at any.", ".")
     if not stored_context:

@@ -21,7 +21,7 @@ class Pin(NamedTuple):
 
 
 def read_pin(blocks: Iterable[Block]) -> Pin | None:
-    pins = []
+    pins: list[Pin] = []
     for block in blocks:
         if block.kind != "code" and (label := _LABEL.match(block.text)):
             value = _VALUE.fullmatch(block.text[label.end() :].replace("`", "").lower())
