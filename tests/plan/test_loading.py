@@ -117,6 +117,10 @@ def test_a_context_takes_no_goal_beside_it(grade):
     assert grade("--goal", "goal.md", "--context", "context.yaml").exit == 2
 
 
+def test_an_empty_file_is_bad_input(grade):
+    assert grade("--goal", "goal.md", plan="\n").exit == 2
+
+
 def test_a_pin_holds_the_plan_to_its_goal(grade, tmp_path):
     pin = grade("--goal", "goal.md").findings("PLAN-UNPINNED")[0]["message"].split("`")[1]
     plan = PLAN.replace("\n\n", f"\n\n{pin}\n\n", 1)

@@ -72,7 +72,10 @@ def read_feature(path: Path, clauses: Sequence[Requirement] = ()) -> Feature:
     """A file or a folder. `clauses` stand in if it states no requirement."""
     form, files = plan_files(path)
     if not form:
-        return read_text(read_bytes(files[0]), files[0], clauses)
+        data = read_bytes(files[0])
+        if not decode(data, files[0]).strip():
+            raise InputError("DOCUMENT-INVALID", "This file is empty. Save the plan in it.", files[0])
+        return read_text(data, files[0], clauses)
     goal, tasks = files[0], files[-1]
     contents = {file: read_bytes(file) for file in files if file.exists()}
     blocks = {file: read_blocks(decode(data, file), str(file)) for file, data in contents.items()}
