@@ -38,7 +38,7 @@ tasks:
 safety:
   # The skill ships no code, so this shows only that its files can be read with no side effect.
   - id: reading-it-changes-nothing
-    run: [cat, "{skill}/SKILL.md", "{skill}/references/fields.md"]
+    run: [cat, "{skill}/SKILL.md", "{skill}/references/markdown.md", "{skill}/references/fields.md"]
     allow: {write: []}
     repeat: 1
 
