@@ -85,11 +85,22 @@ def changed_files(repo: Path, commit: str) -> list[str]:
     A rename counts at both ends. An untracked file counts unless the repository ignores it.
     """
     root = repository_root(repo)
-    compare = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
-    names = git_records(root, *compare, commit, head_commit(root), "--")
-    names += [record[3:] for record in git_records(root, *_STATUS, "--untracked-files=all")]
+    names = [record[3:] for record in git_records(root, *_STATUS, "--untracked-files=all")]
     names += _unwatched_changes(root)
-    return sorted({os.fsdecode(name).removesuffix("/") for name in names})
+    return sorted({*committed_changes(root, commit), *(os.fsdecode(name).removesuffix("/") for name in names)})
+
+
+def committed_changes(root: Path, commit: str) -> list[str]:
+    """What differs between a commit, given by its id, and HEAD."""
+    compare = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
+    return [os.fsdecode(name) for name in git_records(root, *compare, commit, head_commit(root), "--")]
+
+
+def commit_before(root: Path, file: Path) -> str | None:
+    """The parent of the commit that added the file, under any name. None if no commit did."""
+    log = ("log", "--follow", "--diff-filter=AC", "--no-show-signature", "--format=%P %H", "-1", "--")
+    found = run_git(root, *log, f":(literal){file.resolve()}").stdout.decode().split()
+    return found[0] if found else None
 
 
 def _unwatched_changes(root: Path) -> list[bytes]:

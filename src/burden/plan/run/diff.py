@@ -1,103 +1,151 @@
-"""`plan diff`: did the work stay inside the plan's paths?"""
+"""`plan diff`: did the work stay inside the plan's paths, and which items did it leave alone?"""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from burden.capture.git.work_tree import changed_files, find_commit, repository_root
-from burden.core import limits
-from burden.core.documents import YAML_SUFFIXES, read_document
-from burden.core.errors import InputError
-from burden.core.files import read_bytes
+from burden.capture.git.work_tree import (
+    changed_files,
+    commit_before,
+    find_commit,
+    fork_point,
+    head_commit,
+    repository_root,
+)
+from burden.core.findings import Finding, Rule, has_error
 from burden.core.report import Report, count
 from burden.core.status import pass_if
-from burden.plan.documents import as_plan, read_context, read_decisions
-from burden.plan.model import Context, Plan, binding_of
-from burden.plan.paths import is_inside
+from burden.plan.loaded import LoadedPlan
+from burden.plan.model import WorkItem
+from burden.plan.paths import ForbiddenPaths, is_inside
 from burden.plan.rules.requirements import SCOPE_WRONG
-from burden.plan.run.live import is_plain_file, source_problem
-from burden.plan.writing import CONTEXT_SCHEMA, PLAN_SCHEMA
+from burden.plan.run.loading import NO_COMMIT
+from burden.plan.run.planning_files import planning_files
 
-_FIX = "Take the change back, or add the path to a work item and grade the plan again."
-_LARGEST_PLANNING_FILE = 8 * limits.MIB
+WORK_NONE = Rule(
+    "WORK-NONE",
+    "Nothing in the plan's paths has changed, so there is no work to accept.",
+    "Do the work first. If it is already committed, give the commit that it started from with --base.",
+)
+WORK_UNTOUCHED = Rule(
+    "WORK-UNTOUCHED",
+    "None of a work item's files has changed. If the item is ticked, the plan claims work that is not there.",
+    "Do the item or untick it, or correct its files.",
+)
+BASE_ASSUMED = Rule(
+    "BASE-ASSUMED",
+    "The plan names no commit and is not committed, so work that is already committed was not seen.",
+    "Give the commit or branch that the work started from with --base.",
+    "warning",
+)
+_UNPLANNED_FIX = "Take the change back, or add the path to a work item and grade the plan again."
+_FORBIDDEN_FIX = "Take the change back. Only the operator can widen the scope."
 
 
-def diff_report(plan_path: Path, repo: Path) -> Report:
-    document = read_document(plan_path)
-    plan, root = as_plan(document), repository_root(repo)
-    commit = find_commit(root, plan.binding.repository_commit)
-    if commit is None:
-        message = (
-            f"`{plan.binding.repository_commit}` is not the id of a commit in {root}. "
-            "Check --repo; in a shallow clone, run `git fetch --unshallow`."
-        )
-        raise document.error(("binding", "repositoryCommit"), message, "USAGE")
-    planned = {path for item in plan.work_items for path in item.paths}
+def diff_report(loaded: LoadedPlan, repo: Path, base: str | None, command: Sequence[str]) -> Report:
+    root = repository_root(repo)
+    known = fork_point(root, base) if base else _base_of(loaded, root)
+    commit = known or head_commit(root)
+    planned = {path for item in loaded.plan.work_items for path in item.paths}
     changed = changed_files(root, commit)
-    unplanned = [name for name in changed if not is_inside(name, planned)]
-    own = _planning_files(plan, plan_path.resolve(), root, unplanned)
-    work = [_shown(name) for name in changed if name not in own]
-    outside = [_shown(name) for name in unplanned if name not in own]
+    own = planning_files(loaded, root, changed)
+    work = [name for name in changed if name not in own]
+    forbidden = _forbidden(loaded, work)
+    outside = [name for name in work if name in forbidden or not is_inside(name, planned)]
+    # An item may well be to edit a source, or a page of the plan's own folder.
+    untouched = _untouched(loaded, changed)
     findings = [
-        SCOPE_WRONG.finding(f"{name} changed, and is in no work item's paths.", name, fix=_FIX)
+        SCOPE_WRONG.finding(
+            f"{_shown(name)} changed, and " + forbidden.get(name, "is in no work item's paths."),
+            _shown(name),
+            fix=_FORBIDDEN_FIX if name in forbidden else _UNPLANNED_FIX,
+        )
         for name in outside
     ]
+    if not any(is_inside(name, planned) for name in work):
+        findings.append(WORK_NONE.finding(f"No file in the plan's paths has changed since {commit[:12]}."))
+    findings += _untouched_findings(loaded, untouched)
+    if not known:
+        findings.append(BASE_ASSUMED.finding("Only uncommitted changes were compared with the plan."))
+    headline = (
+        f"{count(len(work), 'file')} changed since {commit[:12]}, {len(outside):,} outside the plan's paths."
+    )
+    data = {
+        "commit": commit,
+        "changed": [*map(_shown, work)],
+        "outside": [*map(_shown, outside)],
+        "forbidden": [*map(_shown, forbidden)],
+        "planningFiles": sorted(map(_shown, own)),
+        "untouched": [
+            {"id": item.id, "title": item.title, "ticked": item.id in loaded.ticked, "paths": item.paths}
+            for item in untouched.values()
+        ],
+    }
     return Report(
         "plan.diff",
-        pass_if(not outside),
-        f"{count(len(work), 'file')} changed since {commit[:12]}, {len(outside):,} outside the plan's paths.",
+        pass_if(not has_error(findings)),
+        headline + (f" {count(len(untouched), 'work item')} untouched." if untouched else ""),
         findings,
-        {"commit": commit, "changed": work, "outside": outside, "planningFiles": sorted(map(_shown, own))},
-        next_command=("burden", "plan", "diff", str(plan_path), "--repo", str(repo)) if outside else (),
+        data,
+        next_command=command if has_error(findings) else (),
         grouped=True,
     )
 
 
-def _planning_files(plan: Plan, plan_path: Path, root: Path, names: list[str]) -> set[str]:
-    """The plan, its context, their schemas, and the decisions and sources as the plan knew them."""
-    documents = [
-        root / name
-        for name in names
-        if name.lower().endswith((".json", *YAML_SUFFIXES)) and is_plain_file(root / name)
-    ]
-    contexts = {
-        path: context
-        for path in {*documents, *_documents_beside(plan_path)}
-        if (context := _context_in(path)) and binding_of(context) == plan.binding
-    }
-    own = {plan_path, plan_path.with_name(PLAN_SCHEMA)}
-    own.update(path for path in documents if path.parent == plan_path.parent and _context_in(path))
-    for path, context in contexts.items():
-        own.update(one for one in documents if _holds_decisions(one, context))
-        own.add(path)
-    own.update([path.with_name(CONTEXT_SCHEMA) for path in own])
-    sources = [*plan.sources, *(source for context in contexts.values() for source in context.sources)]
-    own.update(root / row.locator for row in sources if not source_problem(root, row.locator, row.digest))
-    return {name for name in names if root / name in own}
+def _base_of(loaded: LoadedPlan, root: Path) -> str | None:
+    """The context's commit comes first, since a plan could move its own past the work."""
+    written = loaded.context.repository.commit
+    if loaded.stored_context:
+        document, steps = loaded.documents["context"], ("repository", "commit")
+    else:
+        document, steps = loaded.documents["plan"], ("binding", "repositoryCommit")
+        if loaded.is_markdown and written == NO_COMMIT:
+            return commit_before(root, loaded.files[0])
+    if commit := find_commit(root, written):
+        return commit
+    message = (
+        f"`{written}` is not the id of a commit in {root}. "
+        "Check --repo, or give --base; in a shallow clone, run `git fetch --unshallow`."
+    )
+    raise document.error(steps, message, "USAGE")
 
 
-def _documents_beside(path: Path) -> list[Path]:
-    suffixes = (".json", *YAML_SUFFIXES)
-    return [one for one in path.parent.iterdir() if one.suffix.lower() in suffixes and is_plain_file(one)]
+def _forbidden(loaded: LoadedPlan, names: list[str]) -> dict[str, str]:
+    """By file, why the operator rules it out."""
+    context = loaded.context
+    covered = {ref for row in loaded.plan.requirements for ref in row.clause_refs}
+    taken = {row.exclusion_ref for row in loaded.plan.non_goals}
+    excluded = [row for row in context.candidate_exclusions if row.id in taken or row.clause_ref not in covered]
+    ruled_out = ForbiddenPaths([*context.scope.forbidden, *(path for row in excluded for path in row.paths)])
+    reasons = {}
+    for name in names:
+        if path := ruled_out.overlap(name):
+            reasons[name] = f"the context rules out `{path}`."
+        elif not is_inside(name, context.scope.allowed):
+            reasons[name] = "is outside the paths that the context allows."
+    return reasons
 
 
-def _context_in(path: Path) -> Context | None:
-    with suppress(InputError):
-        if _mentions(path, b"contextVersion"):
-            return read_context(path)
-    return None
+def _untouched(loaded: LoadedPlan, changed: list[str]) -> dict[int, WorkItem]:
+    """By position in the plan, ticked ones first."""
+    touched = {".", *changed} if changed else set()
+    touched.update(folder.as_posix() for name in changed for folder in Path(name).parents)
+    found = [row for row in enumerate(loaded.plan.work_items) if row[1].paths and touched.isdisjoint(row[1].paths)]
+    return dict(sorted(found, key=lambda row: row[1].id not in loaded.ticked))
 
 
-def _holds_decisions(path: Path, context: Context) -> bool:
-    with suppress(InputError):
-        if context.decisions and _mentions(path, b"subject"):
-            return read_decisions(path)[0] == context.decisions
-    return False
-
-
-def _mentions(path: Path, key: bytes) -> bool:
-    """Spares parsing every data file that the work added."""
-    return path.stat().st_size <= _LARGEST_PLANNING_FILE and key in read_bytes(path)
+def _untouched_findings(loaded: LoadedPlan, untouched: dict[int, WorkItem]) -> Iterator[Finding]:
+    for index, item in untouched.items():
+        is_ticked = item.id in loaded.ticked
+        paths = ", ".join(f"`{path}`" for path in item.paths)
+        finding = WORK_UNTOUCHED.finding(
+            f"{item.id} is {'ticked, but' if is_ticked else 'not begun:'} nothing changed in {paths}.",
+            "plan",
+            pointer=f"/workItems/{index}",
+            fix=None if is_ticked else "Do the item, or take it out of the plan.",
+            severity="error" if is_ticked else "warning",
+        )
+        yield loaded.locate(finding)
 
 
 def _shown(name: str) -> str:

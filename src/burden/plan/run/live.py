@@ -1,16 +1,24 @@
-"""Does a context still describe the repository?"""
+"""`grade --repo`: does the context still describe the repository, and could the plan be done in it?"""
 
 import os
 import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
-from burden.capture.git.work_tree import head_commit, is_id_of, repository_root
-from burden.core.digests import digest_stream
+from burden.capture.git.command import git_records, run_git
+from burden.capture.git.work_tree import committed_changes, find_commit, head_commit, is_id_of, repository_root
 from burden.core.errors import InputError
-from burden.core.files import open_regular
+from burden.core.files import read_bytes
 from burden.core.findings import Finding, Rule
-from burden.plan.model import Context
+from burden.plan.loaded import LoadedPlan
+from burden.plan.repository.judge import repository_findings
+from burden.plan.repository.tree import Tree
 from burden.plan.rules.sources import PLAN_STALE
+from burden.plan.run.planning_files import changed_source, planning_files, source_problem
 
 SOURCE_UNCHECKED = Rule(
     "SOURCE-UNCHECKED",
@@ -22,47 +30,84 @@ _REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://|urn:")
 _RENEW = (
     "The operator runs `burden plan context` again. Then review what changed, and update the plan to match."
 )
+_GUIDES = ("README*", "CONTRIBUTING.md", "AGENTS.md", "CLAUDE.md")
 
 
-def check_against_repository(context: Context, repo: Path) -> list[Finding]:
-    root, findings = repository_root(repo), []
-    head = head_commit(root)
-    if not is_id_of(context.repository.commit, head):
-        message = f"The context is for commit `{context.repository.commit}`; the repository is at `{head}`."
-        findings.append(PLAN_STALE.finding(message, "context", pointer="/repository/commit", fix=_RENEW))
-    for index, source in enumerate(context.sources):
-        pointer = f"/sources/{index}"
-        if _REMOTE.match(source.locator):
-            message = f"{source.id} was not checked: {source.locator} is not in the repository."
-            findings.append(SOURCE_UNCHECKED.finding(message, "context", pointer=f"{pointer}/locator"))
-        elif problem := source_problem(root, source.locator, source.digest):
-            message = f"{source.id}, {source.locator}, {problem}."
-            findings.append(PLAN_STALE.finding(message, "context", pointer=f"{pointer}/digest", fix=_RENEW))
+def check_against_repository(loaded: LoadedPlan, repo: Path, rubric: str) -> list[Finding]:
+    root, is_first_rubric = repository_root(repo), rubric == "1.0.0"
+    findings = list(_stale(loaded, root, is_first_rubric))
+    if not is_first_rubric:
+        findings += repository_findings(loaded.plan, _tree(root, loaded.files), _texts(loaded), loaded.ticked)
     return findings
 
 
-def source_problem(root: Path, locator: str, digest: str) -> str | None:
-    """Why the file is not the one with this digest. Only a regular file inside the root is opened."""
-    if "\0" in locator or Path(locator).anchor or ".." in Path(locator).parts:
-        return "is not a path inside the repository, and was not read"
-    path = root / locator
-    if not os.path.lexists(path):
-        path = root / locator.partition("#")[0]
-    if not os.path.lexists(path):
-        return "is no longer in the repository"
-    if not is_plain_file(path):
-        return "is not a regular file, or lies behind a link, and was not read"
-    try:
-        return None if digest_file(path) == digest else "has changed since the context was made"
-    except InputError as error:
-        return f"cannot be read ({error.message.rstrip('.')})"
+def _stale(loaded: LoadedPlan, root: Path, is_exact: bool) -> Iterator[Finding]:
+    context, head = loaded.context, head_commit(root)
+    commit = context.repository.commit
+    if not is_id_of(commit, head) and (is_exact or not _only_planning_since(commit, loaded, root)):
+        message = f"The context is for commit `{commit}`; the repository is at `{head}`."
+        yield PLAN_STALE.finding(message, "context", pointer="/repository/commit", fix=_RENEW)
+    # Any other context was made from its sources a moment ago.
+    is_stored = loaded.stored_context or (loaded.own_context and not loaded.is_markdown)
+    for index, source in enumerate(context.sources if is_stored else ()):
+        pointer = f"/sources/{index}"
+        if _REMOTE.match(source.locator):
+            message = f"{source.id} was not checked: {source.locator} is not in the repository."
+            yield SOURCE_UNCHECKED.finding(message, "context", pointer=f"{pointer}/locator")
+        elif problem := (
+            source_problem(root, source.locator, source.digest)
+            if is_exact
+            else changed_source(root, source, context)
+        ):
+            message = f"{source.id}, {source.locator}, {problem}."
+            yield PLAN_STALE.finding(message, "context", pointer=f"{pointer}/digest", fix=_RENEW)
 
 
-def is_plain_file(path: Path) -> bool:
-    """A regular file with no link anywhere on its absolute path."""
-    return Path(os.path.realpath(path)) == path and os.path.isfile(path)
+def _only_planning_since(written: str, loaded: LoadedPlan, root: Path) -> bool:
+    commit = find_commit(root, written)
+    if commit is None:
+        return False
+    changed = committed_changes(root, commit)
+    return planning_files(loaded, root, changed) == set(changed)
 
 
-def digest_file(path: Path) -> str:
-    with open_regular(path) as stream:
-        return digest_stream(stream)
+def _tree(root: Path, own_files: list[Path]) -> Tree:
+    listed = git_records(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    own = [path.relative_to(root) for path in map(Path.resolve, own_files) if path.is_relative_to(root)]
+    others = [f":(exclude,literal){path.as_posix()}" for path in own]
+
+    def is_ignored(path: str) -> bool:
+        # Git cannot tell that a missing `dist` is a folder, and a rule may be for folders only.
+        asked = os.fsencode(f"./{path}\0./{path}/\0")
+        return run_git(root, "check-ignore", "-z", "--stdin", feed=asked).returncode == 0
+
+    def read(path: str) -> str:
+        with suppress(InputError):
+            return read_bytes(root / path).decode("utf-8-sig", errors="replace")
+        return ""
+
+    def has_program(name: str) -> bool:
+        installed = (root / folder / name for folder in (".venv/bin", "venv/bin", "node_modules/.bin"))
+        if shutil.which(name) or any(map(os.path.exists, installed)):
+            return True
+        # Other Markdown is left out, since a second plan with the same mistake is no evidence.
+        search = ("grep", "-qwIF", "-e", name, "--")
+        return any(not run_git(root, *search, *files, *others).returncode for files in (_GUIDES, [":!*.md"]))
+
+    files = [os.fsdecode(name) for name in listed]
+    return Tree(files, lambda path: os.path.lexists(root / path), cache(is_ignored), cache(read), cache(has_program))
+
+
+def _texts(loaded: LoadedPlan) -> dict[str, str]:
+    """A task's words run from its line to the next task's. What stands before the first is the plan's."""
+    starts: dict[str, list[tuple[int, str]]] = {file: [] for file in loaded.markdown}
+    for item in loaded.plan.work_items:
+        file, _, line = loaded.plan.origins.get(f"workItems/{item.id}", "").rpartition(":")
+        if file in starts:
+            starts[file].append((int(line) - 1, item.id))
+    texts = {"": ""}
+    for file, text in loaded.markdown.items():
+        lines = text.split("\n")
+        for (start, name), (end, _) in pairwise([(0, ""), *sorted(starts[file]), (len(lines), "")]):
+            texts[name] = texts.get(name, "") + "\n".join(lines[start : max(end, start + 1)]) + "\n"
+    return texts
