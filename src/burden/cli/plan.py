@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from burden.cli.parser import Arguments, Commands, Parser, add_command, add_force, add_judging_command
 from burden.cli.plain_lines import command_line, plain_lines
+from burden.cli.plan_hook import add_hook
 from burden.cli.plan_prove import add_prove
 from burden.core.errors import InputError
 from burden.core.files import refuse_overwrite
@@ -25,6 +26,7 @@ def configure(parser: Parser) -> None:
     commands = parser.add_commands()
     _add_grade(commands)
     _add_context_init_diff(commands)
+    add_hook(commands)
     _add_import(commands)
     add_prove(commands)
     _add_selfcheck_verify(commands)
@@ -79,9 +81,9 @@ def _grade(arguments: Arguments) -> Report:
     if arguments.repo is not None:
         from burden.plan.run.live import check_against_repository
 
-        live = check_against_repository(plan.context, arguments.repo)
+        live = check_against_repository(plan, arguments.repo, arguments.rubric or VERSION)
         again += ["--repo", str(arguments.repo)]
-    after = ["burden", "plan", "diff", str(arguments.plan), "--repo", str(arguments.repo or ".")]
+    after = ["burden", "plan", "diff", *words, "--repo", str(arguments.repo or ".")]
     return grade_loaded(plan, live, rubric=arguments.rubric or VERSION, again=again, after=after)
 
 
@@ -106,8 +108,9 @@ def _add_context_init_diff(commands: Commands) -> None:
     init.add_argument("--context", type=Path, metavar="FILE", required=True, help="the operator's context")
     _add_output(init, "PLAN")
 
-    diff = add_judging_command(commands, "diff", _diff, "Find changed files outside a plan's paths.")
-    diff.add_argument("plan", type=Path, metavar="PLAN", help="JSON or YAML")
+    diff = add_judging_command(commands, "diff", _diff, "Compare the work that was done with its plan.")
+    add_plan_arguments(diff)
+    diff.add_argument("--base", metavar="REF", help="the commit or branch that the work started from")
     _add_repo(diff)
 
 
@@ -173,7 +176,11 @@ def _init(arguments: Arguments) -> str:
 def _diff(arguments: Arguments) -> Report:
     from burden.plan.run.diff import diff_report
 
-    return diff_report(arguments.plan, arguments.repo)
+    repo, base = arguments.repo, arguments.base
+    again = ["burden", "plan", "diff", *plan_words(arguments), "--repo", str(repo)]
+    # Given the repository, a plan that names no commit would be bound to HEAD, where the work ended.
+    plan = loaded(Arguments(**vars(arguments) | {"repo": None}))
+    return diff_report(plan, repo, base, again + (["--base", base] if base else []))
 
 
 def _next(*words: str | Path) -> str:

@@ -56,7 +56,9 @@ def hook(burden, repo, monkeypatch):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(payload or json.dumps(event).encode())))
         result = burden("plan", "hook", *flags)
         assert result.exit == 0
-        return result.json.get("hookSpecificOutput", {}).get("permissionDecision"), result.json["systemMessage"]
+        return result.json.get("hookSpecificOutput", {}).get("permissionDecision"), result.json[
+            "systemMessage"
+        ]
 
     return run
 
@@ -160,7 +162,9 @@ def mends_when_told(request):
 
 
 @pytest.mark.parametrize(("mode", "plan"), [("block", MENDED), ("advise", WEAK)], ids=["block", "advise"])
-def test_in_claude_code_the_person_gets_the_mended_plan_unless_it_only_advises(burden, repo, tmp_path, mode, plan):
+def test_in_claude_code_the_person_gets_the_mended_plan_unless_it_only_advises(
+    burden, repo, tmp_path, mode, plan
+):
     assert burden("plan", "hook", "--install", "--mode", mode).exit == 0
     asked, seen = plan_mode(tmp_path / "home", mends_when_told)
     assert [(one["tool_name"], one["input"]["plan"]) for one in asked] == [("ExitPlanMode", plan)]

@@ -87,7 +87,9 @@ def changed_files(repo: Path, commit: str) -> list[str]:
     root = repository_root(repo)
     names = [record[3:] for record in git_records(root, *_STATUS, "--untracked-files=all")]
     names += _unwatched_changes(root)
-    return sorted({*committed_changes(root, commit), *(os.fsdecode(name).removesuffix("/") for name in names)})
+    return sorted(
+        {*committed_changes(root, commit), *(os.fsdecode(name).removesuffix("/") for name in names)}
+    )
 
 
 def committed_changes(root: Path, commit: str) -> list[str]:

@@ -107,7 +107,9 @@ def _missing_paths(work: _Work, tree: Tree, ticked: Collection[str]) -> Iterator
             pointer = f"/workItems/{index}/paths/{item.paths.index(path)}"
             if found := ending_in(path, tree.files):
                 message = f"{item.id} names `{path}`, which is not at the root. There is `{found}`."
-                yield PATH_MISSING.finding(message, "plan", pointer=pointer, fix=_FROM_ROOT, severity="warning")
+                yield PATH_MISSING.finding(
+                    message, "plan", pointer=pointer, fix=_FROM_ROOT, severity="warning"
+                )
                 continue
             severity: Severity = "error" if is_change else "warning"
             message = (
@@ -118,7 +120,10 @@ def _missing_paths(work: _Work, tree: Tree, ticked: Collection[str]) -> Iterator
 
 
 def _missing_needs(work: _Work, tree: Tree) -> Iterator[Finding]:
-    needs, is_there = cache(lambda line: [*dict.fromkeys(needs_of(line))]), cache(lambda n: _is_there(n, tree))
+    needs, is_there = (
+        cache(lambda line: [*dict.fromkeys(needs_of(line))]),
+        cache(lambda n: _is_there(n, tree)),
+    )
     for index, row in enumerate(work.plan.verification):
         for need in needs(row.command) if row.command else ():
             if is_there(need) or _is_planned(need, work, work.up_to(row.work_item_refs), tree):

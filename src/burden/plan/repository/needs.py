@@ -38,7 +38,9 @@ def needs_of(line: str) -> Iterator[Need]:
     named: set[str] = set()
     for command in commands_in(line, True):
         for need in _needs(command) if command.words else ():
-            if posixpath.basename(need.name) not in named and not re.search(r"[$*?`{<\[]|\.\.\.|…", need.name):
+            if posixpath.basename(need.name) not in named and not re.search(
+                r"[$*?`{<\[]|\.\.\.|…", need.name
+            ):
                 yield need
         named.update(map(posixpath.basename, command.writes))
         if {"-o", "install", "add"}.intersection(command.words):

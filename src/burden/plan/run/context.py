@@ -15,7 +15,7 @@ from burden.plan.documents import read_decisions
 from burden.plan.goal import parse_goal
 from burden.plan.model import Authority, Context, Repository, Scope, Source
 from burden.plan.paths import ROOT, is_plan_path
-from burden.plan.run.live import digest_file
+from burden.plan.run.planning_files import digest_file
 
 
 class Request(NamedTuple):

@@ -115,7 +115,9 @@ def _forbidden(loaded: LoadedPlan, names: list[str]) -> dict[str, str]:
     context = loaded.context
     covered = {ref for row in loaded.plan.requirements for ref in row.clause_refs}
     taken = {row.exclusion_ref for row in loaded.plan.non_goals}
-    excluded = [row for row in context.candidate_exclusions if row.id in taken or row.clause_ref not in covered]
+    excluded = [
+        row for row in context.candidate_exclusions if row.id in taken or row.clause_ref not in covered
+    ]
     ruled_out = ForbiddenPaths([*context.scope.forbidden, *(path for row in excluded for path in row.paths)])
     reasons = {}
     for name in names:
@@ -130,7 +132,9 @@ def _untouched(loaded: LoadedPlan, changed: list[str]) -> dict[int, WorkItem]:
     """By position in the plan, ticked ones first."""
     touched = {".", *changed} if changed else set()
     touched.update(folder.as_posix() for name in changed for folder in Path(name).parents)
-    found = [row for row in enumerate(loaded.plan.work_items) if row[1].paths and touched.isdisjoint(row[1].paths)]
+    found = [
+        row for row in enumerate(loaded.plan.work_items) if row[1].paths and touched.isdisjoint(row[1].paths)
+    ]
     return dict(sorted(found, key=lambda row: row[1].id not in loaded.ticked))
 
 

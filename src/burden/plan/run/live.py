@@ -10,9 +10,16 @@ from itertools import pairwise
 from pathlib import Path
 
 from burden.capture.git.command import git_records, run_git
-from burden.capture.git.work_tree import committed_changes, find_commit, head_commit, is_id_of, repository_root
+from burden.capture.git.work_tree import (
+    committed_changes,
+    find_commit,
+    head_commit,
+    is_id_of,
+    repository_root,
+)
+from burden.core.documents import YAML_SUFFIXES
 from burden.core.errors import InputError
-from burden.core.files import read_bytes
+from burden.core.files import read_bytes, read_text
 from burden.core.findings import Finding, Rule
 from burden.plan.loaded import LoadedPlan
 from burden.plan.repository.judge import repository_findings
@@ -33,11 +40,16 @@ _RENEW = (
 _GUIDES = ("README*", "CONTRIBUTING.md", "AGENTS.md", "CLAUDE.md")
 
 
-def check_against_repository(loaded: LoadedPlan, repo: Path, rubric: str) -> list[Finding]:
+def check_against_repository(
+    loaded: LoadedPlan, repo: Path, rubric: str, text: str | None = None
+) -> list[Finding]:
+    """`text` is the plan, if it was not loaded from its file."""
     root, is_first_rubric = repository_root(repo), rubric == "1.0.0"
     findings = list(_stale(loaded, root, is_first_rubric))
     if not is_first_rubric:
-        findings += repository_findings(loaded.plan, _tree(root, loaded.files), _texts(loaded), loaded.ticked)
+        findings += repository_findings(
+            loaded.plan, _tree(root, loaded.files), _texts(loaded, text), loaded.ticked
+        )
     return findings
 
 
@@ -95,18 +107,24 @@ def _tree(root: Path, own_files: list[Path]) -> Tree:
         return any(not run_git(root, *search, *files, *others).returncode for files in (_GUIDES, [":!*.md"]))
 
     files = [os.fsdecode(name) for name in listed]
-    return Tree(files, lambda path: os.path.lexists(root / path), cache(is_ignored), cache(read), cache(has_program))
+    return Tree(
+        files, lambda path: os.path.lexists(root / path), cache(is_ignored), cache(read), cache(has_program)
+    )
 
 
-def _texts(loaded: LoadedPlan) -> dict[str, str]:
+def _texts(loaded: LoadedPlan, given: str | None) -> dict[str, str]:
     """A task's words run from its line to the next task's. What stands before the first is the plan's."""
-    starts: dict[str, list[tuple[int, str]]] = {file: [] for file in loaded.markdown}
+    files = [
+        file for file in loaded.files if loaded.is_markdown and file.suffix not in (".json", *YAML_SUFFIXES)
+    ]
+    markdown = {str(loaded.path): given} if given else {str(file): read_text(file) for file in files}
+    starts: dict[str, list[tuple[int, str]]] = {file: [] for file in markdown}
     for item in loaded.plan.work_items:
         file, _, line = loaded.plan.origins.get(f"workItems/{item.id}", "").rpartition(":")
         if file in starts:
             starts[file].append((int(line) - 1, item.id))
     texts = {"": ""}
-    for file, text in loaded.markdown.items():
+    for file, text in markdown.items():
         lines = text.split("\n")
         for (start, name), (end, _) in pairwise([(0, ""), *sorted(starts[file]), (len(lines), "")]):
             texts[name] = texts.get(name, "") + "\n".join(lines[start : max(end, start + 1)]) + "\n"
