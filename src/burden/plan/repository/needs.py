@@ -60,20 +60,25 @@ def _needs(command: ExecutedCommand) -> Iterator[Need]:
             yield from _targets(rest, folder)
         elif name in _PACKAGE_MANAGERS and not after_runner(words):
             yield from _package_script(name, rest, folder)
-        elif name == "go" and "test" in rest[:1] and "-C" not in rest:
-            for word in _operands(rest):
-                if word.startswith("./"):
-                    yield from _path("test file", folder, word.removesuffix("..."))
-        elif name in _TAKES_PATHS or (name == "node" and "--test" in rest):
-            for word in _operands(rest):
-                path = word.partition(":")[0]
-                if _SCRIPT.fullmatch(path) or "/" in path or path in ("test", "tests", "spec"):
-                    yield from _path("test file", folder, path)
-        elif name in _TAKES_FILTERS:
-            yield from _filters(rest)
+        else:
+            yield from _tests(name, rest, folder)
         inner = after_runner(words)
         folder = posixpath.join(folder, _value(words[: len(words) - len(inner)], ("--directory",)))
         words = inner
+
+
+def _tests(runner: str, words: Sequence[str], folder: str) -> Iterator[Need]:
+    if runner in _TAKES_FILTERS:
+        yield from _filters(words)
+    elif runner == "go" and "test" in words[:1] and "-C" not in words:
+        for word in _operands(words):
+            if word.startswith("./"):
+                yield from _path("test file", folder, word.removesuffix("..."))
+    elif runner in _TAKES_PATHS or (runner == "node" and "--test" in words):
+        for word in _operands(words):
+            path = word.partition(":")[0]
+            if _SCRIPT.fullmatch(path) or "/" in path or path in ("test", "tests", "spec"):
+                yield from _path("test file", folder, path)
 
 
 def _path(kind: Literal["script", "test file"], folder: str, word: str) -> Iterator[Need]:
