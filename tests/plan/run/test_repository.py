@@ -48,6 +48,8 @@ def held(burden, *flags):
         ("Create: `src/export/csv.py`", "Modify: `src/export/csv.py`", []),
         ("Files: `src/export/csv.py` (new)", "Modify: `src/export/csv.py`", []),
         ("Files: `src/export/csv.py`", FIRST, ["warning"]),
+        ("Files: `tests/test_csv.py`\n  - Rollback: delete `tests/test_csv.py`", FIRST, []),
+        (FIRST, "Files: `tests/test_csv.py`\n\n## Rollback\n- Steps: delete `tests/test_csv.py`", []),
         ("Modify: `export/writer.py`", FIRST, ["warning"]),
         ("Modify: `dist/app.js`", FIRST, []),
     ],
@@ -91,7 +93,11 @@ def test_what_a_command_runs_must_be_there(burden, repo, missing, present):
 
 @pytest.mark.parametrize(
     ("run", "files"),
-    [("pytest tests/test_csv.py", "Create: `tests/test_csv.py`"), ("make csv", "Modify: `Makefile`")],
+    [
+        ("pytest tests/test_csv.py", "Create: `tests/test_csv.py`"),
+        ("make csv", "Modify: `Makefile`"),
+        ("pytest tests/test_csv.py", "Commit with `git add tests/test_csv.py`"),
+    ],
 )
 def test_this_item_may_make_it_but_not_a_later_one(burden, repo, run, files):
     write_plan(first=files, run=run)

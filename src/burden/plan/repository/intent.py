@@ -11,7 +11,8 @@ _CHANGES = (
 )
 _MAKES = re.compile(
     r"\b(?:creat(?:e[sd]?|ing)|new|add(?:s|ed)?|writ(?:e|es|ing)|implement|generate[sd]?|scaffold|introduce"
-    r"|extract|split|move|copy|define|build|set ?up|initiali[sz]e|crear|nuevo)\b|新建|创建|新增|作成",
+    r"|extract|split|move|copy|define|build|set ?up|initiali[sz]e|crear|nuevo)\b"
+    r"|\b(?:implementar|definir|escribir)\b|新建|创建|新增|添加|实现|编写|定义|作成",
     re.IGNORECASE,
 )
 # `Update a.py`, or anywhere in the list after `Modify:`.
@@ -27,24 +28,43 @@ _HEDGE = re.compile(
 )
 _TARGET = re.compile(r"(?:\b(?:to|into|as)|->|→)[\s`]*$", re.IGNORECASE)
 _OPENS_WITH_CHANGE = re.compile(rf"\W*{_CHANGES}", re.IGNORECASE)
+_UNDOING_HEADING = re.compile(r"(?i)[#\d. ]+(?:roll ?back|risks?\b|idempotence|recovery\s*$|回滚|风险)")
+_UNDOING_LABEL = re.compile(r"(?i)\W*(?:roll ?back|fails when|mitigation|compensation)\**:")
 _NEAR = 300
 
 
 def intent_of(path: str, text: str) -> Intent:
     """A plan that says both is taken to make the file first."""
-    found: set[Intent] = set()
+    found: set[str] = set()
     for match in re.finditer(rf"(?<![\w/.-])(?:\./)?{re.escape(path)}(?![\w-]|[./]\w)/?", text, re.ASCII):
         *above, before = text[max(0, match.start() - _NEAR) : match.start()].split("\n")
         after = text[match.end() : match.end() + _NEAR].partition("\n")[0]
+        is_listing = above and above[-1].lstrip().startswith("```") and before.strip() in ("#", "//", "--")
+        if is_listing or re.search(r"\bgit add ", before):
+            found.add("written")
+            continue
         if not re.search(r"\w", before):
             before = _lead_in(above)
         if _NEW_AFTER.match(after):
             return "makes"
         if _CHANGED_AFTER.match(after) or _BEFORE.search(before):
             found.add("makes" if _TARGET.search(before) or _HEDGE.search(before + after) else "changes")
-        elif _MAKES.search(before) and not re.match(r"\W*git\b", before):
+        elif _MAKES.search(before):
             found.add("makes" if re.search(r"(?i)creat|new|新建|创建", before) else "")
-    return "makes" if "makes" in found else "changes" if "changes" in found else ""
+    if "changes" in found and "makes" not in found:
+        return "changes"
+    # A task that gives a file's code, or commits it, makes it even if it does not list it.
+    return "makes" if found & {"makes", "written"} else ""
+
+
+def forward_lines(text: str) -> list[str]:
+    """Blank where the plan speaks of undoing: a rollback that deletes a file does not need it to be there."""
+    lines, depth = [], 0
+    for line in text.split("\n"):
+        if (heading := re.match(r"#+(?= )", line)) and (not depth or len(heading[0]) <= depth):
+            depth = len(heading[0]) if _UNDOING_HEADING.match(line) else 0
+        lines.append("" if depth or _UNDOING_LABEL.match(line) else line)
+    return lines
 
 
 def _lead_in(lines: list[str]) -> str:

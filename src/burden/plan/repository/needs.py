@@ -49,7 +49,7 @@ def needs_of(line: str) -> Iterator[Need]:
 
 def _needs(command: ExecutedCommand) -> Iterator[Need]:
     words: Sequence[str] = command.words
-    if "/" not in words[0] and not _SCRIPT.fullmatch(words[0]):
+    if re.fullmatch(r"[\w.+-]+", words[0], re.ASCII) and not _SCRIPT.fullmatch(words[0]):
         yield Need("program", words[0])
     folder = command.folder
     while words and folder is not None:

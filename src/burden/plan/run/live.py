@@ -22,6 +22,7 @@ from burden.core.errors import InputError
 from burden.core.files import read_bytes, read_text
 from burden.core.findings import Finding, Rule
 from burden.plan.loaded import LoadedPlan
+from burden.plan.repository.intent import forward_lines
 from burden.plan.repository.judge import repository_findings
 from burden.plan.repository.tree import Tree
 from burden.plan.rules.sources import PLAN_STALE
@@ -125,7 +126,7 @@ def _texts(loaded: LoadedPlan, given: str | None) -> dict[str, str]:
             starts[file].append((int(line) - 1, item.id))
     texts = {"": ""}
     for file, text in markdown.items():
-        lines = text.split("\n")
+        lines = forward_lines(text)
         for (start, name), (end, _) in pairwise([(0, ""), *sorted(starts[file]), (len(lines), "")]):
             texts[name] = texts.get(name, "") + "\n".join(lines[start : max(end, start + 1)]) + "\n"
     return texts
