@@ -64,7 +64,7 @@ def hook(burden, repo, monkeypatch):
 
 
 def test_it_gives_up_after_its_rounds_in_each_session(hook):
-    assert [hook(WEAK, "--rounds", 2)[0] for _ in range(3)] == ["deny", "deny", None]
+    assert [hook(WEAK, "--rounds", 2)[0] for _ in range(3)] == ["deny", "deny", "ask"]
     assert "gave up after 2 rounds" in hook(WEAK, "--rounds", 2)[1]
     assert hook(WEAK, "--rounds", 2, session="../two")[0] == "deny"
     hook(MENDED)
@@ -73,7 +73,7 @@ def test_it_gives_up_after_its_rounds_in_each_session(hook):
 
 def test_advice_blocks_nothing(hook):
     decision, message = hook(WEAK, "--mode", "advise")
-    assert decision != "deny"
+    assert decision == "ask"
     assert "ROLLBACK-MISSING" in message
 
 
@@ -92,7 +92,7 @@ def test_prose_with_no_task_is_sent_back(hook):
 def test_it_says_when_it_fails_itself(hook, tmp_path):
     (tmp_path / "state").write_text("not a folder")
     for decision, message in (hook("", payload=b"[1"), hook(""), hook(WEAK, "--goal", "gone.md"), hook(WEAK)):
-        assert decision is None
+        assert decision == "ask"
         assert "hook failed" in message
 
 
@@ -169,4 +169,5 @@ def test_in_claude_code_the_person_gets_the_mended_plan_unless_it_only_advises(
     asked, seen = plan_mode(tmp_path / "home", mends_when_told)
     assert [(one["tool_name"], one["input"]["plan"]) for one in asked] == [("ExitPlanMode", plan)]
     assert "ROLLBACK-MISSING" in seen
+    assert ("ROLLBACK-MISSING" in asked[0].get("hook_ask_reason", "")) == (mode == "advise")
     assert ("sent the plan back (round 1 of 3)" in seen) == (mode == "block")

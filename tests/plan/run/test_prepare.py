@@ -31,7 +31,7 @@ BLANKS = {
     "check": "machine-checkable",
     "reversibility": "reversible",
     "paths": ["src/export"],
-    "command": "pytest tests/test_export.py",
+    "command": "python src/export/writer.py",
     "steps": ["Turn off the export flag."],
     "basis": "It says what a download holds.",
     "dependencyReason": "It needs only the orders table.",
@@ -96,7 +96,11 @@ def test_a_skeleton_fails_until_its_blanks_are_filled_in(burden, repo, inputs):
     assert (done.exit, done.json["score"], done.codes) == (0, 100, set())
 
 
-def test_a_new_commit_is_stale(burden, planned):
+def test_a_new_commit_is_stale_unless_it_holds_only_the_planning_files(burden, planned):
+    planned.commit()
+    assert burden(*GRADE).exit == 0
+    assert stale_places(burden(*GRADE, "--rubric", "1.0.0")) == ["/repository/commit"]
+    planned.write("src/export/writer.py")
     planned.commit()
     assert stale_places(burden(*GRADE)) == ["/repository/commit"]
 

@@ -76,7 +76,7 @@ def _reply(event: _Event, hook: Hook) -> Reply:
     if not has_error(report.findings):
         if tally.exists():
             tally.unlink()
-        return _to_person(f"Burden found no blocker. {verdict}")
+        return {"systemMessage": f"Burden found no blocker. {verdict}"}
     findings = _cut(hook.render(report._replace(next_command=())))
     if not hook.blocks:
         advice = f"Burden's advice on the plan:\n\n{findings}"
@@ -91,7 +91,8 @@ def _reply(event: _Event, hook: Hook) -> Reply:
 
 
 def _to_person(message: str, **more: str) -> Reply:
-    return _output(message, **more) if more else {"systemMessage": message}
+    """A `systemMessage` alone comes after the person's answer. The reason for an `ask` comes before."""
+    return _output(message, permissionDecision="ask", permissionDecisionReason=message, **more)
 
 
 def _output(message: str, **keys: str) -> Reply:
