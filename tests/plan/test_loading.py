@@ -68,6 +68,12 @@ def test_its_own_words_give_no_pass(grade, tmp_path, flags):
     assert "GOAL-MISSING" in result.codes
 
 
+def test_with_no_goal_a_reference_to_one_is_no_fault(grade):
+    plan = PLAN.replace("once.\n", "once.\n  - Covers: C9\n")
+    assert grade(plan=plan).json["outcome"] == "not-tested"
+    assert "REF-ORPHAN" in grade("--goal", "goal.md", plan=plan).codes
+
+
 def test_a_clause_that_is_not_covered_is_found_in_the_goal(grade, tmp_path):
     (tmp_path / "goal.md").write_text(GOAL + "- Old loans lose their borrower.\n")
     excused = PLAN + "\n## Non-goals\n- Old loans lose their borrower.\n- Text messages\n"

@@ -6,6 +6,7 @@ Decisions, exclusions and sources are only looked up in the context, so a plan c
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Literal, TypeVar
 
 from burden.plan import model
@@ -41,6 +42,15 @@ def own_context(feature: Feature, sources: list[model.Source], commit: str) -> m
         scope=model.Scope([], []),
         ambiguities=[],
         origins=origins("clauses", [*parsed.requirements, *parsed.non_goals]),
+    )
+
+
+def on_its_own(feature: Feature) -> Feature:
+    """Without its references to a goal and to sources that were not given, which would all dangle."""
+    rows = [replace(row, covers=[], sources=[]) for row in feature.parsed.requirements]
+    return feature._replace(
+        parsed=replace(feature.parsed, requirements=rows, citations=[]),
+        pin=feature.pin and feature.pin._replace(goal=""),
     )
 
 

@@ -11,7 +11,7 @@ from burden.core.errors import InputError
 from burden.core.files import refuse_overwrite
 from burden.core.folders import scratch_folder
 from burden.plan import model
-from burden.plan.reading.binding import bind, origins, own_context
+from burden.plan.reading.binding import bind, on_its_own, origins, own_context
 from burden.plan.reading.folder import Feature, read_feature
 from burden.plan.writing import CONTEXT_SCHEMA, PLAN_SCHEMA, write_context, write_plan
 
@@ -44,7 +44,7 @@ def import_folder(folder: Path, out: Path, *, force: bool) -> Imported:
     except InputError:
         root, commit = folder.resolve(), ""
     context = _context(feature, root, commit)
-    plan = bind(feature, context, goal_source=context.sources[0].id)
+    plan = bind(on_its_own(feature), context, goal_source=context.sources[0].id)
     plan, context = (
         replace(plan, origins=_from(out, plan.origins)),
         replace(context, origins=_from(out, context.origins)),

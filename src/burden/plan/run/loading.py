@@ -95,7 +95,7 @@ def _typed(path: Path, given: _Given) -> LoadedPlan:
 
 
 def _markdown(path: Path, given: _Given, text: str | None) -> LoadedPlan:
-    from burden.plan.reading.binding import GOAL, bind, own_context
+    from burden.plan.reading.binding import GOAL, bind, on_its_own, own_context
     from burden.plan.reading.folder import plan_files, read_feature, read_text
 
     context, source = _operators(given, plan_files(path)[1] if text is None else [path], text)
@@ -112,9 +112,7 @@ def _markdown(path: Path, given: _Given, text: str | None) -> LoadedPlan:
     pin = feature.pin
     if source is None:
         context = _completed(context, given, pin.commit if pin else "")
-    if is_own and pin:  # There is no goal to compare it with.
-        feature = feature._replace(pin=pin._replace(goal=""))
-    plan = bind(feature, context)
+    plan = bind(on_its_own(feature) if is_own else feature, context)
     documents = {
         "plan": Document(msgspec.to_builtins(plan), str(files[0])),
         "context": source or _derived(context, given, files[0], is_own),
