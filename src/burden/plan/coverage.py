@@ -5,14 +5,16 @@ and a task, an edge, a proof or a rollback can only add.
 """
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, reduce
 from statistics import fmean
 from typing import NamedTuple
 
+from msgspec import to_builtins
+
 from burden.core.shell.can_fail import can_fail
 from burden.plan import rubric
+from burden.plan.filler import find_filler
 from burden.plan.model import Plan, Verification, WorkItem
 from burden.plan.paths import ROOT, ForbiddenPaths, is_inside, is_plan_path
 from burden.plan.rules.requirements import excluded_clauses
@@ -21,8 +23,6 @@ from burden.plan.wording import as_typed, is_missing, says_nothing
 
 _HALF_BREADTH = 5
 """The number of different entries at which a part's breadth is one half."""
-_KINDS_OF_FILLER = 3
-"""A text in this many kinds of field answers none of them."""
 # Chinese and Japanese have no spaces, and about two characters to a word.
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_\u3040-\u9fff]+")
 _VAGUE = frozenset(("stuff", "thing", "given", "more", "some", "other", "item", "step", "priority", "p"))
@@ -62,9 +62,7 @@ class _Content:
 
     def __init__(self, view: PlanIndex) -> None:
         self.view, self.plan = view, view.plan
-        self._words, self._is_empty = cache(_words_of), cache(_is_empty)
-        kinds = Counter(text for kind in _prose(view.plan) for text in {self._words(one) for one in kind})
-        self._repeated = {text for text, number in kinds.items() if number >= _KINDS_OF_FILLER}
+        self.filler, self._words = _filler(view.plan), cache(_words_of)
         self.requirements = {
             row.id: row
             for row in view.plan.requirements
@@ -77,10 +75,7 @@ class _Content:
 
     def said(self, text: str | None) -> str:
         """Its words, or nothing if it is filler."""
-        return "" if not text or self.is_repeated(text) or self._is_empty(text) else self._words(text)
-
-    def is_repeated(self, text: str) -> bool:
-        return self._words(text) in self._repeated
+        return "" if not text or text in self.filler else self._words(text)
 
     def of_task(self, item: WorkItem, is_met: object = True) -> Entry:
         return self.said(item.title) if is_met else "", item.requirement_refs
@@ -97,35 +92,18 @@ class _Content:
         return fmean(traced) + (1 - fmean(traced)) * fmean(breadth) / 2
 
 
-def _words_of(text: str | None) -> str:
-    """Without numbers, so that "Step 1" and "Step 2" are one entry."""
-    return " ".join(_WORD.findall((text or "").casefold()))
+def _words_of(text: str) -> str:
+    """Without numbers, so that "Step 1" and "Step 2" are one entry. A single word says nothing."""
+    words = _WORD.findall(text.casefold())
+    is_empty = len(set(words)) < 2 or is_missing(text) or says_nothing(" ".join(set(words) - _VAGUE))
+    return "" if is_empty else " ".join(words)
 
 
-def _is_empty(text: str) -> bool:
-    words = set(_WORD.findall(text.casefold()))
-    return len(words) < 2 or is_missing(text) or says_nothing(" ".join(words - _VAGUE))
-
-
-def _prose(plan: Plan) -> Iterator[Iterable[str | None]]:
-    """By kind. Fields that may rightly share their words, or be derived from each other, are one kind."""
-    yield [
-        *(row.statement for row in plan.requirements),
-        *(one.text for row in plan.requirements for one in row.criteria),
-        *(item.title for item in plan.work_items),
-        *(text for row in plan.verification for text in (row.expected, row.rubric)),
-    ]
-    yield [
-        *(row.dependency_reason for row in plan.work_items),
-        *(e.rationale for e in plan.dependencies.edges),
-    ]
-    yield (row.basis for row in plan.sources)
-    yield (row.effect for row in plan.risks)
-    yield [*(row.trigger for row in plan.risks), *(row.trigger for row in plan.rollbacks)]
-    yield [*(row.mitigation for row in plan.risks), *(step for row in plan.rollbacks for step in row.steps)]
-    yield (row.limitations for row in plan.verification)
-    yield (row.negative_control for row in plan.verification)
-    yield (row.verification for row in plan.rollbacks)
+def _filler(plan: Plan) -> set[object]:
+    """The texts that the rubric finds to be filler."""
+    paths = [pointer.split("/")[1:] for found in find_filler(plan).values() for pointer, _ in found]
+    plain = to_builtins(plan) if paths else {}
+    return {reduce(lambda node, key: node[int(key) if key.isdigit() else key], path, plain) for path in paths}
 
 
 def _requirements(content: _Content) -> Parts:
@@ -182,12 +160,14 @@ def _dependencies(content: _Content) -> Parts:
     # An edge that only follows the order of a list has the line of a task as its origin.
     origins = content.plan.origins
     task_lines = {line for key, line in origins.items() if key.startswith("workItems/")}
-    is_stated = any(
-        edge.type != "ordering" or origins.get(f"edges/{edge.id}") not in task_lines for edge in edges
-    )
+    lines = {(origins.get(f"edges/{edge.id}", edge.id), edge.type) for edge in edges if edge.to in tasks}
+    stated = {line for line, kind in lines if kind != "ordering" or line not in task_lines} | {
+        *reasons.values()
+    }
+    served = {ref for text, refs in placed if text for ref in refs}
     return (
         placed,
-        placed if is_stated or reasons else [],
+        [(line, () if at else served) for at, line in enumerate(stated)],
         [(reasons.get(name, ""), item.requirement_refs) for name, item in tasks.items()],
     )
 
@@ -221,7 +201,7 @@ def _risks(content: _Content) -> Parts:
 def _verification(content: _Content) -> Parts:
     def method(row: Verification) -> str:
         command = "" if is_missing(row.command) else as_typed(row.command or "")
-        is_command = command and not content.is_repeated(command) and can_fail(command)
+        is_command = command and row.command not in content.filler and can_fail(command)
         return command if is_command else content.said(row.rubric)
 
     rows = [(method(row), row) for row in content.plan.verification]
