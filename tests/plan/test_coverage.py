@@ -113,3 +113,12 @@ def test_taking_rows_out_never_raises_coverage(data: st.DataObject) -> None:
     more = less(replace(PLAN, work_items=[*PLAN.work_items, bare_task("W9", "Tidy the loans page")]))
     before, after = covered(more).dimensions, covered(less(more)).dimensions
     assert all(after[key] <= before[key] for key in before)
+
+
+def test_one_proof_for_everything_is_traced_to_nothing() -> None:
+    def proving(names: list[str]) -> float:
+        rows = [replace(PLAN.verification[0], requirement_refs=names)]
+        return covered(replace(PLAN, verification=rows)).dimensions["verification"]
+
+    names = [row.id for row in PLAN.requirements]
+    assert 0 < proving(names) < proving(names[:-1])

@@ -5,9 +5,8 @@ and a task, an edge, a proof or a rollback can only add.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, reduce
-from statistics import fmean
 from typing import NamedTuple
 
 from msgspec import to_builtins
@@ -18,13 +17,14 @@ from burden.plan.filler import find_filler
 from burden.plan.model import Plan, Verification, WorkItem
 from burden.plan.paths import ROOT, ForbiddenPaths, is_inside, is_plan_path
 from burden.plan.rules.requirements import excluded_clauses
-from burden.plan.view import CHECKABLE, PlanIndex
+from burden.plan.view import PlanIndex
 from burden.plan.wording import as_typed, is_missing, says_nothing
 
 _HALF_BREADTH = 5
 """The number of different entries at which a part's breadth is one half."""
-# Chinese and Japanese have no spaces, and about two characters to a word.
-_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_\u3040-\u9fff]+")
+_MOST_FOR_ONE_PROOF = 2
+"""In a plan with more requirements, a proof of them all is traced to none."""
+_WORD = re.compile(r"[^\W\d_]+")
 _VAGUE = frozenset(("stuff", "thing", "given", "more", "some", "other", "item", "step", "priority", "p"))
 _RESTATED_ORDER = re.compile(
     r"\S+ (?:comes before|comes after|goes with) \S+|\S+ consists of its subtasks, .*|.+:\d+ puts .+ before .+"
@@ -53,7 +53,7 @@ def coverage_of(view: PlanIndex, *, own_context: bool = False) -> Coverage:
         "rollback": content.share(_rollback(content)),
         "clarification": _clarification(content),
     }
-    overall = fmean(shares.values(), [rubric.DIMENSIONS[key].weight for key in shares])
+    overall = sum(share * rubric.DIMENSIONS[key].weight for key, share in shares.items()) / 100
     return Coverage(round(overall, 4), {key: round(share, 4) for key, share in shares.items()})
 
 
@@ -77,6 +77,10 @@ class _Content:
         """Its words, or nothing if it is filler."""
         return "" if not text or text in self.filler else self._words(text)
 
+    def proved_by(self, row: Verification) -> list[str]:
+        is_blanket = len(row.requirement_refs) >= len(self.plan.requirements) > _MOST_FOR_ONE_PROOF
+        return [] if is_blanket else row.requirement_refs
+
     def of_task(self, item: WorkItem, is_met: object = True) -> Entry:
         return self.said(item.title) if is_met else "", item.requirement_refs
 
@@ -89,12 +93,20 @@ class _Content:
             different = len({text for text, _ in entries})
             traced.append(len(met) / self._asked)
             breadth.append(different / (different + _HALF_BREADTH))
-        return fmean(traced) + (1 - fmean(traced)) * fmean(breadth) / 2
+        return _mean(traced) + (1 - _mean(traced)) * _mean(breadth) / 2
+
+
+def _mean(values: Collection[float]) -> float:
+    return sum(values) / max(len(values), 1)
 
 
 def _words_of(text: str) -> str:
     """Without numbers, so that "Step 1" and "Step 2" are one entry. A single word says nothing."""
     words = _WORD.findall(text.casefold())
+    if not text.isascii():  # Thai, Chinese and Japanese have no spaces, and a word is a character or two.
+        words = [
+            one for word in words for one in (re.findall("..?", word) if max(word) >= "\u0e00" else [word])
+        ]
     is_empty = len(set(words)) < 2 or is_missing(text) or says_nothing(" ".join(set(words) - _VAGUE))
     return "" if is_empty else " ".join(words)
 
@@ -109,11 +121,20 @@ def _filler(plan: Plan) -> set[object]:
 def _requirements(content: _Content) -> Parts:
     rows, tasks, scope = content.requirements.values(), content.tasks.values(), content.view.context.scope
     allowed, fence = set(scope.allowed), ForbiddenPaths(scope.forbidden)
-    criteria = [(content.said(one.text), row.id, one.check) for row in rows for one in row.criteria]
+    # A requirement with no criterion of its own is given what its proof expects.
+    borrowed = {
+        row.expected
+        for row in content.plan.verification
+        if row.requirement_refs and not content.proved_by(row)
+    }
     return (
         [(content.said(row.statement), [row.id] if row.clause_refs else []) for row in rows],
-        [(text, [name]) for text, name, _ in criteria],
-        [(text, [name]) for text, name, check in criteria if check in CHECKABLE],
+        [
+            (content.said(one.text), [row.id])
+            for row in rows
+            for one in row.criteria
+            if one.check != "not-machine-checkable" and one.text not in borrowed
+        ],
         [content.of_task(item) for item in tasks],
         [
             (path, item.requirement_refs)
@@ -207,21 +228,21 @@ def _verification(content: _Content) -> Parts:
     rows = [(method(row), row) for row in content.plan.verification]
     direct = {id(row): text for text, row in rows if text}
     proofs = [
-        (direct[id(row)], row, requirement)
+        (direct[id(row)], row, requirement.risk, [name] if content.proved_by(row) else [])
         for name, requirement in content.requirements.items()
         for row in content.view.proof.get(name, ())
         if id(row) in direct
     ]
     return (
-        [(text, row.requirement_refs) for text, row in rows],
-        [(content.said(row.expected), row.requirement_refs) for _, row in rows],
-        [(text, [requirement.id]) for text, _, requirement in proofs],
+        [(text, content.proved_by(row)) for text, row in rows],
+        [(content.said(row.expected), content.proved_by(row)) for _, row in rows],
+        [(text, refs) for text, _, _, refs in proofs],
         [
-            (text, [requirement.id])
-            for text, row, requirement in proofs
-            if requirement.risk in ("low", "medium") or content.said(row.negative_control)
+            (text, refs)
+            for text, row, risk, refs in proofs
+            if risk in ("low", "medium") or content.said(row.negative_control)
         ],
-        [(content.said(row.limitations), row.requirement_refs) for _, row in rows],
+        [(content.said(row.limitations), content.proved_by(row)) for _, row in rows],
     )
 
 
@@ -254,4 +275,4 @@ def _clarification(content: _Content) -> float:
         is_assumed = is_low and row.resolution == "assumed-low" and content.said(row.rationale)
         is_decided = row.resolution == "clarified" and row.decision_ref in view.with_authority
         earned[row.id] = (1.0 if is_assumed or is_decided else 0.5) if content.said(row.question) else 0.0
-    return fmean(earned.values() or [0.0])
+    return _mean(earned.values())

@@ -56,7 +56,7 @@ def additions_for(view: PlanIndex, coverage: Coverage) -> list[Addition]:
 
 
 def _addition(gap: _Gap) -> Addition:
-    title = gap.title.format(count(len(gap.ids), gap.noun))
+    title = gap.title.replace("{}", count(len(gap.ids), gap.noun), 1)
     rows = [*islice(dict.fromkeys("- " + "\n  - ".join(gap.row(name)) for name in gap.ids), _SHOWN + 1)]
     rest = f" These are the first {_SHOWN}." if rows[_SHOWN:] else ""
     return Addition(title + rest, "\n".join([f"## {gap.heading}", *rows[:_SHOWN]]))
@@ -87,17 +87,13 @@ def _requirements(view: PlanIndex) -> Iterator[_Gap]:
     served = {ref for item in plan.work_items for ref in item.requirement_refs}
     idle = [row.id for row in plan.requirements if row.id not in served]
     names = _some(idle or list(view.requirements))
-    yield _labelled(
-        "Tie {} to a requirement.",
-        "task",
-        [item.id for item in plan.work_items if names and not item.requirement_refs],
-        "Traceability",
-        f"Serves: TODO: its requirements, such as {names}",
-    )
+    loose = [item.id for item in plan.work_items if names and not item.requirement_refs]
+    label = "Serves: TODO: the ids of its requirements"
+    yield _labelled("Tie {} to a requirement, such as " + names + ".", "task", loose, "Traceability", label)
     yield _Gap(
         "Name the tasks for {} that no task serves.",
         "requirement",
-        idle if plan.work_items else [],
+        idle if plan.work_items and not loose else [],
         "Traceability",
         lambda name: [f"For: TODO: the tasks that build it. Serves: {name}"],
     )

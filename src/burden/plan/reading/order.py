@@ -75,7 +75,7 @@ def read_order(blocks: list[Block], parsed: ParsedFeature) -> None:
         return
     lines = {block.location for block in blocks if _PARALLEL.search(block.text)}
     parallel = {task.id for task in parsed.tasks if task.location in lines}
-    if parallel or any(map(_phase, parsed.tasks)):
+    if parallel or any(map(phase_of, parsed.tasks)):
         needs = {
             match[1]: _OF_STORY.findall(match[2])
             for block in blocks
@@ -103,7 +103,7 @@ def _waves(blocks: list[Block], parsed: ParsedFeature) -> Iterator[Stage]:
         yield Stage(members, location)
 
 
-def _phase(task: Task) -> Block | None:
+def phase_of(task: Task) -> Block | None:
     """The file's title may start like a phase, and is then the only one."""
     phases = [heading for heading in task.headings if _PHASE.match(heading.text)]
     return next((heading for heading in phases if heading.depth > 1), phases[0] if phases else None)
@@ -116,7 +116,7 @@ def _phase_steps(
     shared: list[Stage] = []
     stories: list[Stage] = []
     ends: dict[str, Stage] = {}
-    for phase, members in groupby(tasks, _phase):
+    for phase, members in groupby(tasks, phase_of):
         if phase is None and not parallel:
             continue
         stages = _stages(list(members), parallel, phase)

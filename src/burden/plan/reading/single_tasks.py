@@ -8,7 +8,7 @@ from itertools import groupby
 from burden.plan.reading.blocks import Block
 from burden.plan.reading.dependencies import read_stated
 from burden.plan.reading.feature import ParsedFeature, Task
-from burden.plan.reading.order import Stage, order_stages
+from burden.plan.reading.order import Stage, order_stages, phase_of
 from burden.plan.reading.outline import COLON, TODOS, Node
 from burden.plan.reading.paths import paths_in
 from burden.plan.reading.tasks import TaskEntry
@@ -210,7 +210,8 @@ def _read_order(found: list[Node], parsed: ParsedFeature) -> None:
     placed |= {task.id for task in parsed.tasks if any(_OWN_ORDER.search(block.text) for block in task.body)}
     pairs = [(stage, task) for node, task in zip(found, parsed.tasks, strict=True) if (stage := _stage(node))]
     groups = [[task for _, task in group] for _, group in groupby(pairs, key=lambda pair: pair[0])]
-    order_stages((Stage([task.id for task in group], group[0].location) for group in groups), parsed)
+    stages = (Stage([task.id for task in one], (phase_of(one[0]) or one[0]).location) for one in groups)
+    order_stages(stages, parsed)
     for pair in [pair for pair in parsed.dependencies if pair[1] in placed and pair not in stated]:
         del parsed.dependencies[pair]
 
