@@ -27,7 +27,7 @@ PLAN = """\
 - Files: `docs/handbook.md`
 """
 ANSWERS = {
-    "Run": "`pytest tests/test_reminders.py`",
+    "Run": "`pytest tests/test_{}.py`",
     "Expected": "two runs deliver one email",
     "Does not show": "that real inboxes accept the message",
     "Serves": "R2",
@@ -71,7 +71,9 @@ def test_filling_in_the_additions_leads_to_a_plan_that_breaks_no_rule() -> None:
     plan, report = PLAN, graded(PLAN)
     for _ in range(2):
         plan = re.sub(
-            r"([A-Z][a-z ]+): `?TODO: .*", lambda m: f"{m[1]}: {ANSWERS[m[1]]}", pasted(plan, report)
+            r"([A-Z][a-z ]+): `?TODO: .*",
+            lambda m: f"{m[1]}: {ANSWERS[m[1]].format(m.start())}",
+            pasted(plan, report),
         )
         before, report = report, graded(plan)
         assert report.data["coverage"] > before.data["coverage"]
@@ -89,3 +91,8 @@ def test_a_stated_order_earns_more_than_a_list_and_a_reason_more_again() -> None
     orders = ("", "- After: Task 1\n", "- After: Task 1, because it describes the job\n")
     values = [graded(PLAN + order).data["dimensions"]["dependencies"]["coverage"] for order in orders]
     assert values == sorted(set(values))
+
+
+def test_one_proof_for_everything_asks_for_a_proof_of_each_requirement() -> None:
+    proof = "## Verification\n- Run: `make test`\n- Expected: the reminder tests pass\n"
+    assert any("- For: R2\n  - Run:" in one.markdown for one in graded(PLAN + proof).additions)

@@ -27,7 +27,8 @@ _MOST_FOR_ONE_PROOF = 2
 _WORD = re.compile(r"[^\W\d_]+")
 _VAGUE = frozenset(("stuff", "thing", "given", "more", "some", "other", "item", "step", "priority", "p"))
 _RESTATED_ORDER = re.compile(
-    r"\S+ (?:comes before|comes after|goes with) \S+|\S+ consists of its subtasks, .*|.+:\d+ puts .+ before .+"
+    r"\S+ (?:comes before|comes after|goes with) \S+|\S+ consists of its subtasks, .*"
+    r"|.+:\d+ puts .+ before .+"
 )
 """What stands for a reason that a Markdown plan does not give."""
 

@@ -118,8 +118,11 @@ def _verification(view: PlanIndex) -> Iterator[_Gap]:
         is_severe = view.requirements[name].risk in ("high", "critical")
         return is_severe and all(is_missing(row.negative_control) for row in view.proof.get(name, ()))
 
+    methods = {row.command or row.rubric for row in view.plan.verification}
+    has_one_for_all = len(methods) == 1 and len(view.requirements) > 1
+
     def is_proved(name: str) -> bool:
-        return not lacks_control(name) and any(
+        return not (has_one_for_all or lacks_control(name)) and any(
             not (is_missing(row.expected) or (is_missing(row.command) and is_missing(row.rubric)))
             for row in view.proof.get(name, ())
         )
