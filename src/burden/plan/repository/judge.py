@@ -76,7 +76,9 @@ class _Work:
         for item in items:
             text = self.text(item)
             intent = intent_of(path, text) if path in text else ""
-            if intent == "makes" or (not intent and any(is_inside(own, [path]) for own in item.paths)):
+            if intent == "makes" or (
+                not intent and any(f"{own}/".startswith(f"{path}/") for own in item.paths)
+            ):
                 return True
         return False
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
@@ -47,11 +47,33 @@ def check_against_repository(
     """`text` is the plan, if it was not loaded from its file."""
     root, is_first_rubric = repository_root(repo), rubric == "1.0.0"
     findings = list(_stale(loaded, root, is_first_rubric))
-    if not is_first_rubric:
-        findings += repository_findings(
-            loaded.plan, _tree(root, loaded.files), _texts(loaded, text), loaded.ticked
-        )
-    return findings
+    if is_first_rubric:
+        return findings
+    tree, texts = _tree(root, loaded.files), _texts(loaded, text)
+    # The first pass collects the paths in doubt, so that Git is asked about them all at once.
+    doubted: list[str] = []
+    found = repository_findings(loaded.plan, tree._replace(is_ignored=_noting(doubted)), texts, loaded.ticked)
+    if ignored := _ignored(root, doubted):
+        tree = tree._replace(is_ignored=ignored.__contains__)
+        found = repository_findings(loaded.plan, tree, texts, loaded.ticked)
+    return findings + found
+
+
+def _noting(paths: list[str]) -> Callable[[str], bool]:
+    def note(path: str) -> bool:
+        paths.append(path)
+        return False
+
+    return note
+
+
+def _ignored(root: Path, paths: list[str]) -> set[str]:
+    # Git cannot tell that a missing `dist` is a folder, and a rule may be for folders only.
+    asked = os.fsencode("".join(f"./{path}\0./{path}/\0" for path in paths))
+    done = run_git(root, "check-ignore", "--no-index", "-z", "--stdin", feed=asked)
+    if done.returncode > 1 and len(paths) > 1:  # It stops at a path behind a link.
+        return {name for path in paths for name in _ignored(root, [path])}
+    return {os.fsdecode(name)[2:].removesuffix("/") for name in done.stdout.split(b"\0")[:-1]}
 
 
 def _stale(loaded: LoadedPlan, root: Path, is_exact: bool) -> Iterator[Finding]:
@@ -89,11 +111,6 @@ def _tree(root: Path, own_files: list[Path]) -> Tree:
     own = [path.relative_to(root) for path in map(Path.resolve, own_files) if path.is_relative_to(root)]
     others = [f":(exclude,literal){path.as_posix()}" for path in own]
 
-    def is_ignored(path: str) -> bool:
-        # Git cannot tell that a missing `dist` is a folder, and a rule may be for folders only.
-        asked = os.fsencode(f"./{path}\0./{path}/\0")
-        return run_git(root, "check-ignore", "-z", "--stdin", feed=asked).returncode == 0
-
     def read(path: str) -> str:
         with suppress(InputError):
             return read_bytes(root / path).decode("utf-8-sig", errors="replace")
@@ -109,7 +126,7 @@ def _tree(root: Path, own_files: list[Path]) -> Tree:
 
     files = [os.fsdecode(name) for name in listed]
     return Tree(
-        files, lambda path: os.path.lexists(root / path), cache(is_ignored), cache(read), cache(has_program)
+        files, lambda path: os.path.lexists(root / path), lambda _: False, cache(read), cache(has_program)
     )
 
 
