@@ -15,6 +15,7 @@ from burden.plan import model
 from burden.plan.comments import cut_values
 from burden.plan.documents import as_context, as_plan, read_decisions
 from burden.plan.loaded import TYPED, LoadedPlan
+from burden.plan.paths import ROOT
 
 if TYPE_CHECKING:
     from burden.plan.reading.feature import Requirement
@@ -155,16 +156,20 @@ def _bare(goal: model.Goal, sources: list[model.Source]) -> model.Context:
 
 def _completed(context: model.Context, given: _Given, planned_at: str) -> model.Context:
     """It is for the commit that the plan names, which a look at the repository then checks."""
-    from burden.capture.git.work_tree import head_commit
-    from burden.plan.run.context import scope_of
+    scope = model.Scope([ROOT], [])
+    if given.repo or given.allowed or given.forbidden:  # These imports are a tenth of a plain grade's time.
+        from burden.capture.git.work_tree import head_commit
+        from burden.plan.run.context import scope_of
 
+        scope = scope_of(given.allowed, given.forbidden)
+        planned_at = planned_at or (head_commit(given.repo) if given.repo else "")
     decisions, exclusions, questions = read_decisions(given.decisions) if given.decisions else ([], [], [])
     return replace(
         context,
         decisions=decisions,
-        repository=model.Repository(planned_at or (head_commit(given.repo) if given.repo else NO_COMMIT)),
+        repository=model.Repository(planned_at or NO_COMMIT),
         candidate_exclusions=exclusions,
-        scope=scope_of(given.allowed, given.forbidden),
+        scope=scope,
         ambiguities=questions + context.ambiguities,
     )
 
