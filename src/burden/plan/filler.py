@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from burden.core.findings import Rule
+from burden.core.lazy import regex
 from burden.plan.model import Plan
 from burden.plan.wording import is_missing
 
@@ -32,22 +33,25 @@ _TAGS = frozenset(string.ascii_lowercase).union(
     title basis reason rationale effect trigger mitigation expected limitations verification compensation uno
     dos tres cuatro cinco para de la tarea paso""".split()  # noqa: SIM905
 )
-_DUMMY = re.compile(r"(.)\1*|foo|bar|baz|qux|asdf\w*|qwerty?|abc|xyz|blah?|lorem|ipsum|stuff|filler|dummy")
+_DUMMY = regex(r"(.)\1*|foo|bar|baz|qux|asdf\w*|qwerty?|abc|xyz|blah?|lorem|ipsum|stuff|filler|dummy")
 _SPACED = bytes(byte if chr(byte).isalpha() or not 0 < byte < 128 else 32 for byte in range(256))
-_CHINESE_TAG = re.compile(r"任务|步骤|第?[\d一二三四五六七八九十]++[项条个步号]?")
+_CHINESE_TAG = regex(r"任务|步骤|第?[\d一二三四五六七八九十]++[项条个步号]?")
 _MOST_IN_A_TOKEN = 2
-_IDEOGRAPHS = re.compile(rf"[\u0e00-\u0eff\u3040-\u9fff]{{{_MOST_IN_A_TOKEN + 1}}}")
+_IDEOGRAPHS = regex(rf"[\u0e00-\u0eff\u3040-\u9fff]{{{_MOST_IN_A_TOKEN + 1}}}")
 
 
 def find_filler(plan: Plan) -> dict[str, list[tuple[str, str]]]:
     """By the plan's key that it lies under: the pointer and the message of each."""
     texts = [one for one in _texts(plan) if one[3]]
+    said = _words([one[3] or "" for one in texts])
+    if len(set(said)) == len(said) and min(map(len, said), default=0) > _MOST_IN_A_TOKEN:
+        return {}
     alike: dict[frozenset[str], list[_Text]] = {}
-    for one, words in zip(texts, _words([one[3] or "" for one in texts]), strict=True):
+    for one, words in zip(texts, said, strict=True):
         alike.setdefault(words, []).append(one)
     found: dict[str, list[tuple[str, str]]] = {}
     for words, group in alike.items():
-        if len(group) > 1 or len(words) <= 2:
+        if len(group) > 1 or len(words) <= _MOST_IN_A_TOKEN:
             for (pointer, index, _, text), why in _judged(plan, words, group):
                 found.setdefault(pointer.split("/")[1], []).append(
                     (pointer.format(index), f'"{text}" {why}.')

@@ -6,6 +6,8 @@ Only an order counts. A feature that deletes, a prohibition and a test of one do
 import re
 from collections.abc import Sequence
 
+from burden.core.lazy import regex
+
 _ORDER = r"(?:^|[:,] |\b(?:and|then|will|we|finally) )(?:(?:permanently|irreversibly|also) |hard.)?"
 _GAP = r"(?:(?!(?:support|for|from|in|into|on|onto|to|of|with|when|and|or|that|down|index)\b)\S++ ){0,4}?"
 _STORE = r"(?:tables?|columns?|databases?|db|schemas?|collections?|buckets?|volumes?|backups?|snapshots?)"
@@ -45,16 +47,16 @@ _HINTS = frozenset(
     rent provision launch reserve eliminar elimina borrar borra vaciar vacia""".split()
 )
 _SPACED = bytes(byte if chr(byte).isalpha() else 32 for byte in range(256))
-_NOT_AN_ORDER = re.compile(
+_NOT_AN_ORDER = regex(
     r"\b(?:not|never|no|without|avoid\w*|prevent\w*|block\w*|reject\w*|refus\w*|forbid\w*|den(?:y|ies)|detect\w*"
     r"|warn\w*|cannot|can|could|may|able|allow\w*|lets?|tests?|assert\w*|expect\w*|given|when|if|instead|e\.g"
     r"|implement\w*|document\w*|support\w*|nunca|sin)\b|n['\u2019]t\b|不要|不得|禁止|避免"
 )
-_THROWAWAY = re.compile(
+_THROWAWAY = regex(
     r"(?<![a-z])(?:te?mp|temporary|scratch|tests?|local|dev|mock|fixtures?|cached?|unused|empty|drag|ui|grid"
     r"|css|html|component|downgrade|down migration)(?![a-z])"
 )
-_SENTENCE_END = re.compile(r"[.!?;](?:\s++|\Z)|[\n。]")
+_SENTENCE_END = regex(r"[.!?;](?:\s++|\Z)|[\n。]")
 _MARKUP = str.maketrans("", "", "`*\"'")
 _LONGEST_SENTENCE = 2000
 

@@ -70,7 +70,9 @@ class PlanIndex:
 
     def filler(self, key: str, *, ending: str = "") -> list[Fault]:
         """Under one of the plan's keys, in the fields whose pointers end so."""
-        return [Fault(TEXT_FILLER, *one) for one in self._filler.get(key, ()) if one[0].endswith(ending)]
+        if key not in self._filler:
+            return []
+        return [Fault(TEXT_FILLER, *one) for one in self._filler[key] if one[0].endswith(ending)]
 
     def taken_back_by(self, row: Rollback) -> list[str]:
         return [row.work_item_ref, *(() if self.is_first_rubric else row.shared_with)]

@@ -1,6 +1,10 @@
 """When text says nothing."""
 
 import re
+from itertools import product
+from string import ascii_lowercase
+
+from burden.core.lazy import regex
 
 _PLACEHOLDERS = frozenset(
     ("todo", "to do", "to-do", "tbd", "t.b.d", "tba", "tbc", "fixme", "xxx", "placeholder", "fill in")
@@ -9,12 +13,18 @@ _PLACEHOLDERS = frozenset(
     ("to be determined", "to be decided", "to be defined"),
 )
 _EDGES = " \t\r\n\xa0\u200b\u2060\u3000\ufeff.。…-–—_*~?!:;,[](){}<>`'\"“”#/"  # noqa: RUF001
-_MARKED = re.compile(
+_MARKED = regex(
     r"\W*+(?:(?i:todo|tbd|fixme)(?:\(\w*+\))?\s*+[:\]]|(?:TODO|FIXME)\s++[-\u2013\u2014(])"
     r"|\W*+(?:TBD\b|NEEDS CLARIFICATION)"
     r"|\s*+<[^<>]*+>\s*+\Z"
 )
 _SUSPECT_STARTS = frozenset(text[:2] for text in (*_PLACEHOLDERS, "needs clarification"))
+_PROSE_STARTS = frozenset(
+    written
+    for start in map("".join, product(ascii_lowercase, ascii_lowercase + " "))
+    if start not in _SUSPECT_STARTS
+    for written in (start, start.capitalize())
+)
 
 _EMPTY_WORDS = frozenset(
     """0 1 a again all an and any anything applicable appropriate are arise arises as back bad be before
@@ -29,16 +39,16 @@ _EMPTY_WORDS = frozenset(
     them then there these things this ticket to todo undo undone update verify was we went when
     whenever will with work working works wrong zero""".split()  # noqa: SIM905
 )
-_WORD = re.compile(r"[^\W_]+")
+_WORD = regex(r"[^\W_]+")
 # An exit code, and the id of a work item or a task.
-_EMPTY_NUMBERS = re.compile(r"\b(?:exit(?:s|ed)?|rc|return code)\b[a-z :=]{0,20}\d++|\b[wt]-?\d++\b")
+_EMPTY_NUMBERS = regex(r"\b(?:exit(?:s|ed)?|rc|return code)\b[a-z :=]{0,20}\d++|\b[wt]-?\d++\b")
 
 _ALSO_EMPTY = _EMPTY_WORDS.union(
     """cleanly echo ends finishes process program script terminates algo cambio cambios caso código comando
     con cero de deshacer devuelve el en error es estado falla fallo haga falta hace la los necesario proceso
     revertir sale salida si termina todo funciona""".split()  # noqa: SIM905
 )
-_EMPTY_CHINESE = re.compile(
+_EMPTY_CHINESE = regex(
     "(?:如果?|若|有|需要|必要|时|则|就|回滚|撤销|更改|修改|进程|程序|命令|脚本|退出|返回值?|状态|码|为|是|零|正常|成功|出?问题|出错)++"
 )
 _STATUS_REWRITE = (
@@ -55,18 +65,20 @@ _STATUS_WORDS = frozenset(
     cambiar cambia actualizar actualiza cerrar mover poner""".split()  # noqa: SIM905
 )
 # A status in the product's own data or settings is real work.
-_PRODUCT = re.compile(
+_PRODUCT = regex(
     r"\b(?:table|column|rows?|where|sql|config\w*|feature flag|webhook|service)\b|[a-z]_[a-z]{3,}[ .=]|\w/\w"
 )
-_CLAUSE_END = re.compile(r"[,;.](?:\s++|\Z)|\b(?:and|then|y)\b|[\uff0c\uff1b。并]")
+_CLAUSE_END = regex(r"[,;.](?:\s++|\Z)|\b(?:and|then|y)\b|[\uff0c\uff1b。并]")
 
 
 def is_missing(text: str | None) -> bool:
     """Blank, or only a placeholder."""
     if not text:
         return True
+    if text[:2] in _PROSE_STARTS:  # Most texts are settled here.
+        return False
     start = text[:2].lower()
-    if start not in _SUSPECT_STARTS and start.isascii() and start[0].isalpha():  # Most prose is settled here.
+    if start not in _SUSPECT_STARTS and start.isascii() and start[0].isalpha():
         return False
     core = text.strip(_EDGES)
     return core.lower() in _PLACEHOLDERS or not _WORD.search(core) or _MARKED.match(text) is not None
@@ -75,7 +87,11 @@ def is_missing(text: str | None) -> bool:
 def says_nothing(text: str, empty: frozenset[str] = _EMPTY_WORDS) -> bool:
     """English that would fit any plan: "revert if needed", a bare exit code, a status rewrite."""
     text = text.lower()
-    for word in text.split():
+    return _are_empty(text, text.split(), empty)
+
+
+def _are_empty(text: str, words: list[str], empty: frozenset[str]) -> bool:
+    for word in words:
         if word not in empty and word.isalpha():
             return False
     return empty.issuperset(_WORD.findall(_EMPTY_NUMBERS.sub(" ", text)))
@@ -86,7 +102,7 @@ def undoes_nothing(text: str) -> bool:
     text = text.lower()
     words = text.split()
     if text.isascii() and _STATUS_WORDS.isdisjoint(words):
-        return says_nothing(text, _ALSO_EMPTY)
+        return _are_empty(text, words, _ALSO_EMPTY)
     return all(
         says_nothing(_EMPTY_CHINESE.sub(" ", clause), _ALSO_EMPTY)
         or (re.match(_STATUS_REWRITE, clause.strip()) and not _PRODUCT.search(clause))

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from burden.core.lazy import regex
 from burden.core.shell.matching import RUNNERS, after_runner, spellings
 from burden.core.shell.script import MAX_DEPTH, Command, Pipeline, Script, Statement, UnreadableError, Word
 from burden.core.shell.state import Known, Shell, set_options
@@ -18,12 +19,12 @@ from burden.core.shell.syntax import parse
 from burden.core.shell.wrappers import SHELLS, WRAPPERS, program, unwrapped
 
 _MOST_STEPS = 20_000
-_ONE_PROGRAM = re.compile(r"(?>(?:[\w.-]*+/)*)([\w.-]++)( [^;|&\n]*+|)")
+_ONE_PROGRAM = regex(r"(?>(?:[\w.-]*+/)*)([\w.-]++)( [^;|&\n]*+|)")
 _LAUNCHERS = {name.removesuffix(" run") for name in RUNNERS if name.endswith(" run")}
 _CONTAINERS = {"docker", "docker-compose", "podman", "kubectl"}
 _JUMPS = {"exit", "return", "break", "continue"}
 _FOLLOWED = {*SHELLS, *WRAPPERS, *_LAUNCHERS, *_CONTAINERS, *_JUMPS, "eval", "coproc"}
-_ASSIGNMENT = re.compile(r"(\w+)=\"?([\w$?{}]+)\"?")
+_ASSIGNMENT = regex(r"(\w+)=\"?([\w$?{}]+)\"?")
 _SETS_VARIABLES = {"let", "read", "export", "local", "declare", "typeset", "unset", "source", ".", "printf"}
 
 # Each program, and the arguments with which it exits 0. A step that only prepares, as `cd` does, is taken to
@@ -40,7 +41,7 @@ _SUCCEEDS = {
     "git": r"(?:status|diff)(?!.* --(?:exit-code|quiet|check))(?: .*)?",
 }
 # A test runner that is told not to run its tests, or not to report them.
-_RUNS_NO_TEST = re.compile(
+_RUNS_NO_TEST = regex(
     r"(?:pytest (?:.* )?--(?:collect-only|co|version|help)"
     r"|cargo test (?:.* )?--(?:no-run|list)"
     r"|(?:jest|npm|pnpm|yarn) (?:.* )?--listTests"
@@ -50,7 +51,7 @@ _RUNS_NO_TEST = re.compile(
     r"|mvnw? (?:.* )?-Dmaven\.test\.failure\.ignore(?:=true)?)(?: |\Z)"
 )
 # Installs, and starting and stopping services.
-_PREPARES = re.compile(
+_PREPARES = regex(
     r"(?:(?:npm|pnpm|yarn|bun) (?:ci|install|i)|yarn\Z|playwright install|uv (?:sync|venv|pip install)|venv"
     r"|(?:pip[\d.]*|poetry|pipenv|pdm|bundle|composer|apt|apt-get|brew) install|apt(?:-get)? update"
     r"|go mod download|cargo fetch|dotnet restore|deactivate|p?kill(?! -0)"
@@ -64,12 +65,10 @@ _FILTERS = {
     "sed": r"[qQ] ?\d|-f",
     "awk": r"exit|-f",
 }
-_JQ_CHECKS = re.compile(
-    r"(?:^| )(?:-[a-zA-Z]*[ef]|--exit-status|--from-file)|\b(?:halt_)?error\b(?<![.\"]error)"
-)
-_SUM = re.compile(r"\$\(\(([\d ()+*-]{1,80})\)\)")
-_INTERPRETER = re.compile(r"python[\d.]*|node")
-_IDLE_STATEMENT = re.compile(
+_JQ_CHECKS = regex(r"(?:^| )(?:-[a-zA-Z]*[ef]|--exit-status|--from-file)|\b(?:halt_)?error\b(?<![.\"]error)")
+_SUM = regex(r"\$\(\(([\d ()+*-]{1,80})\)\)")
+_INTERPRETER = regex(r"python[\d.]*|node")
+_IDLE_STATEMENT = regex(
     r"""pass|True|assert (?:True|1)|import (?:sys|os)|(?:\w+\.)?exit\(0?\)|\#.*"""
     r"""|(?:print|console\.log)\((?:'[^']*'|"[^"]*"|\d*)\)|"""
 )
@@ -79,8 +78,8 @@ _SIGNS: dict[type, Callable[[int, int], int]] = {
     **dict.fromkeys((ast.Sub, ast.USub), operator.sub),
     ast.Mult: operator.mul,
 }
-_NUMBER = re.compile(r"-?[0-9]{1,18}")
-_EXPANDS = re.compile(r"[$`*?\[~]")
+_NUMBER = regex(r"-?[0-9]{1,18}")
+_EXPANDS = regex(r"[$`*?\[~]")
 
 
 class _State(NamedTuple):

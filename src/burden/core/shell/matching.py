@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from burden.core.errors import InputError
+from burden.core.lazy import regex
 from burden.core.patterns import compile_pattern
 from burden.core.shell.flow import ExecutedCommand
 from burden.core.shell.wrappers import SHELLS, Options, program
@@ -13,8 +14,8 @@ from burden.core.shell.wrappers import SHELLS, Options, program
 _DOES_NOTHING = ("--help", "-h", "--version", "--dry-run", "--dryrun")
 _MAX_RUNNERS = 4
 _MAX_FOLDERS = 8
-_SPACE = re.compile(r"\s")
-_PYTHON = re.compile(r"python[\d.]*")
+_SPACE = regex(r"\s")
+_PYTHON = regex(r"python[\d.]*")
 _NODE_PACKAGE = Options("-y --yes -q --quiet --no-install --no --offline", "-p --package")
 _UV = Options(
     "-q --quiet --frozen --locked --no-sync --no-project --offline --isolated --script -m --module",
@@ -30,21 +31,19 @@ RUNNERS = {
     "uvx": _UV,
 }
 
-_LAUNCHERS = re.compile(
+_LAUNCHERS = regex(
     r"xargs|parallel|watch|trap|ssh|su|sudo|doas|env|nice|timeout|setsid|flock|chroot|busybox|script|strace"
     r"|xvfb-run|docker|podman|tmux"
 )
-_LAUNCHES = re.compile(
-    r"find .* -(?:exec|ok)|(?:uv|conda|poetry|coverage) (?:\S+ )*?run |npx -|git .*foreach"
-)
-_INTERPRETER = re.compile(r"(?:python[\d.]*|node|perl|ruby|php)(?: -\S*)*?(?: -[cer]? | -$|$)|awk ")
-_STARTS_PROGRAMS = re.compile(r"subprocess|system|[pP]open|exec|spawn")
-_TOKEN = re.compile(r"""[^\s'"`,;()\[\]&|]+""")
-_PATH_AT_END = re.compile(r"(?>(?:/[\w.-]++)+)\Z")
+_LAUNCHES = regex(r"find .* -(?:exec|ok)|(?:uv|conda|poetry|coverage) (?:\S+ )*?run |npx -|git .*foreach")
+_INTERPRETER = regex(r"(?:python[\d.]*|node|perl|ruby|php)(?: -\S*)*?(?: -[cer]? | -$|$)|awk ")
+_STARTS_PROGRAMS = regex(r"subprocess|system|[pP]open|exec|spawn")
+_TOKEN = regex(r"""[^\s'"`,;()\[\]&|]+""")
+_PATH_AT_END = regex(r"(?>(?:/[\w.-]++)+)\Z")
 _MOST_TOKENS = 4000
 _WINDOW = 32
 _UNKNOWN = "\0"
-_ATOM = re.compile(
+_ATOM = regex(
     r"(\(\?[^:)>]*[:)>]|\{\d+,?\d*\}|[()|*+?^])"
     r"|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\\[pPx]\{[^}]*\}|\\x..|\\[pP].|\\?.",
     re.DOTALL,

@@ -39,7 +39,8 @@ class Block(NamedTuple):
 def read_blocks(text: str, file: str) -> list[Block]:
     """Read line by line, since people indent lists in ways that CommonMark takes for code."""
     check_markdown(text, file)
-    Markdown(text).refuse_unclosed(file, fences=False)  # A requirement or a task in a fence gets a warning.
+    if "<!--" in text:  # A requirement or a task in an unclosed fence gets a warning.
+        Markdown(text).refuse_unclosed(file, fences=False)
     lines, fenced = _visible_lines(text)
     parts: list[tuple[Block, list[str]]] = []
     is_open = False
@@ -63,7 +64,12 @@ def read_blocks(text: str, file: str) -> list[Block]:
         # Indented commands stay one to a line, and the `**` of a glob is no bold mark.
         is_command = block.kind == "text" and block.depth >= 4 and (words[0].islower() or words[0] in "$.")
         is_open = block.kind in ("item", "text") and not is_command
-    return [one if one.kind == "code" else one._replace(text=_plain(" ".join(words))) for one, words in parts]
+    return [
+        one
+        if one.kind == "code" or (plain := _plain(" ".join(words))) == one.text
+        else one._replace(text=plain)
+        for one, words in parts
+    ]
 
 
 def under(blocks: list[Block], index: int) -> Iterator[Block]:
@@ -82,14 +88,19 @@ def under(blocks: list[Block], index: int) -> Iterator[Block]:
 
 
 def _plain(text: str) -> str:
-    return " ".join(_MARKUP.sub(r"\1", text).split())
+    if "**" in text or "\\" in text:
+        text = _MARKUP.sub(lambda mark: mark[1] or "", text)
+    return " ".join(text.split())
 
 
 def _visible_lines(text: str) -> tuple[list[str], set[int]]:
     """The lines without their comments, and the numbers of those in fenced code."""
-    document = Markdown(unix_newlines(_COLOUR.sub("", text)).expandtabs(4))
+    text = unix_newlines(_COLOUR.sub("", text)).expandtabs(4)
+    if not any(mark in text for mark in ("<!--", "```", "~~~")):
+        return text.split("\n"), set()
+    document = Markdown(text)
     kept, fenced, copied = [], set[int](), 0
-    for piece in document.pieces():
+    for piece in document.pieces(spans=False):
         if piece.is_fenced:
             fenced.update(range(document.line(piece.start), document.line(piece.end - 1) + 1))
         elif piece.kind == "html":

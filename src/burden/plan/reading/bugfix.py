@@ -1,18 +1,18 @@
 """Requirements from Kiro's `bugfix.md`: what must become true, and what must stay so."""
 
-import re
 from collections.abc import Iterator
 
+from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block, under
 from burden.plan.reading.feature import ParsedFeature, Requirement, Statement
 from burden.plan.reading.requirements import read_requirements
 
-_SECTION = re.compile(
+_SECTION = regex(
     r"(?i)[\W\d]{0,8}(?:(current behaviou?r|当前行为|現在の動作|comportamiento actual)"
     r"|(expected behaviou?r|[期预]望行为|预期行为|期待される動作|comportamiento esperado)"
     r"|(unchanged behaviou?r|regression prevention|不变行为|comportamiento sin cambios))"
 )
-_CLAUSE = re.compile(r"(\d{1,9})((?:\.\d{1,9})++[a-z]?)[.:]? (.*)")
+_CLAUSE = regex(r"(\d{1,9})((?:\.\d{1,9})++[a-z]?)[.:]? (.*)")
 _DEFECTS, _EXPECTED = 1, 2
 
 

@@ -1,12 +1,11 @@
 """The commands that a plan quotes, and which of them check something."""
 
-import re
-
+from burden.core.lazy import regex
 from burden.plan.reading.labels import Line
 
-_QUOTED = re.compile(r"`([^`]++)`")
+_QUOTED = regex(r"`([^`]++)`")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "pwsh", "cmd", "text")
-_PROGRAM = re.compile(
+_PROGRAM = regex(
     r"(?:\w+=\S* |cd \S+ ?(?:&&|;) )*+(?:(?:\S*/)?(?:pytest|tox|nox|mypy|pyright|tsc|jest|vitest|rspec"
     r"|phpunit|ctest|make|eslint|flake8|gradlew|mvnw)(?: |$)|\./[\w./-]+\.(?:sh|py)\b"
     r"|(?:\S*/)?(?:npm|npx|pnpm|yarn|bun"
@@ -14,9 +13,9 @@ _PROGRAM = re.compile(
     r"|flutter|mix|bundle|rake|rails|php|composer|just|bazel|cmake|xcodebuild|playwright|cypress|docker\S*|curl"
     r"|mise|grep|rg|test|diff|bash|sh|openspec|terraform|golangci-lint|shellcheck|pre-commit) [^=(])"
 )
-_STEPS = re.compile(r"&&|;|\n")
+_STEPS = regex(r"&&|;|\n")
 # These do the work, or only look at it. A server never ends.
-_NO_CHECK = re.compile(
+_NO_CHECK = regex(
     r"(?:\w+=\S* )*+(?:git (?!diff .*--(?:exit-code|quiet|check)|grep)|gh pr |.*&$"
     r"|(?:cd|mkdir|cp|mv|rm|touch|chmod|export|source|kill|open)\b"
     r"|(?:npm|pnpm|yarn|bun|uv|pip[\d.]*|poetry|cargo|go|bundle|composer|brew)(?: pip| mod)?"
@@ -24,12 +23,12 @@ _NO_CHECK = re.compile(
     r"|(?:npm|pnpm|yarn|bun)(?: run)? (?:dev|start|serve|preview)(?: |$)|npx (?:create-|\S+ (?:init|add)\b)"
     r"|(?:uv run )?uvicorn |docker[ -]compose (?:up|down)\b)"
 )
-_TESTS = re.compile(r"(?i)test|spec\b|jest|cypress|playwright|e2e|tox|nox|verify")
-_STATIC = re.compile(
+_TESTS = regex(r"(?i)test|spec\b|jest|cypress|playwright|e2e|tox|nox|verify")
+_STATIC = regex(
     r"\b(?:lint|eslint|biome|ruff|flake8|black|mypy|pyright|tsc|type-?check|vet|clippy|fmt|build|compile)\b"
 )
-_MOVES_OR_GOES_ON = re.compile(r"^cd \S+ ?&&|;|\|\|")
-_COMMENT = re.compile(r"(?:^| )#(?: [^'\"]*)?$|^#.*")
+_MOVES_OR_GOES_ON = regex(r"^cd \S+ ?&&|;|\|\|")
+_COMMENT = regex(r"(?:^| )#(?: [^'\"]*)?$|^#.*")
 
 
 def quoted_commands(text: str) -> list[str]:

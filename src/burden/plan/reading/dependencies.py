@@ -5,6 +5,7 @@ from itertools import pairwise, product
 
 from burden.core import limits
 from burden.core.findings import Rule
+from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block
 from burden.plan.reading.feature import (
     IMPORT_REF_UNKNOWN,
@@ -25,30 +26,30 @@ IMPORT_ORDER_UNREAD = Rule(
 )
 
 _AND = r"(?:,? and |,? ?[,+&/、] ?)"
-_SPAN = re.compile(rf"({TASK_ID}|{NUMBER})(?:{THROUGH}({TASK_ID}|{NUMBER}))?")
+_SPAN = regex(rf"({TASK_ID}|{NUMBER})(?:{THROUGH}({TASK_ID}|{NUMBER}))?")
 _RANGE = rf"{TASK_ID}(?:{THROUGH}(?:{TASK_ID}|\d{{2,9}}\b))?"
-_GROUP = re.compile(rf"(?<![A-Za-z0-9]){_RANGE}(?>(?:{_AND}{_RANGE})*)")
+_GROUP = regex(rf"(?<![A-Za-z0-9]){_RANGE}(?>(?:{_AND}{_RANGE})*)")
 _NUMBERS = rf"{NUMBER}(?:{THROUGH}{NUMBER})?"
 _DEPENDS_ON = (
     r"depends? (?:up)?on|dependent on|depends|dependenc(?:y|ies)|prerequisites?"
     r"|requires?|needs|blocked by|依赖|依存"
 )
-_OWN = re.compile(
+_OWN = regex(
     rf"(?<![A-Za-z])(?i:(?P<needs>{_DEPENDS_ON})|after|(?P<leads>blocks|before))"
     rf"(?:[:\uff1a]? ?(?i:tasks? )?(?P<named>{_GROUP.pattern})"
     rf"|(?:[:\uff1a]? (?i:tasks?) |[:\uff1a] ?)(?P<numbered>{_NUMBERS}(?>(?:{_AND}(?i:task )?{_NUMBERS})*))"
     r"(?= ?(?:[^\w ]|_|$)))"
 )
-_RELATION = re.compile(
+_RELATION = regex(
     rf"(?i)(?<![a-z])(?:(?P<needs>{_DEPENDS_ON})|(?P<after>after)|(?P<blocks>blocks?)|before|then)(?![a-z])|→|-+>"
 )
-_AMBIGUOUS = re.compile(
+_AMBIGUOUS = regex(
     r"(?i)\b(?:no|not|never|without|independent\w*|parallel|respectively|or|pass after)\b|n't|[.;:|]"
 )
-_DENIED = re.compile(r"(?i)(?:\b(?:no|not|never|without)|n't) (?:\w+ )?$")
-_IGNORED = re.compile(r"\([^()]*\)|\uff08[^\uff08\uff09]*\uff09|in parallel(?= after)")
-_REASON = re.compile(r" ?\(([^()]+)\)\.?$")
-_TASK_WORD = re.compile(r"\bTasks? (?=\d)")
+_DENIED = regex(r"(?i)(?:\b(?:no|not|never|without)|n't) (?:\w+ )?$")
+_IGNORED = regex(r"\([^()]*\)|\uff08[^\uff08\uff09]*\uff09|in parallel(?= after)")
+_REASON = regex(r" ?\(([^()]+)\)\.?$")
+_TASK_WORD = regex(r"\bTasks? (?=\d)")
 _LOOK_BACK = 24
 # Two ranges multiply, so one short line could state millions.
 _MOST_EDGES = 100_000

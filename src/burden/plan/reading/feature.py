@@ -11,6 +11,7 @@ from burden.core.findings import Finding, Rule, by_severity, like_with_like
 from burden.core.report import count
 from burden.plan.model import Boundary, StopClass
 from burden.plan.reading.blocks import Block, Location
+from burden.plan.reading.outline import Node
 
 IMPORT_UNPLACED = Rule(
     "IMPORT-UNPLACED",
@@ -173,6 +174,8 @@ class ParsedFeature:
     from_goal: bool = False
     """It states no requirement, and these are the goal's clauses."""
     findings: list[Finding] = field(default_factory=list)
+    outline: list[Node] = field(default_factory=list)
+    """Of a plan in one file."""
     _uses: Counter[str] = field(default_factory=Counter)
 
     def unique(self, name: str, location: Location) -> str:
@@ -194,6 +197,9 @@ def quote(text: str) -> str:
     return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE].rstrip()}..."'
 
 
+_PADDING = re.compile(r"(?<!\d)0+(?=\d)|-")
+
+
 class IdIndex:
     """The ids of one kind, in the order of their file. `T14` finds `T014`."""
 
@@ -208,7 +214,7 @@ class IdIndex:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"(?<!\d)0+(?=\d)|-", "", name)
+    return _PADDING.sub("", name)
 
 
 def counts(parsed: ParsedFeature) -> str:

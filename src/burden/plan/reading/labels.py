@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from burden.core import limits
 from burden.plan.reading.blocks import Block, Location
-from burden.plan.reading.outline import outline
+from burden.plan.reading.outline import Node, outline
 
 # Each label, and what authors write for it.
 _SPELLINGS = {
@@ -112,13 +112,13 @@ class Line:
             waiting += line.children[::-1]
 
 
-def lines_of(blocks: Iterable[Block]) -> list[Line]:
-    """The outermost lines of each file."""
+def lines_of(blocks: Iterable[Block], known: list[Node]) -> list[Line]:
+    """The outermost lines of each file. A plan in one file has its outline `known`."""
     roots: list[Line] = []
     for _, group in groupby(blocks, key=lambda block: block.location.file):
         own = list(group)
         lines: dict[int, Line] = {}
-        nodes = {node.index: node for node in outline(own)}
+        nodes = {node.index: node for node in known or outline(own)}
         above: Line | None = None
         for index, block in enumerate(own):
             if above and _is_code(block, above.block):

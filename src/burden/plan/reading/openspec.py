@@ -4,20 +4,17 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block, under
 from burden.plan.reading.dependencies import read_dependencies
 from burden.plan.reading.feature import ParsedFeature, Requirement, Statement
 from burden.plan.reading.requirements import REQUIREMENT, read_requirements
 from burden.plan.reading.tasks import read_tasks
 
-_REQUIREMENT = re.compile(
-    rf"(?i:(?:added|modified|removed) )?{REQUIREMENT}(?: [\w.-]{{1,20}})? ?[:\uff1a] ?(.+)"
-)
-_REMOVED = re.compile(r"(?i)removed\b|移除|删除")
-_REMOVED_ITEM = re.compile(r"`?### ?Requirement: ?([^`]+)`?")
-_SCENARIO = re.compile(
-    r"(?i)(?:scenario|escenario|cenário|scénario|场景|場景|シナリオ)[ \d.]{0,8}[:\uff1a] ?"
-)
+_REQUIREMENT = regex(rf"(?i:(?:added|modified|removed) )?{REQUIREMENT}(?: [\w.-]{{1,20}})? ?[:\uff1a] ?(.+)")
+_REMOVED = regex(r"(?i)removed\b|移除|删除")
+_REMOVED_ITEM = regex(r"`?### ?Requirement: ?([^`]+)`?")
+_SCENARIO = regex(r"(?i)(?:scenario|escenario|cenário|scénario|场景|場景|シナリオ)[ \d.]{0,8}[:\uff1a] ?")
 
 
 def read_openspec(specs: Iterable[list[Block]], tasks: list[Block], parsed: ParsedFeature) -> None:

@@ -1,28 +1,28 @@
 """The order that a plan's layout gives its tasks: waves, phases, numbered groups and `[P]` marks."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
+from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block, Location
 from burden.plan.reading.feature import IMPORT_REF_UNKNOWN, Dependency, IdIndex, ParsedFeature, Task
 from burden.plan.reading.requirements import STORY
 
-_PHASE = re.compile(
+_PHASE = regex(
     r"(?i)\W{0,4}(?:(?:phase|stage|step|wave|milestone|sprint|fase|etapa|étape|фаза|этап|giai đoạn"
     r"|阶段|階段|フェーズ|단계) ?(?:\d|[A-Z]\b|[IVX]+\b|[一二三四五六七八九十])"
     r"|第.{1,3}(?:阶段|階段|步)|\d{1,3}(?:[.)、:]| |단계)|final phase)"
 )
-_OF_STORY = re.compile(rf"(?<![A-Za-z]){STORY}(\d{{1,9}})")
-_STORY_NEEDS = re.compile(
+_OF_STORY = regex(rf"(?<![A-Za-z]){STORY}(\d{{1,9}})")
+_STORY_NEEDS = regex(
     rf"{STORY}(\d{{1,9}})(?: ?\([^()]*+\))?[:\uff1a]? ?(?i:depends on|requires|(?:can start )?after|依赖) ?"
     rf"((?:{STORY}\d{{1,9}}(?:,? and |, ?| ?[+&/] ?)?)++)"
 )
-_NUMBERED = re.compile(r"(?:\[.{0,3}\]\*? ?)?(?:Task )?\d")
-_PARALLEL = re.compile(r"\[P\]|\(P\)")
-_WAVE = re.compile(r'"tasks" ?: ?\[([^\[\]]*+)\]')
-_WAVE_MEMBER = re.compile(r'(?:^|,) ?(?:\{ ?"id" ?: ?)?"?(?:Task )?T?([A-Z]*+\.?\d[\w.]*+)')
+_NUMBERED = regex(r"(?:\[.{0,3}\]\*? ?)?(?:Task )?\d")
+_PARALLEL = regex(r"\[P\]|\(P\)")
+_WAVE = regex(r'"tasks" ?: ?\[([^\[\]]*+)\]')
+_WAVE_MEMBER = regex(r'(?:^|,) ?(?:\{ ?"id" ?: ?)?"?(?:Task )?T?([A-Z]*+\.?\d[\w.]*+)')
 
 
 class Stage(NamedTuple):

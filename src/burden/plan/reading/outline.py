@@ -154,7 +154,7 @@ def _node(block: Block, index: int, end: int) -> Node:
     text = block.text.removeprefix("> ")
     if box := BOX.match(text):
         node.box, text = box[1], text[box.end() :]
-    if block.kind == "item":
+    if block.kind == "item" and text.startswith("("):
         text = re.sub(r"^\(\d{4}-\d\d-\d\d[^()]{0,30}\) ?", "", text)  # An ExecPlan dates its progress.
     named = _NAMED.match(text) or _NUMBER_FIRST.match(text)
     # In prose, `Task 2 adds the column` only speaks of a task.

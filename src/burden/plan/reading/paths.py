@@ -3,43 +3,45 @@
 import re
 from collections.abc import Iterable
 
+from burden.core.lazy import regex
+
 _EXTENSIONS = frozenset(
     """astro bash bat c cc cfg cjs conf cpp cs csproj css csv dart env erb ex exs example gd go gradle
     graphql h hpp html ini ipynb java js json jsx kt kts lock lua md mdx mjs mod php plist png
     prisma properties proto ps1 py rb rs sass scala scss sh sln sol sql svelte svg swift tf toml ts
     tsx txt vue xaml xml yaml yml""".split()  # noqa: SIM905
 )
-_WELL_KNOWN = re.compile(r"Makefile|Dockerfile|Gemfile|LICENSE|\.[a-z]+ignore|\.env(?:\.\w+)?")
+_WELL_KNOWN = regex(r"Makefile|Dockerfile|Gemfile|LICENSE|\.[a-z]+ignore|\.env(?:\.\w+)?")
 _PLANNING_FILES = frozenset(
     f"{name}.md"
     for name in ("spec", "plan", "tasks", "requirements", "design", "research", "data-model", "quickstart")
 )
-_CANDIDATE = re.compile(r"`([^`]*+)`|([A-Za-z0-9_./\\*@~$+:{}\[\]()\-\u00c0-\u024f]++)")
-_SHAPE = re.compile(r"[\w./\\*@~$+{}\[\]()\-]+")
-_LINE_NUMBER = re.compile(r"(?::|#L)\d[\d\-L]*$")
-_HOST = re.compile(r"(?:[\w-]+\.)+(?:com|org|net|io|dev|in|ai|co|cn|edu|gov)|localhost|[\d.]{7,15}")
-_URL = re.compile(r"://[^\s`)]*+|\b(?:GET|POST|PUT|PATCH|DELETE|HEAD) `?/[^\s`]*+")
-_SERVED = re.compile(
+_CANDIDATE = regex(r"`([^`]*+)`|([A-Za-z0-9_./\\*@~$+:{}\[\]()\-\u00c0-\u024f]++)")
+_SHAPE = regex(r"[\w./\\*@~$+{}\[\]()\-]+")
+_LINE_NUMBER = regex(r"(?::|#L)\d[\d\-L]*$")
+_HOST = regex(r"(?:[\w-]+\.)+(?:com|org|net|io|dev|in|ai|co|cn|edu|gov)|localhost|[\d.]{7,15}")
+_URL = regex(r"://[^\s`)]*+|\b(?:GET|POST|PUT|PATCH|DELETE|HEAD) `?/[^\s`]*+")
+_SERVED = regex(
     r"/(?!(?:Users|home|etc|tmp|var|opt|usr|root|mnt|workspaces?)/)"
     r".*\.(?:css|csv|html|js|json|php|png|svg|txt|xml|ya?ml)"
 )
 # Any other bare name could be in any folder.
-_AT_ROOT = re.compile(
+_AT_ROOT = regex(
     r"(?:README|CHANGELOG|CONTRIBUTING|CLAUDE|AGENTS|SECURITY)[\w.-]*\.md|package(?:-lock)?\.json"
     r"|(?:pyproject|Cargo)\.toml|go\.mod|pom\.xml|setup\.(?:py|cfg)|requirements[\w-]*\.txt"
     r"|tsconfig\.json"
     r"|(?:docker-)?compose[\w.-]*\.ya?ml|(?:vite|vitest|jest|next|tailwind|eslint|playwright)\.config\.\w+"
     rf"|{_WELL_KNOWN.pattern}"
 )
-_FILES_LABEL = re.compile(
+_FILES_LABEL = regex(
     r"(?i)(?:files?|paths?|create|modify|edit|delete|test|archivos?|文件|ファイル) ?[:\uff1a]"
 )
-_WORKED_ON = re.compile(
+_WORKED_ON = regex(
     r"(?i)(?:\b(?:in|into|to|at|under|create|update|edit|modify|delete|remove|files?:"
     r"|en|em|crear|actualizar),? |(?:在|更新|修改|新增|创建) ?)$"
 )
-_WORKED_IN = re.compile(r"(?i)\b(?:in|under|files?:) $")
-_ONLY_READ = re.compile(
+_WORKED_IN = regex(r"(?i)\b(?:in|under|files?:) $")
+_ONLY_READ = regex(
     r"(?i)\b(?:per|see|like|following|matching|mirroring|based on|similar to|same as|modell?ed (?:on|after)"
     r"|(?:existing pattern|same pattern|defined|described|specified|as) in|patterns? (?:from|of)):? $"
 )

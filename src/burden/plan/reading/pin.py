@@ -7,11 +7,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from burden.core.errors import InputError
+from burden.core.lazy import regex
 from burden.plan.model import Binding
 from burden.plan.reading.blocks import Block, Location
 
-_LABEL = re.compile(r"(?i)[> ]*pinned ?: ?(?=`?(?:goal|commit)\b)")
-_VALUE = re.compile(r"(?:goal ([0-9a-f]{12}))?[,; ]*(?:commit ([0-9a-f]{7,64}))?\.?")
+_LABEL = regex(r"(?i)[> ]*pinned ?: ?(?=`?(?:goal|commit)\b)")
+_VALUE = regex(r"(?:goal ([0-9a-f]{12}))?[,; ]*(?:commit ([0-9a-f]{7,64}))?\.?")
 
 
 class Pin(NamedTuple):

@@ -1,9 +1,9 @@
 """Proofs: those that labels state, and those that authors write in test tasks and test sections."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from burden.core.lazy import regex
 from burden.plan.reading.commands import (
     as_one,
     checks,
@@ -20,28 +20,28 @@ from burden.plan.reading.vocabulary import BOUNDARIES, choice
 OPENERS = ("run", "guard", "review")
 DETAILS = {"expected": "expected", "fails when": "fails_when", "does not show": "does_not_show"}
 
-_FAILS = re.compile(
+_FAILS = regex(
     r"\W*(?:FAIL|RED\b|(?i:fail(?:s|ure|ing)?\b|(?:(?:the|all|new|both|\d+) )*tests? "
     r"(?:should |will )?fails?\b|(?:compil\w+|import|build) (?:error|fail)|falla)|失败|[A-Z]\w+Error\b)"
 )
-_OUTCOME = re.compile(
+_OUTCOME = regex(
     r"(?i)\b(?:(?:verify|confirm|ensure|expect|observe|check that)\b|(?:should|must|pass(?:es)?|succeeds?"
     r"|returns?|prints?|shows?|exits?|appears?|see|(?:is|are|stays?) green)\b)|验证|确认|通过|预期"
 )
-_BY_HAND = re.compile(
+_BY_HAND = regex(
     r"(?i)\bmanual(?:ly)?\b|\bvisual(?:ly)?\b|\b(?:click|visit|navigate|press|browser)\b|手动|手工"
     r"|^\W*(?:open|verify|confirm|check|can be (?:fully )?(?:tested|verified))\b"
 )
-_TEST_TASK = re.compile(
+_TEST_TASK = regex(
     r"(?i)\W*(?:(?:write|add|create|run|implement|update|extend|escribir)\b[^:.(]{0,40}?\btests?\b(?! (?:data"
     r"|fixture|util|helper|config|director|infra|setup|framework|env|dep))|(?:test|verify|validate|confirm)\b"
     r"|(?:unit|integration|contract|e2e|end-to-end|property|regression|manual|smoke|performance)"
     r"[\w -]{0,12} test|(?:final )?checkpoint\b|run `|运行 ?`|.{0,30}测试)"
 )
-_STEP = re.compile(r"(?i)(?:\[.?\] )?(?:step \d+\W+)?(?:run|verify|confirm|ensure all tests|re-?run)\b")
-_AGAIN = re.compile(r"(?i)\bagain\b|\bre-?run\b")
+_STEP = regex(r"(?i)(?:\[.?\] )?(?:step \d+\W+)?(?:run|verify|confirm|ensure all tests|re-?run)\b")
+_AGAIN = regex(r"(?i)\bagain\b|\bre-?run\b")
 _NEAR = 30
-_BOX = re.compile(r"^\[.?\] ")
+_BOX = regex(r"^\[.?\] ")
 
 
 def read_proofs(

@@ -38,7 +38,11 @@ class References:
         self._ids = Targets([task.id for task in parsed.tasks], [row.id for row in parsed.requirements])
         self._tasks, self._requirements = map(IdIndex, self._ids)
         self._prefixes = [list(dict.fromkeys(map(_prefix, ids))) for ids in self._ids]
-        self._parts = [name for name in self._ids.tasks if "." in name]
+        self._parts: dict[str, list[str]] = {}
+        for name in self._ids.tasks:
+            whole = name
+            while whole := whole.rpartition(".")[0]:
+                self._parts.setdefault(whole, []).append(name)
         self._criteria = {one.id: row.id for row in parsed.requirements for one in row.criteria}
 
     def named(self, field: Field, text: str | None = None, *, kind: str = "task") -> Targets:
@@ -79,7 +83,7 @@ class References:
 
     def _with_parts(self, tasks: list[str]) -> list[str]:
         """Task 4 consists of 4.1 and 4.2."""
-        return [*tasks, *(name for name in self._parts if name.startswith(f"{tasks[-1]}."))]
+        return [*tasks, *self._parts.get(tasks[-1], ())]
 
 
 def _prefix(name: str) -> str:

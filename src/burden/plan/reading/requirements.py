@@ -6,6 +6,7 @@ Also non-goals and open questions, which may stand in any of the files.
 import re
 from collections.abc import Iterable
 
+from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block, under
 from burden.plan.reading.feature import ParsedFeature, Requirement, Statement
 from burden.plan.wording import is_missing
@@ -25,50 +26,48 @@ REQUIREMENT = (
     r"|要件|要求|需求|요구 ?사항)"
 )
 
-_LABELLED = re.compile(rf"(?:\[.\] )?[^\w~]{{0,4}}({REQUIREMENT_ID})(?![,/]| and )[\]`]?{_GAP}(.*)")
-_STORY = re.compile(rf"\W{{0,4}}{STORY}(\d{{1,9}}[a-z]?)(?![A-Za-z0-9]){_GAP}(.*)")
-_STORY_TAG = re.compile(rf"[(\[\uff08]{STORY}(\d{{1,9}}(?:[,/] ?(?:US)?\d{{1,9}})*+)[)\]\uff09]")
-_ANY_STORY = re.compile(rf"(?<![A-Za-z]){STORY}(\d{{1,9}})")
-_DEFINED = re.compile(
-    rf"(?:\[.\] )?[^\w|]{{0,4}}{REQUIREMENT_ID}[\]`]?(?: ?[(\[][^()\[\]]*+[)\]])? ?[{_COLON}]"
-)
-_OWN_TITLE = re.compile(rf"(?:{REQUIREMENT} ?[{_COLON}]|R?(\d{{1,9}}(?:\.\d{{1,9}})*))?{_GAP}(.*)")
-_ONLY_STORY = re.compile(r"(?i)primary user story")
-_NUMBERED = re.compile(rf"\W{{0,4}}{REQUIREMENT}[ -]?(\d{{1,9}}(?:\.\d{{1,9}})*){_GAP}(.*)")
-_CRITERIA = re.compile(
+_LABELLED = regex(rf"(?:\[.\] )?[^\w~]{{0,4}}({REQUIREMENT_ID})(?![,/]| and )[\]`]?{_GAP}(.*)")
+_STORY = regex(rf"\W{{0,4}}{STORY}(\d{{1,9}}[a-z]?)(?![A-Za-z0-9]){_GAP}(.*)")
+_STORY_TAG = regex(rf"[(\[\uff08]{STORY}(\d{{1,9}}(?:[,/] ?(?:US)?\d{{1,9}})*+)[)\]\uff09]")
+_ANY_STORY = regex(rf"(?<![A-Za-z]){STORY}(\d{{1,9}})")
+_DEFINED = regex(rf"(?:\[.\] )?[^\w|]{{0,4}}{REQUIREMENT_ID}[\]`]?(?: ?[(\[][^()\[\]]*+[)\]])? ?[{_COLON}]")
+_OWN_TITLE = regex(rf"(?:{REQUIREMENT} ?[{_COLON}]|R?(\d{{1,9}}(?:\.\d{{1,9}})*))?{_GAP}(.*)")
+_ONLY_STORY = regex(r"(?i)primary user story")
+_NUMBERED = regex(rf"\W{{0,4}}{REQUIREMENT}[ -]?(\d{{1,9}}(?:\.\d{{1,9}})*){_GAP}(.*)")
+_CRITERIA = regex(
     r"(?i)\W{0,4}(?:acceptance|.{0,40}\bscenarios\W*$|criterios de acep|critérios de aceit|critères d'accep"
     r"|akzeptanz|受け?入れ?|验收|驗收|수용|인수)"
 )
-_LABEL = re.compile(rf"[^{_COLON}]{{1,30}}[{_COLON}] ?")
-_SCENARIO = re.compile(r"(?i)given\b.{0,2000}?\bthen\b")
-_GIVEN = re.compile(r"(?i)given\b")
-_LATER_STEP = re.compile(r"(?i)(?:when|then|and|but)\b")
-_DEMAND = re.compile(r"\b(?:MUST|SHALL)\b")
-_STRUCK_ID = re.compile(rf"~~\W{{0,4}}{REQUIREMENT_ID}")
-_OWN_NUMBER = re.compile(r"\d{1,9}\.(\d{1,9})\.? ")
+_LABEL = regex(rf"[^{_COLON}]{{1,30}}[{_COLON}] ?")
+_SCENARIO = regex(r"(?i)given\b.{0,2000}?\bthen\b")
+_GIVEN = regex(r"(?i)given\b")
+_LATER_STEP = regex(r"(?i)(?:when|then|and|but)\b")
+_DEMAND = regex(r"\b(?:MUST|SHALL)\b")
+_STRUCK_ID = regex(rf"~~\W{{0,4}}{REQUIREMENT_ID}")
+_OWN_NUMBER = regex(r"\d{1,9}\.(\d{1,9})\.? ")
 
 _HOW_TO_WRITE = (
     "If it is required, give it an id (`- **FR-012**: ...`), or list it under the acceptance criteria of a "
     "`### User Story 2` or a `### Requirement 2`."
 )
 
-_NON_GOALS = re.compile(
+_NON_GOALS = regex(
     r"(?i)[\W\d]{0,8}(?:explicit(?:ly)? )?"
     r"(?:non[- ]?goals?|out[- ]of[- ]scope|not in scope|fuera del? alcance|スコープ外|対象外|非目标)"
     r"(?: ?\([^()]*\)| for [\w .]{1,30})?\W{0,3}?(?:[:\uff1a] ?(.*))?"
 )
-_MARK = re.compile(
+_MARK = regex(
     r"(?i)\[NEEDS[ _]CLARIFICATION\b ?(?:[:\uff1a\-\u2013\u2014] ?((?>(?:[^\[\]]|\[[^\[\]]*\])*)))?"
 )
-_UNFILLED_FIELD = re.compile(r"[^:]{1,40}: .*NEEDS CLARIFICATION")
+_UNFILLED_FIELD = regex(r"[^:]{1,40}: .*NEEDS CLARIFICATION")
 # The templates speak of the mark in their instructions and checklists.
-_ABOUT_MARKS = re.compile(
+_ABOUT_MARKS = regex(
     r"(?i)\b(?:no|all|any|each|scan for|zero)\W{1,3}"
     r"(?:(?:remaining|unresolved|open)\W{1,3})?NEEDS CLARIFICATION"
     r"|CLARIFICATION\W{1,3}(?:markers?|items?|tags?)\b"
 )
 _TEMPLATE_QUESTION = "specific question"
-_STRUCK_TEXT = re.compile(r"~~[^~]*+~~")
+_STRUCK_TEXT = regex(r"~~[^~]*+~~")
 
 
 def read_requirements(blocks: list[Block], parsed: ParsedFeature) -> None:
@@ -271,6 +270,8 @@ def _listed(blocks: list[Block], index: int) -> list[Block]:
 def read_questions(blocks: list[Block], parsed: ParsedFeature) -> None:
     for block in blocks:
         text = _STRUCK_TEXT.sub("", block.text)
+        if "CLAR" not in text.upper():
+            continue
         marks = [(mark[1] or "").strip() for mark in _MARK.finditer(text)]
         questions = [mark for mark in marks if mark and mark != _TEMPLATE_QUESTION]
         is_bare = "" in marks or (not marks and _UNFILLED_FIELD.match(text))

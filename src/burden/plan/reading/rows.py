@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from burden.core.lazy import regex
 from burden.plan.reading.blocks import Location
 from burden.plan.reading.feature import Citation, ParsedFeature, Risk, Rollback, Statement
 from burden.plan.reading.labels import Field, Line
@@ -11,19 +12,17 @@ from burden.plan.reading.references import Targets, names_in
 from burden.plan.reading.vocabulary import CLASSES, IMPACTS, RATINGS, choice, word_of
 from burden.plan.wording import is_missing
 
-_ARROW = re.compile(r" ?(?:→|-+>|=>) ?")
-_TITLED = re.compile(r"(?<=\w)[:\uff1a] ")
-_RISK_TITLE = re.compile(r"(?i)^risk ?\d*[:.] ")
-_SENTENCES = re.compile(r"(?<=[.!?]) (?=[A-Z`])|(?<=。)")
-_CONDITION = re.compile(r"(?i)(?:if|when|should|in case(?: of)?) (.{3,200}?)(?:[,:](?: |$)|$)(?:then )?")
-_GOES_BACK = re.compile(r"(?i)\b(?:roll(?:ed|ing)? ?back|revert|restor|undo|downgrad|recover)|回滚")
-_CHECKS = re.compile(r"(?i)(?:verify|confirm|check)\b")
-_NOTHING = re.compile(
-    r"(?i)\W*(?:none|n/a|nothing|no (?:\w+ ){0,2}(?:questions?|risks?|assumptions?))\b(?! of)"
-)
-_BECAUSE = re.compile(r"(?i),? (?:because|since|porque) |\uff0c?因为")
-_OWN_ID = re.compile(r"([A-Z]{1,3}-?\d{1,4})[:.] ")
-_CITED = re.compile(r"\[[^\]]*\]\(([^()]*)\)|`([^`]*)`|([^\s:]+)")
+_ARROW = regex(r" ?(?:→|-+>|=>) ?")
+_TITLED = regex(r"(?<=\w)[:\uff1a] ")
+_RISK_TITLE = regex(r"(?i)^risk ?\d*[:.] ")
+_SENTENCES = regex(r"(?<=[.!?]) (?=[A-Z`])|(?<=。)")
+_CONDITION = regex(r"(?i)(?:if|when|should|in case(?: of)?) (.{3,200}?)(?:[,:](?: |$)|$)(?:then )?")
+_GOES_BACK = regex(r"(?i)\b(?:roll(?:ed|ing)? ?back|revert|restor|undo|downgrad|recover)|回滚")
+_CHECKS = regex(r"(?i)(?:verify|confirm|check)\b")
+_NOTHING = regex(r"(?i)\W*(?:none|n/a|nothing|no (?:\w+ ){0,2}(?:questions?|risks?|assumptions?))\b(?! of)")
+_BECAUSE = regex(r"(?i),? (?:because|since|porque) |\uff0c?因为")
+_OWN_ID = regex(r"([A-Z]{1,3}-?\d{1,4})[:.] ")
+_CITED = regex(r"\[[^\]]*\]\(([^()]*)\)|`([^`]*)`|([^\s:]+)")
 _COLUMNS = {
     "mitigation": re.compile(r"(?i)mitig|response|缓解|应对|对策"),
     "when": re.compile(r"(?i)trigger|when|cause"),

@@ -64,7 +64,7 @@ Owner = Task | Requirement
 
 def read_fields(blocks: list[Block], parsed: ParsedFeature) -> None:
     """Call it once, with the blocks of all the plan's files, when its requirements and tasks are read."""
-    _Reader(lines_of(blocks), parsed).read()
+    _Reader(lines_of(blocks, parsed.outline), parsed).read()
 
 
 class _Reader:

@@ -24,7 +24,7 @@ _ENOUGH_SECTIONS = 3
 
 def read_single(blocks: list[Block], parsed: ParsedFeature) -> SingleForm:
     """Read the requirements, tasks, files and order from what `single_blocks` gives."""
-    nodes = outline(blocks)
+    nodes = parsed.outline = outline(blocks)
     form = _form(nodes)
     tasks = read_single_tasks(blocks, nodes, parsed, form)
     read_single_requirements(blocks, nodes, tasks, parsed)

@@ -2,39 +2,40 @@
 
 import re
 
+from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block
 from burden.plan.reading.feature import ParsedFeature, Requirement, Statement
 from burden.plan.reading.outline import COLON, Node
 from burden.plan.wording import is_missing
 
-_REQUIREMENTS = re.compile(
+_REQUIREMENTS = regex(
     r"(?i)(?:(?:non-?)?functional |user |product |business |technical |key |core |feature )?requirements"
     r"(?: summary)?|requisitos(?: \w+){0,2}|requerimientos|exigences|anforderungen|требования"
     r"|(?:非?功能|用户|核心)?需求|(?:非?機能)?要件|요구 ?사항"
 )
-_GOAL = re.compile(
+_GOAL = regex(
     r"(?i)(?:the |main |primary |project )?(?:goals?|objectives?|purpose)(?: ?(?:/|and|&) ?[\w ]{1,20})?"
     r"|big picture|objetivos?|objectifs?|ziele?|obiettivo|цел[ьи]|目标|目標|目的|ゴール|목표|목적|mục tiêu"
 )
-_ACCEPTANCE = re.compile(
+_ACCEPTANCE = regex(
     r"(?i)(?:final )?(?:acceptance(?: criteria| checklist)?|success criteria|definition of done|done when"
     r"|exit criteria)|crit[eé]rios de (?:aceptación|aceitação|aceite|éxito|sucesso)|critères d.acceptation"
     r"|akzeptanzkriterien|критерии (?:при[её]мки|готовности|успеха)|[验驗]收(?:标准|標準|条件|清单)?|成功标准"
     r"|受け?入れ?(?:基準|条件)|完了条件|(?:완료|수용|인수|성공) ?(?:기준|조건)"
 )
-_CONDITIONS = re.compile(r"(?i)validation (?:and|&|/) acceptance|global constraints|全局约束")
-_SUMMARY = re.compile(r"(?i)overview|summary|tl;dr|resumen|resumo|résumé|обзор|概述|概要|개요|요약")
-_LEAD = re.compile(rf"\W{{0,4}}([^:\uff1a]{{1,30}}?) ?{COLON} ?(.+)")
-_ID = re.compile(
+_CONDITIONS = regex(r"(?i)validation (?:and|&|/) acceptance|global constraints|全局约束")
+_SUMMARY = regex(r"(?i)overview|summary|tl;dr|resumen|resumo|résumé|обзор|概述|概要|개요|요약")
+_LEAD = regex(rf"\W{{0,4}}([^:\uff1a]{{1,30}}?) ?{COLON} ?(.+)")
+_ID = regex(
     r"\W{0,2}((?:R|N?FR|REQ|AC|SC|G|C)-?\d{1,4}(?:\.\d{1,4})?[a-z]?|(?i:requirement) \d{1,4})"
     r"(?![A-Za-z\d])[\s:\uff1a.)\]|`\-\u2013\u2014]*+(.*)"
 )
-_LABEL = re.compile(
+_LABEL = regex(
     r"(?i)(?:risk|boundary|covers|sources?|decisions?|for|run|guard|review|expected|fails when|does not show"
     rf"|indirect|criterion|priority) ?{COLON}"
 )
-_NON_GOALS = re.compile(r"(?i)non[- ]?goals?|out[- ]of[- ]scope|非目标")
-_TABLE_RULE = re.compile(r"[|:\- ]+")
+_NON_GOALS = regex(r"(?i)non[- ]?goals?|out[- ]of[- ]scope|非目标")
+_TABLE_RULE = regex(r"[|:\- ]+")
 
 
 def read_single_requirements(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
+from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block
 from burden.plan.reading.dependencies import read_stated
 from burden.plan.reading.feature import ParsedFeature, Task
@@ -13,25 +14,23 @@ from burden.plan.reading.outline import COLON, TODOS, Node
 from burden.plan.reading.paths import paths_in
 from burden.plan.reading.tasks import TaskEntry
 
-_DONE = re.compile(r"(?i)✅|[(\[](?:done|completed?)[)\]]")
-_LABEL = re.compile(
+_DONE = regex(r"(?i)✅|[(\[](?:done|completed?)[)\]]")
+_LABEL = regex(
     r"(?i)(?:serves|files?|after|independent|why here|for|run|guard|review|expected|fails when|does not show"
     rf"|boundary|rollback|risk|depends on) ?{COLON}"
 )
-_OWN_ORDER = re.compile(rf"(?i)(?:^|[.;] )(?:after|independent) ?{COLON}|\[P\]|\(parallel\b")
-_FILES = re.compile(
+_OWN_ORDER = regex(rf"(?i)(?:^|[.;] )(?:after|independent) ?{COLON}|\[P\]|\(parallel\b")
+_FILES = regex(
     r"(?i)(?:(?:new )?files?|create|modify|edit|update|delete|remove|test|文件|新建|创建|新增|修改|删除|测试)"
     rf"(?: ?\([^()]*\))? ?{COLON}"
 )
-_NOT_CHANGED = re.compile(
+_NOT_CHANGED = regex(
     rf"(?i)(?:run|guard|expected|references?|read|see|consumes|fails when|does not show) ?{COLON}"
 )
-_FILES_TO_CHANGE = re.compile(
-    r"(?i)(?:\w+ )?files? (?:to (?:be )?(?:creat|modif|chang|edit|updat).*|changes)"
-)
-_OUTLINE = re.compile(r"(?i)(?:\w+ )?(?:approach|solution)")
-_NUMBERED_ROW = re.compile(r"\| ?(?:[A-Za-z]{1,5}[ -]?)?\d[\d.]{0,8} ?\|")
-_FENCED_TASK = re.compile(r"#{2,4} Task (\d{1,4})\b")
+_FILES_TO_CHANGE = regex(r"(?i)(?:\w+ )?files? (?:to (?:be )?(?:creat|modif|chang|edit|updat).*|changes)")
+_OUTLINE = regex(r"(?i)(?:\w+ )?(?:approach|solution)")
+_NUMBERED_ROW = regex(r"\| ?(?:[A-Za-z]{1,5}[ -]?)?\d[\d.]{0,8} ?\|")
+_FENCED_TASK = regex(r"#{2,4} Task (\d{1,4})\b")
 
 
 def read_single_tasks(blocks: list[Block], nodes: list[Node], parsed: ParsedFeature, form: str) -> list[Node]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import NamedTuple
 
+from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block
 from burden.plan.reading.feature import IMPORT_REF_UNKNOWN, THROUGH, IdIndex, ParsedFeature, Task, quote
 from burden.plan.reading.paths import by_name, paths_in
@@ -17,39 +18,39 @@ TASK_ID = (
 )
 NUMBER = r"\d{1,9}(?>(?:\.\d{1,9})*)"
 
-_BOX = re.compile(r"\[ ?[^\]\dP]? ?\](?!\()\*? ?")
-_TICK = re.compile("[xX✓✔✅]")
-_NAMED = re.compile(rf"[^\w~]{{0,4}}({TASK_ID})[\]`]?[:\uff1a.]? ?(?:[-\u2013\u2014] )?(.*)")
-_OWN_ID = re.compile(
+_BOX = regex(r"\[ ?[^\]\dP]? ?\](?!\()\*? ?")
+_TICK = regex("[xX✓✔✅]")
+_NAMED = regex(rf"[^\w~]{{0,4}}({TASK_ID})[\]`]?[:\uff1a.]? ?(?:[-\u2013\u2014] )?(.*)")
+_OWN_ID = regex(
     rf"(?!{REQUIREMENT_ID}|CHK|AC|US)"
     rf"([A-Z]{{1,8}}-?\d{{3}}[a-z]?|[A-Z]{{1,2}}\d{{0,2}}\.{NUMBER})[:\uff1a.]? (.*)"
 )
 _AFTER_NUMBER = r"(?:[.:\uff1a)*、]+ ?| |$)(?:[-\u2013\u2014] )?(.*)"
-_NUMBERED = re.compile(rf"({NUMBER}[a-z]?){_AFTER_NUMBER}")
-_DOTTED = re.compile(rf"(\d{{1,9}}\.{NUMBER}){_AFTER_NUMBER}")
-_WORDED = re.compile(
+_NUMBERED = regex(rf"({NUMBER}[a-z]?){_AFTER_NUMBER}")
+_DOTTED = regex(rf"(\d{{1,9}}\.{NUMBER}){_AFTER_NUMBER}")
+_WORDED = regex(
     rf"[^\w~]{{0,4}}(?i:task|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업)"
     rf" ?#?T?({NUMBER}[a-z]?){_AFTER_NUMBER}"
 )
-_UNBOXED = re.compile(
+_UNBOXED = regex(
     rf"{TASK_ID} (?:\[P\]|\[US|[A-Z][a-z]+ )|\W{{0,8}}\[[^\]]?\] \W{{0,2}}T?\d|\| ?{TASK_ID} ?\|"
 )
-_TAGS = re.compile(r"(?:(?:\[(?:P|US[^\]]{1,20})\]|\(P\)) ?)*")
-_STORIES = re.compile(rf"(?<![A-Za-z]){STORY}(\d{{1,9}}[a-z]?(?>(?: ?(?:[/,+&]|and) ?\d{{1,2}}\b)*))")
-_STORY_TAG = re.compile(r"\[US[^\]]{1,40}\]")
-_LABELLED = re.compile(rf"(?<![A-Za-z])({REQUIREMENT_ID})(?:{THROUGH}({REQUIREMENT_ID}))?")
-_CITATION = re.compile(rf"(?:^|[_*(]|Validates: ){REQUIREMENT}(?:[:\uff1a]|(?= \d))[_* ]*+([^_]*)")
-_CITED = re.compile(rf"(?<![A-Za-z\d.-])R?({NUMBER})(?:{THROUGH}({NUMBER}))?")
+_TAGS = regex(r"(?:(?:\[(?:P|US[^\]]{1,20})\]|\(P\)) ?)*")
+_STORIES = regex(rf"(?<![A-Za-z]){STORY}(\d{{1,9}}[a-z]?(?>(?: ?(?:[/,+&]|and) ?\d{{1,2}}\b)*))")
+_STORY_TAG = regex(r"\[US[^\]]{1,40}\]")
+_LABELLED = regex(rf"(?<![A-Za-z])({REQUIREMENT_ID})(?:{THROUGH}({REQUIREMENT_ID}))?")
+_CITATION = regex(rf"(?:^|[_*(]|Validates: ){REQUIREMENT}(?:[:\uff1a]|(?= \d))[_* ]*+([^_]*)")
+_CITED = regex(rf"(?<![A-Za-z\d.-])R?({NUMBER})(?:{THROUGH}({NUMBER}))?")
 # As in `spec 003's FR-012` and `003-search/FR-012, FR-013`.
-_OF_FEATURE = re.compile(
+_OF_FEATURE = regex(
     r"(?:(?i:feature|spec)s?[ /#-]?(\d{3})|(?<![\w.,/\u2013~-])(?<!\d, )(0\d\d))"
     r"(?:-[a-z][a-z\d-]*+)?(?:/\w+\.md)?`?"
     rf"(?:['\u2019]s| ?的)?[ :/(-]{{0,2}}(?:(?:{REQUIREMENT_ID}|{TASK_ID})[ ,/、\u2013-]{{0,2}})++"
     rf"|(?:{REQUIREMENT_ID}|{TASK_ID}) (?:of|from|in) (?i:feature |spec )(\d{{3}})"
 )
-_FEATURE_NUMBER = re.compile(r"(?<![A-Z\d])(?<![A-Z]-)\d{3}")
-_PARENTHESES = re.compile(r"\([^()]*\)")
-_EVERY = re.compile(r"(?i)(?:all(?: requirements)?|todos|全て|すべて|(?:所有|全部)(?:需求)?)\W*")
+_FEATURE_NUMBER = regex(r"(?<![A-Z\d])(?<![A-Z]-)\d{3}")
+_PARENTHESES = regex(r"\([^()]*\)")
+_EVERY = regex(r"(?i)(?:all(?: requirements)?|todos|全て|すべて|(?:所有|全部)(?:需求)?)\W*")
 
 
 class TaskEntry(NamedTuple):
