@@ -44,7 +44,7 @@ _TESTS = re.compile(
 )
 _ORDER = re.compile(
     r"(?i)##+ .*(?:(?:task|phase|story) dependenc|dependenc(?:y graph|ies (?:and|&) (?:paral|order))"
-    r"|execution order|依赖关系|依存関係)"
+    r"|(?:execution|implementation) order|依赖关系|依存関係)"
     rf"|{_LABEL}(?:after|depends(?: on)?|blocked by)[*_]*:"
 )
 _PHASE = re.compile(r"(?i)##+ \W*(?:phase|wave|阶段|フェーズ) ?\d")

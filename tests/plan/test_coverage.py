@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 
 from burden.plan.coverage import Coverage, coverage_of
 from burden.plan.model import Plan, WorkItem
+from burden.plan.run.loading import load
 from burden.plan.sample import sample
 from burden.plan.view import PlanIndex
 
@@ -81,7 +83,10 @@ def test_dropping_a_requirement_of_the_goal_lowers_coverage() -> None:
     assert covered(replace(PLAN, requirements=PLAN.requirements[:1])).overall < 0.7
 
 
-@pytest.mark.parametrize("title", [lambda _: "TBD", "Task {}".format, "Do more stuff {}".format])
+@pytest.mark.parametrize(
+    "title",
+    [lambda _: "TBD", "Task {}".format, "Do more stuff {}".format, "Do the stuff in src/a{}.py".format],
+)
 def test_empty_tasks_add_nothing(title: Callable[[int], str]) -> None:
     weak = replace(PLAN, work_items=PLAN.work_items[:1])
     padding = [replace(PLAN.work_items[1], id=f"P{at}", title=title(at)) for at in range(20)]
@@ -122,3 +127,56 @@ def test_one_proof_for_everything_is_traced_to_nothing() -> None:
 
     names = [row.id for row in PLAN.requirements]
     assert 0 < proving(names) < proving(names[:-1])
+
+
+GOAL = "# Reminders\n\n**Goal:** The nightly job emails each borrower once.\n\n## Tasks\n\n"
+TITLES = ("Add the column", "Send the reminder", "Describe the reminder", "Log each delivery")
+
+
+def written(folder: Path, text: str, name: str = "plan.md") -> dict[str, float]:
+    (folder / name).write_text(text, encoding="utf-8")
+    loaded = load(folder if name == "tasks.md" else folder / name)
+    return coverage_of(PlanIndex(loaded.plan, loaded.context), own_context=True).dimensions
+
+
+def test_halves_of_proofs_earn_less_than_one_whole_proof() -> None:
+    def proving(rows: list) -> float:
+        return covered(replace(PLAN, verification=rows)).dimensions["verification"]
+
+    halves = [replace(row, expected="") for row in PLAN.verification]
+    whole = replace(PLAN.verification[0], requirement_refs=[], expected="PASS", limitations=None)
+    assert 0 < proving(halves[:1]) < proving(halves) < proving([whole]) == proving([whole, *halves])
+
+
+def test_deleting_a_proof_does_not_lend_a_better_criterion(tmp_path: Path) -> None:
+    first = GOAL + "### Task 1: Send the reminder\n"
+    terse = "- Run: `pytest tests/a.py`\n- Expected: PASS\n"
+    full = "- Run: `pytest tests/b.py`\n- Expected: two runs deliver one email\n"
+    both, one, other = (
+        written(tmp_path, first + text)["requirements"] for text in (terse + full, full, terse)
+    )
+    assert both == one > other
+
+
+def test_being_the_only_task_is_no_order(tmp_path: Path) -> None:
+    assert written(tmp_path, GOAL + "- [ ] Send the reminder\n")["dependencies"] == 0
+
+
+def test_finer_headings_are_no_more_order_and_a_statement_is(tmp_path: Path) -> None:
+    (tmp_path / "spec.md").write_text("# Reminders\n\n- **FR-001**: The job emails each borrower once.\n")
+
+    def ordered(size: int, more: str = "") -> float:
+        lines = (
+            f"## Phase {at + 1}\n" * (at % size == 0) + f"- [ ] T00{at + 1} {title}\n"
+            for at, title in enumerate(TITLES)
+        )
+        return written(tmp_path, "".join(lines) + more, "tasks.md")["dependencies"]
+
+    assert 0 < ordered(1) == ordered(2) < ordered(2, "## Dependencies\n- T001 before T002\n")
+
+
+def test_tasks_still_count_under_a_single_requirement(tmp_path: Path) -> None:
+    proof = "- Files: `src/a.py`\n- Run: `pytest`\n- Expected: two runs deliver one email\n"
+    tasks = [f"### Task {at}: {title}\n{proof}" for at, title in enumerate(TITLES, 1)]
+    few, many = (written(tmp_path, GOAL + "".join(rows))["requirements"] for rows in (tasks[:2], tasks))
+    assert 0.9 < few < many

@@ -1,11 +1,12 @@
 """How much of a plan is there, from 0 to 1. It ranks plans, and never decides a pass.
 
 A mean over tasks would rise when the weak ones are deleted. So shares are of the requirements, which stay,
-and a task, an edge, a proof or a rollback can only add.
+and a task, an edge, a proof or a rollback can only add. What a reader falls back on when one is missing
+must never be worth more than what it stands in for.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, reduce
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from msgspec import to_builtins
 from burden.core.shell.can_fail import can_fail
 from burden.plan import rubric
 from burden.plan.filler import find_filler
-from burden.plan.model import Plan, Verification, WorkItem
+from burden.plan.model import Edge, Plan, Verification, WorkItem
 from burden.plan.paths import ROOT, ForbiddenPaths, is_inside, is_plan_path
 from burden.plan.rules.requirements import excluded_clauses
 from burden.plan.view import PlanIndex
@@ -24,11 +25,16 @@ _HALF_BREADTH = 5
 """The number of different entries at which a part's breadth is one half."""
 _MOST_FOR_ONE_PROOF = 2
 """In a plan with more requirements, a proof of them all is traced to none."""
+_FOR_HALF_PROOFS = 0.015
+"""Less than any whole proof earns: the Markdown reader drops the halves that a whole one covers."""
+_FOR_ONLY_REQUIREMENT = 0.9
+"""Everything serves a plan's only requirement unasked, which would leave no room for breadth."""
+_PATH = re.compile(r"\w[/.]\w")
 _WORD = re.compile(r"[^\W\d_]+")
 _VAGUE = frozenset(("stuff", "thing", "given", "more", "some", "other", "item", "step", "priority", "p"))
 _RESTATED_ORDER = re.compile(
     r"\S+ (?:comes before|comes after|goes with) \S+|\S+ consists of its subtasks, .*"
-    r"|.+:\d+ puts .+ before .+"
+    r"|.+:\d+ puts .+ before .+|\S+ is the only task\."
 )
 """What stands for a reason that a Markdown plan does not give."""
 
@@ -44,13 +50,13 @@ class Coverage(NamedTuple):
 
 def coverage_of(view: PlanIndex, *, own_context: bool = False) -> Coverage:
     """With `own_context`, the context was made from the plan, which is no source for itself."""
-    content = _Content(view)
+    content = _Content(view, own_context)
     shares = {
         "requirements": content.share(_requirements(content)),
         "sources": 0.0 if own_context else content.share(_sources(content)),
         "dependencies": content.share(_dependencies(content)),
         "risks": content.share(_risks(content)),
-        "verification": content.share(_verification(content)),
+        "verification": max(content.share(_verification(content)), _half_proofs(content)),
         "rollback": content.share(_rollback(content)),
         "clarification": _clarification(content),
     }
@@ -61,7 +67,7 @@ def coverage_of(view: PlanIndex, *, own_context: bool = False) -> Coverage:
 class _Content:
     """A plan without its filler."""
 
-    def __init__(self, view: PlanIndex) -> None:
+    def __init__(self, view: PlanIndex, own_context: bool) -> None:
         self.view, self.plan = view, view.plan
         self.filler, self._words = _filler(view.plan), cache(_words_of)
         self.requirements = {
@@ -70,13 +76,20 @@ class _Content:
             if self.said(row.statement) or any(self.said(one.text) for one in row.criteria)
         }
         self.tasks = {item.id: item for item in view.plan.work_items if self.said(item.title)}
+        self.proofs = [row for row in view.plan.verification if row.expected and self.method(row)]
         handled = view.required_clauses | excluded_clauses(view)
         dropped = sum(one.material and one.id not in handled for one in view.context.goal.clauses)
         self._asked = max(len(view.plan.requirements) + dropped, 1)
+        self._worth = _FOR_ONLY_REQUIREMENT if own_context and self._asked == 1 else 1
 
     def said(self, text: str | None) -> str:
         """Its words, or nothing if it is filler."""
         return "" if not text or text in self.filler else self._words(text)
+
+    def method(self, row: Verification) -> str:
+        command = "" if is_missing(row.command) else as_typed(row.command or "")
+        is_command = command and row.command not in self.filler and can_fail(command)
+        return command if is_command else self.said(row.rubric)
 
     def proved_by(self, row: Verification) -> list[str]:
         is_blanket = len(row.requirement_refs) >= len(self.plan.requirements) > _MOST_FOR_ONE_PROOF
@@ -91,10 +104,14 @@ class _Content:
         for part in parts:
             entries = [entry for entry in part if entry[0]]
             met = self.requirements.keys() & {ref for _, refs in entries for ref in refs}
-            different = len({text for text, _ in entries})
-            traced.append(len(met) / self._asked)
-            breadth.append(different / (different + _HALF_BREADTH))
+            traced.append(self._worth * len(met) / self._asked)
+            breadth.append(_breadth(text for text, _ in entries))
         return _mean(traced) + (1 - _mean(traced)) * _mean(breadth) / 2
+
+
+def _breadth(texts: Iterable[str]) -> float:
+    different = len(set(texts) - {""})
+    return different / (different + _HALF_BREADTH)
 
 
 def _mean(values: Collection[float]) -> float:
@@ -109,7 +126,15 @@ def _words_of(text: str) -> str:
             one for word in words for one in (re.findall("..?", word) if max(word) >= "\u0e00" else [word])
         ]
     is_empty = len(set(words)) < 2 or is_missing(text) or says_nothing(" ".join(set(words) - _VAGUE))
-    return "" if is_empty else " ".join(words)
+    return "" if is_empty or _is_vague(text) else " ".join(words)
+
+
+def _is_vague(text: str) -> bool:
+    """A path does not rescue "Do the stuff in src/a.py"."""
+    if _VAGUE.isdisjoint(text.casefold().split()):
+        return False
+    words = set(_WORD.findall(" ".join(one for one in text.casefold().split() if not _PATH.search(one))))
+    return says_nothing(" ".join(words - _VAGUE))
 
 
 def _filler(plan: Plan) -> set[object]:
@@ -122,20 +147,29 @@ def _filler(plan: Plan) -> set[object]:
 def _requirements(content: _Content) -> Parts:
     rows, tasks, scope = content.requirements.values(), content.tasks.values(), content.view.context.scope
     allowed, fence = set(scope.allowed), ForbiddenPaths(scope.forbidden)
-    # A requirement with no criterion of its own is given what its proof expects.
-    borrowed = {
-        row.expected
-        for row in content.plan.verification
-        if row.requirement_refs and not content.proved_by(row)
+    # In Markdown, a requirement with no criterion is given what one of its proofs expects. Which one
+    # changes as proofs are deleted, so all of them count.
+    origins = content.plan.origins
+    borrowing = {
+        row.id
+        for row in rows
+        if f"requirements/{row.id}" in origins
+        if not any(f"criteria/{one.id}" in origins for one in row.criteria)
     }
+    borrowed = [
+        (content.said(row.expected), names)
+        for row in content.proofs
+        if row.directness == "direct" and (names := borrowing.intersection(content.proved_by(row)))
+    ]
+    own = [
+        (content.said(one.text), [row.id])
+        for row in rows
+        for one in row.criteria
+        if one.check != "not-machine-checkable" and row.id not in borrowing
+    ]
     return (
         [(content.said(row.statement), [row.id] if row.clause_refs else []) for row in rows],
-        [
-            (content.said(one.text), [row.id])
-            for row in rows
-            for one in row.criteria
-            if one.check != "not-machine-checkable" and one.text not in borrowed
-        ],
+        [*own, *borrowed],
         [content.of_task(item) for item in tasks],
         [
             (path, item.requirement_refs)
@@ -179,19 +213,30 @@ def _dependencies(content: _Content) -> Parts:
     }
     reasons |= {name: text for name, item in tasks.items() if (text := reason(item.dependency_reason))}
     placed = [content.of_task(item, name in joined or name in reasons) for name, item in tasks.items()]
-    # An edge that only follows the order of a list has the line of a task as its origin.
-    origins = content.plan.origins
-    task_lines = {line for key, line in origins.items() if key.startswith("workItems/")}
-    lines = {(origins.get(f"edges/{edge.id}", edge.id), edge.type) for edge in edges if edge.to in tasks}
-    stated = {line for line, kind in lines if kind != "ordering" or line not in task_lines} | {
-        *reasons.values()
-    }
+    stated = {*_statements_of_order(content.plan, [edge for edge in edges if edge.to in tasks])}
+    stated |= {*reasons.values()}
     served = {ref for text, refs in placed if text for ref in refs}
     return (
         placed,
         [(line, () if at else served) for at, line in enumerate(stated)],
         [(reasons.get(name, ""), item.requirement_refs) for name, item in tasks.items()],
     )
+
+
+def _statements_of_order(plan: Plan, edges: list[Edge]) -> Iterator[str]:
+    """Headings are one statement however many: without its phases, a plan is ordered by their subheadings."""
+    task_lines = {line for key, line in plan.origins.items() if key.startswith("workItems/")}
+    for edge in edges:
+        line, task = plan.origins.get(f"edges/{edge.id}"), plan.origins.get(f"workItems/{edge.to}")
+        if edge.type != "ordering" or not line or not task:
+            yield line or edge.id
+        elif line not in task_lines:  # That would only be the order of a list.
+            yield "headings" if _is_above(line, task) else line
+
+
+def _is_above(one: str, other: str) -> bool:
+    (file, _, line), (other_file, _, other_line) = one.rpartition(":"), other.rpartition(":")
+    return file == other_file and (len(line), line) < (len(other_line), other_line)
 
 
 def _risks(content: _Content) -> Parts:
@@ -220,13 +265,13 @@ def _risks(content: _Content) -> Parts:
     )
 
 
-def _verification(content: _Content) -> Parts:
-    def method(row: Verification) -> str:
-        command = "" if is_missing(row.command) else as_typed(row.command or "")
-        is_command = command and row.command not in content.filler and can_fail(command)
-        return command if is_command else content.said(row.rubric)
+def _half_proofs(content: _Content) -> float:
+    rows = content.plan.verification
+    return _FOR_HALF_PROOFS * _breadth(content.method(row) or content.said(row.expected) for row in rows)
 
-    rows = [(method(row), row) for row in content.plan.verification]
+
+def _verification(content: _Content) -> Parts:
+    rows = [(content.method(row), row) for row in content.proofs]
     direct = {id(row): text for text, row in rows if text}
     proofs = [
         (direct[id(row)], row, requirement.risk, [name] if content.proved_by(row) else [])
