@@ -37,6 +37,10 @@ _GIVEN_ID = re.compile(
     rf"[\[_*]*(?:({_USUAL}-{_NUMBER})\b[\]_*]*(?:\s*[:.|\u2013\u2014-])?"
     rf"|((?:[A-Z]+(?:-[A-Z]+)*-|{_USUAL}|[RCG]){_NUMBER})[_*]*(?:\]:?|[:.)]|\s[|\u2013\u2014-]))[_*]*\s+"
 )
+_KIRO_HEADING = re.compile(r"(?m)^#+ \W*[^\W\d]+[ -]?\d")
+_KIRO_PREFACE = re.compile(
+    r"(?i)[\W\d]*(?:introdu\w+|gloss?[aá]r\w+|glossaire|简介|介绍|引言|术语表?|はじめに|用語集|소개|용어집)\W*"
+)
 
 
 class ParsedGoal(NamedTuple):
@@ -65,11 +69,50 @@ def parse_goal(text: str, path: Path) -> ParsedGoal:
     if not any(one.role == "work" and one.block.kind != "paragraph" for one in statements):
         # With no list of work, the prose is the goal.
         statements = list(_statements(blocks, title, all_prose=True))
+    if _KIRO_HEADING.search(text):
+        statements = _as_kiro(statements, blocks, text, str(path))
     if not any(one.role == "work" for one in statements):
         raise InputError("DOCUMENT-INVALID", "The goal asks for nothing. List what must be done.", path)
     revision = "goal-" + digest_bytes(text.strip().encode()).removeprefix("sha256:")[:12]
     name = title or (first if first and first.depth == 1 else None)
     return _numbered(statements, Goal(revision, name.text if name else path.stem, []), path)
+
+
+def _as_kiro(statements: list[_Statement], blocks: list[Block], text: str, path: str) -> list[_Statement]:
+    """`### Requirement 1` over acceptance criteria has the ids and words that a Kiro plan gives it."""
+    from burden.plan.reading.blocks import read_blocks
+    from burden.plan.reading.feature import ParsedFeature
+    from burden.plan.reading.requirements import read_requirements
+
+    read_requirements(read_blocks(text, path), parsed := ParsedFeature())
+    rows = [row for row in parsed.requirements if row.criteria and re.fullmatch(r"R\d+", row.id)]
+    if not rows:
+        return statements
+    by_line = {block.line: block for block in blocks}
+    found = {one.block.line: one for one in statements}
+    depth = 0
+    for block in blocks:
+        if block.kind == "heading" and (not depth or block.depth <= depth):
+            depth = block.depth if _KIRO_PREFACE.fullmatch(block.text) else 0
+        elif depth and (said := found.get(block.line)) and said.role == "work" and not said.given_id:
+            found[block.line] = said._replace(role=None)
+    for row in rows:
+        if not all(one.location.line in found for one in row.criteria) or row.location.line not in by_line:
+            continue
+        roles = [found[one.location.line].role for one in row.criteria]
+        words = row.text
+        for line in row.body:  # The story, and what is indented below a criterion, are in their words.
+            words = next((one.text for one in row.criteria if one.location == line.location), words)
+            if line.text in words or (
+                words is row.text and words.endswith(line.text.partition(":")[2].strip() or "\n")
+            ):
+                found.pop(line.location.line, None)
+        role = "work" if "work" in roles else roles[0]
+        found[row.location.line] = _Statement(by_line[row.location.line], role, row.text or row.id, row.id)
+        for one, role in zip(row.criteria, roles, strict=True):
+            name = one.id.replace(".", ".AC")
+            found[one.location.line] = _Statement(by_line[one.location.line], role, one.text, name)
+    return [found[line] for line in sorted(found)]
 
 
 def _read_blocks(text: str, path: str) -> list[Block]:

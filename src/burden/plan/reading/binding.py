@@ -69,6 +69,9 @@ class _Binder:
         self._origins: dict[str, str] = {}
         self._clauses = {same_words(row.text): row.id for row in reversed(context.goal.clauses)}
         self._texts = {row.id: row.text for row in context.goal.clauses}
+        self._accepting = _inverted(
+            {name: [name.partition(".AC")[0]] for name in self._texts if ".AC" in name}
+        )
         governing = [row.id for row in context.sources if row.authority == "authoritative"]
         self._goal_source = goal_source or (
             GOAL if GOAL in governing else governing[0] if len(governing) == 1 else ""
@@ -137,6 +140,7 @@ class _Binder:
         if expecting and not criteria:
             criteria = [model.Criterion(f"{row.id}.1", expecting[0].expected, check)]
         clauses = _once(row.covers) or self._clause_of(row)
+        clauses = _once([*clauses, *self._criteria_of(row, clauses)])
         named = [*row.sources, *(one.name for one in self._parsed.citations if row.id in one.requirements)]
         named += [one.name for one in self._parsed.citations if not one.requirements]
         sources = [self._goal_source] if self._goal_source and clauses and not row.sources else []
@@ -157,6 +161,12 @@ class _Binder:
         if row.id in self._texts and (row.id in self._parsed.written_ids or self._texts[row.id] == row.text):
             return [row.id]
         return [name] if (name := self._clauses.get(same_words(row.text))) else []
+
+    def _criteria_of(self, row: Requirement, clauses: list[str]) -> list[str]:
+        """The goal's `R1.AC2` comes with its R1, unless the plan lists R1's criteria and leaves it out."""
+        own = {same_words(one.text) for one in row.criteria}
+        names = (name for clause in clauses for name in self._accepting.get(clause, []))
+        return [name for name in names if row.covers or not own or same_words(self._texts[name]) in own]
 
     def _source_id(self, name: str) -> str:
         return self._sources[name].id if name in self._sources else name

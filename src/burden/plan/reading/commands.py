@@ -39,6 +39,8 @@ def quoted_commands(text: str) -> list[str]:
 def labelled_command(text: str) -> str:
     """After `Run:`, the first quote is a command, whatever its program."""
     quotes = _QUOTED.findall(text)
+    if not quotes and not text[:1].isascii():
+        return ""  # A sentence, since no program has such a name.
     if not text.startswith("`"):
         return " && ".join(quoted_commands(text)) or (quotes[0] if quotes else text)
     return " && ".join([*quotes[:1], *filter(_PROGRAM.match, quotes[1:])])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from burden.core.findings import Rule
 from burden.plan.reading.blocks import Block, read_blocks
 from burden.plan.reading.bugfix import read_bugfix
 from burden.plan.reading.dependencies import read_dependencies
-from burden.plan.reading.feature import IMPORT_UNPLACED, ParsedFeature, Requirement
+from burden.plan.reading.feature import IMPORT_UNPLACED, ParsedFeature, Requirement, Statement
 from burden.plan.reading.openspec import read_openspec
 from burden.plan.reading.pin import Pin, read_pin
 from burden.plan.reading.requirements import (
@@ -24,6 +25,7 @@ from burden.plan.reading.requirements import (
 )
 from burden.plan.reading.sections import read_fields
 from burden.plan.reading.single import read_single
+from burden.plan.reading.single_requirements import read_unnumbered
 from burden.plan.reading.single_text import single_blocks
 from burden.plan.reading.tasks import read_tasks
 
@@ -86,6 +88,8 @@ def read_feature(path: Path, clauses: Sequence[Requirement] = ()) -> Feature:
         _adopt(clauses, parsed)
     else:
         (read_bugfix if goal.name.lower() == "bugfix.md" else read_requirements)(blocks[goal], parsed)
+        if form == "speckit" or not parsed.requirements:
+            read_unnumbered(blocks[goal], parsed)
         _adopt(clauses, parsed)
         read_dependencies(listed, read_tasks(listed, parsed), parsed)
     _check_not_empty(parsed, goal, tasks)
@@ -141,7 +145,14 @@ def _is_written(name: str, line: str) -> bool:
 
 def _adopt(clauses: Sequence[Requirement], parsed: ParsedFeature) -> None:
     if clauses and not parsed.requirements:
-        parsed.requirements, parsed.from_goal = list(clauses), True
+        rows: dict[str, Requirement] = {}
+        for clause in clauses:
+            name, _, number = clause.id.partition(".AC")
+            if number and name in rows:
+                rows[name].criteria.append(Statement(f"{name}.{number}", clause.text, clause.location))
+            else:
+                rows[clause.id] = replace(clause, criteria=list(clause.criteria))
+        parsed.requirements, parsed.from_goal = list(rows.values()), True
 
 
 def plan_files(path: Path) -> tuple[str, list[Path]]:
@@ -179,7 +190,7 @@ def _layout(folder: Path) -> tuple[str, list[Path]]:
     for form, names in sorted(_LAYOUTS, key=lambda layout: -len(present.keys() & layout[1])):
         if names[0] in present:
             first, *rest = (present.get(name, folder / name) for name in names)
-            specs = sorted(folder.glob("specs/**/spec.md")) if form == "openspec" else []
+            specs = sorted(folder.glob("specs/**/*.md")) if form == "openspec" else []
             return form, [first, *specs, *rest]
     return "", []
 

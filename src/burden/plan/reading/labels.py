@@ -172,6 +172,9 @@ def _labels(text: str) -> Iterator[tuple[str, int, int]]:
         name, before = _NAMES[phrase.lower()], text[max(0, start - 20) : start]
         opens = _NO_WORDS.fullmatch(text, 0, start) or before.endswith((". ", "; ", "。", "→ ", "` "))
         is_command = name in ("run", "guard") and text.startswith(" `", colon.end())
+        # Chinese has no capital to mark a label, and "按 TDD 执行" is the end of a sentence.
+        if name == "run" and not (opens or phrase.isascii() or "`" in text[colon.end() : colon.end() + 2]):
+            continue
         if opens or (not phrase[0].islower() and (is_command or not _IN_A_NAME.search(before))):
             yield name, start, colon.end()
 

@@ -1,7 +1,6 @@
-"""An OpenSpec change: requirements from `specs/*/spec.md`, and tasks from `tasks.md`."""
+"""An OpenSpec change: requirements from the files under `specs`, and tasks from `tasks.md`."""
 
 import re
-from collections.abc import Iterable
 from pathlib import PurePath
 
 from burden.core.lazy import regex
@@ -17,17 +16,22 @@ _REMOVED_ITEM = regex(r"`?### ?Requirement: ?([^`]+)`?")
 _SCENARIO = regex(r"(?i)(?:scenario|escenario|cenário|scénario|场景|場景|シナリオ)[ \d.]{0,8}[:\uff1a] ?")
 
 
-def read_openspec(specs: Iterable[list[Block]], tasks: list[Block], parsed: ParsedFeature) -> None:
+def read_openspec(specs: list[list[Block]], tasks: list[Block], parsed: ParsedFeature) -> None:
     """`specs` has the blocks of each capability's file."""
     capabilities: dict[str, list[str]] = {}
     names: dict[str, list[str]] = {}
-    for blocks in specs:
+    # Beside a spec.md, a file of another name may be notes, which only mention requirements.
+    has_specs = any(blocks[0].location.file.endswith("spec.md") for blocks in specs if blocks)
+    for blocks in filter(None, specs):
         start = len(parsed.requirements)
         _read_delta(blocks, parsed, names)
-        if len(parsed.requirements) == start:
+        if len(parsed.requirements) == start and (
+            not has_specs or blocks[0].location.file.endswith("spec.md")
+        ):
             read_requirements(blocks, parsed)
         for requirement in parsed.requirements[start:]:
-            capability = PurePath(requirement.location.file).parent.name
+            file = PurePath(requirement.location.file)
+            capability = file.stem if file.parent.name == "specs" else file.parent.name
             capabilities.setdefault(capability, []).append(requirement.id)
     entries = read_tasks(tasks, parsed, every_box=True)
     for task in parsed.tasks:

@@ -1,5 +1,6 @@
 """The order that a plan's layout gives its tasks: waves, phases, numbered groups and `[P]` marks."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise, product
 from typing import NamedTuple
@@ -22,6 +23,9 @@ _STORY_NEEDS = regex(
 _NUMBERED = regex(r"(?:\[.{0,3}\]\*? ?)?(?:Task )?\d")
 _PARALLEL = regex(r"\[P\]|\(P\)")
 _WAVE = regex(r'"tasks" ?: ?\[([^\[\]]*+)\]')
+_OBJECT = regex(r"\{[^{}]*+\}")
+_NEEDS = regex(r'"(?:dependsOn|depends_on|dependencies)" ?: ?\[([^\[\]]*+)\]')
+_OWN_ID = regex(r'"(?:wave|id)" ?: ?"?([^",}]++)')
 _WAVE_MEMBER = regex(r'(?:^|,) ?(?:\{ ?"id" ?: ?)?"?(?:Task )?T?([A-Z]*+\.?\d[\w.]*+)')
 
 
@@ -70,8 +74,7 @@ def _leads_to(start: str, goal: str, following: dict[str, list[str]]) -> bool:
 
 def read_order(blocks: list[Block], parsed: ParsedFeature) -> None:
     """Call it after the stated dependencies are read."""
-    if waves := list(_waves(blocks, parsed)):
-        order_stages(waves, parsed)
+    if _read_waves(blocks, parsed):
         return
     lines = {block.location for block in blocks if _PARALLEL.search(block.text)}
     parallel = {task.id for task in parsed.tasks if task.location in lines}
@@ -86,21 +89,63 @@ def read_order(blocks: list[Block], parsed: ParsedFeature) -> None:
         order_stages(_numbered_groups(blocks, parsed.tasks), parsed)
 
 
-def _waves(blocks: list[Block], parsed: ParsedFeature) -> Iterator[Stage]:
+def _read_waves(blocks: list[Block], parsed: ParsedFeature) -> bool:
     """Kiro's graph. It is matched and not parsed, so that a comment or a stray comma loses nothing."""
-    known = IdIndex(task.id for task in parsed.tasks)
+    code = [block for block in blocks if block.kind == "code"]
+    start = next((at for at, block in enumerate(code) if '"waves"' in block.text), len(code))
+    text = " ".join(block.text for block in code[start:])
+    lists = _WAVE.findall(_NEEDS.sub("", text))
+    if not lists:
+        return False
+    known, location = IdIndex(task.id for task in parsed.tasks), code[start].location
     parts: dict[str, list[str]] = {}
     for task in parsed.tasks:
         parts.setdefault(task.id.rpartition(".")[0], []).append(task.id)
-    code = [block for block in blocks if block.kind == "code"]
-    start = next((at for at, block in enumerate(code) if '"waves"' in block.text), len(code))
-    for wave in _WAVE.findall(" ".join(block.text for block in code[start:])):
-        location, members = code[start].location, []
-        for name in _WAVE_MEMBER.findall(wave):
+
+    def stage(listed: str) -> Stage:
+        members = []
+        for name in _WAVE_MEMBER.findall(listed.strip()):
             if not (found := known.between(f"T{name}", f"T{name}")):
                 parsed.warn(IMPORT_REF_UNKNOWN, f"There is no task {name}.", location)
             members += [*found, *parts.get(f"T{name}", [])]
-        yield Stage(members, location)
+        return Stage(members, location)
+
+    stated = [(stage(earlier), stage(later)) for earlier, later in _depends_on(text)]
+    placed = {name for _, later in stated for name in later.tasks}
+    waves = [wave for wave in map(stage, lists) if wave.tasks]
+    steps = [(before, after) for before, after in pairwise(waves) if not placed.issuperset(after.tasks)]
+    _add([*stated, *steps], parsed)
+    # Kiro leaves its checkpoints out. Each follows what is written before it, and holds up no wave.
+    listed = {name for wave in waves for name in wave.tasks}
+    leaves = [Stage([task.id], task.location) for task in parsed.tasks if task.id not in parts]
+    pairs = enumerate(pairwise(leaves))
+    _add(
+        (
+            pair
+            for at, pair in pairs
+            if pair[1].tasks[0] not in listed or (not at and pair[0].tasks[0] not in listed)
+        ),
+        parsed,
+    )
+    return True
+
+
+def _depends_on(text: str) -> Iterator[tuple[str, str]]:
+    """Earlier and later tasks, as written. `dependsOn` names waves if it can throughout, or else tasks."""
+    waves: dict[str, str] = {}
+    rows: list[tuple[list[str], str]] = []
+    names_waves = True
+    for one in _OBJECT.findall(text):
+        own, members, needs = _OWN_ID.search(one), _WAVE.search(one), _NEEDS.search(one)
+        if members and needs:
+            rows.append((re.findall(r'[^", ][^",]*', needs[1].strip()), members[1]))
+            names_waves &= all(name in waves for name in rows[-1][0])
+        elif own and needs:
+            yield needs[1], own[1]
+        if members:
+            waves[own[1].strip() if own else str(len(waves) + 1)] = members[1]
+    for names, later in rows:
+        yield from ((waves[name], later) for name in names) if names_waves else [(",".join(names), later)]
 
 
 def phase_of(task: Task) -> Block | None:

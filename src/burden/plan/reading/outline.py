@@ -54,6 +54,7 @@ _WORK = re.compile(
     r"|work items|action items|work breakdown|implementation(?: \w+){0,2}|(?:execution|build) order"
     r"|plan(?: of work)?|step[- ]by[- ]step|changes (?:required|needed|to make|by file))|(?:proposed "
     r"|recommended )?(?:approach|solution|fix(?:es)?)|checklist|progress|work|execution|roadmap"
+    r"|what to (?:implement|build|do|change)"
     r"|(?:\w+ ){0,2}(?:tareas|pasos|cambios|fases|tarefas|passos|etapas|tâches|étapes|aufgaben|schritte"
     r"|umsetzung\w*|änderungen|implementa(?:ción|ção)|implémentation|задачи|шаги|этапы|план|реализаци\w"
     r"|изменения)(?: \w+){0,2}|.{0,8}(?:任务|任務|步骤|步驟|实施|實施|实现|實作|改动|修改|変更|タスク|手順"

@@ -32,6 +32,7 @@ _STORY_TAG = regex(rf"[(\[\uff08]{STORY}(\d{{1,9}}(?:[,/] ?(?:US)?\d{{1,9}})*+)[
 _ANY_STORY = regex(rf"(?<![A-Za-z]){STORY}(\d{{1,9}})")
 _DEFINED = regex(rf"(?:\[.\] )?[^\w|]{{0,4}}{REQUIREMENT_ID}[\]`]?(?: ?[(\[][^()\[\]]*+[)\]])? ?[{_COLON}]")
 _OWN_TITLE = regex(rf"(?:{REQUIREMENT} ?[{_COLON}]|R?(\d{{1,9}}(?:\.\d{{1,9}})*))?{_GAP}(.*)")
+_TOLD = regex(r"(?i)(?:user )?scenario (\d.*)")
 _ONLY_STORY = regex(r"(?i)primary user story")
 _NUMBERED = regex(rf"\W{{0,4}}{REQUIREMENT}[ -]?(\d{{1,9}}(?:\.\d{{1,9}})*){_GAP}(.*)")
 _CRITERIA = regex(
@@ -97,8 +98,11 @@ def _with_headings(blocks: list[Block]) -> list[Block]:
     if any(block.kind == "heading" and _opening(block) for block in blocks):
         return blocks
     found, heading, count = list(blocks), None, 0
+    has_ids = any(block.kind != "code" and _LABELLED.match(block.text) for block in blocks)
     for index, block in enumerate(blocks):
-        if block.kind == "text" and (_STORY.match(block.text) or _NUMBERED.match(block.text)):
+        if block.kind == "heading" and not has_ids and not count and (told := _TOLD.match(block.text)):
+            found[index], heading = block._replace(text=f"User Story {told[1]}"), None
+        elif block.kind == "text" and (_STORY.match(block.text) or _NUMBERED.match(block.text)):
             found[index], heading = block._replace(kind="heading", depth=3), None
         elif block.kind in ("heading", "text") and _CRITERIA.match(block.text):
             is_below = heading is not None and (block.kind == "text" or block.depth > blocks[heading].depth)

@@ -14,6 +14,14 @@ from burden.plan.wording import is_missing
 
 _ARROW = regex(r" ?(?:→|-+>|=>) ?")
 _TITLED = regex(r"(?<=\w)[:\uff1a] ")
+# After a colon may come the remedy or more of the risk, so only an instruction counts.
+_REMEDY = regex(
+    r"(?i)[:;] (?=(?:mitigated? (?:by|with)|add|use|keep|run|pin|retry|validate|verify|ensure|avoid|require"
+    r"|provide|implement|wrap|disable|enable|reject|enforce|restrict|back up|fall back"
+    r"|(?:limit|cap|cache|test|document|monitor|log|check|set|gate|batch)"
+    r" (?:the|a|an|each|every|all|it|them))"
+    r" (?!of\b|is\b|are\b|may\b|might\b|could\b|can\b|\w+ (?:is|are|may|might|could|can|will)\b))"
+)
 _RISK_TITLE = regex(r"(?i)^risk ?\d*[:.] ")
 _SENTENCES = regex(r"(?<=[.!?]) (?=[A-Z`])|(?<=。)")
 _CONDITION = regex(r"(?i)(?:if|when|should|in case(?: of)?) (.{3,200}?)(?:[,:](?: |$)|$)(?:then )?")
@@ -104,6 +112,8 @@ def risk_of(row: Row, targets: Targets) -> Risk:
     effect, mitigation = _RISK_TITLE.sub("", row.text), row.get("mitigation")
     if not mitigation and len(parts := _ARROW.split(effect, maxsplit=1)) == 2:
         effect, mitigation = parts
+    elif not mitigation and (remedy := _REMEDY.search(effect)):
+        effect, mitigation = effect[: remedy.start()], effect[remedy.end() :]
     condition = _CONDITION.match(_TITLED.split(effect, maxsplit=1)[-1])
     trigger = row.get("when") or (condition[1] if condition else "")
     return Risk(

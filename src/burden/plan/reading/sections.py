@@ -57,6 +57,8 @@ _NOBODY = re.compile(r"(?i)(?:none|nothing|n/a)\b")
 _NAMES_WORK = re.compile(r"(?i)(?:[a-z]{1,12}[ -]?)?\d|all\b|every")
 _CHECKED = re.compile(r" ?\((by review|not checkable)\)\.?$")
 _QUOTED = re.compile(r"`([^`]+)`")
+_STAGE = re.compile(r"(?i)\W{0,4}(?:((?:\w+ ){0,2}checkpoint\b|检查点)|(?:phase|fase|阶段) ?\d)")
+_CHECKING = re.compile(r"(?i)\b(?:verif|validat|test)|验证")
 _MOST_EDGES = 100_000
 
 Owner = Task | Requirement
@@ -86,6 +88,7 @@ class _Reader:
         self._stated: list[Proof] = []
         self._marked = {one.location: at for at, one in enumerate(parsed.questions)}
         self._read: set[Field] = set()
+        self._reach = dict(self._checkpoints())
 
     def read(self) -> None:
         self._section(self._roots, None, [], Targets([], []))
@@ -96,6 +99,18 @@ class _Reader:
         proofs.settle(self._labelled, self._stated, self._parsed)
         self._merge_rollbacks()
         self._warn()
+
+    def _checkpoints(self) -> Iterator[tuple[Location, list[str]]]:
+        """A checkpoint with no task in it checks those above it. A phase with none checks nothing."""
+        above: list[str] = []
+        for location, node in self._nodes.items():
+            if isinstance(owner := self._owners.get(location), Task):
+                above.append(owner.id)
+            elif (stage := _STAGE.match(node.lead)) and (node.is_title or stage[1]):
+                inside = [line.block.location for line in node.walk()]
+                if self._owners.keys().isdisjoint(inside):
+                    tasks = list(above) if stage[1] or _CHECKING.search(node.lead) else []
+                    yield from ((one, tasks) for one in inside)
 
     def _section(self, nodes: list[Line], owner: Owner | None, defaults: list[Field], scope: Targets) -> None:
         """Hand each line to its task or requirement, and read the others as the section's own."""
@@ -173,6 +188,11 @@ class _Reader:
         for proof, fields in proofs.read_proofs(lines, self._parsed, in_tests=in_tests):
             self._read.update(fields)
             targets = self._targets(fields, scope)
+            is_unaimed = targets is not None and targets.is_empty and all(one.name != "for" for one in fields)
+            if is_unaimed and (reach := self._reach.get(proof.location)) is not None:
+                targets = Targets(reach, []) if reach else None
+                for one in () if reach else fields[:1]:
+                    self._unread(one, "follows no task", "Say what it proves with `For:`.")
             if targets is not None:
                 proof.tasks, proof.requirements = map(list, targets)
                 proofs.fill(proof, defaults, self._parsed)
@@ -308,6 +328,9 @@ class _Reader:
         if node and not has_proof and (proof := proofs.of_test_task(owner, node)):
             proofs.fill(proof, defaults, self._parsed)
             self._stated.append(proof)
+        elif not has_proof and (run := next((one for one in own if one.name in ("run", "guard")), None)):
+            fix = "Add a command that fails until the task is done, such as its test."
+            self._unread(run, "checks nothing, so this task has no proof of its own", fix)
 
     def _requirement(self, row: Requirement, lines: list[Line], fields: list[Field]) -> None:
         labels = {line.block.location for line in lines if line.fields and not line.lead}

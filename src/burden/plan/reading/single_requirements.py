@@ -4,8 +4,8 @@ import re
 
 from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block
-from burden.plan.reading.feature import ParsedFeature, Requirement, Statement
-from burden.plan.reading.outline import COLON, Node
+from burden.plan.reading.feature import IMPORT_UNPLACED, ParsedFeature, Requirement, Statement
+from burden.plan.reading.outline import COLON, Node, outline
 from burden.plan.wording import is_missing
 
 _REQUIREMENTS = regex(
@@ -18,8 +18,9 @@ _GOAL = regex(
     r"|big picture|objetivos?|objectifs?|ziele?|obiettivo|цел[ьи]|目标|目標|目的|ゴール|목표|목적|mục tiêu"
 )
 _ACCEPTANCE = regex(
-    r"(?i)(?:final )?(?:acceptance(?: criteria| checklist)?|success criteria|definition of done|done when"
-    r"|exit criteria)|crit[eé]rios de (?:aceptación|aceitação|aceite|éxito|sucesso)|critères d.acceptation"
+    r"(?i)(?:final )?(?:acceptance(?: criteria| checklist)?|(?:success|evaluation|exit|completion) criteria"
+    r"|definition of done|done when)"
+    r"|crit[eé]rios de (?:aceptación|aceitação|aceite|éxito|sucesso)|critères d.acceptation"
     r"|akzeptanzkriterien|критерии (?:при[её]мки|готовности|успеха)|[验驗]收(?:标准|標準|条件|清单)?|成功标准"
     r"|受け?入れ?(?:基準|条件)|完了条件|(?:완료|수용|인수|성공) ?(?:기준|조건)"
 )
@@ -34,7 +35,8 @@ _LABEL = regex(
     r"(?i)(?:risk|boundary|covers|sources?|decisions?|for|run|guard|review|expected|fails when|does not show"
     rf"|indirect|criterion|priority) ?{COLON}"
 )
-_NON_GOALS = regex(r"(?i)non[- ]?goals?|out[- ]of[- ]scope|非目标")
+_NON_GOALS = regex(r"(?i)non[- ]?goals?|out[- ]of[- ]scope|非目标|(?:could|won.?t|nice[- ]to)[- ]have")
+_LATE_GOAL = regex(r"[.!?] (?:Goal|Objective): (.+)")
 _TABLE_RULE = regex(r"[|:\- ]+")
 
 
@@ -51,7 +53,9 @@ def read_single_requirements(
     goals = _rows(own, _GOAL, is_goal=True)
     if listed or goals:
         _add_rows(listed or goals, accepted, blocks, parsed)
-    elif goal := _statement(own, _GOAL) or (None if accepted else _statement(own, _SUMMARY)):
+    elif (
+        goal := _statement(own, _GOAL) or _late_goal(own) or (None if accepted else _statement(own, _SUMMARY))
+    ):
         node, text = goal
         spelt_out = [item for item in node.items() if not _is_left_out(item, node)]
         rows = list(dict.fromkeys([*spelt_out, *accepted, *_rows(own, _CONDITIONS)]))
@@ -61,6 +65,32 @@ def read_single_requirements(
             task.requirements.append(name)
     else:
         _add_rows([], accepted, blocks, parsed)
+
+
+def read_unnumbered(blocks: list[Block], parsed: ParsedFeature) -> None:
+    """A spec's lists of requirements and of success criteria, where no row of that kind has an id."""
+    taken = {row.location for row in parsed.requirements}
+    taken |= {block.location for row in parsed.requirements for block in row.body}
+    free = [
+        node
+        for node in outline(blocks)
+        if node.is_heading and taken.isdisjoint(one.block.location for one in (node, *node.below()))
+    ]
+    listed, accepted = (
+        [] if any(row.id.startswith(prefixes) for row in parsed.requirements) else _rows(free, topic)
+        for prefixes, topic in ((("F", "R"), _REQUIREMENTS), (("SC", "R"), _ACCEPTANCE))
+    )
+    _add_rows(listed, accepted, blocks, parsed)
+    read = {one.block.location for row in (*listed, *accepted) for one in (row, *row.below())}
+    parsed.findings = [
+        one for one in parsed.findings if one.code != IMPORT_UNPLACED.code or (one.path, one.line) not in read
+    ]
+
+
+def _late_goal(own: list[Node]) -> tuple[Node, str] | None:
+    """`Goal:` after another sentence of its paragraph."""
+    found = ((node, _LATE_GOAL.search(node.block.text)) for node in own)
+    return next(((node, goal[1]) for node, goal in found if goal and not is_missing(goal[1])), None)
 
 
 def _rows(own: list[Node], topic: re.Pattern[str], *, is_goal: bool = False) -> list[Node]:

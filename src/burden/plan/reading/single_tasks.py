@@ -70,14 +70,17 @@ def _candidates(nodes: list[Node], form: str) -> Iterator[list[Node]]:
     visible, working = set(shown), set(work)
     named = [node for node in nodes if node.word == "task" and node.block.kind == "heading"]
     firsts = {node.number: node for node in sorted(named, key=lambda one: (one in visible, -one.index))}
-    yield _innermost([node for node in named if node in visible or firsts[node.number] is node])
+    # superpowers puts its first tasks straight under `## File Map`, and a later part may count from 1 again.
+    earlier = (node for node in named if node.index < firsts[node.number].index)
+    kept = {*visible, *firsts.values(), *(node for node in earlier if _boxes(list(node.below())))}
+    yield _innermost([node for node in named if node in kept])
     yield _innermost([node for node in shown if node.word == "task" and node.is_heading])
 
     steps = {node for node in work if node.word == "step" and node.is_heading}
     work = [node for node in work if steps.isdisjoint(node.above())]
     yield _boxes(work)
     numbered = [node for node in work if node.is_heading and node.number]
-    numbered = [node for node in numbered if node.word or node.parent in working]
+    numbered = [node for node in numbered if (node.word or node.parent in working) and not _is_aspect(node)]
     yield _innermost([node for node in numbered if node.block.kind == "heading"] or numbered)
 
     # In `## 2. Add the route`, a `Changes:` list is that task's detail.
@@ -99,6 +102,14 @@ def _candidates(nodes: list[Node], form: str) -> Iterator[list[Node]]:
     yield [node for node in bare if node.block.number is not None]
     yield [row for node in files for row in node.items()]
     yield bare
+
+
+def _is_aspect(node: Node) -> bool:
+    """`2a` is detail of a `2.` that states work of its own, which would be lost if it were only a group."""
+    parent = node.parent
+    if not parent or parent.word or not node.number[-1].islower() or parent.number != node.number[:-1]:
+        return False
+    return not parent.children[0].is_heading
 
 
 def _shown_and_work(nodes: list[Node]) -> tuple[list[Node], list[Node]]:
