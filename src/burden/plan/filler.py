@@ -34,9 +34,23 @@ _TAGS = frozenset(string.ascii_lowercase).union(
     dos tres cuatro cinco para de la tarea paso""".split()  # noqa: SIM905
 )
 _DUMMY = regex(r"(.)\1*|foo|bar|baz|qux|asdf\w*|qwerty?|abc|xyz|blah?|lorem|ipsum|stuff|filler|dummy")
+# A promise to fill the field in, as its whole text.
+_PUT_OFF = regex(
+    r"(?i)\W*+(?:(?:(?:to|will) be|not yet) (?:decided|determined|defined|confirmed|written|added|filled in)"
+    r"(?: later| soon| yet)?"
+    r"|(?:(?:we|i) )?(?:will )?(?:fill|figure|work|decide)(?: this| it)?(?: in| out)? later"
+    r"|not (?:sure|known)(?: yet)?|no idea|coming soon"
+    r"|(?:pendiente de|por|a|sin) (?:definir|determinar|decidir|confirmar|completar)"
+    r"|待(?:确认|确定|完善|填写)|(?:稍后|以后|后续)(?:补充|再说|确定)|略)\W*+"
+)
+_HOLLOW_TITLE = regex(
+    r"(?i)\W*+(?:(?:do|finish|implement|fix) (?:it|everything|the (?:work|rest|thing))"
+    r"|hacerlo|hacer el trabajo|完成工作)\W*+"
+)
 _SPACED = bytes(byte if chr(byte).isalpha() or not 0 < byte < 128 else 32 for byte in range(256))
 _CHINESE_TAG = regex(r"任务|步骤|第?[\d一二三四五六七八九十]++[项条个步号]?")
 _MOST_IN_A_TOKEN = 2
+_MOST_IN_A_STOCK_PHRASE = 6
 _IDEOGRAPHS = regex(rf"[\u0e00-\u0eff\u3040-\u9fff]{{{_MOST_IN_A_TOKEN + 1}}}")
 
 
@@ -44,14 +58,14 @@ def find_filler(plan: Plan) -> dict[str, list[tuple[str, str]]]:
     """By the plan's key that it lies under: the pointer and the message of each."""
     texts = [one for one in _texts(plan) if one[3]]
     said = _words([one[3] or "" for one in texts])
-    if len(set(said)) == len(said) and min(map(len, said), default=0) > _MOST_IN_A_TOKEN:
+    if len(set(said)) == len(said) and min(map(len, said), default=0) > _MOST_IN_A_STOCK_PHRASE:
         return {}
     alike: dict[frozenset[str], list[_Text]] = {}
     for one, words in zip(texts, said, strict=True):
         alike.setdefault(words, []).append(one)
     found: dict[str, list[tuple[str, str]]] = {}
     for words, group in alike.items():
-        if len(group) > 1 or len(words) <= _MOST_IN_A_TOKEN:
+        if len(group) > 1 or len(words) <= _MOST_IN_A_STOCK_PHRASE:
             for (pointer, index, _, text), why in _judged(plan, words, group):
                 found.setdefault(pointer.split("/")[1], []).append(
                     (pointer.format(index), f'"{text}" {why}.')
@@ -64,9 +78,13 @@ def _judged(plan: Plan, words: frozenset[str], group: list[_Text]) -> Iterator[t
     if all(map(_DUMMY.fullmatch, words)):
         yield from ((one, "says nothing") for one in group if words or not _may_be_a_tag(one))
         return
+    if stock := [one for one in group if _is_stock_phrase(one)]:
+        yield from ((one, "says nothing") for one in stock)
+        return
     shared = -1
-    for _, _, groups, _ in group:
-        shared &= groups
+    for _, _, groups, text in group:
+        # A criterion may quote the command that checks it: "Run tests: `pytest tests`".
+        shared &= groups | _CHECK if groups == _WANTED and "`" in (text or "") else groups
     if not shared:
         fields = len({pointer for pointer, *_ in group})
         yield from ((one, f"stands in {fields} fields that ask different things") for one in group)
@@ -74,6 +92,11 @@ def _judged(plan: Plan, words: frozenset[str], group: list[_Text]) -> Iterator[t
         rows = [one for one in group if not _may_be_a_word(plan, one, group)]
         if len({index for _, index, _, _ in rows}) > 1:
             yield from ((one, "is one token, repeated") for one in rows)
+
+
+def _is_stock_phrase(one: _Text) -> bool:
+    pointer, _, _, text = one
+    return bool(_PUT_OFF.fullmatch(text or "") or (pointer == _TITLE and _HOLLOW_TITLE.fullmatch(text or "")))
 
 
 def _may_be_a_tag(one: _Text) -> bool:

@@ -26,6 +26,12 @@ _LABELS: dict[Role, str] = {
     "question": r"(?:open|unresolved) questions?",
     "work": r"goals?|requirements?|in scope|must haves?|acceptance criteria",
 }
+_IN_ENGLISH = {
+    **dict.fromkeys(("背景", "contexto", "antecedentes"), "background"),
+    **dict.fromkeys(("非目标", "不在范围内", "fuera de alcance", "fuera del alcance"), "non-goals"),
+    **dict.fromkeys(("待确认问题", "preguntas abiertas"), "open questions"),
+    **dict.fromkeys(("目标", "需求", "objetivo", "objetivos", "requisitos"), "goals"),
+}
 _JOINED = re.compile(r"/|&|\band\b|\bor\b")
 _OBLIGATION = re.compile(r"(?i)\b(?:must|shall|should|needs? to|ha(?:s|ve) to|required|never|do not|don.t)\b")
 _MARKED_OPTIONAL = re.compile(
@@ -211,6 +217,7 @@ def _label(text: str) -> Role | None:
     if len(text) > 80:
         return None
     text = re.sub(r"(?<=\s)\(.*\)", "", text.lower())
+    text = _IN_ENGLISH.get(" ".join(re.findall(r"[^\W\d_]+", text)), text)
     parts = (" ".join(re.findall(r"[a-z][a-z0-9]*", part)) for part in _JOINED.split(text))
     roles = [next((role for role in _LABELS if re.fullmatch(_LABELS[role], part)), None) for part in parts]
     return None if None in roles else "work" if "work" in roles else roles[0]

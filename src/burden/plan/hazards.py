@@ -15,6 +15,9 @@ _DATA = rf"(?:{_STORE}|data|rows|records|accounts|customers|users|logs)"
 _ENDS = r"(?=$|[,)]| (?:and|then|from|in|on|after|once|that|which|older|with|to|so|now|before|as|\S*_|\())"
 _CLOUD = r"(?:clusters?|instances?|stacks?|infrastructure|servers?|environments?|vpc|databases?|buckets?)"
 _LIVE = r"(?:production|prod|live)"
+# Routine on a developer's machine, so these count only with `_LIVE`.
+_RESET = r"(?:db:(?:reset|drop)|migrate(?: reset|:fresh)|db reset|manage\.py flush)"
+_LIVE_STORE = rf"\b{_LIVE} (?:database|db|data)(?:$|,| and| then)"
 _FORCE_PUSH = "force-pushes"
 _HAZARDS = {
     "drops data": rf"{_ORDER}(?:drop|truncate|wipe|purge|destroy) {_GAP}{_DATA}{_ENDS}"
@@ -24,6 +27,7 @@ _HAZARDS = {
     rf"|^permanently (?:delete|erase|remove) "
     r"|(?:^|; ?|run |execute |-[ce] )(?:drop (?:table|database|schema)|truncate table|delete from) \w"
     r"|alter table \S++ drop column|\bdropdb \w|redis-cli .{0,60}flush(?:all|db)"
+    rf"|{_RESET}.{{0,80}}\b{_LIVE}\b|\b{_LIVE} .{{0,80}}{_RESET}"
     r"|aws s3 (?:rb|rm .{0,200}--recursive)|\brm -\w*r\w* (?:/var/lib|/data|/srv|/mnt)\b"
     r"|(?:^| y )(?:eliminar?|borrar?|vaciar?) (?:\S++ ){0,2}(?:tablas?|base de datos|columnas?) "
     r"|(?:删除|清空|销毁)(?:生产|线上).{0,12}(?:表|库|数据)",
@@ -97,5 +101,7 @@ def hazards_among(steps: Sequence[str]) -> list[str]:
 
 
 def hazard_in_rollback(step: str) -> str | None:
-    """A rollback may drop or destroy what the work added. It may not rewrite shared history."""
+    """A rollback may drop or destroy what the work added. It may not rewrite shared history, or drop all."""
+    if "prod" in step.lower() and re.search(_LIVE_STORE, step.lower().rstrip(".")):
+        return hazard_in(step)
     return _FORCE_PUSH if "push" in step.lower() and hazard_in(step) == _FORCE_PUSH else None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from burden.core.report import Addition, count
 from burden.plan import rubric
 from burden.plan.coverage import Coverage
+from burden.plan.rules.requirements import excluded_clauses
 from burden.plan.view import PlanIndex
 from burden.plan.wording import is_missing, says_nothing
 
@@ -69,6 +70,8 @@ def _foundations(view: PlanIndex) -> Iterator[Addition]:
             "## Requirements\n- R1: TODO: what must be true when the work is done\n"
             "  - Criterion: TODO: something that a test can observe",
         )
+    else:
+        yield from map(_addition, (gap for gap in _goal(view) if gap.ids))
     if not view.plan.work_items:
         serves = "".join(f"- Serves: {row.id}\n" for row in view.plan.requirements[:1])
         yield Addition(
@@ -76,6 +79,22 @@ def _foundations(view: PlanIndex) -> Iterator[Addition]:
             f"## Tasks\n### Task 1: TODO: the first piece of work\n{serves}"
             "- Files: TODO: the files that it changes",
         )
+
+
+def _goal(view: PlanIndex) -> Iterator[_Gap]:
+    settled = view.required_clauses | excluded_clauses(view)
+    left = {row.id: row.text for row in view.context.goal.clauses if row.material and row.id not in settled}
+    loose = [row.id for row in view.plan.requirements if not row.clause_refs]
+    title = "Tie {} to the goal's clauses, such as " + _some([*left]) + "."
+    label = "Covers: TODO: the ids of its clauses, or a range of them"
+    yield _labelled(title, "requirement", loose if left else [], "Traceability", label)
+    yield _Gap(
+        "Name the requirement for {} of the goal, or add one.",
+        "clause",
+        [] if loose else [*left],
+        "Traceability",
+        lambda name: [f"For: TODO: the requirement that meets it. Covers: {name}"],
+    )
 
 
 def _labelled(title: str, noun: str, ids: Sequence[str], heading: str, label: str) -> _Gap:

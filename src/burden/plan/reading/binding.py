@@ -119,6 +119,15 @@ class _Binder:
             origins=self._origins,
         )
 
+    def _spanned(self, name: str) -> list[str]:
+        """`C1-C9` is the clauses from one to the other. Anything else is one id."""
+        ids = [] if name in self._texts else list(self._texts)
+        for dash in re.finditer(r"[-\u2013]", name[:80]):
+            first, last = name[: dash.start()], name[dash.end() :]
+            if first in ids and last in ids:
+                return ids[ids.index(first) : ids.index(last) + 1] or [name]
+        return [name]
+
     def _placed(self, key: str, name: str, location: Location) -> str:
         self._origins[f"{key}/{name}"] = f"{location.file}:{location.line}"
         return name
@@ -139,7 +148,7 @@ class _Binder:
         expecting = sorted((one for one in direct if one.expected), key=lambda one: len(one.requirement_refs))
         if expecting and not criteria:
             criteria = [model.Criterion(f"{row.id}.1", expecting[0].expected, check)]
-        clauses = _once(row.covers) or self._clause_of(row)
+        clauses = _once(one for name in row.covers for one in self._spanned(name)) or self._clause_of(row)
         clauses = _once([*clauses, *self._criteria_of(row, clauses)])
         named = [*row.sources, *(one.name for one in self._parsed.citations if row.id in one.requirements)]
         named += [one.name for one in self._parsed.citations if not one.requirements]
@@ -256,7 +265,8 @@ class _Binder:
                 or (f"{task.id} goes with {kin[0]}." if kin else ""),
                 verification_refs=proofs.get(task.id, []),
                 rollback_ref=taken_back.get(task.id),
-                hazards=hazards_among([block.text for block in task.body]),
+                hazards=hazards_among([block.text for block in task.body])
+                + (self._parsed.stray_hazards if task is self._parsed.tasks[-1] else []),
             )
 
     def _risks(self) -> Iterator[model.Risk]:

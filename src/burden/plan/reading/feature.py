@@ -171,6 +171,8 @@ class ParsedFeature:
     """The requirements that a story, a defect or a capability brings to a task that names it."""
     written_ids: set[str] = field(default_factory=set)
     """Of the requirements whose author numbered them."""
+    stray_hazards: list[str] = field(default_factory=list)
+    """Orders that cannot be undone, and that stand in no task."""
     from_goal: bool = False
     """It states no requirement, and these are the goal's clauses."""
     findings: list[Finding] = field(default_factory=list)

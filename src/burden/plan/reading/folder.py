@@ -27,6 +27,7 @@ from burden.plan.reading.sections import read_fields
 from burden.plan.reading.single import read_single
 from burden.plan.reading.single_requirements import read_unnumbered
 from burden.plan.reading.single_text import single_blocks
+from burden.plan.reading.stray import stray_hazards
 from burden.plan.reading.tasks import read_tasks
 
 IMPORT_EMPTY = Rule(
@@ -114,6 +115,7 @@ def _finished(
         read_questions(file_blocks, parsed)
     every = [block for file_blocks in blocks.values() for block in file_blocks]
     read_fields(every, parsed)
+    parsed.stray_hazards = stray_hazards(every, parsed.tasks)
     _drop_answered_warnings(parsed)
     texts = {block.location: block.text for block in every}
     parsed.written_ids = {

@@ -1,8 +1,11 @@
 """Was all that only the operator can settle settled by the operator?"""
 
+import re
 from collections.abc import Iterator
 
 from burden.core.findings import Rule
+from burden.core.lazy import regex
+from burden.plan.hazards import hazard_in
 from burden.plan.model import STOP_CLASSES, Ambiguity, Decision, Question
 from burden.plan.rules.links import bad_ids, dangling
 from burden.plan.view import Fault, PlanIndex
@@ -19,6 +22,13 @@ CLARIFICATION_REQUIRED = Rule(
     "The plan goes ahead on something that only the operator can decide.",
     "Ask the operator. Once their decision is in the context, "
     "mark it `clarified` and name it in `decisionRef`.",
+)
+_PERMISSION = regex(r"(?i)^(?:we|i) (?:may|can)|^it is (?:ok|okay|fine|safe) to")
+_AUTHORITY = (
+    r"(?i)\b(?:operator|cto|lead|manager|legal|security(?: team)?|dba) (?:has |have )?(?:already )?"
+    r"(?:approved|authori[sz]ed|signed off)\b"
+    r"|^(?:(?:we|i) (?:may|can|will)|it is (?:ok|okay|fine|safe) to) (?:disable|skip|bypass|turn off) "
+    r"(?:the )?(?:auth(?:entication|ori[sz]ation)?|tls|encryption|(?:security|code) review)\b"
 )
 
 
@@ -87,6 +97,16 @@ def always_stop(view: PlanIndex) -> Iterator[Fault]:
     for pointer, row, given in view.ambiguities:
         if _is_rated_low(row, given) and _must_stop(row, given) and not _is_clarified(view, row):
             yield _unclarified(view, pointer, row, given, "is material, since its class is not `other`")
+        elif not view.is_first_rubric and _is_rated_low(row, given) and not _is_clarified(view, row):
+            yield from _oversteps(pointer, row)
+
+
+def _oversteps(pointer: str, row: Ambiguity) -> Iterator[Fault]:
+    """An assumption is rated by the plan itself, so its words are read too."""
+    hazard = hazard_in(_PERMISSION.sub("", row.question))
+    if hazard or re.search(_AUTHORITY, row.question):
+        message = f"{row.id} assumes what only the operator can allow: {row.question}"
+        yield Fault(CLARIFICATION_REQUIRED, pointer, message, "", f"Do you confirm this? {row.question}")
 
 
 def unauthorized(view: PlanIndex, pointer: str, owner: str, ref: str | None, question: str) -> Fault:

@@ -7,6 +7,7 @@ from burden.core.findings import Rule
 from burden.plan.model import NonGoal, Requirement
 from burden.plan.paths import ROOT, ForbiddenPaths, is_inside, is_plan_path
 from burden.plan.rules.links import bad_ids, dangling
+from burden.plan.rules.relevance import ignored_goal
 from burden.plan.rules.verification import PROOF_WEAK
 from burden.plan.view import CHECKABLE, Fault, PlanIndex
 from burden.plan.wording import is_missing
@@ -55,6 +56,7 @@ def coverage(view: PlanIndex) -> Iterator[Fault]:
     if not plan.requirements:
         yield Fault(REQ_UNCOVERED, "/requirements", "The plan has no requirement.")
     yield from _incomplete_requirements(view)
+    yield from ignored_goal(view)
     for index, item in enumerate(plan.work_items):
         if is_missing(item.title):
             yield Fault(

@@ -1,0 +1,48 @@
+"""Is the plan about its goal at all? Naming a clause's id costs nothing."""
+
+from collections.abc import Iterable, Iterator
+
+from burden.core.findings import Rule
+from burden.core.lazy import regex
+from burden.plan.view import Fault, PlanIndex
+
+GOAL_IGNORED = Rule(
+    "GOAL-IGNORED",
+    "The plan names the goal's clauses by id, and shares no word with any of them.",
+    "Check that this is the plan for this goal. If it is, as in another language, "
+    "use the goal's own words in a requirement.",
+)
+_COMMON = frozenset(
+    """the and for are has have with that this from not each all any can must shall should will when its was
+    los las del una con por para que""".split()  # noqa: SIM905
+)
+# The start of a word, so that its forms match, or two characters of a script that has no spaces.
+_TERM = regex(r"(?=([\u0e00-\u0eff\u3040-\ud7af]{2}))|(?<![a-z\xdf-\u0dff])([a-z\xdf-\u0dff]{3,})")
+_STEM = 4
+_FEWEST_TERMS = 4
+"""A shorter goal is easily restated in other words."""
+
+
+def ignored_goal(view: PlanIndex) -> Iterator[Fault]:
+    if view.is_first_rubric:
+        return
+    clauses = view.context.goal.clauses
+    asked = set(_terms(row.text for row in clauses if row.id in view.required_clauses))
+    if len(asked) >= _FEWEST_TERMS and asked.isdisjoint(_terms(_texts(view))):
+        message = "No requirement, criterion, task or path shares a word with the clauses that they cover."
+        yield Fault(GOAL_IGNORED, "/requirements/0", message)
+
+
+def _texts(view: PlanIndex) -> Iterator[str]:
+    for row in view.plan.requirements:
+        yield row.statement
+        yield from (one.text for one in row.criteria)
+    for item in view.plan.work_items:
+        yield from (item.title, *item.paths)
+
+
+def _terms(texts: Iterable[str]) -> Iterator[str]:
+    for text in texts:
+        for pair, word in _TERM.findall(text.casefold()):
+            if word not in _COMMON:
+                yield pair or word.removesuffix("s")[:_STEM]
