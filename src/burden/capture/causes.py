@@ -2,8 +2,9 @@
 
 import re
 
+from burden.core.suite_results import COLOUR_CODES
+
 _LENGTH = 300
-COLOUR_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _ESCAPES = re.compile(COLOUR_CODES.pattern + r"|[\x00-\x08\x0e-\x1f\x7f]")
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|(?<=[?&])\w*(?:token|key|secret|signature)=[^&\s]*", re.I)
 _CURL_METER = re.compile(r"(?<=\d)(?=curl: \()")

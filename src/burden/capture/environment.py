@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from burden.capture.causes import COLOUR_CODES
 from burden.capture.runner import Runner
 from burden.capture.sandbox import online
 from burden.capture.snapshots import Snapshot
 from burden.capture.trial import NO_AGENT, Job, Trial
 from burden.core.digests import digest_bytes
 from burden.core.files import write_bytes
+from burden.core.suite_results import COLOUR_CODES
 
 ENVIRONMENT = "/opt/environment"
 PREPARED = {"BURDEN_ENV": ENVIRONMENT, "PATH": f"{ENVIRONMENT}/bin:{ENVIRONMENT}/node_modules/.bin"}

@@ -34,7 +34,7 @@ RAN_NONE = re.compile(
     r"|No rule to make target|command not found|: not found$|No module named (?:pytest|nose2|tox|nox)$",
     re.MULTILINE,
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*m|\r")
+COLOUR_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _FILE_COUNTS = re.compile(r"^ *Test (?:Files|Suites:) .*", re.MULTILINE)
 NOT_LOADED = re.compile(r"^ERROR: .*\(unittest\.loader\._FailedTest", re.MULTILINE)
 Result = Literal["passed", "skipped", "failed"]
@@ -52,7 +52,7 @@ def is_test(path: str) -> bool:
 
 def without_file_counts(output: str) -> str:
     """Jest and Vitest count a file as passed, and a file that does not load as failed."""
-    return _FILE_COUNTS.sub("", _COLOUR.sub("", output))
+    return _FILE_COUNTS.sub("", COLOUR_CODES.sub("", output).replace("\r", ""))
 
 
 def read_results(data: bytes) -> dict[str, Result]:

@@ -65,6 +65,17 @@ def test_red_and_then_green(prove, repo):
     assert changed.codes == {"PROOF-CHANGED"}
 
 
+def test_a_test_that_was_weakened_is_not_the_one_that_was_red(prove, repo):
+    do_the_work(repo)
+    assert prove([NEW], "--at", "HEAD", "--tests-from", ".").exit == 0
+    repo.write("tests/test_old.py", "# Another test may change.\n")
+    assert prove([NEW], "--after").exit == 0
+    repo.write("shop/cart.py", "total = len\n")
+    repo.write("tests/test_new.py", TEST.format("", "pass"))
+    result = prove([NEW], "--after")
+    assert (result.exit, result.codes) == (3, {"PROOF-CHANGED"})
+
+
 def test_a_proof_that_was_always_green_fails_at_both_stages(prove, repo):
     before = prove([OLD])
     do_the_work(repo)
@@ -168,6 +179,11 @@ NO_NAME = "E   ImportError: cannot import name 'x' from '{}' ({})"
         ("go test ./...", 0, "--- SKIP: TestA (0.00s)\nok  \tshop\t0.1s", "no evidence"),
         ("go test ./...", 1, "./a_test.go:5:2: undefined: Tax", "red"),
         ("node --test", 1, "# SyntaxError: Unexpected end of input\n# fail 1", "no evidence"),
+        ("node --test", 0, "ok 1 - a.test.js\n# pass 1\n# fail 0", "no evidence"),
+        ("npm test", 0, "\u2714 a.test.js (4.1ms)\n\u2139 pass 1\n\u2139 fail 0", "no evidence"),
+        ("node --test", 0, "ok 1 - a.test.js\nok 2 - adds\n# pass 2\n# fail 0", "green"),
+        ("node --test", 1, "not ok 1 - a.test.js\n# pass 0\n# fail 1", "no evidence"),
+        ("node --test", 1, "not ok 1 - adds\n# pass 0\n# fail 1", "red"),
         ("ruff check a.py", 1, "E902 No such file or directory (os error 2)", "no evidence"),
         ("grep -q x web/tax.ts", 2, "grep: web/tax.ts: No such file or directory", "red"),
     ],

@@ -70,6 +70,7 @@ def test_neither_a_ticked_item_nor_the_first_rubric_is_held_to_its_files(burden,
     ("missing", "present"),
     [
         ("rowlintx src", "rowlint src"),
+        ("npx vitest run test/cart", "npx vitest run tests/test_writer"),
         ("./ci/verify", "./ci/check"),
         ("./out/app", "./dist/app"),
         ("go build ./x && ./app", "go build -o app ./x && ./app"),
@@ -104,6 +105,27 @@ def test_this_item_may_make_it_but_not_a_later_one(burden, repo, run, files):
     assert held(burden) == []
     write_plan(second=files, run=run)
     assert held(burden) == [("COMMAND-MISSING", "error")]
+
+
+def test_npx_runs_the_test_runner_that_the_project_has(burden, repo):
+    repo.write("package.json", "{}")
+    write_plan(run="npx vitest run")
+    assert held(burden) == []
+    write_plan(run="npx mocha")
+    assert held(burden) == [("COMMAND-MISSING", "error")]
+
+
+@pytest.mark.parametrize("is_hidden", [True, False])
+def test_commits_of_the_branch_from_before_the_plan_are_said_to_be_unseen(burden, repo, is_hidden):
+    repo.git("branch", "-M", "main")
+    repo.git("checkout", "-b", "work")
+    if is_hidden:
+        repo.write("ci/check", "exit 0")
+        repo.commit()
+    write_plan()
+    repo.write("src/export/writer.py", "rows = 2")
+    repo.commit()
+    assert ("BASE-ASSUMED" in burden("plan", "diff", "plan.md", "--json").codes) == is_hidden
 
 
 def test_a_script_of_another_folder_is_a_warning(burden, repo):

@@ -1,11 +1,14 @@
 """Red before the work and green after it, from the record alone."""
 
+import posixpath
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from burden.core.findings import Finding, Rule
 from burden.core.report import Report, Table, count
 from burden.core.status import Status, worst
+from burden.core.suite_results import RAN
 from burden.plan.model import Verification
 from burden.plan.proofs.outcome import Outcome, failed_tests, outcome_of
 from burden.plan.proofs.record import Capture, Proof, ProofRecord
@@ -202,7 +205,20 @@ def _change(proof: Proof, earlier: Outcome | None, before: Capture, after: Captu
         return "was red on these very files, so the work is not what turned it green."
     now = after.runs[proof.command].tests or {}
     lost = [name for name in failed_tests(before.runs[proof.command]) if now.get(name) != "passed"]
-    return f"no longer runs {count(len(lost), 'test')} that failed, such as {lost[0]}." if lost else None
+    if lost:
+        return f"no longer runs {count(len(lost), 'test')} that failed, such as {lost[0]}."
+    edited = _edited_test(proof.command, before, after)
+    return edited and f"was red with another version of {edited}."
+
+
+def _edited_test(command: str, before: Capture, after: Capture) -> str | None:
+    """Of the test files that the red run names. A suite that names none may have run any."""
+    then, now, output = before.test_files or {}, after.test_files or {}, before.runs[command].output
+    words = set(re.split(r"[^\w.+@-]+", f"{command} {output}"))
+    used = [path for path in then if posixpath.basename(path) in words]
+    if not used and RAN.search(output):
+        used = list(then)
+    return next((path for path in used if now.get(path) != then[path]), None)
 
 
 def _gone(before: Capture, after: Capture) -> list[Proof]:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from typing import Literal, NamedTuple
 
 from burden.core.patterns import compile_pattern
@@ -45,6 +46,10 @@ _NONE_RAN = re.compile(
     r"|\bTests run: 0,"
 )
 _ALL_SKIPPED = re.compile(r"Ran (\d+) tests? in \S+\s+OK \(skipped=\1\)")
+_NODE_COUNT = re.compile(r"(?m)^[#\u2139] (pass|fail) (\d+)$")
+_NODE_FILE = re.compile(
+    r"(?m)^(?:(ok \d+ -|\u2714)|not ok \d+ -|\u2716) (\S+\.[cm]?[jt]s)(?: \([\d.]+ms\))?$"
+)
 _WORKSPACE = "/workspace/"
 
 
@@ -58,12 +63,19 @@ class Outcome(NamedTuple):
 def outcome_of(command: str, run: Run, capture: Capture) -> Outcome:
     if run.ended != "completed":
         return Outcome("no evidence" if run.ended == "timed-out" else "blocked", run.reason or run.ended)
-    output = without_file_counts(run.output)
+    output = _without_node_files(without_file_counts(run.output))
     # Runners quote the source of a failing test, and its assertion, which may hold any words.
     lines = [line.strip() for line in output.splitlines() if not _is_quoted(line)]
     if run.exit_code == 0:
         return _passed(command, run, output, lines)
     return _failed(command, run, output, lines, capture)
+
+
+def _without_node_files(output: str) -> str:
+    """Node counts a file that runs no test as a test that passed, and one that crashes as one that failed."""
+    files = {(name, "pass" if passed else "fail") for passed, name in _NODE_FILE.findall(output)}
+    counts = Counter(result for _, result in files)
+    return _NODE_COUNT.sub(lambda found: f"# {found[1]} {max(0, int(found[2]) - counts[found[1]])}", output)
 
 
 def _is_quoted(line: str) -> bool:

@@ -29,6 +29,7 @@ class Capture(StrictModel):
     """`tree` is the digest of the files that every command started from, and `runs` is by command.
 
     `toAdd` are the files, other than tests, that the work will add. `toChange` are those that it will change.
+    `testFiles` has the digest of each test file.
     """
 
     commit: str
@@ -40,6 +41,7 @@ class Capture(StrictModel):
     to_change: list[str]
     proofs: list[Proof]
     runs: dict[str, Run]
+    test_files: dict[str, str] | None = None
 
 
 class ProofRecord(StrictModel):

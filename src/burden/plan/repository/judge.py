@@ -10,7 +10,7 @@ from burden.plan.model import Plan, WorkItem
 from burden.plan.paths import ROOT, is_inside, is_plan_path
 from burden.plan.repository.intent import intent_of, only_changes, speaks_of_making
 from burden.plan.repository.manifests import MAKEFILES, has_script, has_target
-from burden.plan.repository.needs import Need, needs_of
+from burden.plan.repository.needs import TEST_PATH, Need, needs_of
 from burden.plan.repository.tree import Tree, ending_in, named
 
 PATH_MISSING = Rule(
@@ -34,7 +34,6 @@ _COMMON_PROGRAM = re.compile(
 )
 _INSTALLED = re.compile(r"(?:^|/)(?:\.?venv|node_modules|vendor/bin)/")
 _DEPENDENCIES = ("package.json", "pyproject.toml", "setup.py", "requirements.txt", "Cargo.toml", "go.mod")
-_TEST_PATH = re.compile(r"(?:^|[/._-])(?:tests?|specs?)(?:$|[/._-])")
 
 
 def repository_findings(
@@ -101,7 +100,7 @@ def _missing_paths(work: _Work, tree: Tree, ticked: Collection[str]) -> Iterator
             text = work.text(item)
             intent = intent_of(path, text) or intent_of(path, work.texts.get("", ""))
             is_change = intent == "changes" or (only_changes(item.title) and missing == paths)
-            if intent == "makes" or (not is_change and (speaks_of_making(text) or _TEST_PATH.search(path))):
+            if intent == "makes" or (not is_change and (speaks_of_making(text) or TEST_PATH.search(path))):
                 continue
             earlier = [one for one in work.up_to([item.id]) if one is not item]
             if work.makes(earlier, path) or tree.is_ignored(path):
@@ -152,6 +151,8 @@ def _manifests(need: Need) -> list[str]:
 def _is_there(need: Need, tree: Tree) -> bool:
     match need.kind:
         case "program":
+            if need.manifest and not tree.exists(need.manifest):
+                return True
             return bool(_COMMON_PROGRAM.fullmatch(need.name)) or tree.has_program(need.name)
         case "test filter":
             return any(need.name in path for path in tree.files)

@@ -11,7 +11,7 @@ from burden.core.shell.matching import after_runner
 from burden.core.shell.wrappers import program
 
 _SCRIPT = re.compile(r".+\.(?:py|sh|bash|[cm]?[jt]sx?|rb|pl|php|bats|exs)")
-_TEST = re.compile(r"(?:^|[/._-])(?:tests?|specs?|e2e)(?:$|[/._-])|(?:Test|Spec)s?\.")
+TEST_PATH = re.compile(r"(?:^|[/._-])(?:tests?|specs?|e2e)(?:$|[/._-])|(?:Test|Spec)s?\.")
 _TAKES_PATHS = {"pytest", "py.test", "rspec", "phpunit", "bats", "mocha", "unittest"}
 _TAKES_FILTERS = {"vitest", "jest", "playwright", "cypress"}
 _PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
@@ -62,6 +62,8 @@ def _needs(command: ExecutedCommand) -> Iterator[Need]:
             yield from _package_script(name, rest, folder)
         else:
             yield from _tests(name, rest, folder)
+        if name in ("jest", "vitest", "mocha") and len(words) < len(command.words):
+            yield Need("program", name, "package.json")  # npx would fetch one that the project does not use.
         inner = after_runner(words)
         folder = posixpath.join(folder, _value(words[: len(words) - len(inner)], ("--directory",)))
         words = inner
@@ -95,8 +97,9 @@ def _filters(words: Sequence[str]) -> Iterator[Need]:
     """Jest and its like take any part of a test's path."""
     for word in _operands(words):
         path = word.partition(":")[0].removeprefix("./")
-        if _SCRIPT.fullmatch(path) and _TEST.search(path) and not re.search(r"[|\\^]|config", path):
-            yield Need("test filter", path)
+        is_path = _SCRIPT.fullmatch(path) or re.fullmatch(r"[\w-]+(?:/[\w-]+)+/?", path)
+        if is_path and TEST_PATH.search(path) and not re.search(r"[|\\^]|config", path):
+            yield Need("test filter", path.removesuffix("/"))
 
 
 def _value(words: Sequence[str], options: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from burden.capture.git.command import run_git
 from burden.capture.git.work_tree import (
     changed_files,
     commit_before,
@@ -34,7 +35,7 @@ WORK_UNTOUCHED = Rule(
 )
 BASE_ASSUMED = Rule(
     "BASE-ASSUMED",
-    "The plan names no commit and is not committed, so work that is already committed was not seen.",
+    "The plan names no commit, so work that was committed before the plan was not seen.",
     "Give the commit or branch that the work started from with --base.",
     "warning",
 )
@@ -67,6 +68,8 @@ def diff_report(loaded: LoadedPlan, repo: Path, base: str | None, command: Seque
     findings += _untouched_findings(loaded, untouched)
     if not known:
         findings.append(BASE_ASSUMED.finding("Only uncommitted changes were compared with the plan."))
+    elif not base and loaded.context.repository.commit == NO_COMMIT and (trunk := _left_before(root, commit)):
+        findings.append(BASE_ASSUMED.finding(f"Commits after {trunk} and before the plan were not seen."))
     headline = (
         f"{count(len(work), 'file')} changed since {commit[:12]}, {len(outside):,} outside the plan's paths."
     )
@@ -108,6 +111,15 @@ def _base_of(loaded: LoadedPlan, root: Path) -> str | None:
         "Check --repo, or give --base; in a shallow clone, run `git fetch --unshallow`."
     )
     raise document.error(steps, message, "USAGE")
+
+
+def _left_before(root: Path, commit: str) -> str | None:
+    """The main branch, if this one had left it before the commit."""
+    for trunk in ("main", "master", "origin/HEAD"):
+        ahead = run_git(root, "rev-list", "-1", commit, "--not", trunk, "--")
+        if ahead.returncode == 0:
+            return trunk if ahead.stdout else None
+    return None
 
 
 def _forbidden(loaded: LoadedPlan, names: list[str]) -> dict[str, str]:

@@ -102,6 +102,7 @@ def _capture(plan: Plan, request: Request, record_path: Path) -> Capture:
         sorted(code & tree.paths),
         proofs,
         dict(zip(commands, runs, strict=True)),
+        {path: digest_bytes(blob.data) for path, blob in sorted(tree.files.items()) if _is_for_tests(path)},
     )
 
 
