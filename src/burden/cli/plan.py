@@ -25,6 +25,8 @@ _SCOPE = (
 def configure(parser: Parser) -> None:
     commands = parser.add_commands()
     _add_grade(commands)
+    if parser.verb == "grade":
+        return
     _add_context_init_diff(commands)
     add_hook(commands)
     _add_import(commands)

@@ -1,6 +1,5 @@
 """From a plain document to its declared type, with errors that name the place and the fix."""
 
-import difflib
 import re
 from typing import Annotated, Any, TypeVar
 
@@ -81,7 +80,9 @@ def explain_mismatch(error: msgspec.ValidationError, kind: type) -> tuple[Steps,
 def suggest(word: str, known: list[str]) -> str:
     """The nearest known word, else all of them."""
     folded = {choice.lower(): choice for choice in known}
-    if nearest := difflib.get_close_matches(word.lower(), folded, n=1):
+    from difflib import get_close_matches
+
+    if nearest := get_close_matches(word.lower(), folded, n=1):
         return f"Did you mean `{folded[nearest[0]]}`?"
     return f"Use one of: {', '.join(known)}." if known else "Remove it."
 

@@ -2,9 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from burden.core.documents import Document
 from burden.core.findings import Finding
@@ -13,8 +14,7 @@ from burden.plan.model import Context, Plan
 TYPED = "yaml"
 
 
-@dataclass
-class LoadedPlan:
+class LoadedPlan(Struct):
     plan: Plan
     context: Context
     own_context: bool

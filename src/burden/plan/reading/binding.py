@@ -6,8 +6,9 @@ Decisions, exclusions and sources are only looked up in the context, so a plan c
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Literal, TypeVar
+
+from msgspec.structs import replace
 
 from burden.plan import model
 from burden.plan.hazards import hazards_among

@@ -1,23 +1,23 @@
 """A feature's file as headings, list items and paragraphs, read more loosely than CommonMark would."""
 
-import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from burden.core.lazy import regex
 from burden.core.limits import check_markdown
 from burden.core.markdown import Markdown, unix_newlines, without_comments
 
 Kind = Literal["heading", "item", "text", "code"]
 
-_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
-_ITEM = re.compile(r"(\s*+)(?:[-*+•]\s++|[-*+](?=\[.?\])|(\d{1,9})[.)](?:\s++|(?![\x00-\x7f])))(.*)")
-_STANDS_ALONE = re.compile(
+_HEADING = regex(r" {0,3}(#{1,6})\s+(.*)")
+_ITEM = regex(r"(\s*+)(?:[-*+•]\s++|[-*+](?=\[.?\])|(\d{1,9})[.)](?:\s++|(?![\x00-\x7f])))(.*)")
+_STANDS_ALONE = regex(
     r"[|>#]|\*\*[^*]{1,60}(?:\*\* ?[:\uff1a]|[:\uff1a]\*\*)|[_*]*[A-Z]{1,4}-?\d+[_*]*[:\uff1a]"
     r"|\*\*[A-Z]{1,4}-?\d|(?:\*\*)?\d{1,3}\.\d{1,3}\.?(?:\*\*)? (?![a-z])|\[[ xX]\] |T\d{3} \["
 )
-_RULE = re.compile(r"[-*_= ]*")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # Left in text that was pasted from a terminal.
-_MARKUP = re.compile(r"(`[^`]*`)|\*\*|\\(?=[*_\[\]])")
+_RULE = regex(r"[-*_= ]*")
+_COLOUR = regex(r"\x1b\[[\d;]*m")  # Left in text that was pasted from a terminal.
+_MARKUP = regex(r"(`[^`]*`)|\*\*|\\(?=[*_\[\]])")
 
 
 class Location(NamedTuple):

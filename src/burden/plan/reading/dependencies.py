@@ -91,6 +91,8 @@ class _Reader:
     def read_statement(self, block: Block) -> None:
         """`T005 depends on T002`, or `T001 → T002 → T003`."""
         text = _TASK_WORD.sub("T", own_text(block))
+        if text.count("T") < 2:
+            return
         groups = list(_GROUP.finditer(text))
         gaps = [_IGNORED.sub("", text[left.end() : right.start()]) for left, right in pairwise(groups)]
         if not any(map(_RELATION.search, gaps)):

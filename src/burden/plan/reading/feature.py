@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from burden.core.errors import place
 from burden.core.findings import Finding, Rule, by_severity, like_with_like
@@ -64,8 +65,7 @@ class Citation(NamedTuple):
     requirements: list[str]
 
 
-@dataclass
-class Requirement:
+class Requirement(Struct):
     """A requirement, a user story or a success criterion."""
 
     id: str
@@ -83,8 +83,7 @@ class Requirement:
     """Sources of the context, by id or path."""
 
 
-@dataclass
-class Task:
+class Task(Struct):
     id: str
     title: str
     location: Location
@@ -99,8 +98,7 @@ class Task:
     """For its place in the order. Left empty, it follows from the order that the plan states."""
 
 
-@dataclass
-class Proof:
+class Proof(Struct):
     """With no `requirements` it proves those of its tasks, and with no `tasks`, those of its requirements.
 
     With neither, it is for the whole plan.
@@ -119,8 +117,7 @@ class Proof:
     indirect: bool = False
 
 
-@dataclass
-class Risk:
+class Risk(Struct):
     """It is for its requirements and those of its tasks. With neither, it is for the whole plan."""
 
     location: Location
@@ -133,8 +130,7 @@ class Risk:
     approved: str = ""
 
 
-@dataclass
-class Rollback:
+class Rollback(Struct):
     """With no `tasks`, it is for every task that has none of its own."""
 
     location: Location
@@ -154,8 +150,7 @@ class Dependency(NamedTuple):
     location: Location
 
 
-@dataclass
-class ParsedFeature:
+class ParsedFeature(Struct):
     requirements: list[Requirement] = field(default_factory=list)
     tasks: list[Task] = field(default_factory=list)
     dependencies: dict[tuple[str, str], Dependency] = field(default_factory=dict)
@@ -216,7 +211,7 @@ class IdIndex:
 
 
 def _key(name: str) -> str:
-    return _PADDING.sub("", name)
+    return _PADDING.sub("", name) if "0" in name or "-" in name else name
 
 
 def counts(parsed: ParsedFeature) -> str:

@@ -1,6 +1,5 @@
 """Which form a plan is in, and what its files state."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from burden.core.digests import digest_bytes
 from burden.core.errors import InputError
 from burden.core.files import decode, read_bytes
 from burden.core.findings import Rule
+from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block, read_blocks
 from burden.plan.reading.bugfix import read_bugfix
 from burden.plan.reading.dependencies import read_dependencies
@@ -52,9 +52,9 @@ _LAYOUTS = (
     ("kiro", ("bugfix.md", "design.md", "tasks.md")),
     ("openspec", ("proposal.md", "design.md", "tasks.md")),
 )
-_NUMBERED = re.compile(rf"\W{{0,4}}(?:{REQUIREMENT}|{STORY})[ -]?(\d+(?:\.\d+)*)")
-_WORD = re.compile(r"[\w-]+(?:\.\d+)*")
-_TITLE_LABEL = re.compile(r"(?i)feature specification: |requirements(?: document)?(?:$|: | - )")
+_NUMBERED = regex(rf"\W{{0,4}}(?:{REQUIREMENT}|{STORY})[ -]?(\d+(?:\.\d+)*)")
+_WORD = regex(r"[\w-]+(?:\.\d+)*")
+_TITLE_LABEL = regex(r"(?i)feature specification: |requirements(?: document)?(?:$|: | - )")
 
 
 class Feature(NamedTuple):

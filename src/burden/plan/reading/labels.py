@@ -1,14 +1,14 @@
 """A plan's outline, with each line split at its labels."""
 
-import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from difflib import get_close_matches
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
+from msgspec import Struct, field
+
 from burden.core import limits
+from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block, Location
 from burden.plan.reading.outline import Node, outline
 
@@ -51,11 +51,11 @@ _SPELLINGS = {
 }
 _NAMES = {word: name for name, others in _SPELLINGS.items() for word in (name, *others.split("|")) if word}
 _LONGEST = max(len(word.split()) for word in _NAMES)
-_COLON = re.compile(r"`[^`]*+`|([:\uff1a])(?![/:])")
-_LAST_WORDS = re.compile(rf"(?<![\w'\u2019/-])[^\W_]++(?:[ '\u2019][^\W_]++){{0,{_LONGEST}}}(?=[_*]? ?$)")
-_NO_WORDS = re.compile(r"(?:\[.?\])?[\W_]*+")
-_IN_A_NAME = re.compile(r"(?<!\w)[A-Z][a-z]++ $")  # As in "Health Check:" and "Next Steps:".
-_ANY_LABEL = re.compile(r"([A-Za-z][A-Za-z ]{2,16}): \S")
+_COLON = regex(r"`[^`]*+`|([:\uff1a])(?![/:])")
+_LAST_WORDS = regex(rf"(?<![\w'\u2019/-])[^\W_]++(?:[ '\u2019][^\W_]++){{0,{_LONGEST}}}(?=[_*]? ?$)")
+_NO_WORDS = regex(r"(?:\[.?\])?[\W_]*+")
+_IN_A_NAME = regex(r"(?<!\w)[A-Z][a-z]++ $")  # As in "Health Check:" and "Next Steps:".
+_ANY_LABEL = regex(r"([A-Za-z][A-Za-z ]{2,16}): \S")
 # Words that plans use as labels of their own, and that are one slip away from one of ours.
 _NO_SLIPS = frozenset(
     """file source risks step checks cover covered server servers service decision class reviews
@@ -66,8 +66,9 @@ _NO_SLIPS = frozenset(
     exported extracted""".split()  # noqa: SIM905
 )
 _FENCE = ("```", "~~~")
-_TYPED = re.compile(r"[a-z$.][^ :]*(?: (?!\w+:)|$)")
+_TYPED = regex(r"[a-z$.][^ :]*(?: (?!\w+:)|$)")
 _DEEPEST = 100
+_LOOK_BACK = 40
 
 
 class Field(NamedTuple):
@@ -91,8 +92,7 @@ class Field(NamedTuple):
         return "; ".join(self.values())
 
 
-@dataclass(eq=False)
-class Line:
+class Line(Struct, eq=False):
     block: Block
     lead: str = ""
     """Its text before any label."""
@@ -160,7 +160,11 @@ def _split(block: Block) -> Line:
 def _labels(text: str) -> Iterator[tuple[str, int, int]]:
     """Each label's name, start and end. Lines of a paragraph are joined, so one may follow a mere space."""
     for colon in _COLON.finditer(text):
-        words = _LAST_WORDS.search(text, max(0, colon.start() - 40), colon.start()) if colon[1] else None
+        at = colon.start()
+        if colon[1] and at < _LOOK_BACK and (name := _NAMES.get(text[:at].lower())):
+            yield name, 0, colon.end()  # As most are, and the search below is slow.
+            continue
+        words = _LAST_WORDS.search(text, max(0, at - _LOOK_BACK), at) if colon[1] else None
         if not words:
             continue
         start, phrase = words.start(), words[0]
@@ -188,6 +192,8 @@ def misspelt(node: Line) -> tuple[str, str] | None:
 
 @lru_cache(maxsize=1024)
 def _nearest(word: str) -> str | None:
+    from difflib import get_close_matches
+
     if word in _NO_SLIPS:
         return None
     swapped = (name for name in _SPELLINGS if name[0] == word[0] and sorted(name) == sorted(word))

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
+from msgspec import Struct, field
+
+from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block
 
 TODOS = "To-dos"
 COLON = "[:\uff1a]"
-BOX = re.compile(r"\[([ xX\-~/✓✅]?)\](?!\()\*? ?")
+BOX = regex(r"\[([ xX\-~/✓✅]?)\](?!\()\*? ?")
 
 _TASK = (
     "task|tarea|tarefa|tâche|aufgabe|attività|zadanie|задача|görev|任务|任務|タスク|작업|태스크|work item|t"
@@ -22,19 +24,19 @@ _NUMBER = (
     r"(?:[A-Z]-?)?\d{1,4}(?:\.\d{1,4}){0,4}[A-Za-z]?(?![A-Za-z\d])|[A-Z](?![\w'])|[一二三四五六七八九十]{1,3}"
 )
 _GAP = r"[\s:\uff1a.)\]、\-\u2013\u2014]*+"
-_NAMED = re.compile(
+_NAMED = regex(
     rf"\W{{0,6}}(?:\d{{1,4}}[.)] )?(?i:(?P<task>{_TASK})|(?P<step>{_STEP})|(?P<phase>{_PHASE}))"
     rf"(?:[ -]#?|(?![A-Za-z]))(?P<number>{_NUMBER})(?P<gap>{_GAP})"
 )
-_NUMBER_FIRST = re.compile(
+_NUMBER_FIRST = regex(
     rf"\W{{0,6}}第? ?(?P<number>{_NUMBER}) ?(?:(?P<step>步|단계)|(?P<phase>阶段|階段))(?P<gap>{_GAP})"
 )
-_NUMBERED = re.compile(
+_NUMBERED = regex(
     r"[^\w`]{0,6}(?P<number>[A-Z]?\d{1,3}(?:\.\d{1,3}){0,4}[a-z]?|[A-Z](?=[.)] )"
     r"|[一二三四五六七八九十]{1,3}(?=、))(?P<gap>[.):、\uff1a] ?|(?<=\.\d) |(?<=\.\d\d) "
     r"| [-\u2013\u2014] )(?!\d)"
 )
-_ASIDE = re.compile(
+_ASIDE = regex(
     r"(?i)(?:(?:final|manual|automated|key|open|known|current|existing|design|technical|global|potential"
     r"|post-\w+|pre-\w+|functional|non-functional|end-to-end|e2e|unit|integration|critical|important"
     r"|relevant) ){0,2}(?:(?:verif|validat|acceptance|success|risk|roll ?back|assumption|question"
@@ -49,7 +51,7 @@ _ASIDE = re.compile(
     r"|参考|注意|概述|现状|検証|テスト|確認|リスク|概要|目的|要件|完了条件|受け?入れ?|검증|테스트|배경|목표"
     r"|개요|요구|위험|리스크)"
 )
-_WORK = re.compile(
+_WORK = regex(
     r"(?i)(?:[\w-]+ ){0,3}(?:tasks|task (?:list|breakdown)|steps|to-?dos?|to do|changes|phases|milestones"
     r"|work items|action items|work breakdown|implementation(?: \w+){0,2}|(?:execution|build) order"
     r"|plan(?: of work)?|step[- ]by[- ]step|changes (?:required|needed|to make|by file))|(?:proposed "
@@ -60,15 +62,14 @@ _WORK = re.compile(
     r"|изменения)(?: \w+){0,2}|.{0,8}(?:任务|任務|步骤|步驟|实施|實施|实现|實作|改动|修改|変更|タスク|手順"
     r"|実装|ステップ|작업|구현|단계|변경).{0,5}"
 )
-_LATER = re.compile(r"(?i)(?:next|repro\w*|no) |.*\b(?:to reproduce|agent workflow)")
-_ONLY_TO_READ = re.compile(r"(?i)\((?:for )?(?:reference|future|later|out of scope)\b")
-_REMARK = re.compile(rf" ?[(\uff08].*|{COLON}.*| [-\u2013\u2014] .*")
+_LATER = regex(r"(?i)(?:next|repro\w*|no) |.*\b(?:to reproduce|agent workflow)")
+_ONLY_TO_READ = regex(r"(?i)\((?:for )?(?:reference|future|later|out of scope)\b")
+_REMARK = regex(rf" ?[(\uff08].*|{COLON}.*| [-\u2013\u2014] .*")
 _LONGEST_CAPTION = 40
 _BELOW_HEADINGS = 7
 
 
-@dataclass(eq=False)
-class Node:
+class Node(Struct, eq=False):
     block: Block
     index: int
     """Its block's place in the file's blocks."""
@@ -157,7 +158,7 @@ def _node(block: Block, index: int, end: int) -> Node:
         node.box, text = box[1], text[box.end() :]
     if block.kind == "item" and text.startswith("("):
         text = re.sub(r"^\(\d{4}-\d\d-\d\d[^()]{0,30}\) ?", "", text)  # An ExecPlan dates its progress.
-    named = _NAMED.match(text) or _NUMBER_FIRST.match(text)
+    named = _NAMED.match(text) or (None if text.isascii() else _NUMBER_FIRST.match(text))
     # In prose, `Task 2 adds the column` only speaks of a task.
     if named and (node.is_heading or named["gap"].strip() or node.box is not None):
         node.word = next(word for word in ("task", "step", "phase") if named.groupdict().get(word))

@@ -1,7 +1,8 @@
 """Proofs: those that labels state, and those that authors write in test tasks and test sections."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from burden.core.lazy import regex
 from burden.plan.reading.commands import (

@@ -1,22 +1,22 @@
 """The tasks and requirements that a label names: `R1, Tasks 1-4 and 7`."""
 
-import re
 from typing import NamedTuple
 
+from burden.core.lazy import regex
 from burden.plan.reading.feature import IMPORT_REF_UNKNOWN, THROUGH, IdIndex, ParsedFeature, quote
 from burden.plan.reading.labels import Field
 
 _TASK = r"tasks?|steps?|milestones?|phases?|tareas?|任务"
 _REQUIREMENT = r"requirements?|requisitos?|需求"
 _ID = r"(?:[A-Za-z]{1,4}(?:-[A-Z]{1,8})?-?)?\d{1,9}(?>(?:\.\d{1,9})*)[a-z]?"
-_NAME = re.compile(
+_NAME = regex(
     rf"(?i:(?P<task>{_TASK})|(?P<requirement>{_REQUIREMENT})|(?P<story>user stor(?:y|ies)))? ?"
     rf"(?P<first>{_ID})(?:(?:{THROUGH}| to )(?i:(?:{_TASK}) )?(?P<last>{_ID}))?"
 )
-_EVERY = re.compile(rf"(?i)(?:all|every)(?:thing| (?:(?P<task>{_TASK})|(?P<requirement>{_REQUIREMENT})))?")
-_BETWEEN = re.compile(r",? and |[,;、\uff0c&]")
-_ASIDE = re.compile(r"\([^()]*\)|`")
-_PREFIX = re.compile(r"\D*")
+_EVERY = regex(rf"(?i)(?:all|every)(?:thing| (?:(?P<task>{_TASK})|(?P<requirement>{_REQUIREMENT})))?")
+_BETWEEN = regex(r",? and |[,;、\uff0c&]")
+_ASIDE = regex(r"\([^()]*\)|`")
+_NUMBER = regex(r"\d")
 
 
 class Targets(NamedTuple):
@@ -87,4 +87,4 @@ class References:
 
 
 def _prefix(name: str) -> str:
-    return name[: len(name) - len(_PREFIX.sub("", name, count=1))]
+    return _NUMBER.split(name, maxsplit=1)[0]

@@ -1,10 +1,10 @@
 """What a plan's labels and sections say of its requirements and tasks, in whichever form it is written."""
 
-import re
 from collections.abc import Iterator
 from typing import Literal
 
 from burden.core import limits
+from burden.core.lazy import regex
 from burden.plan.reading import proofs, rows
 from burden.plan.reading.blocks import Block, Location
 from burden.plan.reading.feature import (
@@ -35,7 +35,7 @@ _SECTIONS = {
     "questions": r"(?:open|unresolved|outstanding) questions?\b|questions$|preguntas abiertas",
     "non-goals": r"non[- ]?goals?\b|out[- ]of[- ]scope\b",
 }
-_SECTION = re.compile(r"(?i)[\W\d]{0,8}+(?:" + "|".join(f"({one})" for one in _SECTIONS.values()) + ")")
+_SECTION = regex(r"(?i)[\W\d]{0,8}+(?:" + "|".join(f"({one})" for one in _SECTIONS.values()) + ")")
 _OF_REQUIREMENTS = ("risk", "boundary", "covers", "sources", "decisions", "criterion")
 _OF_TASKS = ("serves", "files", "after", "independent", "why here")
 _OF_ROWS = ("when", "steps", "check", "mitigation", "irreversible", "compensation", "approved")
@@ -51,14 +51,14 @@ _OURS: tuple[str, ...] = (
     "excludes",
 )
 _OURS += ("guard", "independent", "irreversible", "indirect", "decided")
-_REASON = re.compile(r"(?i),? (?:because|since|as|so that|porque) |[:\u2013\u2014] | - |\uff0c?因为")
-_EDGE_TYPE = re.compile(r"\((data|ordering)\)")
-_NOBODY = re.compile(r"(?i)(?:none|nothing|n/a)\b")
-_NAMES_WORK = re.compile(r"(?i)(?:[a-z]{1,12}[ -]?)?\d|all\b|every")
-_CHECKED = re.compile(r" ?\((by review|not checkable)\)\.?$")
-_QUOTED = re.compile(r"`([^`]+)`")
-_STAGE = re.compile(r"(?i)\W{0,4}(?:((?:\w+ ){0,2}checkpoint\b|检查点)|(?:phase|fase|阶段) ?\d)")
-_CHECKING = re.compile(r"(?i)\b(?:verif|validat|test)|验证")
+_REASON = regex(r"(?i),? (?:because|since|as|so that|porque) |[:\u2013\u2014] | - |\uff0c?因为")
+_EDGE_TYPE = regex(r"\((data|ordering)\)")
+_NOBODY = regex(r"(?i)(?:none|nothing|n/a)\b")
+_NAMES_WORK = regex(r"(?i)(?:[a-z]{1,12}[ -]?)?\d|all\b|every")
+_CHECKED = regex(r" ?\((by review|not checkable)\)\.?$")
+_QUOTED = regex(r"`([^`]+)`")
+_STAGE = regex(r"(?i)\W{0,4}(?:((?:\w+ ){0,2}checkpoint\b|检查点)|(?:phase|fase|阶段) ?\d)")
+_CHECKING = regex(r"(?i)\b(?:verif|validat|test)|验证")
 _MOST_EDGES = 100_000
 
 Owner = Task | Requirement

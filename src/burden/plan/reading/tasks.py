@@ -49,6 +49,7 @@ _OF_FEATURE = regex(
     rf"|(?:{REQUIREMENT_ID}|{TASK_ID}) (?:of|from|in) (?i:feature |spec )(\d{{3}})"
 )
 _FEATURE_NUMBER = regex(r"(?<![A-Z\d])(?<![A-Z]-)\d{3}")
+_PADDED_NUMBER = regex(r"0\d\d")
 _PARENTHESES = regex(r"\([^()]*\)")
 _EVERY = regex(r"(?i)(?:all(?: requirements)?|todos|全て|すべて|(?:所有|全部)(?:需求)?)\W*")
 
@@ -282,7 +283,9 @@ class _RequirementIndex:
 
 def own_text(block: Block) -> str:
     """Without the ids that it gives to another feature. Spec Kit numbers each feature's folder."""
-    if not _FEATURE_NUMBER.search(block.text):
+    folded = block.text.casefold()
+    may_name_one = "spec" in folded or "feature" in folded or _PADDED_NUMBER.search(folded)
+    if not may_name_one or not _FEATURE_NUMBER.search(block.text):
         return block.text
     folder = PurePath(block.location.file).parent.name
     return _OF_FEATURE.sub(lambda ids: ids[0] if (ids[1] or ids[2] or ids[3]) in folder else "", block.text)
