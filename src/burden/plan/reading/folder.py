@@ -1,9 +1,10 @@
 """Which form a plan is in, and what its files state."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from burden.core.digests import digest_bytes
 from burden.core.errors import InputError
