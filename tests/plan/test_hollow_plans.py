@@ -101,3 +101,67 @@ def test_the_first_addition_ties_the_plan_to_its_goal(tmp_path: Path, covers: st
     addition = graded(tmp_path, plan).additions[0].markdown
     assert line in addition
     assert "REQ-UNCOVERED" in blockers(graded(tmp_path, f"{plan}\n{addition}\n"))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'op.drop_table("loans")',
+        'op.drop_column("loans", "due")',
+        "remove_column :loans, :due",
+        "await knex.schema.dropTable('loans');",
+        'migrations.DeleteModel(name="Loan"),',
+    ],
+)
+def test_migration_code_that_drops_blocks_unless_it_is_the_downgrade(tmp_path: Path, call: str) -> None:
+    def plan(code: str) -> str:
+        return PLAN.replace("## Rollback", f"```\n{code}\n```\n## Rollback")
+
+    assert ASK in blockers(graded(tmp_path, plan(f"def downgrade():\n  pass\ndef upgrade():\n  {call}")))
+    assert graded(tmp_path, plan(f"def upgrade():\n  pass\ndef downgrade():\n  {call}")).data["passed"]
+
+
+@pytest.mark.parametrize("shows", ["cat README.md", "ls src", "head -5 a.log", "app --version", "app --help"])
+def test_a_proof_that_only_shows_blocks(tmp_path: Path, shows: str) -> None:
+    run = "pytest tests/test_send.py"
+    assert "PROOF-WEAK" in blockers(graded(tmp_path, PLAN.replace(run, shows)))
+    assert graded(tmp_path, PLAN.replace(run, f"{shows} | grep -q sent")).data["passed"]
+
+
+@pytest.mark.parametrize(("heading", "warns"), [("## Cleanup\n", True), ("", False)])
+def test_a_checkbox_outside_every_task_is_named(tmp_path: Path, heading: str, warns: bool) -> None:
+    report = graded(tmp_path, PLAN.replace("## Rollback", f"{heading}- [ ] Retire the flag\n## Rollback"))
+    assert any("outside every task" in one.message for one in report.findings) == warns
+
+
+def test_messages_use_the_authors_labels_and_leave_quotes_alone(tmp_path: Path) -> None:
+    report = graded(tmp_path, PLAN.replace("- When: a reader reports a repeat\n", ""))
+    assert "This rollback has no `When:`." in [one.message for one in report.findings]
+    report = graded(tmp_path, PLAN.replace(STEPS, "git push --force B1 trigger"))
+    assert any(one.message.endswith("--force B1 trigger") for one in report.findings)
+
+
+@pytest.mark.parametrize(
+    ("section", "steps"),
+    [
+        ("## Rollback Plan\n- Steps: unset MAIL\n", [["unset MAIL"]]),
+        ("## Usage\n- Steps: unset MAIL\n", []),
+    ],
+)
+def test_a_quickstart_gives_its_rollback(tmp_path: Path, section: str, steps: list[list[str]]) -> None:
+    (tmp_path / "spec.md").write_text("- **FR-001**: Send mail.\n")
+    (tmp_path / "tasks.md").write_text("## Tasks\n- [ ] T001 Send mail\n")
+    (tmp_path / "quickstart.md").write_text(f"# Start\n{section}")
+    assert [row.steps for row in load(tmp_path).plan.rollbacks] == steps
+
+
+@pytest.mark.parametrize(("heading", "count"), [("部署顺序与回滚", 1), ("部署顺序", 0)])
+def test_a_rollback_may_be_all_in_a_fence(heading: str, count: int) -> None:
+    text = PLAN.partition("## Rollback")[0] + f"## {heading}\n```\n↓\n翻转 flag 即可回滚\n```\n"
+    assert len(load(Path("plan.md"), text=text).plan.rollbacks) == count
+
+
+@pytest.mark.parametrize(("heading", "edge"), [("Implementation order", "T2-T1"), ("Notes", "T1-T2")])
+def test_an_order_section_orders_the_tasks(heading: str, edge: str) -> None:
+    text = f"# P\n## Changes\n### 1. view.py: show\n### 2. store.py: keep\n## {heading}\n1. store\n2. view\n"
+    assert [one.id for one in load(Path("plan.md"), text=text).plan.dependencies.edges] == [edge]

@@ -4,7 +4,7 @@ Only an order counts. A feature that deletes, a prohibition and a test of one do
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from burden.core.lazy import regex
 
@@ -19,6 +19,12 @@ _LIVE = r"(?:production|prod|live)"
 _RESET = r"(?:db:(?:reset|drop)|migrate(?: reset|:fresh)|db reset|manage\.py flush)"
 _LIVE_STORE = rf"\b{_LIVE} (?:database|db|data)(?:$|,| and| then)"
 _FORCE_PUSH = "force-pushes"
+# Alembic, Rails, Knex, Sequelize, Laravel, Entity Framework and Django.
+_MIGRATION = (
+    r"\b(?:drop_?(?:table(?:ifexists)?|columns?)|remove_columns?|(?<=queryinterface\.)removecolumn"
+    r"|(?<=schema::)drop(?:ifexists)?|(?<=migrations\.)(?:deletemodel|removefield)|deletemodel(?=\(name=))"
+    r"(?:\(\[?(?:name[=:] ?)?:?| :)(\w++)"
+)
 _HAZARDS = {
     "drops data": rf"{_ORDER}(?:drop|truncate|wipe|purge|destroy) {_GAP}{_DATA}{_ENDS}"
     rf"|{_ORDER}(?:delete|erase|remove|overwrite|reset) {_GAP}{_LIVE} {_GAP}{_DATA}{_ENDS}"
@@ -26,6 +32,8 @@ _HAZARDS = {
     rf"|^(?:delete|erase) (?:all|every|the old|old|the legacy|legacy) {_GAP}{_DATA}{_ENDS}"
     rf"|^permanently (?:delete|erase|remove) "
     r"|(?:^|; ?|run |execute |-[ce] )(?:drop (?:table|database|schema)|truncate table|delete from) \w"
+    rf"|(?<!def )(?<!function ){_MIGRATION}"
+    r"|\bop\.drop_(?:table|column)\b|migrations\.(?:deletemodel|removefield)\("
     r"|alter table \S++ drop column|\bdropdb \w|redis-cli .{0,60}flush(?:all|db)"
     rf"|{_RESET}.{{0,80}}\b{_LIVE}\b|\b{_LIVE} .{{0,80}}{_RESET}"
     r"|aws s3 (?:rb|rm .{0,200}--recursive)|\brm -\w*r\w* (?:/var/lib|/data|/srv|/mnt)\b"
@@ -48,7 +56,9 @@ _HAZARDS = {
 _HINTS = frozenset(
     b"""drop dropdb truncate wipe purge destroy delete erase permanently production prod live flushall flushdb
     aws rm push pushes forcepush filter decommission tear terminate buy purchase spend pay prepay wire charge
-    rent provision launch reserve eliminar elimina borrar borra vaciar vacia""".split()
+    rent provision launch reserve eliminar elimina borrar borra vaciar vacia
+    droptable droptableifexists dropifexists dropcolumn dropcolumns removecolumn
+    deletemodel removefield""".split()
 )
 _SPACED = bytes(byte if chr(byte).isalpha() else 32 for byte in range(256))
 _NOT_AN_ORDER = regex(
@@ -60,12 +70,19 @@ _THROWAWAY = regex(
     r"(?<![a-z])(?:te?mp|temporary|scratch|tests?|local|dev|mock|fixtures?|cached?|unused|empty|drag|ui|grid"
     r"|css|html|component|downgrade|down migration)(?![a-z])"
 )
+_DIRECTION = regex(
+    r"(?i)(?:\b(?:def|function|func|void|async|const) (?:self\.)?|exports\.|dir\.|^\W*+)"
+    r"(?:(down(?:grade)?)|up(?:grade)?|change)\b ?(?:[(:={]|do\b|$)|^(?:def|class) |^\[.\] "
+)
+_CREATES = regex(r"(?i)create_?(?:table|model)[( ](?:name=)?\W{0,2}(\w++)")
 _SENTENCE_END = regex(r"[.!?;](?:\s++|\Z)|[\n。]")
 _MARKUP = str.maketrans("", "", "`*\"'")
 _LONGEST_SENTENCE = 2000
 
 
 def _may_hold_hazard(text: str) -> bool:
+    if "remove_column" in text:  # As a hint, "remove" would be in most plans.
+        return True
     words = text.lower().encode("ascii", "replace").translate(_SPACED).split()
     return not _HINTS.isdisjoint(words) or (not text.isascii() and any(map(text.__contains__, "删清销强")))
 
@@ -93,11 +110,29 @@ def hazards_among(steps: Sequence[str]) -> list[str]:
     created = set(re.findall(r"create table (?:if not exists )?\W?(\w++)", whole.lower()))
     return [
         line.strip()
-        for line in whole.splitlines()
+        for line in _going_forward(whole.splitlines())
         if hazard_in(line)
         and not re.match(r"(?i)\W*+(?:roll ?back|undo|steps:|down\b)", line)
         and created.isdisjoint(re.findall(r"drop table (?:if exists )?\W?(\w++)", line.lower()))
     ]
+
+
+def _going_forward(lines: list[str]) -> Iterator[str]:
+    """Less a migration's downgrade, and its drops of a table that it has just made."""
+    is_down, made = False, set[str]()
+    for line in lines:
+        lower = line.lower()
+        if (is_down or "down" in lower) and (turn := _DIRECTION.search(line)):
+            is_down = bool(turn[1])
+        if "create" in lower:
+            made.update(_CREATES.findall(lower))
+        if (is_down or made) and _may_hold_hazard(line):
+            dropped = re.search(_MIGRATION, lower.translate(_MARKUP))
+            if dropped and (is_down or dropped[1] in made):
+                continue
+            if is_down and re.search(r"op\.drop_|drop (?:table|column)", lower):
+                continue
+        yield line
 
 
 def hazard_in_rollback(step: str) -> str | None:

@@ -80,6 +80,33 @@ _LABELS = {
 }
 _FLAGS = {"scope.allowed": "--allow", "scope.forbidden": "--forbid"}
 _KEY = re.compile(r"`([\w.: ]+)`")
+# The reader numbers these rows itself. A finding's line says which one it means.
+_ROWS = {"rollbacks": ("B", "rollback"), "risks": ("K", "risk"), "verification": ("V", "proof")}
+_PARTS = {
+    "trigger": "`When:`",
+    "steps": "`Steps:`",
+    "verification": "`Check:`",
+    "mitigation": "`Mitigation:`",
+    "compensation": "`Compensation:`",
+}
+
+
+def _as_written(finding: Finding) -> str:
+    """Only the message's own words change, and none that it quotes."""
+    rows = (finding.pointer or "/").split("/")[1]
+    if rows not in _ROWS:
+        return finding.message
+    letter, noun = _ROWS[rows]
+    found = re.match(rf"(The \w+ of )?{letter}\d+( .*)", finding.message, re.DOTALL)
+    if not found:
+        return finding.message
+    start, rest = found[1] or "", found[2]
+    if rest.startswith(" has no "):
+        rest = re.sub(r"\w+", lambda word: _PARTS.get(word[0], word[0]), rest)
+    rest = re.sub(r'(?<=" as its )\w+(?=, which would fit any plan\.$)', lambda key: _PARTS[key[0]], rest)
+    rest = re.sub(r"^( has the same mitigation as )K\d+", r"\1an earlier one", rest)
+    rest = rest.replace(" has no command or rubric.", " has no `Run:` or `Review:`.")
+    return f"{start.replace('verification', '`Check:`')}{'this' if start else 'This'} {noun}{rest}"
 
 
 def in_markdown(finding: Finding, context: Context, *, stored_context: bool) -> Finding:
@@ -90,7 +117,7 @@ def in_markdown(finding: Finding, context: Context, *, stored_context: bool) -> 
     names = _LABELS if stored_context else _LABELS | _FLAGS
     fix = next((new for old, new in _FIXES.items() if old in finding.fix), "")
     fix = fix or _KEY.sub(lambda key: f"`{names.get(key[1], key[1])}`", finding.fix)
-    message = finding.message.replace("has no boundary.", "has no proof.").replace(" at any.", ".")
+    message = _as_written(finding).replace("has no boundary.", "has no proof.").replace(" at any.", ".")
     if not stored_context:
         message = message.replace("`scope.allowed`", "`--allow`")
     return finding._replace(message=message, fix=fix.replace("work item", "task"))

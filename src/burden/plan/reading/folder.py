@@ -55,6 +55,7 @@ _LAYOUTS = (
 )
 _NUMBERED = regex(rf"\W{{0,4}}(?:{REQUIREMENT}|{STORY})[ -]?(\d+(?:\.\d+)*)")
 _WORD = regex(r"[\w-]+(?:\.\d+)*")
+_ROLLBACK = regex(r"(?i)[\W\d]{0,12}roll ?back")
 _TITLE_LABEL = regex(r"(?i)feature specification: |requirements(?: document)?(?:$|: | - )")
 
 
@@ -95,7 +96,24 @@ def read_feature(path: Path, clauses: Sequence[Requirement] = ()) -> Feature:
         _adopt(clauses, parsed)
         read_dependencies(listed, read_tasks(listed, parsed), parsed)
     _check_not_empty(parsed, goal, tasks)
+    if form == "speckit" and (guide := goal.with_name("quickstart.md")).is_file():
+        data = read_bytes(guide)
+        if section := _rollback_section(decode(data, guide), guide):
+            contents[guide], blocks[guide] = data, section
     return _finished(form, goal.parent.resolve().name, contents, blocks, parsed)
+
+
+def _rollback_section(text: str, guide: Path) -> list[Block]:
+    """The rest of a quickstart is for the feature's users."""
+    if not any(_ROLLBACK.match(line) for line in text.splitlines() if line.startswith("#")):
+        return []
+    blocks = read_blocks(text, str(guide))
+    for at, block in enumerate(blocks):
+        if block.kind == "heading" and _ROLLBACK.match(block.text):
+            ends = (n for n, one in enumerate(blocks) if one.kind == "heading" and one.depth <= block.depth)
+            end = next((n for n in ends if n > at), len(blocks))
+            return blocks[at:end]
+    return []
 
 
 def read_text(data: bytes, path: Path, clauses: Sequence[Requirement] = ()) -> Feature:

@@ -22,7 +22,7 @@ from burden.plan.reading.rows import Row
 from burden.plan.reading.vocabulary import BOUNDARIES, LABEL_UNREAD, RATINGS, choice, word_of
 
 _SECTIONS = {
-    "rollback": r"(?:[\w-]+ (?:and|&|/) )?(?:roll ?back|back-?out|reversión|回滚)",
+    "rollback": r"(?:[\w-]+ (?:and|&|/) |\w{2,8}[与和及](?=回滚))?(?:roll ?back|back-?out|reversión|回滚)",
     "recovery": r"migration (?:plan|path|strategy)|(?:idempotence (?:and|&) )?recovery$|rollout",
     "risks": r"(?:(?:key|known|technical|potential|main|open) )?(?:risks\b|riesgos"
     r"|risk(?: (?:assessment|analysis|register|management|(?:and |& )?mitigations?)\b|$)"
@@ -224,6 +224,9 @@ class _Reader:
             lines = [line for child in own for line in child.walk()]
             is_labelled = any(one.name == "check" for line in lines for one in line.fields)
             found = rows.rollback_rows(own) if kind == "rollback" or is_labelled else rows.going_back(own)
+            if kind == "rollback" and not found:  # It may be all in a fence, as commands or a diagram.
+                steps = [line for line in node.code if line[:1].isalnum() or line.startswith(("$", ".", "/"))]
+                found = [Row("", node.block.location, [], steps)] if steps else []
             self._inline_rows([] if kind == "rollback" or is_labelled else lines, scope)
             for row in found:
                 self._rollback(row, scope)

@@ -6,7 +6,7 @@ from burden.plan.reading.blocks import Block
 from burden.plan.reading.feature import ParsedFeature
 from burden.plan.reading.outline import Node, outline
 from burden.plan.reading.single_requirements import read_single_requirements
-from burden.plan.reading.single_tasks import read_single_tasks
+from burden.plan.reading.single_tasks import read_single_tasks, warn_of_loose_boxes
 
 SingleForm = Literal["superpowers", "execplan", "markdown"]
 
@@ -28,6 +28,7 @@ def read_single(blocks: list[Block], parsed: ParsedFeature) -> SingleForm:
     form = _form(nodes)
     tasks = read_single_tasks(blocks, nodes, parsed, form)
     read_single_requirements(blocks, nodes, tasks, parsed)
+    warn_of_loose_boxes(nodes, tasks, parsed)
     return form
 
 

@@ -30,6 +30,7 @@ _NOT_CHANGED = regex(
 _FILES_TO_CHANGE = regex(r"(?i)(?:\w+ )?files? (?:to (?:be )?(?:creat|modif|chang|edit|updat).*|changes)")
 _OUTLINE = regex(r"(?i)(?:\w+ )?(?:approach|solution)")
 _NUMBERED_ROW = regex(r"\| ?(?:[A-Za-z]{1,5}[ -]?)?\d[\d.]{0,8} ?\|")
+_ORDER_TOPICS = ("implementation order", "execution order", "order of implementation", "order of work")
 _FENCED_TASK = regex(r"#{2,4} Task (\d{1,4})\b")
 
 
@@ -51,6 +52,7 @@ def read_single_tasks(blocks: list[Block], nodes: list[Node], parsed: ParsedFeat
         entries.append(TaskEntry(name, title, [node.block, *(b for b in body if b.kind != "code")], headings))
     read_stated([block for block in blocks if block.kind != "code"], entries, parsed)
     _complete_paths(blocks, parsed)
+    _read_order_section(nodes, found, parsed)
     _read_order(found, parsed)
     known = {task.id for task in parsed.tasks}
     for block in blocks:
@@ -211,6 +213,44 @@ def _complete_paths(blocks: list[Block], parsed: ParsedFeature) -> None:
     for task in pathless:
         names = dict.fromkeys(re.findall(r"(?<![\w/.-])[\w-]++(?:\.\w+)+", task.title))
         task.paths += [path for name in names if len(by_name[name]) == 1 for path in by_name[name]]
+
+
+def _read_order_section(nodes: list[Node], found: list[Node], parsed: ParsedFeature) -> None:
+    """A numbered list that calls the tasks by number, or by the file that each one's title starts with."""
+    section = next((node for node in nodes if node.topic and node.topic.lower() in _ORDER_TOPICS), None)
+    if not section or any(section in node.above() for node in found):
+        return
+    waiting = {task.id: re.match(r"`?(?:[\w.-]+/)*([\w-]+)\.[a-z]", task.title) for task in parsed.tasks}
+    stages = []
+    for item in (one.block for one in section.children if one.block.number is not None):
+        words = set(re.findall(r"[\w-]+", item.text))
+        numbered = re.match(r"Task (\d+(?:\.\d+)*)", item.text)
+        named = [
+            name
+            for name, file in waiting.items()
+            if (name == f"T{numbered[1]}" if numbered else file and file[1] in words)
+        ]
+        waiting = {name: file for name, file in waiting.items() if name not in named}
+        stages.append(Stage(named, item.location))
+    order_stages(stages, parsed)
+
+
+def warn_of_loose_boxes(nodes: list[Node], tasks: list[Node], parsed: ParsedFeature) -> None:
+    """Once `Task N` headings are the tasks, a checkbox outside them is work that nothing grades."""
+    if not tasks or tasks[0].word != "task" or not tasks[0].is_heading:
+        return
+    inside = {block.location for task in parsed.tasks for block in task.body}
+    loose = [
+        node
+        for node in nodes
+        if node.box is not None and node.index > tasks[0].index and node.block.location not in inside
+    ]
+    stated = {row.location for row in parsed.requirements}
+    stated.update(one.location for row in parsed.requirements for one in row.criteria)
+    for node in _boxes(loose):
+        if node.block.location not in stated and not any(one.is_aside for one in node.above()):
+            fix = "If it is work, move it under a task, or give it a `Task N` heading of its own."
+            parsed.unplaced(node.block, "is a checkbox outside every task", fix)
 
 
 def _read_order(found: list[Node], parsed: ParsedFeature) -> None:

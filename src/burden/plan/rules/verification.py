@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 
 from burden.core.findings import Rule
+from burden.core.lazy import regex
 from burden.core.shell.can_fail import can_fail as command_can_fail
+from burden.core.shell.script import UnreadableError
+from burden.core.shell.syntax import parse
 from burden.plan.model import Verification
 from burden.plan.rules.links import bad_ids, dangling, one_sided
 from burden.plan.view import Fault, PlanIndex
@@ -21,6 +24,9 @@ PROOF_LIMITS_MISSING = Rule(
     "Say in `limitations` what the row does not show.",
     "warning",
 )
+_VIEWERS = ("cat", "ls", "head", "tail", "less", "more", "tree", "wc")
+_ABOUT_ITSELF = ("--version", "--help")
+_MAY_ONLY_SHOW = regex(rf"(?:cd \S++ && )?(?:{'|'.join(_VIEWERS)})\b")
 
 
 def direct(view: PlanIndex) -> Iterator[Fault]:
@@ -81,7 +87,30 @@ def _why_no_proof(view: PlanIndex, row: Verification) -> str | None:
         return (
             f"The command of {row.id} cannot be read as bash. Mend it, or move it to a script and name that."
         )
+    if fails and not view.is_first_rubric and _only_shows(view, row, as_typed(row.command)):
+        return f"The command of {row.id} only shows something, and passes whatever that says."
     return None if fails else f"The command of {row.id} exits 0 whatever happens."
+
+
+def _only_shows(view: PlanIndex, row: Verification, line: str) -> bool:
+    """`--version` does prove a requirement that asks for that flag."""
+    if "--version" not in line and "--help" not in line and not _MAY_ONLY_SHOW.match(line):
+        return False
+    asked = " ".join(one.statement for one in view.plan.requirements if one.id in row.requirement_refs)
+    flags = [flag for flag in _ABOUT_ITSELF if flag not in asked]
+    try:
+        stages = [one for pipelines, _ in parse(line) for pipeline in pipelines for one in pipeline.stages]
+    except UnreadableError:
+        return False
+    commands = [[word.text for word in one.words] if one.kind == "simple" else [] for one in stages]
+    return all(
+        words
+        and (
+            words[0] in (*_VIEWERS, "cd", "echo")
+            or (words[-1] in flags and "grep" not in words[0] and words[0] != "rg")
+        )
+        for words in commands
+    )
 
 
 def _one_proof_for_all(view: PlanIndex) -> Iterator[Fault]:
