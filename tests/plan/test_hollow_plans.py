@@ -165,3 +165,8 @@ def test_a_rollback_may_be_all_in_a_fence(heading: str, count: int) -> None:
 def test_an_order_section_orders_the_tasks(heading: str, edge: str) -> None:
     text = f"# P\n## Changes\n### 1. view.py: show\n### 2. store.py: keep\n## {heading}\n1. store\n2. view\n"
     assert [one.id for one in load(Path("plan.md"), text=text).plan.dependencies.edges] == [edge]
+
+
+def test_a_numbered_verify_is_the_rollbacks_check_and_no_step(tmp_path: Path) -> None:
+    rollback = f"## Rollback\nIf mail repeats:\n\n1. **Quick rollback**: {STEPS}\n2. **Verify**: {CHECK}\n"
+    assert "TEXT-FILLER" not in blockers(graded(tmp_path, PLAN.partition("## Rollback")[0] + rollback))
