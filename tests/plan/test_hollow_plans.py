@@ -167,6 +167,6 @@ def test_an_order_section_orders_the_tasks(heading: str, edge: str) -> None:
     assert [one.id for one in load(Path("plan.md"), text=text).plan.dependencies.edges] == [edge]
 
 
-def test_a_numbered_verify_is_the_rollbacks_check_and_no_step(tmp_path: Path) -> None:
-    rollback = f"## Rollback\nIf mail repeats:\n\n1. **Quick rollback**: {STEPS}\n2. **Verify**: {CHECK}\n"
-    assert "TEXT-FILLER" not in blockers(graded(tmp_path, PLAN.partition("## Rollback")[0] + rollback))
+def test_two_rollbacks_that_share_a_check_are_no_filler(tmp_path: Path) -> None:
+    more = f"## Rollback Plan\n1. Stop the worker\n2. {CHECK}\n"
+    assert graded(tmp_path, PLAN + more).data["passed"]

@@ -161,8 +161,6 @@ def rollback_of(row: Row, tasks: list[str]) -> Rollback:
     rollback = Rollback(row.location, tasks, row.get("when"), [], row.get("check") or row.get("verify"))
     labelled = [step for one in row.fields if one.name in ("steps", "rollback") for step in one.values()]
     for sentence in [] if row.field("steps") else [*labelled, *row.details]:
-        if rollback.steps and sentence == rollback.check:  # A numbered `Verify:` is the check, and no step.
-            continue
         condition = _CONDITION.match(sentence)
         if condition and not rollback.trigger:
             rollback.trigger = condition[1]

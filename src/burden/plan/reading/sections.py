@@ -304,7 +304,7 @@ class _Reader:
         for other in general[1:]:
             first = general[0]
             first.trigger, first.check = first.trigger or other.trigger, first.check or other.check
-            first.steps += [step for step in other.steps if step not in first.steps]
+            first.steps += [step for step in other.steps if step not in (*first.steps, first.check)]
             first.irreversible |= other.irreversible
             first.compensation = first.compensation or other.compensation
             first.approved = first.approved or other.approved
