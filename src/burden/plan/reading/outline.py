@@ -64,7 +64,7 @@ _WORK = regex(
 )
 _LATER = regex(r"(?i)(?:next|repro\w*|no) |.*\b(?:to reproduce|agent workflow)")
 _ONLY_TO_READ = regex(r"(?i)\((?:for )?(?:reference|future|later|out of scope)\b")
-_REMARK = regex(rf" ?[(\uff08].*|{COLON}.*| [-\u2013\u2014] .*")
+_REMARK = regex(rf" ?_?[(\uff08].*|{COLON}.*| [-\u2013\u2014] .*")
 _LONGEST_CAPTION = 40
 _BELOW_HEADINGS = 7
 

@@ -28,8 +28,9 @@ _SECTIONS = {
     r"|risk(?: (?:assessment|analysis|register|management|(?:and |& )?mitigations?)\b|$)"
     r"|风险(?:$|[与和及评分]))",
     "tests": r"(?:(?:final|manual|automated|end-to-end) )?(?:verification|validation|testing|tests?|test plan"
-    r"|how to (?:test|verify)|verificación|pruebas)(?: (?:strategy|plan|steps|approach|checklist|commands))?"
-    r"(?: (?:and|&|/) \w+)?(?: ?\(.*\))?$|(?:验证|测试)(?:策略|计划|方案)?$",
+    r"|how to (?:test|verify)|verificación|pruebas)"
+    r"(?: (?:strategy|plan|steps|approach|checklist|commands)(?: (?:after|before) .+)?"
+    r"|(?<=verification) log)?(?: (?:and|&|/) \w+)?(?: ?\(.*\))?$|(?:验证|测试)(?:策略|计划|方案)?$",
     "sources": r"sources$",
     "assumptions": r"(?:key )?assumptions\b|supuestos|假设",
     "questions": r"(?:open|unresolved|outstanding) questions?\b|questions$|preguntas abiertas",

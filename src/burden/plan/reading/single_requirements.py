@@ -1,6 +1,7 @@
 """The requirements of a one-file plan: its list of them, or else its goal."""
 
 import re
+from collections.abc import Iterator
 
 from burden.core.lazy import regex
 from burden.plan.reading.blocks import Block
@@ -26,6 +27,7 @@ _ACCEPTANCE = regex(
 )
 _CONDITIONS = regex(r"(?i)validation (?:and|&|/) acceptance|global constraints|全局约束")
 _SUMMARY = regex(r"(?i)overview|summary|tl;dr|resumen|resumo|résumé|обзор|概述|概要|개요|요약")
+_OUTCOME = regex(r"(?i)(?:desired |intended |target )?outcome")
 _LEAD = regex(rf"\W{{0,4}}([^:\uff1a]{{1,30}}?) ?{COLON} ?(.+)")
 _ID = regex(
     r"\W{0,2}((?:R|N?FR|REQ|AC|SC|G|C)-?\d{1,4}(?:\.\d{1,4})?[a-z]?|(?i:requirement) \d{1,4})"
@@ -53,9 +55,15 @@ def read_single_requirements(
     goals = _rows(own, _GOAL, is_goal=True)
     if listed or goals:
         _add_rows(listed or goals, accepted, blocks, parsed)
-    elif (
-        goal := _statement(own, _GOAL) or _late_goal(own) or (None if accepted else _statement(own, _SUMMARY))
-    ):
+        return
+    goal = _statement(own, _GOAL) or _late_goal(own)
+    if not goal and not accepted:
+        outcomes = list(_statements(own, _OUTCOME))
+        if len(outcomes) > 1:
+            _add_outcomes(outcomes, tasks, blocks, parsed)
+            return
+        goal = outcomes[0] if outcomes else _statement(own, _SUMMARY)
+    if goal:
         node, text = goal
         spelt_out = [item for item in node.items() if not _is_left_out(item, node)]
         rows = list(dict.fromkeys([*spelt_out, *accepted, *_rows(own, _CONDITIONS)]))
@@ -123,7 +131,25 @@ def _is_left_out(node: Node, section: Node) -> bool:
     )
 
 
+def _add_outcomes(
+    outcomes: list[tuple[Node, str]], tasks: list[Node], blocks: list[Block], parsed: ParsedFeature
+) -> None:
+    """A file of several plans has an outcome for each, which the tasks under the same heading serve."""
+    names: dict[Node | None, list[str]] = {}
+    for number, (node, text) in enumerate(outcomes, 1):
+        name, body = parsed.unique(f"R{number}", node.block.location), blocks[node.index + 1 : node.end]
+        criteria = _criteria(name, [item for item in node.items() if not _is_left_out(item, node)])
+        parsed.requirements.append(Requirement(name, text, node.block.location, criteria, body))
+        names.setdefault(node.parent, []).append(name)
+    for node, task in zip(tasks, parsed.tasks, strict=True):
+        task.requirements += next((names[above] for above in node.above() if above in names), [])
+
+
 def _statement(own: list[Node], topic: re.Pattern[str]) -> tuple[Node, str] | None:
+    return next(_statements(own, topic), None)
+
+
+def _statements(own: list[Node], topic: re.Pattern[str]) -> Iterator[tuple[Node, str]]:
     """`Goal: ...` on one line, or the first paragraph of a section of that name."""
     for at, node in enumerate(own):
         lead = _LEAD.match(node.block.text)
@@ -134,8 +160,7 @@ def _statement(own: list[Node], topic: re.Pattern[str]) -> tuple[Node, str] | No
         else:
             continue
         if not is_missing(text):
-            return node, text
-    return None
+            yield node, text
 
 
 def _add_rows(listed: list[Node], accepted: list[Node], blocks: list[Block], parsed: ParsedFeature) -> None:

@@ -29,7 +29,8 @@ _NOT_CHANGED = regex(
 )
 _FILES_TO_CHANGE = regex(r"(?i)(?:\w+ )?files? (?:to (?:be )?(?:creat|modif|chang|edit|updat).*|changes)")
 _OUTLINE = regex(r"(?i)(?:\w+ )?(?:approach|solution)")
-_NUMBERED_ROW = regex(r"\| ?(?:[A-Za-z]{1,5}[ -]?)?\d[\d.]{0,8} ?\|")
+_NUMBERED_ROW = regex(r"\| ?(?:[A-Za-z]{1,5}[ -]?)?(\d[\d.]{0,8}) ?\|")
+_TASK_COLUMN = regex(r"(?i)\|(?:[^|]*\|)? ?(?:task|work item|action)s? ?\|")
 _ORDER_TOPICS = ("implementation order", "execution order", "order of implementation", "order of work")
 _FENCED_TASK = regex(r"#{2,4} Task (\d{1,4})\b")
 
@@ -83,7 +84,8 @@ def _candidates(nodes: list[Node], form: str) -> Iterator[list[Node]]:
     yield _boxes(work)
     numbered = [node for node in work if node.is_heading and node.number]
     numbered = [node for node in numbered if (node.word or node.parent in working) and not _is_aspect(node)]
-    yield _innermost([node for node in numbered if node.block.kind == "heading"] or numbered)
+    headed = _innermost([node for node in numbered if node.block.kind == "heading"] or numbered)
+    yield [task for node in headed for task in _tabled(node) or [node]]
 
     # In `## 2. Add the route`, a `Changes:` list is that task's detail.
     parts = {node for node in shown if node.is_heading and node.number and not node.is_work}
@@ -104,6 +106,18 @@ def _candidates(nodes: list[Node], form: str) -> Iterator[list[Node]]:
     yield [node for node in bare if node.block.number is not None]
     yield [row for node in files for row in node.items()]
     yield bare
+
+
+def _tabled(phase: Node) -> list[Node]:
+    """The numbered rows of a phase's table of tasks. A table of anything else is its detail."""
+    rows: list[Node] = []
+    header: Node | None = None
+    for node in phase.children if phase.word == "phase" else ():
+        header = (header or node) if node.title.startswith("|") else None
+        if header and _TASK_COLUMN.match(header.title) and (row := _NUMBERED_ROW.match(node.title)):
+            node.number, node.title = row[1].rstrip("."), node.title[row.end() :].strip("| ")
+            rows.append(node)
+    return rows
 
 
 def _is_aspect(node: Node) -> bool:
