@@ -11,9 +11,9 @@ import argparse
 import re
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import count
 from pathlib import Path
 from statistics import median
 
@@ -53,7 +53,8 @@ _ROLLBACK = re.compile(
     rf"(?i)##+ .*(?:\broll ?back\b|idempotence and recovery|回滚)|{_LABEL}roll ?back(?: \w+)?[*_]*:"
 )
 _WAY_BACK = re.compile(r"(?i)roll(?:ed|ing)? ?back|revert|restor|undo|回滚")
-_NUMBER = re.compile(r"(?i)^(\W*(?:[x ]\]\W*)?(?:T|(?:task|step|phase|milestone) )?(?:\d+\.)*)(\d+)")
+_NUMBER = re.compile(r"(?i)^(\W*(?:[x ]\]\W*)?(?:T|(?:task|step|phase|milestone) )?)((?:\d+\.)*)(\d+)")
+_ACCEPTANCE = re.compile(r"(?i)##+ \W*(?:acceptance|success) criteria")
 _GOAL_FILES = ("spec.md", "requirements.md", "bugfix.md")
 
 
@@ -96,10 +97,13 @@ def matches(text: str, pattern: re.Pattern[str]) -> list[int]:
 
 def without(pattern: re.Pattern[str], files: Files) -> Files:
     """The requirements stay as they are."""
-    return {
-        name: text if name.endswith(_GOAL_FILES) else cut(text, matches(text, pattern))
-        for name, text in files.items()
-    }
+    less = dict(files)
+    for name, text in files.items():
+        if not name.endswith(_GOAL_FILES):
+            lines = outline(text)
+            asked = {at for start in matches(text, _ACCEPTANCE) for at in span(lines, start)}
+            less[name] = cut(text, set(matches(text, pattern)) - asked)
+    return less
 
 
 def without_rollback(files: Files) -> Files:
@@ -122,13 +126,27 @@ def without_tasks(
     half: Callable[[int], slice], renumber: bool, tasks: list[tuple[str, int]], files: Files
 ) -> Files:
     """Renumbering changes the tasks' own numbers and no reference to them, as a careless edit does."""
-    gone, changed, numbers = set(tasks[half(len(tasks))]), dict(files), count(1)
+    gone, changed = set(tasks[half(len(tasks))]), dict(files)
+    numbers: Counter[str] = Counter()
+    renamed: dict[str, str] = {}
+    cut_lines = (files[name].split("\n")[at] for name, at in gone)
+    lost = {f"{found[2]}{found[3]}." for found in map(_NUMBER.match, cut_lines) if found}
+
+    def next_number(found: re.Match[str]) -> str:
+        """A subtask stays with its task: parting them would state an order that the plan did not."""
+        lead, parent, own = found.groups()
+        if parent in lost and parent not in renamed:  # Nor may another task adopt it.
+            numbers[""] += 1
+            renamed[parent] = f"{numbers['']}."
+        numbers[parent] += 1
+        new = renamed.get(parent, parent) + str(numbers[parent]).zfill(len(own))
+        renamed[f"{parent}{own}."] = f"{new}."
+        return lead + new
+
     for name in {name for name, _ in tasks} if len(tasks) > 1 else ():
         lines = files[name].split("\n")
         for _, at in (one for one in tasks if renumber and one[0] == name and one not in gone):
-            lines[at] = _NUMBER.sub(
-                lambda found: found[1] + str(next(numbers)).zfill(len(found[2])), lines[at]
-            )
+            lines[at] = _NUMBER.sub(next_number, lines[at])
         changed[name] = cut("\n".join(lines), [at for file, at in gone if file == name])
     return changed
 
