@@ -58,14 +58,14 @@ def find_filler(plan: Plan) -> dict[str, list[tuple[str, str]]]:
     """By the plan's key that it lies under: the pointer and the message of each."""
     texts = [one for one in _texts(plan) if one[3]]
     said = _words([one[3] or "" for one in texts])
-    if len(set(said)) == len(said) and min(map(len, said), default=0) > _MOST_IN_A_STOCK_PHRASE:
-        return {}
+    has_repeats = len(set(said)) < len(said)
     alike: dict[frozenset[str], list[_Text]] = {}
     for one, words in zip(texts, said, strict=True):
-        alike.setdefault(words, []).append(one)
+        if has_repeats or len(words) <= _MOST_IN_A_STOCK_PHRASE:
+            alike.setdefault(words, []).append(one)
     found: dict[str, list[tuple[str, str]]] = {}
     for words, group in alike.items():
-        if len(group) > 1 or len(words) <= _MOST_IN_A_STOCK_PHRASE:
+        if len(group) > 1 or (len(words) <= _MOST_IN_A_STOCK_PHRASE and _may_be_empty(words, group[0])):
             for (pointer, index, _, text), why in _judged(plan, words, group):
                 found.setdefault(pointer.split("/")[1], []).append(
                     (pointer.format(index), f'"{text}" {why}.')
@@ -92,6 +92,10 @@ def _judged(plan: Plan, words: frozenset[str], group: list[_Text]) -> Iterator[t
         rows = [one for one in group if not _may_be_a_word(plan, one, group)]
         if len({index for _, index, _, _ in rows}) > 1:
             yield from ((one, "is one token, repeated") for one in rows)
+
+
+def _may_be_empty(words: frozenset[str], one: _Text) -> bool:
+    return all(map(_DUMMY.fullmatch, words)) or _is_stock_phrase(one)
 
 
 def _is_stock_phrase(one: _Text) -> bool:
@@ -126,7 +130,8 @@ def _words(texts: list[str]) -> list[frozenset[str]]:
     if not joined.isascii() or joined.count("\0") >= len(texts):
         joined = "\0".join(text.replace("\0", " ") if text.isascii() else _letters(text) for text in texts)
     joined = joined.lower().encode().translate(_SPACED).decode()
-    return [frozenset(text.split()) - _TAGS for text in joined.split("\0")] if texts else []
+    said = [frozenset(text.split()) for text in joined.split("\0")] if texts else []
+    return [words if words.isdisjoint(_TAGS) else words - _TAGS for words in said]
 
 
 def _letters(text: str) -> str:

@@ -26,8 +26,10 @@ _FEWEST_TERMS = 4
 def ignored_goal(view: PlanIndex) -> Iterator[Fault]:
     if view.is_first_rubric:
         return
-    clauses = view.context.goal.clauses
-    asked = set(_terms(row.text for row in clauses if row.id in view.required_clauses))
+    clauses = [row.text for row in view.context.goal.clauses if row.id in view.required_clauses]
+    if not set(_terms(clauses[:1])).isdisjoint(_terms(_texts(view))):  # The usual case, at less cost.
+        return
+    asked = set(_terms(clauses))
     if len(asked) >= _FEWEST_TERMS and asked.isdisjoint(_terms(_texts(view))):
         message = "No requirement, criterion, task or path shares a word with the clauses that they cover."
         yield Fault(GOAL_IGNORED, "/requirements/0", message)
