@@ -112,7 +112,7 @@ def _derive(arguments: Arguments) -> Report:
     refuse_overwrite(path, force=arguments.force)
     names = [name for name, _ in (*_TEXTS.values(), *_SWITCHES.values())]
     declared = {name: value for name in names if (value := getattr(arguments, name))}
-    card, findings, timeline = derive_file(
+    card, findings, timeline, steps, not_applicable = derive_file(
         arguments.transcript,
         arguments.protocol,
         declared=declared,
@@ -120,7 +120,9 @@ def _derive(arguments: Arguments) -> Report:
         ended=arguments.ended,
     )
     write_scorecard(path, card, force=arguments.force)
-    report = scorecard_report(card, "scorecard.derive", path, findings, timeline)
+    report = scorecard_report(
+        card, "scorecard.derive", path, findings, timeline, steps=steps, not_applicable=not_applicable
+    )
     return report._replace(data={**report.data, "timeline": [moment._asdict() for moment in timeline]})
 
 

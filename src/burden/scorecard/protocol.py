@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, field
 from msgspec.structs import fields
 
 from burden.core.documents import Steps, read_document
+from burden.core.graders.files import FILES
 from burden.core.matchers.model import Matcher, check_glob, check_matcher, listed, refuse_blanks, within
+from burden.core.room import Environment, Network
 from burden.core.typed import StrictModel, Text, convert_versioned
 from burden.scorecard.model import Attribution, DimensionName, RequirementId
 
@@ -20,6 +22,41 @@ class Matchers(StrictModel, omit_defaults=True):
     fail: Matcher | list[Matcher] = []
     blocked: Matcher | list[Matcher] = []
     attribution: Attribution | None = None
+
+
+if TYPE_CHECKING:
+    Files = dict[str, Any]
+else:
+    Files = FILES.kind
+
+
+class Step(Matchers, kw_only=True, omit_defaults=True):
+    """One thing that a newcomer must get through. Everything that it states must hold."""
+
+    id: Text
+    run: Text | None = None
+    """The README's own lines, which `run --literal` runs."""
+    source: Text | None = None
+    """Where they stand, such as README.md:12."""
+    command: Text | Annotated[list[str], Meta(min_length=1)] | None = None
+    """A Bash line, or a program and its arguments, that must succeed on the final workspace."""
+    files: Files = {}
+    rubric: list[Text] = []
+    """Sentences for the judge."""
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.command or self.files or self.rubric)
+
+
+class GitWorkspace(StrictModel, omit_defaults=True):
+    """A revision of the repository at `git`, which starts from the protocol's folder."""
+
+    git: Text
+    revision: Text = "HEAD"
+    history: bool = False
+    instructions: bool = False
+    """Keep the maintainers' instructions for agents, such as AGENTS.md."""
 
 
 class Markers(StrictModel, omit_defaults=True):
@@ -48,13 +85,20 @@ class Protocol(StrictModel):
     protocol_version: Literal[1]
     id: Text
     prompt: Text
-    workspace: Text | None = None
+    workspace: Text | GitWorkspace | None = None
     """A folder, from the protocol's own. Only `run` needs it."""
     product_paths: list[Text] = []
     managed_paths: list[Text] = []
     markers: Markers = field(default_factory=Markers)
     dimensions: dict[DimensionName, Matchers] = {}
     change: Change | None = None
+    environment: Environment | None = None
+    setup: Text | None = None
+    """A Bash line that runs in the workspace before the agent starts."""
+    allow: Network = field(default_factory=Network)
+    steps: list[Step] = []
+    not_applicable: dict[DimensionName, Text] = {}
+    """For each dimension that this project does not have, the reason."""
 
 
 def read_protocol(path: Path) -> Protocol:
@@ -89,8 +133,12 @@ def matchers_in(protocol: Protocol) -> Iterator[tuple[Steps, Matcher]]:
     for marker in fields(Markers):
         if matcher := getattr(protocol.markers, marker.name):
             yield from within(("markers", marker.encode_name), matcher)
-    for name, each in protocol.dimensions.items():
+    places: list[tuple[Steps, Matchers]] = [
+        (("dimensions", name), each) for name, each in protocol.dimensions.items()
+    ]
+    places += [(("steps", index), step) for index, step in enumerate(protocol.steps)]
+    for start, each in places:
         for key, given in (("pass", each.passes), ("fail", each.fail), ("blocked", each.blocked)):
             for index, matcher in enumerate(listed(given)):
                 place = (index,) if isinstance(given, list) else ()
-                yield from within(("dimensions", name, key, *place), matcher)
+                yield from within((*start, key, *place), matcher)

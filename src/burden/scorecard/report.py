@@ -1,7 +1,7 @@
 """One scorecard as a report."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,10 +12,11 @@ from burden.core.report import Closing, Drawn, Figures, Report, Table, count
 from burden.core.status import Status
 from burden.scorecard.chronology import BLOCKS
 from burden.scorecard.judge import Validation, proven, validate_scorecard
-from burden.scorecard.model import DIMENSIONS, Scorecard
+from burden.scorecard.model import DIMENSIONS, DimensionName, Scorecard
 
 if TYPE_CHECKING:
     from burden.scorecard.derive.timeline import TimelineEntry
+    from burden.scorecard.steps import StepResult
 
 DIMENSION_FAILED = Rule(
     "DIMENSION-FAILED",
@@ -30,6 +31,9 @@ def scorecard_report(
     path: str | Path | None,
     findings: Iterable[Finding] = (),
     moments: "Sequence[TimelineEntry] | None" = None,
+    *,
+    steps: "Mapping[str, StepResult]" = {},
+    not_applicable: Mapping[DimensionName, str] = {},
 ) -> Report:
     """Its status is the card's result. The card's own findings are added to those given."""
     validation = validate_scorecard(card, None if path is None else str(path))

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from burden.core.graders.base import Grader, Run, stated
 from burden.skill.evidence.model import TaskContract
 from burden.skill.graders import grade
-from burden.skill.graders.base import Grader, Run, stated
 
 COUNTS = {"type": "object", "required": ["rows"], "properties": {"name": {"pattern": "^(a+)+$"}}}
 

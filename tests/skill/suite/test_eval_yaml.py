@@ -7,9 +7,9 @@ import pytest
 
 from burden.core.errors import InputError
 from burden.core.events import Event
+from burden.core.graders.base import Run
 from burden.core.tree import scan
 from burden.skill.graders import grade
-from burden.skill.graders.base import Run
 from burden.skill.suite.formats import FORMATS
 from burden.skill.suite.formats.base import Place
 from burden.skill.suite.inputs import Repository

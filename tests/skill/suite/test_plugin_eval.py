@@ -6,9 +6,9 @@ import msgspec
 import pytest
 
 from burden.capture.actions import Shell
+from burden.core.graders.base import Run
 from burden.core.tree import scan
 from burden.skill.graders import grade, regrade
-from burden.skill.graders.base import Run
 from burden.skill.suite.formats.base import Place
 from burden.skill.suite.formats.plugin_eval import PLUGIN_EVAL
 from burden.skill.suite.model import Expect

@@ -1,6 +1,6 @@
 """Shows each action to every dimension, concludes each one, and puts the scorecard together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from burden.core.events import Event
@@ -32,6 +32,7 @@ from burden.scorecard.model import (
     Scorecard,
 )
 from burden.scorecard.protocol import Matchers, Protocol
+from burden.scorecard.steps import StepResult
 
 PARTIAL = Rule(
     "TRANSCRIPT-PARTIAL",
@@ -160,6 +161,10 @@ class Derived(NamedTuple):
     card: Scorecard
     findings: list[Finding]
     timeline: list[TimelineEntry]
+    steps: Mapping[str, StepResult] = {}
+    """By id, in the protocol's order."""
+    not_applicable: Mapping[DimensionName, str] = {}
+    """The dimensions that are left out of the result, each with the reason."""
 
 
 def derive(

@@ -111,7 +111,7 @@ def _write_runs(
         one = Run(number, why_unfinished(result.record), result.earlier)
         if each in derived:
             write_scorecard(each.scorecard, derived[each].card, force=options.force)
-            card, findings, timeline = derived[each]
+            card, findings, timeline, *_ = derived[each]
             one = one._replace(card=card, path=each.scorecard, findings=findings, timeline=timeline)
         runs.append(one)
     _remove_replaced(options.out, kept=[file for each in captured for file in each])

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Final, Literal
 
 import msgspec
 
+from burden.core.graders.base import Assertion
 from burden.core.model_judge.calibration import Calibration
 from burden.core.model_judge.model import Answer, JudgeId, Labeller, Material, Vote
 from burden.core.typed import OpenModel, Positive, Rate, Text
 from burden.skill.graders import struct_of_keys
-from burden.skill.graders.base import Assertion
 
 CAPTURE_VERSION = 1
 MOST_RUNS = 1000

@@ -5,12 +5,12 @@ from typing import Any
 
 from msgspec import Struct, defstruct
 
+from burden.core.graders.base import Assertion, Run, Test, UnknownError, stated
+from burden.core.graders.files import CREATED, FILES
+from burden.core.graders.text import ON_TEXT
 from burden.skill.graders.actions import DID, DID_NOT
-from burden.skill.graders.base import Assertion, Run, Test, UnknownError, stated
 from burden.skill.graders.command import COMMAND, COMMAND_ON_MESSAGES
-from burden.skill.graders.files import CREATED, FILES
 from burden.skill.graders.rubric import RUBRIC
-from burden.skill.graders.text import ON_TEXT
 from burden.skill.graders.tool_calls import MAX_TOOL_CALLS
 
 GRADERS = (*ON_TEXT, COMMAND, FILES, CREATED, DID, DID_NOT, MAX_TOOL_CALLS, RUBRIC, COMMAND_ON_MESSAGES)

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from burden.core.documents import Steps
 from burden.core.events import SKILL_TOOLS
 from burden.core.globs import covers
+from burden.core.graders.base import Grader, Run, Source, Test, UnknownError
 from burden.core.matchers.model import Matcher, check_matcher, describe, within
 from burden.core.patterns import compile_pattern
-from burden.skill.graders.base import Grader, Run, Source, Test, UnknownError
 
 _ON_ANY_HOST = {
     **dict.fromkeys(("bash", "shell"), Matcher(command=".+")),

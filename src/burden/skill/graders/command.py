@@ -1,7 +1,7 @@
 """`command`: a program of the suite's, run in the workspace as it was left, with the output on stdin."""
 
 from burden.core.documents import Steps
-from burden.skill.graders.base import Grader, Run, Source, UnknownError
+from burden.core.graders.base import Grader, Run, Source, UnknownError
 
 
 def _read(argv: list[str], source: Source, steps: Steps) -> list[str]:

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from burden.core.documents import Steps
+from burden.core.graders.base import Grader, Run, Source, Test
 from burden.core.typed import Text
-from burden.skill.graders.base import Grader, Run, Source, Test
 
 _PICK = (
     r"(?:activat|call|choos|chos|consult|identif[yi]|invok|load|open|pick|read|rout|select|trigger|us)"

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from burden.skill.graders.base import Grader, Run, UnknownError
+from burden.core.graders.base import Grader, Run, UnknownError
 
 
 def _test(most: int, run: Run) -> tuple[bool, str]:

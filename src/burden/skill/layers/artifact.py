@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from burden.core.findings import Finding, Rule, json_pointer
+from burden.core.graders.base import Assertion
 from burden.core.report import count
 from burden.core.status import Status, worst
 from burden.skill import statistics
 from burden.skill.evidence.model import Artifacts, Task, TaskContract, TaskRun
 from burden.skill.graders import asserts_anything, regrade
-from burden.skill.graders.base import Assertion
 from burden.skill.graders.rubric import name_of
 from burden.skill.layers import rubric
 from burden.skill.layers.verdict import (

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec.structs import replace
 
 from burden.core.findings import Finding, Rule
+from burden.core.graders.base import Run, UnknownError
 from burden.core.model_judge.calibration import Standing, measure, standing
 from burden.core.model_judge.model import Counted, JudgeId, Material, Vote
 from burden.core.model_judge.prompt import DISCLOSED, controls, count, why_controls_failed
@@ -16,7 +17,6 @@ from burden.core.report import count as number
 from burden.core.status import Status, worst
 from burden.skill.evidence.gaps import TRIAL_INCOMPLETE
 from burden.skill.evidence.model import Artifacts, Task, TaskRun
-from burden.skill.graders.base import Run, UnknownError
 from burden.skill.layers.verdict import excerpt
 from burden.skill.layout import ARTIFACTS
 from burden.skill.policy import Policy

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from burden.core.findings import Finding, Rule, has_error
+from burden.core.graders.base import Assertion
 from burden.core.report import Table, count
 from burden.core.status import Status, worst
 from burden.skill.evidence.model import EvidenceFile, Layer
-from burden.skill.graders.base import Assertion
 from burden.skill.statistics import StoppingRule
 
 THRESHOLD_WEAK = Rule(

@@ -22,8 +22,8 @@ from burden.capture.trial_files import Workspace, read_files
 from burden.core.events import Event
 from burden.core.files import read_bytes
 from burden.core.globs import covers
+from burden.core.graders.base import Run, UnknownError, stated
 from burden.skill.graders import GRADERS
-from burden.skill.graders.base import Run, UnknownError, stated
 from burden.skill.layers.verdict import excerpt
 from burden.skill.layout import SKILL_FILE
 from burden.skill.plugin import ROOT_VARIABLE

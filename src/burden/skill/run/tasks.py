@@ -11,12 +11,12 @@ from burden.capture.model_judge import material_of
 from burden.capture.runner import Result
 from burden.capture.trial import Agent, Blob, Record, Trial
 from burden.capture.trial_files import Workspace
+from burden.core.graders.base import Assertion, UnknownError
 from burden.core.model_judge.model import Material
 from burden.core.report import count
 from burden.skill.evidence.gaps import untested
 from burden.skill.evidence.model import DECISION_RULE, Artifacts, Contract, Gap, Task, TaskContract, TaskRun
 from burden.skill.graders import grade
-from burden.skill.graders.base import Assertion, UnknownError
 from burden.skill.graders.rubric import asks_to_load, needs_the_skill
 from burden.skill.invocation import without_call
 from burden.skill.layers.artifact import score

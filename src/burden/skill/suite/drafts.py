@@ -14,12 +14,12 @@ from burden.core.digests import digest_bytes
 from burden.core.documents import Document
 from burden.core.errors import InputError
 from burden.core.files import decode
+from burden.core.graders.base import Run, read_values
+from burden.core.graders.text import ON_TEXT
 from burden.core.report import count
 from burden.core.tree import Tree
 from burden.core.typed import StrictModel, Text
 from burden.skill.graders import grade
-from burden.skill.graders.base import Run, read_values
-from burden.skill.graders.text import ON_TEXT
 from burden.skill.invocation import names_skill
 from burden.skill.layout import SKILL_FILE
 from burden.skill.structure.frontmatter import read_identity

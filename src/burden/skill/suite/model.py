@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
+from burden.core.room import Environment as Environment
+from burden.core.room import Network as Network
 from burden.core.typed import Positive, Rate, StrictModel, Text
 from burden.skill.graders import struct_of_keys
 
@@ -14,12 +16,6 @@ Command = Annotated[list[str], Meta(min_length=1)]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Repeats = Annotated[int, Meta(ge=1, le=1_000)]
 ExitCode = Annotated[int, Meta(ge=0, le=255)]
-
-
-class Environment(StrictModel):
-    """A Bash line that installs dependencies in $BURDEN_ENV. It runs once, with the network on."""
-
-    prepare: Text
 
 
 class Contracts(StrictModel):
@@ -84,12 +80,6 @@ class McpServer(StrictModel):
     args: list[str] = []
     env: dict[str, str] = {}
     tools: dict[str, Tool | str] = {}
-
-
-class Network(StrictModel):
-    """The hosts that a recording proxy opens, each as `host` or `host:port`."""
-
-    network: list[Text] = []
 
 
 class Allow(Network):

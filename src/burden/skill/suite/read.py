@@ -12,13 +12,13 @@ from msgspec.structs import replace
 from burden.core.documents import Document, Steps, checked
 from burden.core.errors import InputError, place
 from burden.core.findings import Finding, Rule
+from burden.core.graders.base import read_values
 from burden.core.hosts import entry_problem
 from burden.core.report import count
 from burden.core.tree import Tree
 from burden.core.typed import convert_versioned
 from burden.core.yaml_text import Lines, parse_yaml
 from burden.skill.graders import GRADERS
-from burden.skill.graders.base import read_values
 from burden.skill.layout import SUITE
 from burden.skill.model_labelled import ModelLabelled
 from burden.skill.suite.as_typed import as_typed, read_as_typed

@@ -15,9 +15,9 @@ from burden.core.documents import read_document
 from burden.core.errors import InputError
 from burden.core.files import read_text
 from burden.core.findings import Finding
+from burden.core.graders.text import Regex
 from burden.core.tree import Tree
 from burden.core.yaml_text import parse_yaml
-from burden.skill.graders.text import Regex
 from burden.skill.layout import EVALS
 from burden.skill.suite.formats.base import NOT_IMPORTED, Format, Imported, Label, Place
 from burden.skill.suite.inputs import inside_path

@@ -13,8 +13,8 @@ from msgspec import Struct, to_builtins
 
 from burden.core.documents import Document
 from burden.core.errors import InputError
+from burden.core.graders.text import Regex
 from burden.core.patterns import compile_pattern, compile_schema
-from burden.skill.graders.text import Regex
 from burden.skill.suite.formats import eval_yaml
 from burden.skill.suite.formats.base import Place, literal
 from burden.skill.suite.inputs import inside_path

@@ -8,9 +8,9 @@ from msgspec import defstruct
 from msgspec.structs import replace
 
 from burden.core.documents import Steps
+from burden.core.graders.base import Grader, Run, Source, Test, read_values, stated
+from burden.core.graders.text import ON_TEXT, Regex, read_regexes
 from burden.core.typed import StrictModel
-from burden.skill.graders.base import Grader, Run, Source, Test, read_values, stated
-from burden.skill.graders.text import ON_TEXT, Regex, read_regexes
 
 
 def _by_path(name: str, *, stored: bool) -> Any:

@@ -12,9 +12,9 @@ from msgspec import Meta
 from burden.core import js_patterns
 from burden.core.documents import Document, Steps, parse_json, read_document
 from burden.core.errors import InputError
+from burden.core.graders.base import Grader, Run, Source, Test, UnknownError
 from burden.core.patterns import compile_pattern, compile_schema
 from burden.core.typed import StrictModel, Text
-from burden.skill.graders.base import Grader, Run, Source, Test, UnknownError
 from burden.skill.structure.markdown import headings
 
 # Thai, Lao, Khmer, Japanese and Chinese put no spaces between words, so any edge may end one.

@@ -1,0 +1,17 @@
+"""The verdict on each of a protocol's own steps."""
+
+from typing import NamedTuple
+
+from burden.core.status import Status
+from burden.scorecard.model import Attribution
+
+
+class StepResult(NamedTuple):
+    status: Status
+    attribution: Attribution | None
+    """None where nothing went wrong, or the step was not reached."""
+    notes: str
+    order: int | None = None
+    """Of the decisive event."""
+    reached: bool = True
+    """False if an earlier step stopped the run."""
