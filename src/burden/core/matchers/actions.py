@@ -47,6 +47,8 @@ class Action:
     """The line only looks around, so its failure is an answer and no setback."""
     may_change: bool = False
     """It, or its command line, may have changed some file."""
+    lacked: str | None = None
+    """What its output shows that the machine lacked."""
     claims_ready: Fact = False
     names_requirement: bool = False
     is_several: bool = False

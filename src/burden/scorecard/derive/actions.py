@@ -5,10 +5,12 @@ from collections.abc import Iterator
 
 from burden.core.events import Event
 from burden.core.matchers.actions import Action, any_of, clipped
-from burden.core.matchers.calls import CallParser
+from burden.core.matchers.calls import CallParser, ParsedCall
 from burden.core.matchers.model import Fact
 from burden.core.matchers.reader import ActionReader
+from burden.core.matchers.tools import output_of
 from burden.scorecard.circumstances import Circumstances
+from burden.scorecard.derive.environment import Shortages
 from burden.scorecard.protocol import Protocol, matchers_in
 
 _INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|npx|npm|uv|perl|ruby")
@@ -31,18 +33,33 @@ _SUPPOSED = re.compile(r"\b(?:if|once|when|whether|until|unless|before|will|woul
 _HEDGED = re.compile(r"\b(?:except|apart from|aside from|pending|otherwise|should|may|might|but|after)\b")
 
 
+class _OutputReader(CallParser):
+    """Actions keep no output, so what it shows of a failure is noted here."""
+
+    shortages: Shortages
+
+    def parsed_calls(self, call: Event, result: Event | None) -> list[ParsedCall]:
+        parsed_calls = super().parsed_calls(call, result)
+        output = output_of(call, result).text
+        for parsed in parsed_calls:
+            if parsed.action.kind == "command":
+                self.shortages.see(parsed.action, output)
+        return parsed_calls
+
+
 class ProtocolActionReader(ActionReader):
     def __init__(self, protocol: Protocol, circumstances: Circumstances, root: str | None) -> None:
         found = list(matchers_in(protocol))
         commands = [each.command or "" for steps, each in found if steps[0] == "markers"]
         programs = {command.lstrip("^").partition(" ")[0].rpartition("/")[2] for command in commands}
-        calls = CallParser(
+        calls = _OutputReader(
             [each for _, each in found],
             root,
             conservative=[each for steps, each in found if "fail" in steps],
             protocol_steps=[each for steps, each in found if "fail" not in steps],
             programs={program for program in programs if not _INTERPRETER.fullmatch(program)},
         )
+        calls.shortages = Shortages(protocol.id)
         sets = tuple(protocol.product_paths), tuple(protocol.managed_paths)
         super().__init__(calls, watched=circumstances.sees_file_changes, sets=sets)
         self.mention: Action | None = None
