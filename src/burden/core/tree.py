@@ -2,7 +2,7 @@
 
 import os
 import stat
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO, NamedTuple
 
 from burden.core import limits
@@ -92,3 +92,9 @@ def is_normal_path(path: str) -> bool:
 def linked_step(path: Path) -> Path | None:
     """The first link among the path as given and its parents."""
     return next((step for step in (*reversed(path.parents), path) if step.is_symlink()), None)
+
+
+def inside_path(typed: str) -> str | None:
+    """The path without `./` and doubled slashes, or None if it could leave its folder."""
+    path = PurePosixPath(typed).as_posix()
+    return path if is_normal_path(path) and not path.startswith("~/") else None

@@ -2,8 +2,18 @@
 
 from typing import Literal
 
+from burden.core.graders.base import Assertion
 from burden.core.typed import StrictModel
 from burden.scorecard.model import DimensionName
+
+
+class Checked(StrictModel, omit_defaults=True):
+    """What a step's `command`, `files` and `rubric` gave on the final workspace."""
+
+    checks_sha256: str
+    assertions: list[Assertion]
+    judge: str | None = None
+    """The model that voted on the rubric."""
 
 
 class Circumstances(StrictModel):
@@ -42,3 +52,6 @@ class Circumstances(StrictModel):
     runs: int = 1
     came_back: dict[DimensionName, int] = {}
     """With several runs, in how many each of this run's results came back."""
+    steps_came_back: dict[str, int] = {}
+    checked: dict[str, Checked] = {}
+    """By the step's id."""

@@ -1,18 +1,24 @@
 """The protocol: how one project's steps look in a transcript."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
-from msgspec import Meta, field
+from msgspec import Meta, field, json
 from msgspec.structs import fields
 
-from burden.core.documents import Steps, read_document
+from burden.core.digests import digest_bytes
+from burden.core.documents import Document, Steps, read_document
 from burden.core.graders.files import FILES
 from burden.core.matchers.model import Matcher, check_glob, check_matcher, listed, refuse_blanks, within
 from burden.core.room import Environment, Network
+from burden.core.shell.can_fail import can_fail
+from burden.core.tree import inside_path
 from burden.core.typed import StrictModel, Text, convert_versioned
 from burden.scorecard.model import Attribution, DimensionName, RequirementId
+
+BASH = ["bash", "-eo", "pipefail", "-c"]
 
 
 class Matchers(StrictModel, omit_defaults=True):
@@ -47,6 +53,15 @@ class Step(Matchers, kw_only=True, omit_defaults=True):
     @property
     def has_checks(self) -> bool:
         return bool(self.command or self.files or self.rubric)
+
+    @property
+    def argv(self) -> list[str]:
+        return [*BASH, self.command] if isinstance(self.command, str) else self.command or []
+
+    @property
+    def checks_digest(self) -> str:
+        """A stored result holds only for the very checks that gave it."""
+        return digest_bytes(json.encode((self.argv, self.files, self.rubric), order="sorted"))
 
 
 class GitWorkspace(StrictModel, omit_defaults=True):
@@ -116,6 +131,7 @@ def read_protocol(path: Path) -> Protocol:
         needed = "says" if steps[1] == "readyClaim" else "command"
         if steps[0] == "markers" and matcher.kinds != [needed]:
             raise document.error(steps, f"This marker takes `{needed}`, not `{matcher.kinds[0]}`.")
+    _read_steps(document, protocol.steps, path.parent)
     markers = protocol.markers
     if (markers.planning_checkpoint or protocol.change) and not protocol.product_paths:
         message = 'Nothing says which files are product code. Add `productPaths`, such as ["src/**"].'
@@ -126,6 +142,50 @@ def read_protocol(path: Path) -> Protocol:
         message = "A change is due after the product checkpoint. Add `markers.productCheckpoint`."
         raise document.error(("change",), message)
     return protocol
+
+
+class _Source(NamedTuple):
+    """What the `files` assertions ask of the document that holds them."""
+
+    document: Document
+    folder: Path
+
+    def locate(self, typed: str, steps: Steps) -> Path:
+        return self.folder / typed
+
+    def command(self, words: Sequence[str], steps: Steps) -> None:
+        if not words[0].strip() or any("\0" in word for word in words):
+            raise self.document.error(steps, "This is no command. Name a program, with no NUL character.")
+        if can_fail(shlex.join(words)) is False:
+            message = (
+                "This command cannot fail, so it checks nothing. Write one that can."
+            )
+            raise self.document.error(steps, message)
+
+    def workspace_path(self, typed: str, steps: Steps) -> str:
+        if (path := inside_path(typed)) is None:
+            message = f"`{typed}` is not a path inside the workspace. Write one like dist/app.js."
+            raise self.document.error(steps, message)
+        return path
+
+
+def _read_steps(document: Document, steps: list[Step], folder: Path) -> None:
+    source, ids = _Source(document, folder), set()
+    for index, step in enumerate(steps):
+        place = ("steps", index)
+        refuse_blanks(document, place)
+        if step.id in ids:
+            raise document.error((*place, "id"), f"Two steps have the id `{step.id}`. Rename one.")
+        ids.add(step.id)
+        if not (step.passes or step.fail or step.has_checks):
+            message = (
+                f"Nothing can fail `{step.id}`. Add `pass`, `fail`, `command`, `files` or `rubric`."
+            )
+            raise document.error(place, message)
+        if step.command:
+            source.command(step.argv, (*place, "command"))
+        step.files = FILES.read(step.files, source, (*place, "files"))
+        step.rubric = list(dict.fromkeys(map(str.strip, step.rubric)))
 
 
 def matchers_in(protocol: Protocol) -> Iterator[tuple[Steps, Matcher]]:

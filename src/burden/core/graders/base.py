@@ -112,3 +112,12 @@ def read_values(graders: Iterable[Grader], expect: object, source: Source, steps
         if (value := getattr(expect, grader.key, None)) is not None:
             values[grader.key] = grader.read(value, source, (*steps, first + "".join(map(str.title, rest))))
     return values
+
+
+def assertion_of(name: str, test: Test, run: Run) -> Assertion:
+    try:
+        result = test(run)
+    except UnknownError as reason:
+        return Assertion(name, False, str(reason), reason.status)
+    passed, detail = result if isinstance(result, tuple) else (result, "")
+    return Assertion(name, passed, "" if passed else detail)

@@ -12,10 +12,10 @@ from msgspec import Meta
 from burden.core import js_patterns
 from burden.core.documents import Document, Steps, parse_json, read_document
 from burden.core.errors import InputError
+from burden.core.frontmatter_markdown import headings
 from burden.core.graders.base import Grader, Run, Source, Test, UnknownError
 from burden.core.patterns import compile_pattern, compile_schema
 from burden.core.typed import StrictModel, Text
-from burden.skill.structure.markdown import headings
 
 # Thai, Lao, Khmer, Japanese and Chinese put no spaces between words, so any edge may end one.
 _WORD_CHARACTER = r"[^\W\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]"

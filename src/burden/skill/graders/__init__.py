@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, defstruct
 
-from burden.core.graders.base import Assertion, Run, Test, UnknownError, stated
+from burden.core.graders.base import Assertion, Run, assertion_of, stated
 from burden.core.graders.files import CREATED, FILES
 from burden.core.graders.text import ON_TEXT
 from burden.skill.graders.actions import DID, DID_NOT
@@ -27,7 +27,7 @@ def asserts_anything(expect: object) -> bool:
 
 
 def grade(expect: object, run: Run) -> list[Assertion]:
-    return [_assertion(name, test, run) for _, name, test in stated(GRADERS, expect)]
+    return [assertion_of(name, test, run) for _, name, test in stated(GRADERS, expect)]
 
 
 def regrade(expect: object, run: Run, recorded: Sequence[Assertion]) -> Iterator[Assertion]:
@@ -36,18 +36,9 @@ def regrade(expect: object, run: Run, recorded: Sequence[Assertion]) -> Iterator
     for grader, name, test in stated(GRADERS, expect):
         if grader.needs == "judge":
             recorded = [one for one in recorded if one.name != name]
-            yield _assertion(name, test, run)
+            yield assertion_of(name, test, run)
         elif grader.needs == "output" and not (name in by_name and by_name[name].unknown):
-            yield _assertion(name, test, run)
+            yield assertion_of(name, test, run)
         elif name not in by_name:
             yield Assertion(name, passed=False)
     yield from recorded
-
-
-def _assertion(name: str, test: Test, run: Run) -> Assertion:
-    try:
-        result = test(run)
-    except UnknownError as reason:
-        return Assertion(name, False, str(reason), reason.status)
-    passed, detail = result if isinstance(result, tuple) else (result, "")
-    return Assertion(name, passed, "" if passed else detail)

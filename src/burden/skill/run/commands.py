@@ -5,7 +5,7 @@ import posixpath
 import re
 import shlex
 import stat
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -13,16 +13,15 @@ from msgspec.structs import replace
 from burden.capture import hosts
 from burden.capture.causes import cause_of, fix_for
 from burden.capture.dependencies import skill_environment
-from burden.capture.documents import NotText, text_of
 from burden.capture.environment import Environment, PrepareFailed
+from burden.capture.left_files import LeftFiles
 from burden.capture.runner import Runner
 from burden.capture.sandbox import WORKSPACE, Allowance
 from burden.capture.trial import NO_AGENT, Blob, Job, Plugin, Record, Skill, Stat, Trial
 from burden.capture.trial_files import Workspace, read_files
 from burden.core.events import Event
 from burden.core.files import read_bytes
-from burden.core.globs import covers
-from burden.core.graders.base import Run, UnknownError, stated
+from burden.core.graders.base import UnknownError, stated
 from burden.skill.graders import GRADERS
 from burden.skill.layers.verdict import excerpt
 from burden.skill.layout import SKILL_FILE
@@ -184,7 +183,7 @@ class CommandRunner:
         )
 
 
-class FinishedRun(Run):
+class FinishedRun(LeftFiles):
     """A run, with the workspace as it left it, so that editing an assertion costs no new trial."""
 
     def __init__(
@@ -196,34 +195,21 @@ class FinishedRun(Run):
         done: tuple[Trial, Record] | None = None,
     ) -> None:
         """`name` and `data` are the output's."""
-        self._commands, self._workspace, self._data, self._done = commands, workspace, data, done
+        super().__init__(commands.runner, workspace)
+        self._commands, self._data, self._done = commands, data, done
         self.name = name
         self.unreadable: UnknownError | None = None
         self.fix = ""
         """One that fits a grader's failure."""
         try:
-            super().__init__(self._text_of(name, data))
+            self.output = self._text_of(name, data)
         except UnknownError as reason:
-            super().__init__("")
             self.unreadable = reason
 
     def text(self) -> str:
         if self.unreadable:
             raise self.unreadable
         return self.output
-
-    def paths(self, pattern: str) -> Iterable[str]:
-        paths, (folder, name) = self._workspace.paths, posixpath.split(pattern)
-        # As it is spelt first, since brackets are in real names, such as [id].tsx.
-        if posixpath.normpath(posixpath.join(self._workspace.resolve(folder) or folder, name)) in paths:
-            return [pattern]
-        return [path for path in paths if covers(pattern.split("/"), path.split("/"))]
-
-    def file_text(self, path: str) -> str | None:
-        if (real := self._workspace.resolve(path)) is None:
-            raise UnknownError(f"{path} is a link that leads out of the workspace.", "BLOCKED")
-        blob = self._workspace.files.get(real)
-        return self._text_of(path, blob.data) if blob else None
 
     def created(self) -> Sequence[str]:
         if self._done is None:
@@ -251,12 +237,6 @@ class FinishedRun(Run):
             raise Blocked(f"The `command` assertion did not complete. {record.reason}")
         self.fix = fix_of(record)
         return record.exit_code == 0, exit_fault(record, 0) or ""
-
-    def _text_of(self, name: str, data: bytes) -> str:
-        try:
-            return text_of(self._commands.runner, name, data)
-        except NotText as reason:
-            raise UnknownError(str(reason), "BLOCKED") from None
 
 
 def _without_instructions(files: dict[str, Blob]) -> dict[str, Blob]:

@@ -1,28 +1,17 @@
-"""What is particular to a skill's Markdown: frontmatter, and sections that are marked with tags."""
+"""What is particular to a skill's Markdown: sections that are marked with tags."""
 
 import re
 
+from burden.core.frontmatter_markdown import Document, headings
 from burden.core.markdown import (
-    TABLES_AND_FOOTNOTES,
     Heading,
-    Markdown,
     Piece,
-    unix_newlines,
     without_comments,
 )
 
 __all__ = ["Document", "Heading", "Piece", "headings", "tagged_sections", "without_comments"]
 
 _SECTION_TAG = rb"(?m)^<(/?)([a-z_]+)>$"
-
-
-class Document(Markdown):
-    def __init__(self, text: str) -> None:
-        super().__init__(_blank_frontmatter(unix_newlines(text.removeprefix("\ufeff"))), TABLES_AND_FOOTNOTES)
-
-
-def headings(text: str) -> list[Heading]:
-    return Document(text).headings()
 
 
 def tagged_sections(text: str) -> list[Heading]:
@@ -44,11 +33,3 @@ def tagged_sections(text: str) -> list[Heading]:
             has_content = re.compile(rb"\S").search(plain, start[1], offset) is not None
             found.append(Heading(tag[2].decode().replace("_", " "), 2, start[0], has_content))
     return found
-
-
-def _blank_frontmatter(text: str) -> str:
-    """Read as Markdown, frontmatter would be a rule and a heading."""
-    if not text.startswith("---") or not re.match(r"---[ \t]*\n(?>(?:#.*\n|[ \t]*\n)*)[\w\"'-]+ *:", text):
-        return text
-    close = re.search(r"\n---[ \t]*(?=\n|\Z)", text)
-    return "\n" * text.count("\n", 0, close.end()) + text[close.end() :] if close else text

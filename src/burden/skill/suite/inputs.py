@@ -12,7 +12,8 @@ from burden.core.documents import Document, Steps, is_yaml
 from burden.core.errors import InputError
 from burden.core.findings import Finding, Rule
 from burden.core.state import STATE_FOLDER
-from burden.core.tree import Tree, is_normal_path, scan
+from burden.core.tree import Tree, scan
+from burden.core.tree import inside_path as inside_path
 from burden.skill.contents import INTERPRETERS
 from burden.skill.layout import EVALS, NO_PART_OF_A_SOURCE, SKILL_FILE, is_visible_to_agents
 from burden.skill.structure.discovery import discover
@@ -29,12 +30,6 @@ SKILL = "{skill}"
 _LARGEST_REFERRER = 1024 * 1024
 _OTHERS_SUITES = ("eval.yaml", "case.yaml", "prompt.md")
 _FOR_PEOPLE = re.compile(r"(?i)(?:.*/)?(?:readme|contributing|changelog)(?:[._-][^/]*)?")
-
-
-def inside_path(typed: str) -> str | None:
-    """The path without `./` and doubled slashes, or None if it could leave its folder."""
-    path = PurePosixPath(typed).as_posix()
-    return path if is_normal_path(path) and not path.startswith("~/") else None
 
 
 def paths_in(words: Sequence[str], *, bare: bool = False) -> Iterator[str]:
