@@ -1,9 +1,11 @@
-"""The verdict on each of a protocol's own steps."""
+"""What came of each of a protocol's own steps."""
 
 from typing import NamedTuple
 
 from burden.core.status import Status
 from burden.scorecard.model import Attribution
+
+DEFAULT_ATTRIBUTION = "The attribution is a default to review."
 
 
 class StepResult(NamedTuple):

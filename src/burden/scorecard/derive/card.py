@@ -21,6 +21,7 @@ from burden.scorecard.derive.dimensions import (
     unless_missing,
 )
 from burden.scorecard.derive.lifecycle import LifecycleOrder
+from burden.scorecard.derive.steps import StepWatcher
 from burden.scorecard.derive.timeline import Kind, Timeline, TimelineEntry
 from burden.scorecard.model import (
     DIMENSIONS,
@@ -32,7 +33,7 @@ from burden.scorecard.model import (
     Scorecard,
 )
 from burden.scorecard.protocol import Matchers, Protocol
-from burden.scorecard.steps import StepResult
+from burden.scorecard.steps import DEFAULT_ATTRIBUTION, StepResult
 
 PARTIAL = Rule(
     "TRANSCRIPT-PARTIAL",
@@ -63,10 +64,12 @@ class Observer:
         self.failures = Failures(protocol)
         self.release = Release(protocol, self.failures.required)
         self.timeline = Timeline()
+        self.steps = StepWatcher(protocol, circumstances)
         self._managed_files = ManagedFiles(protocol)
         self._matched = {name: _DimensionMatchers(each) for name, each in protocol.dimensions.items()}
         self._watchers = [self.chronology.see, self.failures.see, self.release.see, self._managed_files.see]
         self._watchers += [each.see for each in self._matched.values()]
+        self._watchers += [self.steps.see] if protocol.steps else []
         self._product = tuple(protocol.product_paths)
         markers = protocol.markers
         self._markers: dict[Kind, Matcher | None] = {
@@ -192,6 +195,7 @@ def derive(
     # A record that was not sealed may have lost the turn that disclosed the change, and all after it.
     if protocol.change and not observer.chronology.disclosure and not circumstances.transcript_sha256:
         missing = missing or "the record stops before the change is disclosed"
+    results = observer.steps.results(missing)
     verdicts = observer.verdicts(steps.mention, missing)
     if circumstances.unfinished and steps.last:
         cause = f"The run did not complete. {circumstances.unfinished}"
@@ -200,6 +204,12 @@ def derive(
             for name, each in verdicts.items()
             if each.status is Status.NOT_TESTED
         }
+    # A dimension that failed did apply, whatever the protocol says.
+    left_out = {
+        name: reason
+        for name, reason in protocol.not_applicable.items()
+        if verdicts[name].status is not Status.FAIL
+    }
     blocker = observer.release.blocker() if steps.last else None
     card = Scorecard(
         schema_version=3,
@@ -212,10 +222,18 @@ def derive(
         staged_change_chronology=observer.chronology.staged(steps.mention),
         next_clean_room_rerun_conditions=[],
     )
-    card.next_clean_room_rerun_conditions = _rerun_conditions(card, circumstances, missing, blocker)
+    for name, reason in left_out.items():
+        card.dimensions[name] = Dimension(
+            Status.NOT_TESTED, "evaluation-methodology defect", f"Not applicable: {reason}"
+        )
+    statuses: list[tuple[str, Status]] = [
+        (f"the step `{name}`", each.status) for name, each in results.items() if each.reached
+    ]
+    statuses += [(name, each.status) for name, each in card.dimensions.items() if name not in left_out]
+    card.next_clean_room_rerun_conditions = _rerun_conditions(card, statuses, circumstances, missing, blocker)
     findings = [PARTIAL.finding(f"The run may not all be here: {missing}.")] if missing else []
     findings += [RELEASE_BLOCKED.finding(f"The release is blocked: {blocker}.")] if blocker else []
-    return Derived(card, findings, observer.timeline.moments())
+    return Derived(card, findings, observer.timeline.moments(), results, left_out)
 
 
 def _missing(
@@ -270,17 +288,21 @@ def _worded(
     given = protocol.dimensions[name].attribution if name in protocol.dimensions else None
     attribution = verdict.attribution or given
     if attribution is None:
-        notes.append("The attribution is a default to review.")
+        notes.append(DEFAULT_ATTRIBUTION)
         default = "environment limitation" if verdict.status is Status.BLOCKED else _DEFAULTS.get(name)
         attribution = default or "documentation/discoverability defect"
     return Dimension(verdict.status, attribution, " ".join(notes))
 
 
 def _rerun_conditions(
-    card: Scorecard, known: Circumstances, missing: str | None, blocker: str | None
+    card: Scorecard,
+    statuses: Sequence[tuple[str, Status]],
+    known: Circumstances,
+    missing: str | None,
+    blocker: str | None,
 ) -> list[str]:
     def having(status: Status) -> str:
-        return ", ".join(name for name, each in card.dimensions.items() if each.status is status)
+        return ", ".join(name for name, found in statuses if found is status)
 
     staged, lifecycle = card.staged_change_chronology, card.dimensions["lifecycle_correctness"]
     visible = staged.future_requirement_visible_before_event

@@ -27,10 +27,12 @@ from burden.core.events import Event
 from burden.core.files import open_regular, read_bytes, read_text
 from burden.core.findings import Rule
 from burden.core.json_lines import read_damaged_lines
+from burden.core.status import Status
 from burden.core.typed import convert_versioned
 from burden.scorecard.circumstances import Circumstances
 from burden.scorecard.derive import Derived, derive
 from burden.scorecard.protocol import Protocol, read_protocol
+from burden.scorecard.steps import StepResult
 
 SEAL_BROKEN = Rule(
     "TRANSCRIPT-SEAL-BROKEN",
@@ -141,7 +143,10 @@ def _unproven(transcript: Path, protocol: Protocol, known: Circumstances, name: 
         staged.disclosure_evidence = staged.first_post_change_mutation_evidence = why
         staged.visibility_evidence = staged.post_change_checkpoint_evidence = why
     card.next_clean_room_rerun_conditions = [SEAL_BROKEN.fix, card.next_clean_room_rerun_conditions[-1]]
-    return Derived(card, [SEAL_BROKEN.finding(why, str(transcript))], [])
+    steps = {
+        step.id: StepResult(Status.NOT_TESTED, "evidence-capture limitation", why) for step in protocol.steps
+    }
+    return Derived(card, [SEAL_BROKEN.finding(why, str(transcript))], [], steps)
 
 
 def _origin(path: Path) -> _Origin:

@@ -1,0 +1,173 @@
+"""Follows a protocol's own steps through a run, and gives the verdict on each."""
+
+from collections.abc import Iterator
+
+from burden.core.matchers.actions import Action, MatchTracker, meets
+from burden.core.matchers.model import listed, within
+from burden.core.report import count
+from burden.core.status import Status, worst
+from burden.scorecard.circumstances import Circumstances
+from burden.scorecard.derive.environment import why_blocked
+from burden.scorecard.model import Attribution
+from burden.scorecard.protocol import Protocol, Step
+from burden.scorecard.steps import DEFAULT_ATTRIBUTION, StepResult
+
+_ENVIRONMENT: Attribution = "environment limitation"
+_CAPTURE: Attribution = "evidence-capture limitation"
+
+
+class _Progress:
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self.passes, self.fail, self.blocked = map(MatchTracker, (step.passes, step.fail, step.blocked))
+        self._commands = [
+            part for each in listed(step.passes) for _, part in within((), each) if part.command
+        ]
+        self._misses: dict[int, Action] = {}
+
+    def see(self, action: Action) -> None:
+        for tracker in (self.passes, self.fail, self.blocked):
+            tracker.see(action)
+        for part in self._commands:
+            if id(part) in action.commands and action.ran is not False:
+                self._misses.pop(id(part), None)
+                if not meets(action, part):
+                    self._misses[id(part)] = action
+
+    @property
+    def miss(self) -> Action | None:
+        """The first of its commands whose latest try did not meet its matcher."""
+        return next(iter(self._misses.values()), None)
+
+
+class StepWatcher:
+    def __init__(self, protocol: Protocol, known: Circumstances) -> None:
+        self._steps, self._known = list(map(_Progress, protocol.steps)), known
+        self._last: Action | None = None
+        self._shortage: Action | None = None
+        """A command that the machine blocked, and that has not succeeded since."""
+
+    def see(self, action: Action) -> None:
+        for each in self._steps:
+            each.see(action)
+        self._last = action
+        if why_blocked(action) and not action.line_is_read_only:
+            self._shortage = action
+        elif self._shortage and action.ok and action.text == self._shortage.text:
+            self._shortage = None
+
+    def results(self, missing: str | None) -> dict[str, StepResult]:
+        results: dict[str, StepResult] = {}
+        stop: str | None = None
+        for each in self._steps:
+            step, parts = each.step, [*self._matched(each, missing), *self._checked(each)]
+            status = worst(part.status for part in parts)
+            deciding = [part for part in parts if part.status is status]
+            result = deciding[0]._replace(notes=" ".join(part.notes for part in deciding))
+            got_through = each.passes.sure or (status is Status.PASS and step.has_checks)
+            # What a `fail` matcher forbids was done, whatever came before.
+            if stop and not got_through and not each.fail.sure:
+                notes = f"Not reached: the run stopped at `{stop}`."
+                result = StepResult(Status.NOT_TESTED, None, notes, results[stop].order, reached=False)
+            elif status in (Status.FAIL, Status.BLOCKED):
+                stop = stop or step.id
+            elif got_through:
+                stop = None
+            results[step.id] = self._worded(step, result)
+        return results
+
+    def _matched(self, each: _Progress, missing: str | None) -> Iterator[StepResult]:
+        if action := each.fail.sure:
+            notes = f"A `fail` matcher is met by {action}."
+            yield _failure(notes, action, action if action.ok is False else None)
+        elif action := each.blocked.sure:
+            yield StepResult(Status.BLOCKED, None, f"A `blocked` matcher is met by {action}.", action.order)
+        elif action := each.fail.possible or each.blocked.possible:
+            yield _unknown(f"{action} may meet a `fail` or `blocked` matcher.", action)
+        elif missing and (each.fail.is_set or each.blocked.is_set):
+            yield self._cut_short("No `fail` or `blocked` matcher is met.", missing, self._last)
+        if action := each.passes.sure:
+            yield StepResult(Status.PASS, None, f"A `pass` matcher is met by {action}.", action.order)
+        elif each.passes.is_set:
+            yield self._unmet(each, missing)
+        elif each.fail.is_set and self._last:
+            notes = f"Up to {self._last.place}, no `fail` matcher is met."
+            yield StepResult(Status.PASS, None, notes, self._last.order)
+
+    def _unmet(self, each: _Progress, missing: str | None) -> StepResult:
+        miss = each.miss
+        if (doubt := each.passes.first_uncertain) and not (miss and why_blocked(miss)):
+            return _unknown(f"The record does not show whether {doubt} meets a `pass` matcher.", doubt)
+        if miss:
+            notes = f"{miss} {'failed' if miss.ok is False else 'did not meet the `pass` matcher'}."
+        else:
+            notes = each.passes.what_is_missing() + self._ending()
+        if missing and not (miss and why_blocked(miss)):
+            return self._cut_short(notes, missing, miss or self._last)
+        if miss:
+            return _failure(notes, miss, miss, "repository defect")
+        return _failure(notes, self._last, self._shortage)
+
+    def _checked(self, each: _Progress) -> Iterator[StepResult]:
+        step, last = each.step, self._last
+        if not step.has_checks:
+            return
+        checked = self._known.checked.get(step.id)
+        if self._known.unfinished:
+            notes = f"The run did not complete, so nothing was checked. {self._known.unfinished}"
+            yield StepResult(Status.BLOCKED, _ENVIRONMENT, notes, last.order if last else None)
+        elif not (last and checked and checked.assertions and checked.checks_sha256 == step.checks_digest):
+            yield _unknown(
+                "These checks need the final workspace of a `burden scorecard run` that has them.", last
+            )
+        else:
+            judge = f" The judge was `{checked.judge}`." if checked.judge else ""
+            if all(one.passed for one in checked.assertions):
+                held = "; ".join(one.name for one in checked.assertions)
+                yield StepResult(Status.PASS, None, f"After {last.place}: {held}.{judge}", last.order)
+            for one in (one for one in checked.assertions if not one.passed):
+                notes = f"After {last.place}, {'unknown' if one.unknown else 'not met'}: {one.name}. {one.detail}".strip()
+                if one.unknown:
+                    yield StepResult(Status(one.unknown), "evaluation-methodology defect", notes, last.order)
+                else:
+                    # A step whose own commands went through was not held up by the machine.
+                    cause = None if each.passes.sure else each.miss or self._shortage
+                    yield _failure(notes + judge, last, cause, "repository defect")
+
+    def _cut_short(self, notes: str, missing: str, action: Action | None) -> StepResult:
+        result = _unknown(f"{notes} But {missing}.", action)
+        if self._known.unfinished:
+            return result._replace(status=Status.BLOCKED, attribution=_ENVIRONMENT)
+        return result
+
+    def _ending(self) -> str:
+        return f" The run ends with {self._last}." if self._last else ""
+
+    def _worded(self, step: Step, result: StepResult) -> StepResult:
+        known, notes, attribution = self._known, [result.notes], result.attribution
+        if step.id in known.steps_came_back:
+            notes.append(
+                f"This result came back in {known.steps_came_back[step.id]} of {count(known.runs, 'run')}."
+            )
+        elif result.status is not Status.NOT_TESTED:
+            notes.append("Seen in one run.")
+        if result.status is Status.FAIL:
+            attribution = step.attribution or attribution or "documentation/discoverability defect"
+            notes += [DEFAULT_ATTRIBUTION] * (step.attribution is None)
+        elif result.status is Status.BLOCKED:
+            attribution = attribution or _ENVIRONMENT
+        return result._replace(attribution=attribution, notes=" ".join(notes))
+
+
+def _failure(
+    notes: str, action: Action | None, cause: Action | None, attribution: Attribution | None = None
+) -> StepResult:
+    """`cause` is the command that the machine may have blocked."""
+    if cause and (why := why_blocked(cause)):
+        where = "" if cause is action else f" for {cause}"
+        return StepResult(Status.BLOCKED, _ENVIRONMENT, f"{notes} The cause{where}: {why}.", cause.order)
+    return StepResult(Status.FAIL, attribution, notes, action.order if action else None)
+
+
+def _unknown(notes: str, action: Action | None) -> StepResult:
+    return StepResult(Status.NOT_TESTED, _CAPTURE, notes, action.order if action else None)
