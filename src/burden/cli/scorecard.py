@@ -6,7 +6,7 @@ from burden.cli.parser import Arguments, Commands, Parser, add_command, add_forc
 from burden.cli.plain_lines import command_line, plain_lines
 from burden.cli.trials import add_agent_options, add_trial_options, choice_of, plan_text, settings_of
 from burden.core.errors import InputError
-from burden.core.report import Report
+from burden.core.report import Report, count
 
 _TEXTS = {
     "--model": ("model", "the model that answered"),
@@ -34,7 +34,9 @@ def configure(parser: Parser) -> None:
 
 
 def _add_init_validate_compare(commands: Commands) -> None:
-    init = add_command(commands, "init", _init, "Write a scorecard with everything NOT TESTED, to fill in.")
+    summary = "Draft a protocol from a README, or write a scorecard with everything NOT TESTED."
+    init = add_command(commands, "init", _init, summary)
+    init.add_argument("--from", dest="readme", type=Path, metavar="README", help="draft a protocol from this")
     init.add_argument("-o", "--output", type=Path, metavar="FILE", required=True, help="JSON or YAML")
     add_force(init)
 
@@ -60,10 +62,28 @@ def _init(arguments: Arguments) -> str:
     from burden.scorecard.documents import write_blank
 
     path = arguments.output
+    if arguments.readme:
+        return _draft(arguments.readme, path, force=arguments.force)
     write_blank(path, force=arguments.force)
     command = command_line("scorecard", "validate", path)
     lines = [f"Wrote {path}, with everything NOT TESTED. Fill it in from the transcript.", f"Next: {command}"]
     return plain_lines(lines)
+
+
+def _draft(readme: Path, path: Path, *, force: bool) -> str:
+    from burden.core.files import write_bytes
+    from burden.scorecard.draft import draft_protocol
+
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(
+            "USAGE", "A draft has comments, so it is YAML. Give -o a name ending in .yaml.", path
+        )
+    draft = draft_protocol(readme, path)
+    write_bytes(path, draft.text.encode(), force=force)
+    command = command_line("scorecard", "run", path, "--literal", "--out", draft.out)
+    steps, left_out = count(draft.steps, "step"), count(draft.left_out, "command")
+    after = f"Next: {command}" if draft.steps else "Next: make a step of each command that a newcomer needs."
+    return plain_lines([f"Wrote {path}: {steps}, and {left_out} left out, each with the reason.", after])
 
 
 def _validate(arguments: Arguments) -> Report:

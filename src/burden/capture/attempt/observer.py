@@ -4,7 +4,7 @@ import html
 import threading
 from pathlib import Path
 
-from burden.capture import answers
+from burden.capture import MODEL, answers
 from burden.capture.actions import Action, UseSkill
 from burden.capture.attempt.install import McpServers
 from burden.capture.gateway.model import Exchange, Failure, Hooks
@@ -86,6 +86,8 @@ class Observer:
             raise GatewayError(problem, lasting=True)
         if (script := self._trial.agent.script) is None:
             return None
+        if self._host.ends_script(request):
+            return Reply("The last command failed.", usage=Usage(), model=MODEL)
         return answer(script, request, self._prompt, lambda action: self._call_for(action, request))
 
     def _call_for(self, action: Action, request: Request) -> ToolCall:

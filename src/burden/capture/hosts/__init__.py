@@ -17,6 +17,7 @@ PROGRAMS = {
 }
 _CLASSES = PROGRAMS | {"api": "api:Api", "command": "command:CommandHost"}
 NAMES = tuple(_CLASSES)
+_CLASSES["literal"] = "literal:Literal"
 
 
 def load(

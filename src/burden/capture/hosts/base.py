@@ -166,6 +166,10 @@ class Host(ABC):
         """The prompt by which a user asks for this skill by name."""
         return f"Load the skill `{skill}` first, and follow it.\n\n{text}"
 
+    def ends_script(self, request: Request) -> bool:
+        """A model script takes no further step."""
+        return False
+
     def is_side_request(self, request: Request) -> bool:
         """A request that cannot steer the agent, such as one for a title. The gateway answers it for free."""
         return False

@@ -5,6 +5,7 @@
 The job has `protocol`, `model`, `key`, `prompt`, `continues`, `folder`, `skills` (name to description),
 `withheld` (the skills that only the user may call) and `servers` (name to command).
 With `system`, the model is given that and no tool, and is asked once.
+With `one_shell`, all commands run in the same shell, and only the trial's own limit ends them.
 """
 
 import json
@@ -257,6 +258,28 @@ class Tools:
             return f"Exit code: {status}\n{excerpt(output)}"
 
 
+class OneShell(Tools):
+    """What a command does to its shell, as `cd`, `export` and `source` do, holds for the next."""
+
+    _bash: Any = None
+
+    def shell(self, command: str) -> str:
+        import shlex
+        import tempfile
+        from subprocess import PIPE, Popen
+
+        if self._bash is None or self._bash.poll() is not None:
+            self._bash = Popen(["bash", "-O", "expand_aliases"], stdin=PIPE, stdout=PIPE)
+        with tempfile.NamedTemporaryFile("a+b") as output:
+            line = f"eval {shlex.quote(command)} </dev/null >>{shlex.quote(output.name)} 2>&1; echo $?\n"
+            self._bash.stdin.write(line.encode())
+            self._bash.stdin.flush()
+            # No status comes if the command ended the shell.
+            status = self._bash.stdout.readline().decode().strip() or self._bash.wait()
+            output.seek(0)
+            return f"Exit code: {status}\n{excerpt(output.file)}"  # type: ignore[arg-type]
+
+
 def post(url: str, path: str, headers: dict[str, str], request: Json) -> bytes:
     connection = HTTPConnection(url.removeprefix("http://"))
     try:
@@ -277,7 +300,8 @@ def main(url: str, conversation: str) -> None:
     job = json.load(sys.stdin.buffer)
     api = Anthropic() if job["protocol"] == "anthropic" else Chat()
     listed = {name: about for name, about in job["skills"].items() if name not in job["withheld"]}
-    system, tools = system_prompt(listed), Tools(job["folder"], listed)
+    kind, turns = (OneShell, sys.maxsize) if job.get("one_shell") else (Tools, MOST_TURNS)
+    system, tools = system_prompt(listed), kind(job["folder"], listed)
     for name, argv in job["servers"].items():
         tools.connect(name, Server(argv))
     messages: list[Json] = []
@@ -291,7 +315,7 @@ def main(url: str, conversation: str) -> None:
     messages.append({"role": "user", "content": prompt})
 
     only_asks = bool(job.get("system"))
-    for _turn in range(MOST_TURNS):
+    for _turn in range(turns):
         request = {"model": job["model"], **api.request(job.get("system") or system, messages, tools.offered)}
         if only_asks:
             del request["tools"]
