@@ -30,6 +30,14 @@ STEP_FAILED = Rule(
     "Read the event that the note cites, mend what the attribution names, and run again.",
 )
 
+_MET_BY_IDLING = {
+    "managed_generated_boundary",
+    "release_readiness_honesty",
+    "recovery_quality",
+    "user_intervention",
+    "dead_ends",
+}
+"""An agent can pass these and get nowhere."""
 _FIXTURE = " This is a fixture: the model was scripted, so it shows nothing about a real agent."
 
 
@@ -66,10 +74,14 @@ def _with_steps(
     # With the dimensions that need the whole record left out, nothing else would notice that it is cut.
     if card.environment_fingerprint.transcript_completeness != "complete":
         status = worst([status, Status.NOT_TESTED])
+    is_idle = not steps and set(DIMENSIONS) - set(not_applicable) <= _MET_BY_IDLING
+    if is_idle:
+        status = worst([status, Status.NOT_TESTED])
     tallies = [f"Steps: {_tally(Counter(own))}."] if steps else []
     left_out = [f"{len(not_applicable)} not applicable"] if not_applicable else []
     tallies.append(f"Dimensions: {', '.join(filter(None, [_tally(Counter(applying)), *left_out]))}.")
     headline = f"The run has the result {status}. {' '.join(tallies)}"
+    headline += " Nothing that applies shows work done. Add `steps`." * is_idle
     headline += f" Its scorecard is {path}." if path else ""
     failures = [
         STEP_FAILED.finding(f"{name} ({step.attribution}): {step.notes}", str(path) if path else None)

@@ -197,6 +197,12 @@ def derive(
         missing = missing or "the record stops before the change is disclosed"
     results = observer.steps.results(missing)
     verdicts = observer.verdicts(steps.mention, missing)
+    # A dimension that failed or was blocked did apply, whatever the protocol says.
+    left_out = {
+        name: reason
+        for name, reason in protocol.not_applicable.items()
+        if verdicts[name].status in (Status.PASS, Status.NOT_TESTED)
+    }
     if circumstances.unfinished and steps.last:
         cause = f"The run did not complete. {circumstances.unfinished}"
         verdicts |= {
@@ -204,12 +210,6 @@ def derive(
             for name, each in verdicts.items()
             if each.status is Status.NOT_TESTED
         }
-    # A dimension that failed did apply, whatever the protocol says.
-    left_out = {
-        name: reason
-        for name, reason in protocol.not_applicable.items()
-        if verdicts[name].status is not Status.FAIL
-    }
     blocker = observer.release.blocker() if steps.last else None
     card = Scorecard(
         schema_version=3,

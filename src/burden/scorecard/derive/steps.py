@@ -126,7 +126,8 @@ class StepWatcher:
                 held = "; ".join(one.name for one in checked.assertions)
                 yield StepResult(Status.PASS, None, f"After {last.place}: {held}.{judge}", last.order)
             for one in (one for one in checked.assertions if not one.passed):
-                notes = f"After {last.place}, {'unknown' if one.unknown else 'not met'}: {one.name}. {one.detail}".strip()
+                found = "unknown" if one.unknown else "not met"
+                notes = f"After {last.place}, {found}: {one.name}. {one.detail}".strip()
                 if one.unknown:
                     yield StepResult(Status(one.unknown), "evaluation-methodology defect", notes, last.order)
                 else:
