@@ -235,6 +235,8 @@ class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
     connections: list[Connection] = []
     raw_stdout: bytes = b""
     """Of a skill's command, if it is not UTF-8."""
+    pace: list[tuple[float, int]] = []
+    """For each request to the model, the second at which it was made, and its tokens."""
 
     @property
     def stdout_bytes(self) -> bytes:

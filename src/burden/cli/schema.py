@@ -27,6 +27,7 @@ TYPES = {
     "scorecard": "burden.scorecard.model:Scorecard",
     "scorecard-protocol": "burden.scorecard.protocol:Protocol",
     "scorecard-circumstances": "burden.scorecard.circumstances:Circumstances",
+    "scorecard-result": "burden.scorecard.result:Result",
     "cohort-study": "burden.cohort.study.model:Study",
     "cohort-unit": "burden.cohort.units.unit_file:UnitFile",
     "cohort-design": "burden.cohort.study.model:Design",

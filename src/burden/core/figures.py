@@ -54,11 +54,27 @@ class Intervals(NamedTuple):
     rows: Sequence[Interval]
 
 
+class Passage(NamedTuple):
+    label: str
+    counts: Sequence[tuple[Status, int]]
+    text: str
+    note: str
+
+
+class Funnel(NamedTuple):
+    """How the runs fared at each of several steps."""
+
+    rows: Sequence[Passage]
+
+
 class Cell(NamedTuple):
     status: Status | None
     text: str
     transcript: str = ""
     """Its digest. Empty if none was recorded."""
+    event: int | None = None
+    """The order of the event at which the transcript opens."""
+    note: str = ""
 
 
 class GridRow(NamedTuple):
@@ -150,7 +166,7 @@ class Directory(NamedTuple):
 class Figure(NamedTuple):
     title: str
     note: str
-    body: Table | Scores | Intervals | Grid | Pairs | Graph | Trace | Timeline | Directory
+    body: Table | Scores | Intervals | Funnel | Grid | Pairs | Graph | Trace | Timeline | Directory
     """One of the report's own tables is shown here, and not again."""
     replaces: Table | None = None
     """A table of the report that says no more than this."""

@@ -1,11 +1,14 @@
 """A scorecard's dimensions and timeline, for a page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from burden.core.figures import Figure, Mark, Timeline
+from burden.core.events import Event
+from burden.core.figures import Cell, Figure, Funnel, Grid, GridRow, Mark, Passage, Timeline
 from burden.core.report import Table
 from burden.scorecard.derive.timeline import Kind, TimelineEntry
+from burden.scorecard.funnel import effort_text, interval_text, stages, stalled_text
 from burden.scorecard.model import Scorecard
+from burden.scorecard.result import Result
 
 _LANES: dict[Kind, str] = {
     "scaffold": "Scaffold",
@@ -37,6 +40,30 @@ def figures(
     yield Figure("Dimensions", "", dimensions)
     yield Figure("Chronology", "What the record does not show is unknown, and never a success.", facts)
     yield Figure("Evidence of order", "", evidence)
+
+
+def funnel(result: Result, table: Table, events: Mapping[str, Sequence[Event]]) -> Iterator[Figure]:
+    """`events` has each run's transcript in order, by its name. It is empty for a run that left none."""
+    passages = []
+    for one in stages(result):
+        interval, stalled, effort = interval_text(one.tally), stalled_text(one), effort_text(one.effort)
+        text = f"{one.tally}" + f" (95% interval {interval})" * bool(interval)
+        notes = [f"Stalled here: {stalled}."] * bool(stalled) + [f"Took {effort}."] * bool(effort)
+        passages.append(Passage(one.id, one.tally.counts, text, " ".join(notes)))
+    note = (
+        "How many runs got through each step. Blocked runs are in no rate. "
+        "Turns, tokens and time are medians, from the start of a run to the step's success."
+    )
+    yield Figure("Funnel", note, Funnel(passages), table)
+    rows = []
+    for id in result.steps:
+        outcomes = zip(events, (run.steps[id] for run in result.runs), strict=True)
+        cells = [
+            Cell(one.status, one.status, name if events[name] else "", one.order, one.notes)
+            for name, one in outcomes
+        ]
+        rows.append(GridRow(id, "", cells))
+    yield Figure("Steps by run", "A transcript opens at the decisive event.", Grid(rows, events.get))
 
 
 def timeline(title: str, moments: Sequence[TimelineEntry]) -> Figure:

@@ -244,6 +244,10 @@ class AgentAttempt:
             cost=0.0 if self.trial.agent.script else total_cost(one.cost for one in exchanges),
             seconds=round(time.monotonic() - self.started, 3),
             waited=round(self.waits.seconds(), 3),
+            pace=[
+                (round(at - self.started, 3), used.input + used.output if (used := one.reply.usage) else 0)
+                for at, one in zip(observer.asked_at, exchanges, strict=False)
+            ],
             events=events,
             changes=[Change(as_text(change.path), change.kind) for change in changes],
             files=plain_files(self.workspace, (change.path for change in changes)),

@@ -2,6 +2,7 @@
 
 import html
 import threading
+import time
 from pathlib import Path
 
 from burden.capture import MODEL, answers
@@ -31,6 +32,9 @@ class Observer:
         servers: McpServers,
     ) -> None:
         self.steps: list[Step] = []
+        self.asked_at: list[float] = []
+        """For each step, when the newest request had come."""
+        self._asked = 0.0
         self.picked: list[str] = []
         self.seen: dict[str, int] = {}
         self.failure: Failure | None = None
@@ -82,6 +86,7 @@ class Observer:
     def _before(self, request: Request) -> Reply | None:
         if self._host.is_side_request(request):
             return _SIDE_REPLY
+        self._asked = time.monotonic()
         if self.last_reply is None and (problem := self._servers.problem()):
             raise GatewayError(problem, lasting=True)
         if (script := self._trial.agent.script) is None:
@@ -101,6 +106,7 @@ class Observer:
         prompt = self._prompt if self.last_reply is None else None
         # The host has not had this reply yet, so all that changed so far came before it.
         self.steps.append(Step(prompt, self.take_changes(), exchange))
+        self.asked_at.append(self._asked)
         self._rejected.pop(answers.conversation_of(exchange.request), None)
         if (
             self.trigger_is_decided

@@ -61,6 +61,9 @@ class Drawer(NamedTuple):
     """Events cut from the middle."""
     absent: str = ""
     """Why there are no events."""
+    decisive: int | None = None
+    """The order of the event at which it opens."""
+    left_out_after: int = 0
 
 
 class Run(NamedTuple):
@@ -99,7 +102,11 @@ class Drawers:
             absent = "It is not in `.burden/store`. Make the report in the folder where the run was captured."
             return Drawer(name, absent=absent)
         left_out, half = max(0, len(events) - EVENTS), EVENTS // 2
+        at = next((index for index, event in enumerate(events) if event.order == cell.event), None)
+        # The second half is the end, unless that would lose the decisive event.
+        after = max(0, len(events) - at - half // 2) if at is not None and half <= at < half + left_out else 0
+        after = min(after, left_out)
         if left_out:
-            events = [*events[:half], *events[-half:]]
+            events = [*events[:half], *events[half + left_out - after : len(events) - after]]
         self._room -= sum(min(len(event.text), EVENT) + _MARKUP for event in events)
-        return Drawer(name, events, left_out)
+        return Drawer(name, events, left_out - after, "", None if at is None else cell.event, after)
