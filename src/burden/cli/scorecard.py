@@ -48,7 +48,7 @@ def _add_init_validate_compare(commands: Commands) -> None:
     compare = add_judging_command(
         commands, "compare", _compare, "Show what recurs across runs, what changed, and whose defect it is."
     )
-    compare.add_argument("files", type=Path, nargs="+", metavar="FILE", help="scorecards, oldest first")
+    compare.add_argument("files", type=Path, nargs="+", metavar="FILE", help="cards or results, oldest first")
 
     for parser in (validate, compare):
         parser.add_argument(
@@ -96,11 +96,9 @@ def _validate(arguments: Arguments) -> Report:
 
 
 def _compare(arguments: Arguments) -> Report:
-    from burden.scorecard.compare import compare_report
-    from burden.scorecard.documents import validate_file
+    from burden.scorecard.compare import compare_files
 
-    files = [(str(path), validate_file(path)) for path in arguments.files]
-    return compare_report(files, require_pass=arguments.require_pass)
+    return compare_files(arguments.files, require_pass=arguments.require_pass)
 
 
 def _add_derive(commands: Commands) -> None:
@@ -153,6 +151,7 @@ def _add_run(commands: Commands) -> None:
     run.add_argument("protocol_file", type=Path, metavar="PROTOCOL", help="the evaluation's protocol")
     run.add_argument("--out", type=Path, metavar="DIR", required=True, help="for transcripts and scorecards")
     run.add_argument("--runs", type=number(int, 1, 1000), default=1, metavar="N", help="default: 1")
+    run.add_argument("--against", type=Path, metavar="RESULT", help="an earlier result.json to compare with")
     add_agent_options(run)
     add_trial_options(run)
 
@@ -161,6 +160,8 @@ def _run(arguments: Arguments) -> Report | str:
     from burden.scorecard.run.clean_room import Options, run
 
     choice, settings = choice_of(arguments), settings_of(arguments)
-    options = Options(arguments.out, arguments.runs, choice, settings, arguments.force)
+    options = Options(
+        arguments.out, arguments.runs, choice, settings, arguments.force, against=arguments.against
+    )
     result = run(arguments.protocol_file, options, dry=arguments.dry_run)
     return result if isinstance(result, Report) else plan_text(result, arguments.format)

@@ -15,7 +15,7 @@ from burden.scorecard.result import Result
 
 FELL = Rule(
     "RESULT-FELL",
-    "Something passed in the earlier result and fails now, beyond what chance explains.",
+    "Something fails that did not in the earlier result, or fails more often than chance explains.",
     "Mend what the notes name. If the fall is intended, keep the new result in place of the old.",
 )
 GONE = Rule(
@@ -39,12 +39,13 @@ _LEVEL = 0.05
 _WHOLE = "the whole run"
 _KINDS: dict[str, tuple[Status, Rule | None, str]] = {
     "fell": (Status.FAIL, FELL, "fell"),
+    "fails": (Status.FAIL, FELL, "fails, and had not"),
     "gone": (Status.FAIL, GONE, "is gone from the protocol"),
     "blocked": (Status.BLOCKED, IN_DOUBT, "is now blocked"),
-    "noise": (Status.NOT_TESTED, IN_DOUBT, "is lower, which may be noise"),
+    "noise": (Status.NOT_TESTED, IN_DOUBT, "did worse, which may be noise"),
     "unreached": (Status.NOT_TESTED, IN_DOUBT, "is no longer reached or shown"),
     "rose": (Status.PASS, None, "rose"),
-    "higher": (Status.PASS, None, "is higher, which may be noise"),
+    "higher": (Status.PASS, None, "did better, which may be noise"),
     "new": (Status.PASS, None, "is new"),
     "dropped": (Status.PASS, None, "is gone, and had not passed"),
     "same": (Status.PASS, None, "is no worse"),
@@ -87,7 +88,7 @@ def against(report: Report, earlier: Result, later: Result, name: str) -> Report
     # With no model on either side, there is no chance to blame.
     exact = all(one.conditions.literal or one.conditions.fixture for one in (earlier, later))
     old, new = ({stage.id: stage.tally for stage in stages(one)} for one in (earlier, later))
-    steps = [_change(id, old.get(id), new.get(id), exact=exact) for id in new | old]
+    steps = [_change(name, old.get(name), new.get(name), exact=exact) for name in new | old]
     dimensions = list(_dimensions(earlier, later, exact=exact))
     before, after = (Tally.of(run.status for run in one.runs) for one in (earlier, later))
     whole = _change(_WHOLE, before, after, exact=exact)
@@ -165,6 +166,8 @@ def _change(name: str, before: Tally | None, after: Tally | None, *, exact: bool
         return Change(name, "new", before, after)
     if after is None:
         return Change(name, "gone" if before.passed else "dropped", before, after)
+    if after.failed and not (before.passed or before.failed):
+        return Change(name, "fails", before, after)
     gain = after.passed * before.judged - before.passed * after.judged
     if after.failed and (gain < 0 or not before.failed):
         chance = None if exact else _chance(before, after)
@@ -183,7 +186,8 @@ def _chance(higher: Tally, lower: Tally) -> float:
     """Fisher's exact test, one-sided."""
     passes = higher.passed + lower.passed
     ways = sum(
-        math.comb(lower.judged, few) * math.comb(higher.judged, passes - few) for few in range(lower.passed + 1)
+        math.comb(lower.judged, few) * math.comb(higher.judged, passes - few)
+        for few in range(lower.passed + 1)
     )
     return ways / math.comb(higher.judged + lower.judged, passes)
 

@@ -3,17 +3,31 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
+from burden.core.documents import read_document
 from burden.core.errors import InputError
 from burden.core.report import Report, Table, count
 from burden.core.status import Status, pass_if, worst
+from burden.scorecard.against import compare_results
+from burden.scorecard.documents import validate_file
 from burden.scorecard.judge import Validation, proven
 from burden.scorecard.model import DIMENSIONS, DimensionName, Scorecard
 from burden.scorecard.report import labels, rerun_conditions
+from burden.scorecard.result import FILE, is_result, read_result
 
 Runs = Mapping[int, Scorecard]
 """By position on the command line, from 1."""
+
+
+def compare_files(paths: Sequence[Path], *, require_pass: bool) -> Report:
+    if not any(path.is_dir() or is_result(read_document(path)) for path in paths):
+        return compare_report([(str(path), validate_file(path)) for path in paths], require_pass=require_pass)
+    results = [(str(path), read_result(path)) for path in paths]
+    if len({(path / FILE if path.is_dir() else path).resolve() for path in paths}) < max(2, len(paths)):
+        raise InputError("USAGE", "Give two or more results, each once and the oldest first.")
+    return compare_results(results, require_pass=require_pass)
 
 
 def compare_report(files: Sequence[tuple[str, Validation]], *, require_pass: bool) -> Report:

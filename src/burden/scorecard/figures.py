@@ -56,13 +56,13 @@ def funnel(result: Result, table: Table, events: Mapping[str, Sequence[Event]]) 
     )
     yield Figure("Funnel", note, Funnel(passages), table)
     rows = []
-    for id in result.steps:
-        outcomes = zip(events, (run.steps[id] for run in result.runs), strict=True)
+    for name in result.steps:
+        outcomes = zip(events, (run.steps[name] for run in result.runs), strict=True)
         cells = [
-            Cell(one.status, one.status, name if events[name] else "", one.order, one.notes)
-            for name, one in outcomes
+            Cell(one.status, one.status, file if events[file] else "", one.order, one.notes)
+            for file, one in outcomes
         ]
-        rows.append(GridRow(id, "", cells))
+        rows.append(GridRow(name, "", cells))
     yield Figure("Steps by run", "A transcript opens at the decisive event.", Grid(rows, events.get))
 
 

@@ -72,15 +72,19 @@ class Stage(NamedTuple):
 
 def stages(result: Result) -> list[Stage]:
     counted = [_counted(result.steps, run) for run in result.runs]
-    stalls = [next((id for id in result.steps if run[id] is not Status.PASS), None) for run in counted]
+    stalls = [next((name for name in result.steps if run[name] is not Status.PASS), None) for run in counted]
     return [
         Stage(
-            id,
-            Tally.of(run[id] for run in counted),
-            [n for n, run in enumerate(counted, 1) if stalls[n - 1] == id and run[id] is not Status.BLOCKED],
-            _median([run.steps[id].effort for run in result.runs if run.steps[id].status is Status.PASS]),
+            name,
+            Tally.of(run[name] for run in counted),
+            [
+                n
+                for n, run in enumerate(counted, 1)
+                if stalls[n - 1] == name and run[name] is not Status.BLOCKED
+            ],
+            _median([run.steps[name].effort for run in result.runs if run.steps[name].status is Status.PASS]),
         )
-        for id in result.steps
+        for name in result.steps
     ]
 
 
@@ -88,12 +92,12 @@ def _counted(ids: Sequence[str], run: RunOutcome) -> dict[str, Status]:
     """A step that a block kept the run from reaching is not held against the repository."""
     statuses: dict[str, Status] = {}
     cause = None
-    for id in ids:
-        status = run.steps[id].status
+    for name in ids:
+        status = run.steps[name].status
         if status in (Status.FAIL, Status.BLOCKED):
             cause = cause or status
         was_kept_from = cause is Status.BLOCKED or (cause is None and run.unfinished)
-        statuses[id] = Status.BLOCKED if status is Status.NOT_TESTED and was_kept_from else status
+        statuses[name] = Status.BLOCKED if status is Status.NOT_TESTED and was_kept_from else status
     return statuses
 
 

@@ -45,7 +45,7 @@ def test_nothing_is_replaced_without_force_and_nothing_stale_is_left_with_it(run
     (evaluation.out / "notes.txt").write_text("mine")
     again = run("--force")
     assert (again.exit, again.json["spent"]["attempts"], again.findings("CAPTURE-REPEATED")) == (0, 0, [])
-    names = ["notes.txt", "run-1.circumstances.json", "run-1.json", "run-1.scorecard.json"]
+    names = ["notes.txt", "result.json", "run-1.circumstances.json", "run-1.json", "run-1.scorecard.json"]
     assert sorted(path.name for path in evaluation.out.iterdir()) == names
     assert "CAPTURE-REPEATED" in run("--force", "--fresh").codes
 

@@ -18,10 +18,13 @@ from burden.core.errors import InputError
 from burden.core.files import read_bytes, refuse_overwrite, removed_on_failure, write_bytes
 from burden.core.folders import is_within
 from burden.core.report import Report
+from burden.scorecard.against import against
 from burden.scorecard.circumstances import Circumstances
 from burden.scorecard.documents import write_scorecard
 from burden.scorecard.model import DIMENSIONS, Scorecard
 from burden.scorecard.protocol import read_protocol
+from burden.scorecard.result import FILE, read_result
+from burden.scorecard.run.outcome import conditions_of, keep_result, result_of
 from burden.scorecard.run.summary import Run, runs_report
 from burden.scorecard.run.transcript import circumstances_path, derive_file
 from burden.scorecard.run.trial import (
@@ -39,6 +42,7 @@ class Options(NamedTuple):
     choice: Choice
     settings: Settings
     force: bool
+    against: Path | None = None
 
 
 class _Files(NamedTuple):
@@ -54,6 +58,7 @@ class _Files(NamedTuple):
 
 def run(path: Path, options: Options, *, dry: bool = False) -> Report | list[Planned]:
     protocol, protocol_digest = read_protocol(path), digest_bytes(read_bytes(path))
+    earlier = options.against and read_result(options.against)
     agents = chosen_agents(options.choice, options.settings.machine)
     if len(agents) != 1:
         raise InputError("USAGE", "A run takes one agent. Give one --host; `burden hosts` lists them.")
@@ -77,7 +82,12 @@ def run(path: Path, options: Options, *, dry: bool = False) -> Report | list[Pla
     # The trials are on record, so the next try costs nothing, unless half of a run's files block it.
     with removed_on_failure(file for each in files for file in each):
         runs = _write_runs(path, protocol_digest, first, exposed, files, results, options)
-    return runner.spent.added_to(runs_report(runs, scripted=first.agent.script is not None))
+        result = result_of(protocol, conditions_of(protocol, protocol_digest, first.agent, runs), runs)
+        report = runs_report(runs, scripted=first.agent.script is not None)
+        report = keep_result(report, result, runs, options.out, force=options.force)
+    if earlier:
+        report = against(report, earlier, result, str(options.against))
+    return runner.spent.added_to(report)
 
 
 def _write_runs(
@@ -111,8 +121,7 @@ def _write_runs(
         one = Run(number, why_unfinished(result.record), result.earlier)
         if each in derived:
             write_scorecard(each.scorecard, derived[each].card, force=options.force)
-            card, findings, timeline, *_ = derived[each]
-            one = one._replace(card=card, path=each.scorecard, findings=findings, timeline=timeline)
+            one = one._replace(path=each.scorecard, record=result.record, **derived[each]._asdict())
         runs.append(one)
     _remove_replaced(options.out, kept=[file for each in captured for file in each])
     return runs
@@ -127,7 +136,7 @@ def _check_destination(options: Options, workspace: Path, files: Sequence[_Files
     if not nearest.is_dir():
         raise InputError("FILE-UNUSABLE", "This is not a folder. Give --out the path of one.", nearest)
     if files:
-        for file in (*(file for each in files for file in each), *_earlier_files(out)):
+        for file in (*(file for each in files for file in each), *_earlier_files(out), out / FILE):
             refuse_overwrite(file, force=options.force)
 
 

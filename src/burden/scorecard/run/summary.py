@@ -1,17 +1,19 @@
 """The report on one command's runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from burden.capture.trial import Record
 from burden.core.figures import Figure
 from burden.core.findings import Finding, Rule
 from burden.core.report import Drawn, Figures, Report, Table, count
 from burden.core.status import Status, worst
 from burden.scorecard.derive.timeline import TimelineEntry
 from burden.scorecard.figures import timeline
-from burden.scorecard.model import DIMENSIONS, Scorecard
+from burden.scorecard.model import DIMENSIONS, DimensionName, Scorecard
 from burden.scorecard.report import scorecard_report
+from burden.scorecard.steps import StepResult
 
 GATE = "scorecard.run"
 
@@ -37,11 +39,14 @@ class Run(NamedTuple):
     path: Path | None = None
     findings: Sequence[Finding] = ()
     timeline: Sequence[TimelineEntry] = ()
+    steps: Mapping[str, StepResult] = {}
+    not_applicable: Mapping[DimensionName, str] = {}
+    record: Record | None = None
 
 
 def runs_report(runs: Sequence[Run], *, scripted: bool) -> Report:
     """The worst run in full, after all of them side by side."""
-    reports = [_report_of(run, scripted=scripted) for run in runs]
+    reports = [report_of(run, scripted=scripted) for run in runs]
     status = worst(report.status for report in reports)
     shown = next(report for report in reports if report.status is status)
     data = {**shown.data, "runs": list(map(_entry, runs, reports))}
@@ -69,13 +74,21 @@ def runs_report(runs: Sequence[Run], *, scripted: bool) -> Report:
     )
 
 
-def _report_of(run: Run, *, scripted: bool) -> Report:
+def report_of(run: Run, *, scripted: bool) -> Report:
     findings = list(_findings(run))
     if run.card is None:
         headline = f"Run {run.number} left no transcript, so there is no scorecard."
         label = " This is a fixture: the model was scripted." * scripted
         return Report(GATE, Status.BLOCKED, headline + label, findings, {"fixture": scripted})
-    report = scorecard_report(run.card, GATE, run.path, [*findings, *run.findings], run.timeline)
+    report = scorecard_report(
+        run.card,
+        GATE,
+        run.path,
+        [*findings, *run.findings],
+        run.timeline,
+        steps=run.steps,
+        not_applicable=run.not_applicable,
+    )
     if run.unfinished:
         headline = f"Run {run.number} did not complete. {report.headline}"
         return report._replace(status=worst([report.status, Status.BLOCKED]), headline=headline)
@@ -96,13 +109,15 @@ def _findings(run: Run) -> Iterator[Finding]:
 def _entry(run: Run, report: Report) -> dict[str, Any]:
     dimensions = run.card and {name: row.status for name, row in run.card.dimensions.items()}
     path = run.path and str(run.path)
-    return {"status": report.status, "path": path, "unfinished": run.unfinished, "dimensions": dimensions}
+    entry = {"status": report.status, "path": path, "unfinished": run.unfinished, "dimensions": dimensions}
+    return entry | ({"steps": {name: step.status for name, step in run.steps.items()}} if run.steps else {})
 
 
 def _side_by_side(runs: Sequence[Run], reports: Sequence[Report]) -> Table:
     statuses: dict[str, list[Status]] = {
         name: [run.card.dimensions[name].status if run.card else Status.BLOCKED for run in runs]
         for name in DIMENSIONS
+        if not any(name in run.not_applicable for run in runs)
     }
     statuses["the whole run"] = [report.status for report in reports]
     columns = ("Dimension", *(f"Run {run.number}" for run in runs), "Worst")
