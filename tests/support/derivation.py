@@ -92,7 +92,7 @@ def events(steps, *, watched=True):
     return timeline.take()
 
 
-def derived(steps, *, watched=True, root=None, known=None, **changes):
+def derived(steps, /, *, watched=True, root=None, known=None, **changes):
     circumstances = Circumstances(sees_file_changes=watched, **known or {})
     result = derive(events(steps, watched=watched), protocol(**changes), circumstances, workspace_root=root)
     validation = validate_scorecard(result.card)
