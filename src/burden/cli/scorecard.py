@@ -4,7 +4,15 @@ from pathlib import Path
 
 from burden.cli.parser import Arguments, Commands, Parser, add_command, add_force, add_judging_command, number
 from burden.cli.plain_lines import command_line, plain_lines
-from burden.cli.trials import add_agent_options, add_trial_options, choice_of, plan_text, settings_of
+from burden.cli.trials import (
+    add_agent_options,
+    add_judge_options,
+    add_trial_options,
+    choice_of,
+    judge_of,
+    plan_text,
+    settings_of,
+)
 from burden.core.errors import InputError
 from burden.core.report import Report, count
 
@@ -153,6 +161,7 @@ def _add_run(commands: Commands) -> None:
     run.add_argument("--runs", type=number(int, 1, 1000), default=1, metavar="N", help="default: 1")
     run.add_argument("--against", type=Path, metavar="RESULT", help="an earlier result.json to compare with")
     add_agent_options(run)
+    add_judge_options(run)
     add_trial_options(run)
 
 
@@ -163,5 +172,6 @@ def _run(arguments: Arguments) -> Report | str:
     options = Options(
         arguments.out, arguments.runs, choice, settings, arguments.force, against=arguments.against
     )
+    options = options._replace(judge=judge_of(arguments))
     result = run(arguments.protocol_file, options, dry=arguments.dry_run)
     return result if isinstance(result, Report) else plan_text(result, arguments.format)

@@ -1,5 +1,6 @@
 """What came of each of a protocol's own steps."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from burden.core.status import Status
@@ -17,3 +18,8 @@ class StepResult(NamedTuple):
     """Of the decisive event."""
     reached: bool = True
     """False if an earlier step stopped the run."""
+
+
+def came_back(own: Mapping[str, StepResult], runs: Sequence[Mapping[str, StepResult]]) -> dict[str, int]:
+    """For each step, how many of the runs gave the same status."""
+    return {name: sum(run[name].status is step.status for run in runs) for name, step in own.items()}

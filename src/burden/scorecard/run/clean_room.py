@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from burden.capture.agents import Choice, chosen_agents
 from burden.capture.runner import Planned, Result, open_runner, transcript_of
 from burden.capture.settings import Settings
-from burden.capture.trial import Record, Trial
+from burden.capture.trial import Agent, Record, Trial
 from burden.core.digests import digest_bytes
 from burden.core.documents import json_bytes
 from burden.core.errors import InputError
@@ -19,11 +19,12 @@ from burden.core.files import read_bytes, refuse_overwrite, removed_on_failure, 
 from burden.core.folders import is_within
 from burden.core.report import Report
 from burden.scorecard.against import against
-from burden.scorecard.circumstances import Circumstances
+from burden.scorecard.circumstances import Checked, Circumstances
 from burden.scorecard.documents import write_scorecard
 from burden.scorecard.model import DIMENSIONS, Scorecard
 from burden.scorecard.protocol import read_protocol
 from burden.scorecard.result import FILE, read_result
+from burden.scorecard.run.checks import run_checks
 from burden.scorecard.run.outcome import conditions_of, keep_result, result_of
 from burden.scorecard.run.summary import Run, runs_report
 from burden.scorecard.run.transcript import circumstances_path, derive_file
@@ -34,6 +35,7 @@ from burden.scorecard.run.trial import (
     why_unfinished,
     workspace_of,
 )
+from burden.scorecard.steps import came_back
 
 
 class Options(NamedTuple):
@@ -42,6 +44,7 @@ class Options(NamedTuple):
     choice: Choice
     settings: Settings
     force: bool
+    judge: Agent | None = None
     against: Path | None = None
 
 
@@ -78,10 +81,11 @@ def run(path: Path, options: Options, *, dry: bool = False) -> Report | list[Pla
             results = [Result(Record("blocked", reason), "", 0) for _ in trials]
         else:
             results = list(runner.run(trials, "Clean room"))
+        checked = [run_checks(runner, protocol, first, one.record, options.judge) for one in results]
 
     # The trials are on record, so the next try costs nothing, unless half of a run's files block it.
     with removed_on_failure(file for each in files for file in each):
-        runs = _write_runs(path, protocol_digest, first, exposed, files, results, options)
+        runs = _write_runs(path, protocol_digest, first, exposed, files, results, checked, options)
         result = result_of(protocol, conditions_of(protocol, protocol_digest, first.agent, runs), runs)
         report = runs_report(runs, scripted=first.agent.script is not None)
         report = keep_result(report, result, runs, options.out, force=options.force)
@@ -97,6 +101,7 @@ def _write_runs(
     exposed: list[str],
     files: Sequence[_Files],
     results: Sequence[Result],
+    checked: Sequence[dict[str, Checked]],
     options: Options,
 ) -> list[Run]:
     captured = {
@@ -108,12 +113,14 @@ def _write_runs(
         measured = circumstances_of(first, record, exposed)
         number = files.index(each) + 1
         known[each] = replace(measured, transcript_sha256=seal, protocol_sha256=protocol_digest, run=number)
+        known[each].checked = checked[number - 1]
         _write(each.circumstances, known[each], force=options.force)
     derived = {each: derive_file(each.transcript, path) for each in captured}
     if options.runs > 1:
         cards = [one.card for one in derived.values()]
         for each in captured:
             again = _with_recurrence(known[each], derived[each].card, cards, options.runs)
+            again.steps_came_back = came_back(derived[each].steps, [one.steps for one in derived.values()])
             _write(each.circumstances, again, force=True)
             derived[each] = derive_file(each.transcript, path)
     runs = []
