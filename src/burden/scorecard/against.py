@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from burden.core.figures import Figure
 from burden.core.findings import Finding, Rule
-from burden.core.report import Report, Table, count
+from burden.core.report import Figures, Report, Table, count
 from burden.core.status import Status, worst
 from burden.scorecard.funnel import Tally, stages, steps_json
 from burden.scorecard.model import DIMENSIONS
@@ -78,6 +79,12 @@ class Change(NamedTuple):
     def words(self) -> str:
         return _KINDS[self.kind][2] + ("" if self.chance is None else f" (p = {self.chance:.2g})")
 
+    @property
+    def row(self) -> tuple[str, ...]:
+        """With the status that it has now, so that what still fails is not shown as PASS."""
+        status = self.after.status if self.after and self.status is Status.PASS else self.status
+        return self.name, status, str(self.before or ""), str(self.after or ""), self.words
+
     def as_json(self) -> dict[str, Any]:
         before, after = (one and one.as_json() for one in (self.before, self.after))
         return {"change": self.kind, "before": before, "after": after, "p": self.chance}
@@ -113,14 +120,15 @@ def against(report: Report, earlier: Result, later: Result, name: str) -> Report
         "dimensions": {one.name: one.as_json() for one in dimensions},
         "whole": whole.as_json(),
     }
-    rows = [(one.name, one.status, str(one.before or ""), str(one.after or ""), one.words) for one in changes]
-    table = Table(("Since the earlier result", "Status", "Passed before", "Passed now", "Change"), rows)
+    rows = [one.row for one in changes]
+    table = Table((f"Since {name}", "Status", "Passed before", "Passed now", "Change"), rows)
     return report._replace(
         status=worst([report.status, status]),
         headline=f"{_headline(changes, name, unlike=bool(differing))} {report.headline}",
         findings=[*findings, *report.findings],
         data={**report.data, "against": data},
         tables=[table, *report.tables],
+        figures=Figures(lambda: [Figure(f"Since {name}", "", table), *report.figures]),
     )
 
 
