@@ -5,7 +5,7 @@ import threading
 import time
 from pathlib import Path
 
-from burden.capture import MODEL, answers
+from burden.capture import answers
 from burden.capture.actions import Action, UseSkill
 from burden.capture.attempt.install import McpServers
 from burden.capture.gateway.model import Exchange, Failure, Hooks
@@ -13,7 +13,7 @@ from burden.capture.gateway.refusals import GatewayError
 from burden.capture.hosts.base import Host
 from burden.capture.sandbox.model import Change
 from burden.capture.sandbox.workspace import as_text, compare, snapshot
-from burden.capture.scripted import answer
+from burden.capture.scripted import MODEL, answer
 from burden.capture.transcripts import Step
 from burden.capture.trial import Trial
 from burden.capture.wire.model import Reply, Request, ToolCall, Usage
