@@ -63,8 +63,8 @@ def test_only_the_step_that_stopped_the_run_is_attributed(run, attribution):
 
 
 def test_what_a_fail_matcher_forbids_fails_even_after_a_blocked_step():
-    steps = [INSTALL, {"id": "plain", "fail": {"command": "sudo"}}]
-    assert report([OFFLINE, sh("sudo make"), END], steps).status == "FAIL"
+    steps = [INSTALL, {"id": "plain", "fail": {"command": "chmod"}}]
+    assert report([OFFLINE, sh("chmod 777 ."), END], steps).status == "FAIL"
     assert report([*GOOD, END], steps).status == "PASS"
 
 
