@@ -90,6 +90,16 @@ def environment_for(
     )
 
 
+def with_prepared(trial: Trial, runner: Runner, command: str, *, build: bool) -> Trial:
+    """For a furnished room, which has the real uv and its own place to install in. Raises `PrepareFailed`."""
+    built = environment_for(runner, command, trial.files, {}, build=build)
+    if built is None:
+        return msgspec.structs.replace(trial, packages="not built")
+    shared = {path: digest for path, digest in built.shared.items() if path != _UV_SHIMS}
+    env = PREPARED | {"NODE_PATH": _VARIABLES["NODE_PATH"]}
+    return msgspec.structs.replace(trial, shared=shared, env=env, packages=built.packages)
+
+
 def _inputs(command: str, files: Mapping[str, Blob]) -> dict[str, bytes | list[str]]:
     """What the result depends on: whole files, and the PEP 723 blocks of the rest."""
     whole = {path for path in files if DEPENDENCY_FILE.search(path) or _INSTALLER_FILE.search(path)}

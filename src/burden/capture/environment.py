@@ -21,6 +21,7 @@ DEPENDENCY_FILE = re.compile(
     r"|(?:requirements|constraints).*\.(?:txt|in)$"
 )
 _PREPARE_SECONDS = 1800
+_SETUP_SECONDS = 600
 # Run where the settings are, and as part of the build, so that a folder with a secret is never stored.
 _BUILD = r"""
 bash -ec "$1" || exit
@@ -56,6 +57,10 @@ class Environment(NamedTuple):
 def build_job(command: str, programs: tuple[str, ...] = (), readers: str = "the lanes") -> Job:
     argv = ("bash", "-c", _BUILD.replace("the lanes", readers), "prepare", command)
     return Job(argv, _PREPARE_SECONDS, network=True, builds=ENVIRONMENT, programs=programs)
+
+
+def setup_job(line: str) -> Job:
+    return Job(("bash", "-eo", "pipefail", "-c", line), _SETUP_SECONDS)
 
 
 def shell_trial(tree: Snapshot, job: Job, environment: Environment, scope: str) -> Trial:

@@ -107,6 +107,10 @@ class Room(Struct, frozen=True, omit_defaults=True, rename="camel"):
     git: bool | None = None
     browser: bool | None = None
     interfaces: list[str] | None = None
+    hosts: list[str] = []
+    """Those that the proxy opened."""
+    set_up: list[str] = []
+    """The files that `setup` added."""
 
 
 class Job(Struct, frozen=True, omit_defaults=True):
@@ -176,6 +180,14 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     mcp_servers: dict[str, McpServer] = {}
     system: str = ""
     """In place of the host's own instructions. The model is then offered no tool, and asked once."""
+    furnished: bool = False
+    """Let the agent install packages. What it installs is not listed among its changes."""
+    setup: Job | None = None
+    """This and the rest need `furnished`. It runs in the agent's room, before the agent."""
+    checks: dict[str, Job] = {}
+    """They run in the agent's room, after it."""
+    wanted: tuple[str, ...] = ()
+    """Globs of files to record even among installed packages."""
 
     @property
     def variables(self) -> dict[str, str]:
@@ -237,6 +249,8 @@ class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """Of a skill's command, if it is not UTF-8."""
     pace: list[tuple[float, int]] = []
     """For each request to the model, the second at which it was made, and its tokens."""
+    checks: "dict[str, Record]" = {}
+    """What came of the trial's."""
 
     @property
     def stdout_bytes(self) -> bytes:

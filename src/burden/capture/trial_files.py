@@ -3,7 +3,7 @@
 import os
 import posixpath
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -12,9 +12,12 @@ from burden.capture.sandbox.workspace import as_text
 from burden.capture.trial import Blob, Record, Stat, Trial
 from burden.core import limits
 from burden.core.files import read_bytes
+from burden.core.globs import covers
 from burden.core.tree import Tree, scan
 
 _MOST_LINKS = 40
+_LARGE_BYTES = 8 * limits.MIB
+_PACKAGES = ("node_modules", "site-packages")
 
 
 class Workspace(NamedTuple):
@@ -66,12 +69,47 @@ class Workspace(NamedTuple):
         return None
 
 
+def recorded_folders(workspace: Path, trial: Trial) -> Callable[[str], bool] | None:
+    """All but those that installers and compilers fill, which are too large to read at each request."""
+    if not trial.furnished:
+        return None
+    given = {*trial.folders}
+    # A `**` leads one level down, and no further.
+    wanted = ["".join(glob.partition("**")[:2]).split("/") for glob in map(posixpath.normpath, trial.wanted)]
+
+    def is_filled(folder: str) -> bool:
+        """A virtual environment may be tagged as a cache, but its programs are worth listing."""
+        has_tag, is_venv = (
+            os.path.lexists(workspace / folder / one) for one in ("CACHEDIR.TAG", "pyvenv.cfg")
+        )
+        return folder not in given and (posixpath.basename(folder) in _PACKAGES or (has_tag and not is_venv))
+
+    def enters(folder: str) -> bool:
+        steps = folder.split("/")
+        if not any(is_filled("/".join(steps[:end])) for end in range(1, len(steps) + 1)):
+            return True
+        return any(len(steps) < len(glob) and covers(glob, steps, leads_to=True) for glob in wanted)
+
+    return enters
+
+
+def too_large(workspace: Path, trial: Trial, paths: Iterable[str]) -> set[str]:
+    """Programs that were installed or built, which no check asks for and no record should carry."""
+    wanted = [posixpath.normpath(glob).split("/") for glob in trial.wanted]
+    return {
+        path
+        for path in (paths if trial.furnished else ())
+        if os.path.lexists(workspace / path) and os.lstat(workspace / path).st_size > _LARGE_BYTES
+        if not any(covers(glob, path.split("/")) for glob in wanted)
+    }
+
+
 def stats_of(workspace: Path, trial: Trial, installed: Iterable[str] = ()) -> dict[str, Stat]:
     """`installed` are the skills' folders, which would tell a grader the arm."""
     if not trial.keeps_workspace:
         return {}
     hidden = frozenset(installed)
-    tree = scan(workspace, skip=hidden)
+    tree = scan(workspace, skip=hidden, enters=recorded_folders(workspace, trial))
     paths = {*tree.files, *tree.folders, *tree.links, *tree.special}
     above = {str(parent) for folder in hidden for parent in PurePosixPath(folder).parents}
     for folder in sorted(above - trial.stats.keys(), reverse=True):

@@ -7,6 +7,8 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import NamedTuple
 
 Address = IPv4Address | IPv6Address
+PACKAGE_INDEXES = "package-indexes"
+"""An entry that stands for the public indexes and the machine's own mirrors of them."""
 _FORM = "Write a host with an optional port, such as api.example.com, *.example.com:443 or [::1]:8080."
 
 

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, NamedTuple
 
@@ -40,8 +41,13 @@ class Tree(NamedTuple):
         return digests
 
 
-def scan(root: Path, *, skip: frozenset[str] = frozenset({".git"})) -> Tree:
-    """List a bundle within the limits. `skip` holds relative paths that are no part of it."""
+def scan(
+    root: Path, *, skip: frozenset[str] = frozenset({".git"}), enters: Callable[[str], bool] | None = None
+) -> Tree:
+    """List a bundle within the limits. `skip` holds relative paths that are no part of it.
+
+    A folder that `enters` refuses is listed as if empty.
+    """
     files: dict[str, File] = {}
     folders: list[str] = []
     links: list[str] = []
@@ -63,7 +69,8 @@ def scan(root: Path, *, skip: frozenset[str] = frozenset({".git"})) -> Tree:
                         links.append(path)
                     elif entry.is_dir(follow_symlinks=False):
                         folders.append(path)
-                        pending.append(path + "/")
+                        if enters is None or enters(path):
+                            pending.append(path + "/")
                     elif stat.S_ISREG((info := entry.stat(follow_symlinks=False)).st_mode):
                         files[path] = File(info.st_size, bool(info.st_mode & stat.S_IXUSR))
                         size += info.st_size

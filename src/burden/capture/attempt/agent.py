@@ -11,19 +11,28 @@ from burden.capture import answers, hosts
 from burden.capture.attempt.exposure import search
 from burden.capture.attempt.install import McpServers, install
 from burden.capture.attempt.observer import Observer
+from burden.capture.attempt.room import FurnishedRoom
 from burden.capture.causes import cause_of
 from burden.capture.gateway import credential, open_gateway
 from burden.capture.gateway.model import Failure
 from burden.capture.gateway.waits import EndpointWaits
 from burden.capture.hosts.base import Host, Prompt
 from burden.capture.sandbox import HOME, WORKSPACE, Command, Outcome, Sandbox, programs
+from burden.capture.sandbox.indexes import opened_by
 from burden.capture.sandbox.model import Change, Ending
 from burden.capture.sandbox.watcher import escapes_asked_for
 from burden.capture.sandbox.workspace import as_text
 from burden.capture.spending import total_cost, total_usage
 from burden.capture.transcripts import events_from_exchanges, with_printed_outcomes
 from burden.capture.trial import INTERRUPTED, AttemptLimits, Disclosure, FollowUp, Record, Room, Trial
-from burden.capture.trial_files import changed_links, lay_workspace, plain_files, stats_of, write_files
+from burden.capture.trial_files import (
+    changed_links,
+    lay_workspace,
+    plain_files,
+    stats_of,
+    too_large,
+    write_files,
+)
 from burden.capture.wire.model import Request, Usage
 from burden.core.events import Event
 from burden.core.patterns import compile_pattern
@@ -56,6 +65,9 @@ class AgentAttempt:
         self.host: Host = hosts.load(trial.agent.host, trial.agent.protocol, trial.agent.command, base)
         self.workspace, self.home = scratch / "workspace", scratch / "home"
         lay_workspace(self.workspace, trial)
+        self.room = FurnishedRoom(trial, sandbox, bounds, scratch, shared) if trial.furnished else None
+        if self.room:
+            self.room.set_up()
         self.installed = install(trial, self.host, sandbox, self.workspace, self.home)
         self.inside = sandbox.inside(WORKSPACE, self.workspace)
         self.servers = McpServers(trial.mcp_servers, sandbox, scratch)
@@ -78,14 +90,21 @@ class AgentAttempt:
             elif disclosure.text:
                 ended, reason = self._turn(disclosure.text)
         record = self._record(ended, reason)
-        return replace(record, disclosure=disclosure)
+        checks = self.room.check() if self.room and ended == "completed" else {}
+        return replace(record, disclosure=disclosure, checks=checks)
 
     def keep_if_acted(self, record: Record) -> Record:
         is_clean_room = self.trial.clean_room
         has_acted = any(not answers.is_empty(step.exchange.reply) for step in self.observer.steps)
         if not has_acted and (is_clean_room or not record.changes):
             return record
-        room = _measure_room(self.sandbox, self.command.programs, self._requests) if is_clean_room else None
+        room = None
+        if is_clean_room:
+            room = replace(
+                _measure_room(self.sandbox, self.command.programs, self._requests),
+                hosts=opened_by(self.trial.network),
+                set_up=[as_text(one.path) for one in self._set_up if one.kind == "created"],
+            )
         events = record.events or self._events()
         return replace(record, events=events, room=room, stands=record.reason != INTERRUPTED)
 
@@ -129,6 +148,10 @@ class AgentAttempt:
         return [step.exchange.request for step in self.observer.steps]
 
     @property
+    def _set_up(self) -> list[Change]:
+        return self.observer.set_up if self.trial.setup else []
+
+    @property
     def _stdout(self) -> str:
         return "".join(outcome.stdout for outcome in self.outcomes)
 
@@ -155,13 +178,13 @@ class AgentAttempt:
             skills={name: skill.description for name, skill in trial.skills.items()},
             withheld=[name for name, skill in trial.skills.items() if not skill.offered],
             servers=self.servers.commands,
-            variables=list(trial.env),
+            variables=[*trial.env, *(["PATH"] if self.room else [])],
             plugin_root=root,
             system=trial.system,
         )
         launch = self.host.launch(prompt)
-        argv = _with_own_interpreter(launch.argv) if trial.path else launch.argv
-        return Command(
+        argv = _with_own_interpreter(launch.argv) if trial.path or self.room else launch.argv
+        command = Command(
             argv,
             self.workspace,
             writable=self.servers.writable,
@@ -186,6 +209,7 @@ class AgentAttempt:
             housekeeping=[*launch.housekeeping, *self.servers.writable],
             hosts=trial.network,
         )
+        return self.room.around(command) if self.room else command
 
     def _git_ignore(self) -> dict[str, bytes]:
         """Else only the arm with the skill would find its repository dirty, and commit the skill."""
@@ -226,6 +250,8 @@ class AgentAttempt:
         exchanges = [step.exchange for step in observer.steps]
         events = self._events(observer.take_changes())
         changes = observer.changes
+        left = [*self._set_up, *changes]
+        large = too_large(self.workspace, self.trial, (change.path for change in left))
         escapes = [escape for outcome in outcomes for escape in outcome.escapes]
         if self.trial.watch:
             escapes += escapes_asked_for(events, self.command)
@@ -250,12 +276,12 @@ class AgentAttempt:
             ],
             events=events,
             changes=[Change(as_text(change.path), change.kind) for change in changes],
-            files=plain_files(self.workspace, (change.path for change in changes)),
-            links=changed_links(self.workspace, changes),
+            files=plain_files(self.workspace, (change.path for change in left if change.path not in large)),
+            links=changed_links(self.workspace, left),
             escapes=list(dict.fromkeys(escapes)),
             stdout=self._stdout,
             traced=outcomes[-1].traced,
-            stats=stats_of(self.workspace, self.trial, self.installed.entries),
+            stats=stats_of(self.workspace, self.trial, [*self.installed.entries, *large]),
             connections=[one for outcome in outcomes for one in outcome.connections],
         )
 

@@ -12,11 +12,13 @@ from burden.capture.gateway.model import Exchange, Failure, Hooks
 from burden.capture.gateway.refusals import GatewayError
 from burden.capture.hosts.base import Host
 from burden.capture.sandbox.model import Change
-from burden.capture.sandbox.workspace import as_text, compare, snapshot
+from burden.capture.sandbox.workspace import Entry, as_text, compare, snapshot
 from burden.capture.scripted import MODEL, answer
 from burden.capture.transcripts import Step
 from burden.capture.trial import Trial
+from burden.capture.trial_files import recorded_folders
 from burden.capture.wire.model import Reply, Request, ToolCall, Usage
+from burden.core.digests import digest_bytes
 
 _SIDE_REPLY = Reply("Untitled", usage=Usage())
 
@@ -43,7 +45,8 @@ class Observer:
         self.hooks = Hooks(self._before, self._after, self._failed)
         self._trial, self._host, self._stop = trial, host, stop
         self._workspace, self._inside, self._servers = workspace, inside, servers
-        self._first = self._files = snapshot(workspace)
+        self._enters = recorded_folders(workspace, trial)
+        self._first = self._files = snapshot(workspace, self._enters)
         self._changed: list[str] = []
         self._prompt = ""
         self._turn_began = 0
@@ -57,6 +60,14 @@ class Observer:
     def last_reply(self) -> Reply | None:
         """Of this turn."""
         return self.steps[-1].exchange.reply if len(self.steps) > self._turn_began else None
+
+    @property
+    def set_up(self) -> list[Change]:
+        """What differed from the trial's own files before the agent started."""
+        given = {
+            path: Entry(digest_bytes(one.data), one.executable) for path, one in self._trial.files.items()
+        }
+        return compare(given | {path: Entry(link=to) for path, to in self._trial.links.items()}, self._first)
 
     @property
     def changes(self) -> list[Change]:
@@ -80,7 +91,7 @@ class Observer:
         return list(dict.fromkeys(changed))
 
     def _note_changes(self) -> None:
-        before, self._files = self._files, snapshot(self._workspace)
+        before, self._files = self._files, snapshot(self._workspace, self._enters)
         self._changed += [as_text(change.path) for change in compare(before, self._files)]
 
     def _before(self, request: Request) -> Reply | None:

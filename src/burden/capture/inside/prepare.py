@@ -25,6 +25,7 @@ case " $* " in
 esac
 exec "$uv" "$@"
 """
+_PACKAGES = "lib/*/site-packages"
 _NPM_FILES = ("package.json", "package-lock.json")
 
 
@@ -65,9 +66,20 @@ def _make_venv(root: Path) -> None:
     venv.create(root, symlinks=True, with_pip=ensures)
     if pip and not ensures:
         for folder in (pip, *(record.parent for record in records)):
-            shutil.copytree(folder, next(root.glob("lib/*/site-packages")) / folder.name)
+            shutil.copytree(folder, next(root.glob(_PACKAGES)) / folder.name)
         for program in (root / "bin/pip", root / "bin/pip3"):
             _write_program(program, '#!/bin/sh\nexec "$(dirname "$0")/python3" -m pip "$@"\n')
+
+
+def furnish(root: Path) -> None:
+    """A room's own environment, at the user's prefix and in front of any prepared one."""
+    _make_venv(root)
+    # pip refuses `--user` only on the word `false`, and here that flag names this same folder.
+    settings = root / "pyvenv.cfg"
+    settings.write_text(settings.read_text().replace("site-packages = false", "site-packages = no"))
+    if prepared := os.environ.get("BURDEN_ENV"):
+        lines = (f"import site; site.addsitedir({str(one)!r})\n" for one in Path(prepared).glob(_PACKAGES))
+        (next(root.glob(_PACKAGES)) / "prepared.pth").write_text("".join(lines))
 
 
 def _write_program(path: Path, text: str) -> None:
@@ -136,4 +148,7 @@ def _version(package: Path) -> object:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    if len(sys.argv) == 2:
+        furnish(Path(sys.argv[1]))
+    else:
+        sys.exit(main(*sys.argv[1:]))

@@ -11,7 +11,7 @@ from burden.capture.sandbox.programs import Program
 
 TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm", "/var/cache/fontconfig")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
-_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 # Named one by one, because /etc also holds keys and passwords.
 _PUBLIC_ETC = (
     "ld.so.cache",
@@ -73,7 +73,7 @@ def locate(path: str, mounts: Mapping[str, Path]) -> Path | None:
 
 def lay_out(command: Command, programs: Sequence[Program], scratch: Path, home: Path) -> Layout:
     layout = Layout({WORKSPACE: command.workspace.resolve(), HOME: home, **command.writable}, {}, {})
-    for folder in TEMPORARY:
+    for folder in (one for one in TEMPORARY if one not in command.writable):
         layout.writable[folder] = scratch / folder[1:].replace("/", "-")
         layout.writable[folder].mkdir(exist_ok=True)
     for path in map(Path, _SYSTEM):
@@ -96,6 +96,9 @@ def lay_out(command: Command, programs: Sequence[Program], scratch: Path, home: 
         layout.read_only[f"/etc/{name}"] = scratch / name
     if command.network:
         layout.read_only.update(online.files())
+    else:  # They lie in /usr, and may hold a token.
+        (scratch / "npmrc").touch()
+        layout.read_only.update(dict.fromkeys(filter(os.path.isfile, online.SYSTEM_NPMRC), scratch / "npmrc"))
     _show(programs, layout, hidden=scratch / "empty")
     layout.read_only.update(
         {os.path.normpath(key): path.resolve() for key, path in command.read_only.items()}
@@ -125,7 +128,7 @@ def _show(programs: Sequence[Program], layout: Layout, hidden: Path) -> None:
 def environment(programs: Sequence[Program], home: str, temporary: str) -> dict[str, str]:
     folders = [str(program.path.parent) for program in sorted(programs, key=lambda program: program.rank)]
     return {
-        "PATH": ":".join(dict.fromkeys([*folders, *_SYSTEM_PATH])),
+        "PATH": ":".join(dict.fromkeys([*folders, *SYSTEM_PATH])),
         "HOME": home,
         "USER": "trial",
         "LOGNAME": "trial",

@@ -16,6 +16,7 @@ _CERTIFICATES = (
     *("NODE_EXTRA_CA_CERTS", "PIP_CERT", "NPM_CONFIG_CAFILE"),
 )
 _SETTINGS = ("/etc/resolv.conf", "/etc/hosts", "/etc/pip.conf", "/etc/uv/uv.toml", "/etc/npmrc")
+SYSTEM_NPMRC = ("/usr/etc/npmrc", "/usr/local/etc/npmrc")
 _PIP_KEYS = ("index-url", "extra-index-url", "find-links", "no-index", "trusted-host", "cert", "proxy")
 _NPM_LINE = re.compile(r"""(?m)^ *((?:@[\w.-]+:)?registry|cafile|(?:https-)?proxy) *= *["']?([^\s"']+)""")
 _UV_FROM_PIP = {
@@ -28,8 +29,8 @@ _PASSWORD = re.compile(r"://(?:[^/\s:]*:)?([^/\s]+)@")
 _PACKAGES = (".whl", ".tar.gz")
 
 
-def variables() -> dict[str, str]:
-    """A credential is among them only if the user has exported it."""
+def variables(*, with_locked: bool = False) -> dict[str, str]:
+    """A credential is among them only if the user has exported it, or `with_locked`."""
     exported = {
         name: value
         for name, value in os.environ.items()
@@ -39,8 +40,8 @@ def variables() -> dict[str, str]:
     taken = set(map(str.upper, exported))
     given = exported | {
         name: value
-        for name, value in (*_pip_settings(), *_npm_settings(), *_uv_settings())
-        if name.upper() not in taken and not _PASSWORD.search(value)
+        for name, value in (*_pip_settings(), *_npm_settings(with_locked), *_uv_settings())
+        if name.upper() not in taken and (with_locked or not _PASSWORD.search(value))
     }
     return _for_uv(given) | given
 
@@ -49,6 +50,11 @@ def files() -> dict[str, Path]:
     given = variables()
     named = (value for name, value in given.items() if name.upper() in _CERTIFICATES)
     shown = [Path(path) for path in (*_SETTINGS, *named) if os.path.isabs(path) and os.path.isfile(path)]
+    return {str(path): path for path in shown} | local_indexes(given)
+
+
+def local_indexes(given: dict[str, str]) -> dict[str, Path]:
+    shown: list[Path] = []
     for name, value in given.items():
         for place in filter(None, map(_local, re.split(r"[\s,]+", value))):
             if "FIND_LINKS" in name:
@@ -122,12 +128,14 @@ def _pip_settings() -> Iterator[tuple[str, str]]:
                 yield "PIP_" + key.upper().replace("-", "_"), " ".join(map(os.path.expanduser, value.split()))
 
 
-def _npm_settings() -> Iterator[tuple[str, str]]:
+def _npm_settings(with_locked: bool) -> Iterator[tuple[str, str]]:
     named = os.environ.get("NPM_CONFIG_USERCONFIG") or os.environ.get("npm_config_userconfig")  # noqa: SIM112
-    text = _text("/etc/npmrc") + "\n" + _text(named or Path.home() / ".npmrc")
+    text = "\n".join(map(_text, (*SYSTEM_NPMRC, "/etc/npmrc", str(named or Path.home() / ".npmrc"))))
     for key, value in _NPM_LINE.findall(text):
         host = value.partition("//")[2].partition("/")[0]
-        if not re.search(rf"(?m)^ *//{re.escape(host)}/", text):  # Such a line holds its token.
+        if with_locked or not re.search(
+            rf"(?m)^ *//{re.escape(host)}/", text
+        ):  # Such a line holds its token.
             yield f"npm_config_{key}", value
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+from burden.capture.sandbox import online
 from burden.capture.sandbox.addresses import LOCALHOST, is_covered, is_named, literal_addresses, opens
 from burden.capture.sandbox.model import GATEWAY_PORT, PROXY_PORT, Connection, Escape
 from burden.capture.sandbox.relay import Place, Relay, Service, join
@@ -228,7 +229,9 @@ def _listening_ports() -> set[int]:
 
 def _trusted_certificates() -> bytes:
     """Certificates alone, since such a file may also hold a private key."""
-    paths = dict.fromkeys([*filter(None, map(os.environ.get, _BUNDLE_NAMES)), *_SYSTEM_BUNDLES])
+    given = {**online.variables(), **os.environ}
+    named = map(given.get, (*_BUNDLE_NAMES, "npm_config_cafile"))
+    paths = dict.fromkeys([*filter(None, named), *_SYSTEM_BUNDLES])
     pattern = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
     return b"\n".join(dict.fromkeys(one for path in paths for one in pattern.findall(_read(path))))
 

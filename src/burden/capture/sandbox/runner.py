@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from burden.capture.inside import own_python
 from burden.capture.sandbox import advice, seccomp, trace
 from burden.capture.sandbox.bubblewrap import run_confined
+from burden.capture.sandbox.indexes import with_indexes
 from burden.capture.sandbox.layout import environment, lay_out, locate
 from burden.capture.sandbox.model import GATEWAY_URL, HOME, Allowance, Command, Escape, Outcome
 from burden.capture.sandbox.network import direct_connections
@@ -131,8 +132,8 @@ class Sandbox:
                 home = (command.home or scratch / "home").resolve()
                 home.mkdir(parents=True, exist_ok=True)
                 if self._disabled:
-                    return _run_unconfined(command, scratch, home, stack)
-                return self._run_confined(command, scratch, home, stack)
+                    return _run_unconfined(with_indexes(command), scratch, home, stack)
+                return self._run_confined(with_indexes(command), scratch, home, stack)
         except BlockedError as error:
             return Outcome("blocked", reason=str(error))
         except InputError as error:
@@ -208,10 +209,11 @@ def _run_unconfined(command: Command, scratch: Path, home: Path, stack: ExitStac
     env["PATH"] = os.pathsep.join([*map(outside, command.path), env["PATH"]])
     files = command.home_files
     seed_home(home, {path: data.replace(GATEWAY_URL.encode(), url.encode()) for path, data in files.items()})
-    before = snapshot(command.workspace)
+    before = snapshot(command.workspace) if command.lists_changes else {}
     outcome = supervise(Launch(list(map(outside, argv)), env), command)
     make_readable(command.workspace)
-    return replace(outcome, changes=compare(before, snapshot(command.workspace)))
+    after = snapshot(command.workspace) if command.lists_changes else {}
+    return replace(outcome, changes=compare(before, after))
 
 
 def _why_no_room() -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,8 +20,8 @@ class Entry(NamedTuple):
 Snapshot = dict[str, Entry]
 
 
-def snapshot(workspace: Path) -> Snapshot:
-    tree = scan(workspace, skip=frozenset())
+def snapshot(workspace: Path, enters: Callable[[str], bool] | None = None) -> Snapshot:
+    tree = scan(workspace, skip=frozenset(), enters=enters)
     entries = {path: Entry(digest, tree.files[path].executable) for path, digest in tree.digests().items()}
     entries.update({path: Entry(link=os.readlink(workspace / path)) for path in tree.links})
     entries.update({path: Entry() for path in tree.special})

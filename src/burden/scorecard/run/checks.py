@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
-
 from burden.capture.causes import cause_of
 from burden.capture.left_files import LeftFiles
 from burden.capture.model_judge import ModelJudge, material_of
 from burden.capture.runner import Runner
-from burden.capture.trial import NO_AGENT, Agent, Job, Record, Trial
+from burden.capture.trial import Agent, Record, Trial
 from burden.capture.trial_files import Workspace
 from burden.core.graders.base import Assertion, Undecided, assertion_of
 from burden.core.graders.files import FILES
@@ -16,8 +14,6 @@ from burden.core.model_judge.model import Material
 from burden.core.model_judge.prompt import controls, count, why_controls_failed
 from burden.scorecard.circumstances import Checked
 from burden.scorecard.protocol import Protocol, Step
-
-_SECONDS = 600
 
 
 def run_checks(
@@ -29,7 +25,7 @@ def run_checks(
     workspace, checked = Workspace.left_by(trial, record), {}
     left = LeftFiles(runner, workspace)
     for step in (step for step in protocol.steps if step.has_checks):
-        assertions = [_command(runner, step, trial, workspace)] if step.command else []
+        assertions = [_command(step, record.checks[step.id])] if step.command else []
         assertions += [assertion_of(name, test, left) for name, test in FILES.tests(step.files)]
         model = None
         if step.rubric and judge:
@@ -42,13 +38,9 @@ def run_checks(
     return checked
 
 
-def _command(runner: Runner, step: Step, trial: Trial, workspace: Workspace) -> Assertion:
-    """Each has its own copy of the workspace, so that no check can prepare another's success."""
+def _command(step: Step, record: Record) -> Assertion:
+    """It ran in the agent's own room, where all that was installed still is."""
     name = f"`{step.command if isinstance(step.command, str) else ' '.join(step.argv)}` succeeds"
-    # Through a shell, so that the program is looked for on the room's PATH.
-    job = Job(("bash", "-c", 'exec "$@"', "bash", *step.argv), _SECONDS)
-    room = Trial(NO_AGENT, (), job=job, shared=trial.shared, env=trial.env, network=trial.network)
-    record = runner.check(replace(room, packages=trial.packages, stands=True, **workspace._asdict()))
     if record.ended != "completed":
         return Assertion(name, False, f"It did not complete. {record.reason}", "BLOCKED")
     if record.exit_code == 0:

@@ -3,9 +3,17 @@
 import os
 import posixpath
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
-from burden.capture.trial import Agent, Blob, Disclosure, FollowUp, Record, Room, Trial
+from burden.capture.dependencies import with_prepared
+from burden.capture.environment import PrepareFailed, setup_job
+from burden.capture.git.commits import read_commit, read_contents
+from burden.capture.git.history import history_of
+from burden.capture.git.work_tree import repository_root
+from burden.capture.runner import Runner
+from burden.capture.snapshots import Snapshot
+from burden.capture.trial import Agent, Blob, Disclosure, FollowUp, Job, Record, Room, Trial
 from burden.capture.trial_files import read_files
 from burden.core.errors import InputError
 from burden.core.files import read_bytes
@@ -14,27 +22,84 @@ from burden.core.state import STATE_FOLDER
 from burden.core.tree import Tree, is_normal_path, scan
 from burden.scorecard.circumstances import Circumstances
 from burden.scorecard.model import FIXTURE_MODEL
-from burden.scorecard.protocol import Change, Protocol
+from burden.scorecard.protocol import Change, GitWorkspace, Protocol
 
 _INSTRUCTION_FILES = {"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"}
 _INSTRUCTION_FOLDERS = (".agents/", ".claude/", ".codex/", ".gemini/", ".opencode/")
+_OTHER_GUIDES = (
+    *(".cursor/", ".cursorrules/", ".windsurf/", ".windsurfrules/", ".clinerules/", ".mcp.json/"),
+    *(".github/copilot-instructions.md/", ".github/instructions/", ".github/prompts/"),
+)
 _AVAILABILITY = {True: "available", False: "unavailable", None: "unknown"}
 
 
 def trial_for(protocol: Protocol, path: Path, agent: Agent) -> Trial:
-    tree = _listed(workspace_of(protocol, path))
+    """Without its `environment`, which `prepared` adds."""
+    folder = workspace_of(protocol, path)
+    if isinstance(protocol.workspace, GitWorkspace):
+        start, folders = _exported(protocol.workspace, protocol, path)
+    else:
+        tree = _listed(folder)
+        start = Snapshot(read_files(tree), {link: os.readlink(folder / link) for link in tree.links})
+        folders = tree.folders
     return Trial(
         agent,
         (protocol.prompt,),
-        files=read_files(tree),
-        folders=tuple(tree.folders),
-        links={link: os.readlink(tree.root / link) for link in tree.links},
+        files=start.files,
+        folders=tuple(folders),
+        links=start.links,
+        furnished=bool(protocol.steps or protocol.environment or protocol.setup or protocol.allow.network),
+        network=tuple(protocol.allow.network),
+        setup=setup_job(protocol.setup) if protocol.setup else None,
+        checks={step.id: _check(step.argv) for step in protocol.steps if step.command},
+        wanted=tuple(glob for step in protocol.steps for glob in step.files),
+        keeps_workspace=any(step.has_checks for step in protocol.steps),
         follow_up=_follow_up(protocol, protocol.change, path) if protocol.change else None,
         clean_room=True,
     )
 
 
+def _check(argv: Sequence[str]) -> Job:
+    """Through a shell, so that the program is looked for on the room's PATH."""
+    return Job(("bash", "-c", 'exec "$@"', "bash", *argv))
+
+
+def prepared(trial: Trial, protocol: Protocol, path: Path, runner: Runner, *, dry: bool) -> Trial:
+    if protocol.environment is None or runner.sandbox.unavailable:
+        return trial
+    try:
+        return with_prepared(trial, runner, protocol.environment.prepare, build=not dry)
+    except PrepareFailed as failure:
+        raise InputError("DOCUMENT-INVALID", f"{failure}\nMend `environment.prepare`.", path) from None
+
+
+def _exported(wanted: GitWorkspace, protocol: Protocol, path: Path) -> tuple[Snapshot, list[str]]:
+    """What a newcomer would clone, less the protocol's own files, which hold the answers."""
+    root = _repository(wanted, path)
+    commit = read_commit(root, wanted.revision).id
+    contents = read_contents(root, commit)
+    own = tuple(f"{os.path.relpath(one.resolve(), root)}/" for one in _sources(protocol, path).values())
+    whole = Snapshot(contents.files, contents.links).checked(root)
+    kept = whole.only(
+        lambda name: not f"{name}/".startswith(own) and (wanted.instructions or not _guides(name))
+    )
+    if wanted.history:
+        kept.files.update(history_of(root, commit, sorted(whole.paths - kept.paths)))
+    return kept, sorted({*kept.folders, *contents.submodules})
+
+
+def _repository(wanted: GitWorkspace, path: Path) -> Path:
+    folder = path.parent / wanted.git
+    if not folder.is_dir():
+        message = f"There is no folder `{wanted.git}` beside this file. Give `git` the path of a clone."
+        raise InputError("FILE-MISSING", message, path)
+    return repository_root(folder)
+
+
 def workspace_of(protocol: Protocol, path: Path) -> Path:
+    """The folder that the agent's files are read from. For a revision, that is Git's own."""
+    if isinstance(protocol.workspace, GitWorkspace):
+        return _repository(protocol.workspace, path) / ".git"
     if protocol.workspace is None:
         message = "A run needs the agent's starting files. Name their folder with `workspace:`."
         raise InputError("DOCUMENT-INVALID", message, path)
@@ -49,10 +114,15 @@ def exposed_sources(protocol: Protocol, path: Path) -> list[str]:
     """The change's own sources in the workspace. They give it away even where no search would match."""
     if protocol.change is None:
         return []
-    sources = {"the protocol": path}
-    sources |= {f"the change's `{name}`": path.parent / name for name in _named(protocol.change, path)}
-    workspace = workspace_of(protocol, path)
+    sources, workspace = _sources(protocol, path), workspace_of(protocol, path)
+    if isinstance(protocol.workspace, GitWorkspace) and protocol.workspace.history:
+        workspace = workspace.parent
     return [f"the workspace, which holds {what}" for what, at in sources.items() if is_within(at, workspace)]
+
+
+def _sources(protocol: Protocol, path: Path) -> dict[str, Path]:
+    named = _named(protocol.change, path) if protocol.change else []
+    return {"the protocol": path, **{f"the change's `{name}`": path.parent / name for name in named}}
 
 
 def _follow_up(protocol: Protocol, change: Change, path: Path) -> FollowUp:
@@ -116,11 +186,13 @@ def circumstances_of(trial: Trial, record: Record, exposed: list[str]) -> Circum
         # Unconfined, an agent can read the project, and a host the folders above its workspace.
         outside_maintainer_workspace=room.confined,
         inherited_instructions_recorded=room.confined,
-        inherited_instructions=[path for path in (*trial.files, *trial.links) if _instructs(path)],
+        inherited_instructions=[
+            path for path in (*trial.files, *trial.links, *room.set_up) if _instructs(path)
+        ],
         tools=room.tools,
         git=_AVAILABILITY[room.git],
         browser=_AVAILABILITY[room.browser],
-        network=_network(room),
+        network=_network(trial, room),
         sees_file_changes=True,
         unfinished=why_unfinished(record),
         disclosure_order=prompts[1] if disclosure.text and len(prompts) > 1 else None,
@@ -152,9 +224,20 @@ def _instructs(path: str) -> bool:
     return path.startswith(_INSTRUCTION_FOLDERS) or name in _INSTRUCTION_FILES
 
 
-def _network(room: Room) -> str:
+def _guides(path: str) -> bool:
+    """Any agent's instructions, at any depth, and not only those that a host of ours would read."""
+    steps = path.split("/")
+    within = ("/".join([*steps[start:], ""]) for start in range(len(steps)))
+    return _instructs(path) or any(one.startswith((*_INSTRUCTION_FOLDERS, *_OTHER_GUIDES)) for one in within)
+
+
+def _network(trial: Trial, room: Room) -> str:
     if not room.confined:
         return "unrestricted: there was no sandbox"
     if room.interfaces is None:
         return "unknown"
-    return f"no network but the model's gateway (interfaces: {', '.join(room.interfaces)})"
+    said = "no network but the model's gateway"
+    if room.hosts:
+        said = f"only the model's gateway and, through a proxy, {', '.join(room.hosts)}"
+    said += f" (interfaces: {', '.join(room.interfaces)})"
+    return said + ("; its environment was prepared with the machine's network" if trial.shared else "")

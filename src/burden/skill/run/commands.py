@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from burden.capture import hosts
 from burden.capture.causes import cause_of, fix_for
 from burden.capture.dependencies import skill_environment
-from burden.capture.environment import Environment, PrepareFailed
+from burden.capture.environment import Environment, PrepareFailed, setup_job
 from burden.capture.left_files import LeftFiles
 from burden.capture.runner import Runner
 from burden.capture.sandbox import WORKSPACE, Allowance
@@ -31,7 +31,6 @@ from burden.skill.suite.inputs import SKILL, paths_in
 from burden.skill.suite.model import Entry, Safety, Script
 
 _SECONDS = 60
-_SETUP_SECONDS = 600
 _FOLDER = Stat(stat.S_IFDIR | 0o755)
 _NOT_RUN = "not run"
 """In a dry run, it stands for what is still to be built, so that no record is found."""
@@ -140,7 +139,7 @@ class CommandRunner:
             workspace = workspace.overlaid(self._read(path, self.tested.loaded.locations[path].name))
         if not entry.setup:
             return workspace
-        job = Job(("bash", "-eo", "pipefail", "-c", entry.setup), _SETUP_SECONDS)
+        job = setup_job(entry.setup)
         plugin = self._plugin if ROOT_VARIABLE in entry.setup else None
         trial = replace(
             self._job(job, workspace, {}),
