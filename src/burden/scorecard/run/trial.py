@@ -6,6 +6,8 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from burden.capture.dependencies import with_prepared
 from burden.capture.environment import PrepareFailed, setup_job
 from burden.capture.git.commits import read_commit, read_contents
@@ -64,13 +66,14 @@ def _check(argv: Sequence[str]) -> Job:
     return Job(("bash", "-c", 'exec "$@"', "bash", *argv))
 
 
-def prepared(trial: Trial, protocol: Protocol, path: Path, runner: Runner, *, dry: bool) -> Trial:
+def prepared(trial: Trial, protocol: Protocol, runner: Runner, *, dry: bool) -> tuple[Trial, str]:
+    """With its environment, or else why it cannot run."""
     if protocol.environment is None or runner.sandbox.unavailable:
-        return trial
+        return trial, ""
     try:
-        return with_prepared(trial, runner, protocol.environment.prepare, build=not dry)
+        return with_prepared(trial, runner, protocol.environment.prepare, build=not dry), ""
     except PrepareFailed as failure:
-        raise InputError("DOCUMENT-INVALID", f"{failure}\nMend `environment.prepare`.", path) from None
+        return replace(trial, packages="not built"), str(failure)
 
 
 def _exported(wanted: GitWorkspace, protocol: Protocol, path: Path) -> tuple[Snapshot, list[str]]:
