@@ -84,6 +84,7 @@ def steps(**commands):
 
 
 def statuses(result):
+    assert "steps" in result.json, result.out
     return {name: step["status"] for name, step in result.json["steps"].items()}
 
 
@@ -109,7 +110,7 @@ def test_packages_in_the_workspace_are_kept_for_checks_and_not_listed(run, mirro
     ]
     files = {
         "id": "files",
-        "files": {"node_modules": {}, "node_modules/wave/wave.js": {"contains": ["wave"]}},
+        "files": {"node_modules": {}, "node_modules/wave/wave.js": {"requiredTerms": ["wave"]}},
     }
     result = run(lines, allow=INDEXES, steps=[*steps(runs=".venv/bin/greet && npx wave"), files])
     assert statuses(result) == {"runs": "PASS", "files": "PASS"}, result.out

@@ -31,6 +31,7 @@ from burden.scorecard.run.transcript import circumstances_path, derive_file
 from burden.scorecard.run.trial import (
     circumstances_of,
     exposed_sources,
+    prepared,
     trial_for,
     why_unfinished,
     workspace_of,
@@ -67,16 +68,19 @@ def run(path: Path, options: Options, *, dry: bool = False) -> Report | list[Pla
         raise InputError("USAGE", "A run takes one agent. Give one --host; `burden hosts` lists them.")
     files = [_Files.of(options.out, number) for number in range(1, options.runs + 1)]
     first = trial_for(protocol, path, agents[0])
-    trials = [replace(first, repeat=repeat) for repeat in range(options.runs)]
     exposed = exposed_sources(protocol, path)
     _check_destination(options, workspace_of(protocol, path), () if dry else files)
 
     with open_runner(options.settings, ("scorecard", first.key("")), dry=dry) as runner:
+        first, unprepared = prepared(first, protocol, runner, dry=dry)
+        trials = [replace(first, repeat=repeat) for repeat in range(options.runs)]
         on_record = sum(map(runner.is_on_record, trials))
         if dry:
             return [Planned(first.agent.host, "clean room", len(trials), on_record, first.agent)]
         if on_record < len(trials) and (
-            reason := runner.sandbox.unavailable or runner.settings.machine.why_not_ready(first.agent)
+            reason := unprepared
+            or runner.sandbox.unavailable
+            or runner.settings.machine.why_not_ready(first.agent)
         ):
             results = [Result(Record("blocked", reason), "", 0) for _ in trials]
         else:
