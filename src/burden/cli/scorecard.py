@@ -160,6 +160,9 @@ def _add_run(commands: Commands) -> None:
     run.add_argument("--out", type=Path, metavar="DIR", required=True, help="for transcripts and scorecards")
     run.add_argument("--runs", type=number(int, 1, 1000), default=1, metavar="N", help="default: 1")
     run.add_argument("--against", type=Path, metavar="RESULT", help="an earlier result.json to compare with")
+    run.add_argument(
+        "--literal", action="store_true", help="the control: run the steps as written, with no model"
+    )
     add_agent_options(run)
     add_judge_options(run)
     add_trial_options(run)
@@ -173,5 +176,12 @@ def _run(arguments: Arguments) -> Report | str:
         arguments.out, arguments.runs, choice, settings, arguments.force, against=arguments.against
     )
     options = options._replace(judge=judge_of(arguments))
+    if arguments.literal and any(
+        (choice.hosts, choice.model, choice.base_url, choice.model_script, choice.command)
+    ):
+        raise InputError(
+            "USAGE", "--literal has no agent and no model. Leave out --host and the model's flags."
+        )
+    options = options._replace(literal=arguments.literal)
     result = run(arguments.protocol_file, options, dry=arguments.dry_run)
     return result if isinstance(result, Report) else plan_text(result, arguments.format)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from burden.core.graders.base import Assertion
+from burden.core.status import Status
 from burden.core.typed import StrictModel
 from burden.scorecard.model import DimensionName
 
@@ -14,6 +15,15 @@ class Checked(StrictModel, omit_defaults=True):
     assertions: list[Assertion]
     judge: str | None = None
     """The model that voted on the rubric."""
+
+
+class Stop(StrictModel):
+    """The command that failed in a literal run, and so ended it."""
+
+    step: str
+    command: str
+    order: int
+    said: str
 
 
 class Circumstances(StrictModel):
@@ -55,3 +65,6 @@ class Circumstances(StrictModel):
     steps_came_back: dict[str, int] = {}
     checked: dict[str, Checked] = {}
     """By the step's id."""
+    stop: Stop | None = None
+    control: dict[str, Status] = {}
+    """If a step failed, what the literal run of the same protocol and workspace gave for each."""

@@ -72,7 +72,7 @@ def draft_protocol(readme: Path, output: Path) -> Draft:
         yaml_text(head),
         "steps:\n" if steps else "steps: []\n",
         *(f"  {line}\n" for entry in entries for line in entry.rstrip("\n").split("\n")),
-        "# If the project does have one of these, remove its line, and give it matchers under `dimensions`.\n",
+        "# If the project has one of these, remove its line, and give it matchers under `dimensions`.\n",
         yaml_text({"notApplicable": _NO_KIT}),
     ]
     out = os.path.relpath(root.parent / f"{root.name}-literal") if is_within(Path(), root) else "literal"

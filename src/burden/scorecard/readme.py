@@ -43,7 +43,7 @@ _PLACEHOLDER = re.compile(
 _REASONS = {
     rf"(?:{_SYSTEM}) ": "it needs another package manager. Put what it installs under `environment`",
     r"(?:docker|podman|docker-compose|kubectl|helm|systemctl) ": "the room has no containers or services",
-    r"(?:curl|wget|ssh|scp|gh) |git (?:clone|pull|fetch) ": "it needs a host that `allow.network` leaves closed",
+    r"(?:curl|wget|ssh|scp|gh) |git (?:clone|pull|fetch) ": "it needs a host beyond the package indexes",
     r"(?:npm|pnpm|yarn|cargo|poetry|uv) publish |twine |git (?:push|commit|tag) |\S+ (?:run )?deploy ": (
         "it publishes"
     ),
@@ -53,8 +53,9 @@ _REASONS = {
     r"(?!.* --(?:help|version) )(?:(?:uvicorn|gunicorn|nodemon|http\.server|http-server|jupyter|serve) "
     r"|(?:flask|streamlit) (?:.* )?run |(?:npm|pnpm|yarn|bun) (?:run )?start |vite $|tail -f "
     r"|make (?:run|start) |\S*/(?:dev|serve)\.sh "
-    r"|(?!(?:cd|mkdir|git|ls|make dev) )\S+ (?:run |task |tauri )?(?:\S+:)?(?:dev|serve|server|watch|preview)(?::\S+)? "
-    r"|.* (?:runserver|--watch|--reload) |(?:python3?|node) \S*server\.\w+ )": "it serves or watches, and never ends",
+    r"|(?!(?:cd|mkdir|git|ls|make dev) )\S+ (?:run |task |tauri )?(?:\S+:)?"
+    r"(?:dev|serve|server|watch|preview)(?::\S+)? "
+    r"|.* (?:runserver|--watch|--reload) |(?:python3?|node) \S*server\.\w+ )": "it serves, and never ends",
 }
 _INSTALLER = re.compile(
     r"(?:python3? -m )?(pip3?|pipx|uv pip|uv tool|uv|poetry|pdm|pipenv|npm|yarn global|yarn|pnpm|bun|deno"

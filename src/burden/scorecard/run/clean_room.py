@@ -1,7 +1,7 @@
 """`burden scorecard run`: capture each run, write down what was captured, and derive from those files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,13 +18,16 @@ from burden.core.errors import InputError
 from burden.core.files import read_bytes, refuse_overwrite, removed_on_failure, write_bytes
 from burden.core.folders import is_within
 from burden.core.report import Report
+from burden.core.status import Status
 from burden.scorecard.against import against
 from burden.scorecard.circumstances import Checked, Circumstances
+from burden.scorecard.derive import Derived
 from burden.scorecard.documents import write_scorecard
 from burden.scorecard.model import DIMENSIONS, Scorecard
 from burden.scorecard.protocol import read_protocol
 from burden.scorecard.result import FILE, read_result
 from burden.scorecard.run.checks import run_checks
+from burden.scorecard.run.literal import as_literal, labelled, literal_agent
 from burden.scorecard.run.outcome import conditions_of, keep_result, result_of
 from burden.scorecard.run.summary import Run, runs_report
 from burden.scorecard.run.transcript import circumstances_path, derive_file
@@ -38,6 +41,8 @@ from burden.scorecard.run.trial import (
 )
 from burden.scorecard.steps import came_back
 
+_CONTROL = "control"
+
 
 class Options(NamedTuple):
     out: Path
@@ -47,6 +52,7 @@ class Options(NamedTuple):
     force: bool
     judge: Agent | None = None
     against: Path | None = None
+    literal: bool = False
 
 
 class _Files(NamedTuple):
@@ -63,7 +69,10 @@ class _Files(NamedTuple):
 def run(path: Path, options: Options, *, dry: bool = False) -> Report | list[Planned]:
     protocol, protocol_digest = read_protocol(path), digest_bytes(read_bytes(path))
     earlier = options.against and read_result(options.against)
-    agents = chosen_agents(options.choice, options.settings.machine)
+    if options.literal:
+        agents = [literal_agent(protocol, path)]
+    else:
+        agents = chosen_agents(options.choice, options.settings.machine)
     if len(agents) != 1:
         raise InputError("USAGE", "A run takes one agent. Give one --host; `burden hosts` lists them.")
     files = [_Files.of(options.out, number) for number in range(1, options.runs + 1)]
@@ -95,7 +104,7 @@ def run(path: Path, options: Options, *, dry: bool = False) -> Report | list[Pla
         report = keep_result(report, result, runs, options.out, force=options.force)
     if earlier:
         report = against(report, earlier, result, str(options.against))
-    return runner.spent.added_to(report)
+    return labelled(report) if options.literal else runner.spent.added_to(report)
 
 
 def _write_runs(
@@ -115,11 +124,18 @@ def _write_runs(
     for each, record in captured.items():
         seal = _write_transcript(first, record, each.transcript, force=options.force)
         measured = circumstances_of(first, record, exposed)
+        if options.literal:
+            measured = as_literal(measured, read_protocol(path), record)
         number = files.index(each) + 1
         known[each] = replace(measured, transcript_sha256=seal, protocol_sha256=protocol_digest, run=number)
         known[each].checked = checked[number - 1]
         _write(each.circumstances, known[each], force=options.force)
     derived = {each: derive_file(each.transcript, path) for each in captured}
+    if control := _control(path, derived.values(), options):
+        for each in captured:
+            known[each].control = control
+            _write(each.circumstances, known[each], force=True)
+            derived[each] = derive_file(each.transcript, path)
     if options.runs > 1:
         cards = [one.card for one in derived.values()]
         for each in captured:
@@ -138,6 +154,20 @@ def _write_runs(
     return runs
 
 
+def _control(path: Path, derived: Iterable[Derived], options: Options) -> dict[str, Status]:
+    """What the literal run gives for each step, if an agent failed at one. A stored run serves."""
+    out = options.out / _CONTROL
+    if earlier := _earlier_files(out):
+        for file in (*earlier, out / FILE):
+            file.unlink(missing_ok=True)
+    has_failed = any(step.status is Status.FAIL for one in derived for step in one.steps.values())
+    if options.literal or not has_failed or not any(step.run for step in read_protocol(path).steps):
+        return {}
+    report = run(path, Options(out, 1, Choice(), options.settings, force=True, literal=True))
+    assert isinstance(report, Report)
+    return {name: step["status"] for name, step in report.data.get("steps", {}).items()}
+
+
 def _check_destination(options: Options, workspace: Path, files: Sequence[_Files]) -> None:
     out = options.out
     if is_within(out, workspace):
@@ -148,6 +178,8 @@ def _check_destination(options: Options, workspace: Path, files: Sequence[_Files
         raise InputError("FILE-UNUSABLE", "This is not a folder. Give --out the path of one.", nearest)
     if files:
         for file in (*(file for each in files for file in each), *_earlier_files(out), out / FILE):
+            refuse_overwrite(file, force=options.force)
+        for file in _earlier_files(out / _CONTROL):
             refuse_overwrite(file, force=options.force)
 
 

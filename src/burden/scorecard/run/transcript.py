@@ -30,6 +30,7 @@ from burden.core.json_lines import read_damaged_lines
 from burden.core.status import Status
 from burden.core.typed import convert_versioned
 from burden.scorecard.circumstances import Circumstances
+from burden.scorecard.control import with_control
 from burden.scorecard.derive import Derived, derive
 from burden.scorecard.protocol import Protocol, read_protocol
 from burden.scorecard.steps import StepResult
@@ -115,6 +116,8 @@ def derive_file(
             OTHER_PROTOCOL.finding("This is not the protocol that the run was made with.")
         )
         derived.card.next_clean_room_rerun_conditions.insert(0, "Run with the protocol that scores the run.")
+        known.control = {}
+    derived = with_control(derived, protocol, known)
     return derived._replace(findings=[each._replace(path=str(transcript)) for each in derived.findings])
 
 

@@ -1,0 +1,77 @@
+import json
+
+import pytest
+
+README = """# tool
+## Build
+```sh
+cd app
+export WHO=world
+source settings.sh
+sh build.sh
+```
+## Use
+```console
+$ grep hello-world out.txt
+hello-world
+```
+"""
+
+
+@pytest.fixture
+def run(burden, tmp_path):
+    app = tmp_path / "tool/app"
+    app.mkdir(parents=True)
+    (app / "settings.sh").write_text("export WORD=hello\n")
+    (app / "build.sh").write_text('echo "$WORD-$WHO" > out.txt\n')
+
+    def run(readme, *commands):
+        (tmp_path / "tool/README.md").write_text(readme)
+        assert burden("scorecard", "init", "--from", "tool/README.md", "-o", "p.yaml").exit == 0
+        script = {"scriptVersion": 1, "rules": [{"steps": [{"shell": line} for line in commands]}]}
+        (tmp_path / "script.json").write_text(json.dumps(script))
+        who = ["--host", "api", "--model-script", "script.json"] if commands else ["--literal"]
+        return burden("scorecard", "run", "p.yaml", *who, "--out", "out", "--format", "json")
+
+    return run
+
+
+def verdicts(result):
+    return [(step["status"], step["attribution"]) for step in result.json["steps"].values()]
+
+
+def test_the_shell_carries_over_and_the_run_is_labelled(run, burden):
+    result = run(README)
+    assert (result.exit, verdicts(result)) == (0, [("PASS", None)] * 2)
+    assert result.json["literal"] is True
+    assert burden("scorecard", "validate", "out/run-1.scorecard.json", "--require-pass").exit == 3
+
+
+@pytest.mark.parametrize(("good", "broken"), [("cd app", "cd gone"), ("sh build.sh", "sh gone.sh")])
+def test_it_stops_at_the_line_that_fails(run, tmp_path, good, broken):
+    result = run(README.replace(good, broken))
+    assert (result.exit, verdicts(result)) == (1, [("FAIL", "repository defect"), ("NOT TESTED", None)])
+    assert f"`{broken}`" in result.json["steps"]["build"]["notes"]
+    assert "grep" not in (tmp_path / "out/run-1.json").read_text()
+
+
+def test_an_agent_that_fails_where_the_control_does_not_lost_its_way(run, burden, tmp_path):
+    result = run(README, "sh build.sh")
+    assert verdicts(result)[0] == ("FAIL", "documentation/discoverability defect")
+    card = json.loads((tmp_path / "out/run-1.scorecard.json").read_text())
+    order = result.json["steps"]["build"]["order"]
+    assert f"lost its way at event {order}" in card["dimensions"]["dead_ends"]["notes"]
+    words = "out/run-1.json", "--protocol", "p.yaml", "-o", "again.json", "--format", "json"
+    assert burden("scorecard", "derive", *words).json["steps"] == result.json["steps"]
+
+
+def test_an_agent_that_fails_with_the_control_met_a_defect(run):
+    result = run(README.replace("sh build.sh", "sh gone.sh"), "ls")
+    assert verdicts(result)[0] == ("FAIL", "repository defect")
+    assert "The literal run fails here too" in result.json["steps"]["build"]["notes"]
+
+
+def test_it_takes_no_host(burden):
+    result = burden("scorecard", "run", "p.yaml", "--literal", "--host", "api", "--out", "out")
+    assert result.exit == 2
+    assert "--literal has no agent" in result.err
