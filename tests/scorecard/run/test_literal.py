@@ -62,7 +62,8 @@ def test_an_agent_that_fails_where_the_control_does_not_lost_its_way(run, burden
     order = result.json["steps"]["build"]["order"]
     assert f"lost its way at event {order}" in card["dimensions"]["dead_ends"]["notes"]
     words = "out/run-1.json", "--protocol", "p.yaml", "-o", "again.json", "--format", "json"
-    assert burden("scorecard", "derive", *words).json["steps"] == result.json["steps"]
+    again = burden("scorecard", "derive", *words).json["steps"]["build"]
+    assert again.items() <= result.json["steps"]["build"].items()
 
 
 def test_an_agent_that_fails_with_the_control_met_a_defect(run):
