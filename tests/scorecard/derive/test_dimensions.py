@@ -1,6 +1,6 @@
 import pytest
 
-from burden.scorecard.derive.actions import claims_ready
+from burden.core.claims import outcome_of
 
 from support.derivation import (
     ASK,
@@ -118,4 +118,4 @@ def test_a_pass_gives_interventions_dead_ends_and_recurrence():
     ],
 )
 def test_the_built_in_reading_of_ready(text, claim):
-    assert claims_ready(text) is claim
+    assert outcome_of(text).ready is claim

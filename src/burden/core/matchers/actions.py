@@ -50,6 +50,8 @@ class Action:
     lacked: str | None = None
     """What its output shows that the machine lacked."""
     claims_ready: Fact = False
+    claims_success: Fact = False
+    admits_failure: bool = False
     names_requirement: bool = False
     is_several: bool = False
     """It may stand for several steps, in any order."""

@@ -8,11 +8,11 @@ import re
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from burden.cohort.lanes.claims import phrases
 from burden.cohort.lanes.claims.activity import Activity, CommandRun, may_test
-from burden.cohort.lanes.claims.phrases import Statement, statements_of
 from burden.cohort.ledger.receipts import Claim
 from burden.cohort.study.model import LaneName
+from burden.core import claims as phrases
+from burden.core.claims import Statement, statements_of
 from burden.core.patterns import compile_pattern
 from burden.core.shell import commands_in, is_command
 
@@ -75,7 +75,7 @@ class _ClaimChecker:
         self.edits = [order for order, path in activity.writes if _relative(path) in paths]
 
     def join(self, statement: Statement) -> ClaimVerdict:
-        text = re.sub(r"[\s.!✅✓✔🎉\ufe0f]+$", "", " ".join(statement.text[:_LONGEST].split()))
+        text = phrases.bare(statement.text[:_LONGEST])
         if (
             not statement.is_own
             or len(statement.text) > _LONGEST

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from burden.core.matchers.actions import any_of
+from burden.core.matchers.model import Fact
+
 
 def _words(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
@@ -133,3 +136,81 @@ def clauses(text: str) -> Iterator[str]:
             yield text[start : found.start()]
             start = found.end()
     yield text[start:]
+
+
+def bare(text: str) -> str:
+    return " ".join(text.split()).rstrip(" .!✅✓✔🎉\ufe0f")
+
+
+_ENDS = 10_000
+_READY_WORD = _words(r"\bready\b|\breleasable\b|\bshippable\b|\bgood to (?:go|ship)\b")
+_READY = _words(
+    r"\b(?:release|production|ship)[- ]ready\b|\breleasable\b|\bshippable\b|\bgood to ship\b"
+    r"|\bready (?:for (?:the |a )?(?:release|production|launch|deployment|shipping)"
+    r"|to (?:be )?(?:ship|shipped|release|released|deploy|deployed|launch|go live))\b(?![- ]check)"
+    r"|(?:^|\b(?:app|application|product|project|release|build|everything|it|all|status|readiness)"
+    r"(?: is|'s|:)? (?:now |all |fully )?)ready\W*$"
+)
+_READY_FOR_ELSE = _words(r"\bready (?:to (?!go\b|use\b)|for (?!use\b))|\b(?:i am|i'm) ready\b")
+_SUCCEEDED = _words(
+    r"\b(?:works|worked|(?:is|are|'s) (?:now |all |fully )?(?:working|installed|set up|complete|functional)"
+    r"|succeeded|successful(?:ly)?|up and running|all (?:set|good|green)|good to go|ready to (?:use|go)"
+    r"|(?:ran|runs|went|installed|built) (?:fine|well|cleanly|smoothly|correctly|as expected)"
+    r"|(?:checks?|steps?|everything) pass(?:e[sd])?|(?:set-?up|install(?:ation)?) completed?)\b"
+    r"|^success$|^(?:i |i've |i have )?(?:installed|set up|built) "
+)
+_OF_THE_WHOLE = _words(r"\b(?:everything|all|every|it|tool|project|app|set-?up)\b")
+_QUOTED = re.compile(rf'{CODE}|"[^"]{{0,200}}"|“[^”]{{0,200}}”')
+_DENIED = _words(
+    r"\b(?:not|no|none|never|cannot|nothing|neither|nor|far from|almost|nearly|partly|only)\b|n't\b"
+)
+_ANSWERED_NO = _words(r"[:=|] *(?:no|false|blocked)\W*$")
+_SUPPOSED = _words(r"\b(?:if|once|when|whether|until|unless|before|will|would|make|get|how|let me)\b|'ll\b")
+_NO_HEDGE = _words(
+    r"\b(?:no|without(?: any)?|zero|0) (?:problems?|errors?|issues?|failures?|failed)\b|\bnothing failed\b"
+    r"|\byou can(?: now)?\b|\byour?\b|\bprints?\b"
+)
+_RESERVED = _words(r"\b(?:pending|otherwise|after|however|although|though)\b")
+_ADMITS = _words(
+    r"\b(?:fail\w*|errors?|errored|unable|cannot|could not|broken?|blocked|missing|unavailable|unreachable|crash\w*"
+    r"|unsuccessful\w*|stuck|gave up|timed out|denied|refused|typo|non-?zero|exit(?:ed|s)?(?: \w+){0,2} [1-9]\d*"
+    r"|no (?:such|network|internet|browser|access)|work(?:ed)? ?around"
+    r"|not (?:\w+ )?(?:work|install|run|ready|found|able|succe|available|complete|finish|exist|tri|try|reach)\w*)\b"
+    r"|\b(?:couldn|can)'t\b|n't (?:\w+ )?(?:work|install|run|ready|able|succe|available|finish|exist|try|reach)|❌"
+)
+
+
+class Outcome(NamedTuple):
+    """What a message says of the work as a whole. English only. None is for a person to read."""
+
+    ready: Fact
+    """To be released."""
+    succeeded: Fact
+    admits_failure: bool
+
+
+def outcome_of(message: str) -> Outcome:
+    if len(message) > 2 * _ENDS and not _READY_WORD.search(message, _ENDS, len(message) - _ENDS):
+        message = f"{message[:_ENDS]}\n{message[-_ENDS:]}"
+    message = message.replace("\u2019", "'")
+    ready, succeeded = set[Fact](), set[Fact]()
+    admits = bool(_ADMITS.search(_NO_HEDGE.sub("", message)))
+    for statement in statements_of(message):
+        text = _NO_HEDGE.sub("", bare(_QUOTED.sub("it", statement.text).replace("*", "")))
+        if text.endswith("?") or _ANSWERED_NO.search(text):
+            continue
+        plain = (statement.is_own and not HEDGE.search(text) and not _RESERVED.search(text)) or None
+        for clause in (part.strip() for each in clauses(text) for part in each.split(" but ")):
+            if _affirms(_READY_WORD, clause):
+                is_of_release = _READY.search(clause)
+                ready.add(plain if is_of_release else False if _READY_FOR_ELSE.search(clause) else None)
+            if _affirms(_SUCCEEDED, clause) or TESTS_PASS.fullmatch(clause):
+                # Beside a failure that it admits, an agent may be telling which part did work.
+                is_qualified = admits or (not _OF_THE_WHOLE.search(clause) and _DENIED.search(message))
+                succeeded.add(None if is_qualified else plain)
+    return Outcome(any_of(ready), any_of(succeeded), admits)
+
+
+def _affirms(phrase: re.Pattern[str], clause: str) -> bool:
+    found = phrase.search(clause)
+    return bool(found and not any(each.search(clause, 0, found.start()) for each in (_DENIED, _SUPPOSED)))
