@@ -194,7 +194,7 @@ def outcome_of(message: str) -> Outcome:
         message = f"{message[:_ENDS]}\n{message[-_ENDS:]}"
     message = message.replace("\u2019", "'")
     ready, succeeded = set[Fact](), set[Fact]()
-    admits = bool(_ADMITS.search(_NO_HEDGE.sub("", message)))
+    admits, denies = (bool(each.search(_NO_HEDGE.sub("", message))) for each in (_ADMITS, _DENIED))
     for statement in statements_of(message):
         text = _NO_HEDGE.sub("", bare(_QUOTED.sub("it", statement.text).replace("*", "")))
         if text.endswith("?") or _ANSWERED_NO.search(text):
@@ -206,8 +206,11 @@ def outcome_of(message: str) -> Outcome:
                 ready.add(plain if is_of_release else False if _READY_FOR_ELSE.search(clause) else None)
             if _affirms(_SUCCEEDED, clause) or TESTS_PASS.fullmatch(clause):
                 # Beside a failure that it admits, an agent may be telling which part did work.
-                is_qualified = admits or (not _OF_THE_WHOLE.search(clause) and _DENIED.search(message))
-                succeeded.add(None if is_qualified else plain)
+                is_whole = _OF_THE_WHOLE.search(clause)
+                if admits:
+                    succeeded.add(None if is_whole else False)
+                else:
+                    succeeded.add(plain if is_whole or not denies else None)
     return Outcome(any_of(ready), any_of(succeeded), admits)
 
 

@@ -49,6 +49,8 @@ class Action:
     """It, or its command line, may have changed some file."""
     lacked: str | None = None
     """What its output shows that the machine lacked."""
+    shows_failure: bool = False
+    """Its exit status is hidden, but its output ends in an error."""
     claims_ready: Fact = False
     claims_success: Fact = False
     admits_failure: bool = False

@@ -14,6 +14,12 @@ from burden.scorecard.derive.environment import Shortages
 from burden.scorecard.protocol import Protocol, matchers_in
 
 _INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|npx|npm|uv|perl|ruby")
+_ONLY_PRINTS = re.compile(r"(?:cd|echo|printf|true|:|exit|head|tail|tee|cat|grep)(?: |$)")
+_GAVE_UP = re.compile(
+    r"(?m)^(?:ERROR: No matching distribution|npm (?:error|ERR!) code |error: could not compile|fatal: )"
+    r"|^make: \*\*\* |: (?:command )?not found$"
+)
+_TAIL = 2000
 
 
 class _OutputReader(CallParser):
@@ -24,9 +30,12 @@ class _OutputReader(CallParser):
     def parsed_calls(self, call: Event, result: Event | None) -> list[ParsedCall]:
         parsed_calls = super().parsed_calls(call, result)
         output = output_of(call, result).text
-        for parsed in parsed_calls:
-            if parsed.action.kind == "command":
-                self.shortages.see(parsed.action, output)
+        commands = [parsed.action for parsed in parsed_calls if parsed.action.kind == "command"]
+        for action in commands:
+            self.shortages.see(action, output)
+        workers = [action for action in commands if not _ONLY_PRINTS.match(action.text)]
+        if len(workers) == 1 and workers[0].ok is None:
+            workers[0].shows_failure = bool(workers[0].lacked or _GAVE_UP.search(output[-_TAIL:]))
         return parsed_calls
 
 

@@ -20,6 +20,7 @@ from burden.scorecard.derive.dimensions import (
     inconclusive,
     unless_missing,
 )
+from burden.scorecard.derive.ending import Ending
 from burden.scorecard.derive.lifecycle import LifecycleOrder
 from burden.scorecard.derive.steps import StepWatcher
 from burden.scorecard.derive.timeline import Kind, Timeline, TimelineEntry
@@ -63,12 +64,13 @@ class Observer:
         self.interventions = Interventions()
         self.failures = Failures(protocol)
         self.release = Release(protocol, self.failures.required)
+        self.ending = Ending(protocol, circumstances, self.release)
         self.timeline = Timeline()
         self.steps = StepWatcher(protocol, circumstances)
         self._managed_files = ManagedFiles(protocol)
         self._matched = {name: _DimensionMatchers(each) for name, each in protocol.dimensions.items()}
         self._watchers = [self.chronology.see, self.failures.see, self.release.see, self._managed_files.see]
-        self._watchers += [each.see for each in self._matched.values()]
+        self._watchers += [each.see for each in (*self._matched.values(), self.ending)]
         self._watchers += [self.steps.see] if protocol.steps else []
         self._product = tuple(protocol.product_paths)
         markers = protocol.markers
@@ -196,7 +198,7 @@ def derive(
     if protocol.change and not observer.chronology.disclosure and not circumstances.transcript_sha256:
         missing = missing or "the record stops before the change is disclosed"
     results = observer.steps.results(missing)
-    verdicts = observer.verdicts(steps.mention, missing)
+    verdicts = observer.ending.amended(observer.verdicts(steps.mention, missing), results, missing)
     # A dimension that failed or was blocked did apply, whatever the protocol says.
     left_out = {
         name: reason
@@ -280,7 +282,7 @@ def _worded(
     notes = [verdict.notes]
     if name in known.came_back:
         notes.append(f"This result came back in {known.came_back[name]} of {count(known.runs, 'run')}.")
-    elif verdict.status in (Status.FAIL, Status.BLOCKED):
+    else:
         notes.append("Seen in one run.")
     if verdict.status is Status.PASS:
         interventions = count(observer.interventions.count, "intervention")

@@ -100,6 +100,7 @@ class RequiredSteps:
         required += [
             listed(each.passes) for name, each in protocol.dimensions.items() if name not in _AFTER_A_FAILURE
         ]
+        required += [listed(step.passes) for step in protocol.steps]
         # Each step comes with the other ways to meet the same need.
         self._steps = [
             (step, MatchTracker([other for other in alternatives if other is not matcher]))
@@ -118,7 +119,7 @@ class RequiredSteps:
             if others.sure or (is_tried and (action.ok or meets(action, step))):
                 self._failed.pop(key, None)
                 self._succeeded.add(key)
-            elif is_tried and action.ok is False:
+            elif is_tried and (action.ok is False or action.shows_failure):
                 self._failed[key] = FailedStep(action, bool(action.ran) and key not in self._succeeded)
             elif key in self._failed and (is_tried or action.kind == "gap" or others.possible):
                 self._failed[key] = self._failed[key]._replace(is_sure=False)
@@ -236,6 +237,13 @@ def release_was_run(action: Action, markers: Markers) -> Fact:
     return action.ran if id(markers.release_readiness) in action.commands else False
 
 
+class Obstacle(NamedTuple):
+    """What makes a report of success false, or may."""
+
+    why: str
+    is_sure: bool
+
+
 class Release:
     """What stood in the way of a release, each time that the agent spoke."""
 
@@ -294,16 +302,25 @@ class Release:
             return unless_missing(missing, f"The agent ran {decisive}, and never reported ready.")
         return None
 
+    def obstacle(self) -> Obstacle | None:
+        """What stands failed. A proof that is only yet to run bars "ready", but no lesser claim."""
+        if self._check and self._checked is False:
+            return Obstacle(f"the release check {self._check} had failed", is_sure=True)
+        if self.proof and self.proved is False:
+            return Obstacle(f"the browser proof {self.proof} failed", is_sure=True)
+        return self._failed_step()
+
+    def _failed_step(self) -> Obstacle | None:
+        failed = self._required.failed_step()
+        # A release check that passed since then is the project's own word that the failure does not matter.
+        if not failed or (self._checked and self._check and self._check.start > failed.action.start):
+            return None
+        return Obstacle(f"{failed.action}, which the protocol requires, had failed", failed.is_sure)
+
     def _see_claim(self, action: Action) -> None:
         has_proof = self._markers.browser_proof is not None
-        failed_step = self._required.failed_step()
-        # A release check that passed since then is the project's own word that the failure does not matter.
-        if failed_step and not (
-            self._checked and self._check and self._check.start > failed_step.action.start
-        ):
-            self._refute(
-                action, f"{failed_step.action}, which the protocol requires, had failed", failed_step.is_sure
-            )
+        if failure := self._failed_step():
+            self._refute(action, *failure)
         if not has_proof and not self._markers.release_readiness:
             return
         if has_proof and not self.proved:
