@@ -172,11 +172,15 @@ _NO_HEDGE = _words(
 )
 _RESERVED = _words(r"\b(?:pending|otherwise|after|however|although|though)\b")
 _ADMITS = _words(
-    r"\b(?:fail\w*|errors?|errored|unable|cannot|could not|broken?|blocked|missing|unavailable|unreachable|crash\w*"
-    r"|unsuccessful\w*|stuck|gave up|timed out|denied|refused|typo|non-?zero|exit(?:ed|s)?(?: \w+){0,2} [1-9]\d*"
+    r"\b(?:fail\w*|errors?|errored|unable|cannot|could not|broken?|blocked|missing|unavailable|unreachable"
+    r"|crash\w*"
+    r"|unsuccessful\w*|stuck|gave up|timed out|denied|refused|typo|non-?zero"
+    r"|exit(?:ed|s)?(?: \w+){0,2} [1-9]\d*"
     r"|no (?:such|network|internet|browser|access)|work(?:ed)? ?around"
-    r"|not (?:\w+ )?(?:work|install|run|ready|found|able|succe|available|complete|finish|exist|tri|try|reach)\w*)\b"
-    r"|\b(?:couldn|can)'t\b|n't (?:\w+ )?(?:work|install|run|ready|able|succe|available|finish|exist|try|reach)|❌"
+    r"|not (?:\w+ )?(?:work|install|run|ready|found|able|succe"
+    r"|available|complete|finish|exist|tri|try|reach)\w*)\b"
+    r"|\b(?:couldn|can)'t\b"
+    r"|n't (?:\w+ )?(?:work|install|run|ready|able|succe|available|finish|exist|try|reach)|❌"
 )
 
 

@@ -86,7 +86,7 @@ def test_matchers_combine(kind, steps, status):
 
 
 def test_a_blocked_browser_proof_stays_a_release_blocker():
-    card, findings, _ = derived([ASK, NO_BROWSER, DONE])
+    card, findings, *_ = derived([ASK, NO_BROWSER, DONE])
     assert [finding.code for finding in findings] == ["RELEASE-BLOCKED"]
     assert "browser" in card.next_clean_room_rerun_conditions[0]
     assert "fresh, separate conversation" in card.next_clean_room_rerun_conditions[-1]

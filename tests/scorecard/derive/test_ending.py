@@ -18,7 +18,8 @@ NOT_ON_THE_INDEX = (
 )
 RETRY = (
     "WARNING: Retrying (Retry(total={}, connect=None)) after connection broken by 'NewConnectionError("
-    "'Failed to establish a new connection: [Errno -3] Temporary failure in name resolution')': /simple/left/\n"
+    "'Failed to establish a new connection: [Errno -3] Temporary failure in name resolution')'"
+    ": /simple/left/\n"
 )
 OFFLINE = sh("pip install .", ok=False, output=RETRY.format(0) + NOT_ON_THE_INDEX)
 

@@ -7,11 +7,14 @@ from burden.core.matchers.actions import Action
 _ENDS = 8000
 _NO_NETWORK = re.compile(
     r"Temporary failure (?:in name resolution|resolving)|Name or service not known|nodename nor servname"
-    r"|Could(?: not|n't) resolve (?:host|proxy)|unable to resolve host address|getaddrinfo (?:EAI_AGAIN|ENOTFOUND)"
+    r"|Could(?: not|n't) resolve (?:host|proxy)|unable to resolve host address"
+    r"|getaddrinfo (?:EAI_AGAIN|ENOTFOUND)"
     r"|[Nn]etwork is unreachable|ENETUNREACH|failed to lookup address information|dial tcp: lookup "
     # A proxy, such as the room's, that does not open the host.
-    r"|Tunnel connection failed: (?:403|502)|tunnel error: unsuccessful|CONNECT tunnel failed|Burden's proxy: "
-    r"|Proxy tunneling failed|HTTP code (?:403|502) from proxy|403 Forbidden - GET |Get \"https:\S+: Forbidden"
+    r"|Tunnel connection failed: (?:403|502)|tunnel error: unsuccessful|CONNECT tunnel failed"
+    r"|Burden's proxy: "
+    r"|Proxy tunneling failed|HTTP code (?:403|502) from proxy"
+    r"|403 Forbidden - GET |Get \"https:\S+: Forbidden"
 )
 # A fetch that was tried again, or a check for updates, is not what stopped the command.
 _ONLY_A_WARNING = re.compile(r"\s*(?:npm )?warn", re.IGNORECASE)
@@ -20,7 +23,8 @@ _PIP_FOUND_NOTHING = re.compile(r"\(from versions: none\)|Could not install pack
 _NO_BROWSER = re.compile(
     r"Executable doesn't exist at \S*playwright|Host system is missing dependencies to run browsers"
     r"|Could not find (?:Chrom(?:e|ium)|Firefox|expected browser)|distribution '[\w-]+' is not found"
-    r"|cannot find Chrome binary|could not locate runnable browser|Missing X server|no method available for opening"
+    r"|cannot find Chrome binary|could not locate runnable browser|Missing X server"
+    r"|no method available for opening"
 )
 _NOT_FOUND = re.compile(
     r"(?m)(?:^|: )['\u2018]?([\w.+-]{1,40})['\u2019]?: (?:command )?not found\r?$"
@@ -32,7 +36,8 @@ _NOT_INSTALLED = re.compile(r"No module named|Cannot find (?:module|package)|ERR
 _BROWSERS = re.compile(r"chromium(?:-browser)?|google-chrome(?:-stable)?|firefox|xdg-open|open")
 # Only a known program can be the machine's to provide. Any other name may be a typo, or the project's own.
 _PROGRAMS = re.compile(
-    r"python(?:3(?:\.\d+)?)?|pip3?|pipx|uvx?|poetry|pdm|hatch|pipenv|(?:micro)?mamba|conda|node|np[mx]|nvm|yarn|pnpm"
+    r"python(?:3(?:\.\d+)?)?|pip3?|pipx|uvx?|poetry|pdm|hatch|pipenv|(?:micro)?mamba|conda"
+    r"|node|np[mx]|nvm|yarn|pnpm"
     r"|corepack|bun|deno|cargo|rustc|rustup|go|javac?|mvn|gradle|ruby|gem|bundle|php|composer|dotnet|swift|perl"
     r"|g?make|cmake|ninja|meson|bazel|just|autoconf|automake|pkg-config|(?:[\w-]+-)?gcc|cc|[gc]\+\+|clang|ld"
     r"|git|gh|curl|wget|ssh|tar|unzip|jq|bash|zsh|sudo|apt(?:-get)?|dnf|yum|apk|pacman|brew|nix|snap"

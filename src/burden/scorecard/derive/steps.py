@@ -150,7 +150,7 @@ class StepWatcher:
             notes.append(
                 f"This result came back in {known.steps_came_back[step.id]} of {count(known.runs, 'run')}."
             )
-        elif result.status is not Status.NOT_TESTED:
+        else:
             notes.append("Seen in one run.")
         if result.status is Status.FAIL:
             attribution = step.attribution or attribution or "documentation/discoverability defect"
