@@ -40,7 +40,7 @@ _LEVEL = 0.05
 _WHOLE = "the whole run"
 _KINDS: dict[str, tuple[Status, Rule | None, str]] = {
     "fell": (Status.FAIL, FELL, "fell"),
-    "fails": (Status.FAIL, FELL, "fails, and had not"),
+    "fails": (Status.FAIL, FELL, "fails more often"),
     "gone": (Status.FAIL, GONE, "is gone from the protocol"),
     "blocked": (Status.BLOCKED, IN_DOUBT, "is now blocked"),
     "noise": (Status.NOT_TESTED, IN_DOUBT, "did worse, which may be noise"),
@@ -121,14 +121,14 @@ def against(report: Report, earlier: Result, later: Result, name: str) -> Report
         "whole": whole.as_json(),
     }
     rows = [one.row for one in changes]
-    table = Table((f"Since {name}", "Status", "Passed before", "Passed now", "Change"), rows)
+    table = Table((f"Against {name}", "Status", "Passed before", "Passed now", "Change"), rows)
     return report._replace(
         status=worst([report.status, status]),
         headline=f"{_headline(changes, name, unlike=bool(differing))} {report.headline}",
         findings=[*findings, *report.findings],
         data={**report.data, "against": data},
         tables=[table, *report.tables],
-        figures=Figures(lambda: [Figure(f"Since {name}", "", table), *report.figures]),
+        figures=Figures(lambda: [Figure(f"Against {name}", "", table), *report.figures]),
     )
 
 
@@ -174,12 +174,16 @@ def _change(name: str, before: Tally | None, after: Tally | None, *, exact: bool
         return Change(name, "new", before, after)
     if after is None:
         return Change(name, "gone" if before.passed else "dropped", before, after)
-    if after.failed and not (before.passed or before.failed):
-        return Change(name, "fails", before, after)
     gain = after.passed * before.judged - before.passed * after.judged
-    if after.failed and (gain < 0 or not before.failed):
-        chance = None if exact else _chance(before, after)
-        return Change(name, "fell" if chance is None or chance <= _LEVEL else "noise", before, after, chance)
+    fails_more = not before.failed or after.failed * before.judged > before.failed * after.judged
+    if after.failed and (gain < 0 or fails_more):
+        # What never passed has no rate to fall from, so its failures are counted instead.
+        sides = [
+            one if gain < 0 else Tally(one.judged - one.failed, one.failed, 0, 0) for one in (before, after)
+        ]
+        chance = None if exact else _chance(*sides)
+        kind = "noise" if chance is not None and chance > _LEVEL else "fell" if gain < 0 else "fails"
+        return Change(name, kind, before, after, chance)
     if gain < 0:
         return Change(name, "unreached", before, after)
     if before.passed and after.blocked * sum(before) > before.blocked * sum(after):
@@ -212,4 +216,4 @@ def _findings(changes: Sequence[Change], later: Result, path: str) -> Iterator[F
 def _headline(changes: Sequence[Change], name: str, *, unlike: bool) -> str:
     first = min(changes, key=lambda one: list(Status).index(one.status))
     what = "nothing fell" if first.status is Status.PASS else f"`{first.name}` {first.words}"
-    return f"Since {name}, {what}." + " The conditions differ." * unlike
+    return f"Against {name}, {what}." + " The conditions differ." * unlike

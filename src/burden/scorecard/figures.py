@@ -59,7 +59,7 @@ def funnel(result: Result, table: Table, events: Mapping[str, Sequence[Event]]) 
     for name in result.steps:
         outcomes = zip(events, (run.steps[name] for run in result.runs), strict=True)
         cells = [
-            Cell(one.status, one.status, file if events[file] else "", one.order, one.notes)
+            Cell(one.status, one.status.lower(), file if events[file] else "", one.order, one.notes)
             for file, one in outcomes
         ]
         rows.append(GridRow(name, "", cells))

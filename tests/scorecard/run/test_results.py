@@ -68,6 +68,8 @@ def test_blocked_runs_are_apart_and_a_run_stalls_once(stored):
         ("PP", "PN", True, 3, "unreached"),
         ("PP", "FN", True, 1, "unreached"),
         ("PB", "PF", True, 1, "fails"),
+        ("PN " * 10, "PN " * 9 + "PF", False, 3, "noise"),
+        ("PN " * 9 + "PF", "PF " * 10, False, 1, "fails"),
         ("PF", "PP", True, 0, "rose"),
         ("PF", "PP", False, 0, "higher"),
         ("PP PF", "PF PP", False, 0, "same"),
@@ -82,7 +84,7 @@ def test_a_fall_is_never_exit_0_and_is_told_from_noise(burden, stored, before, a
     assert ("RESULT-FELL" in result.codes) == (code == 1)
     assert "RESULT-CONDITIONS-CHANGED" not in result.codes
     if change in ("noise", "fell") and not literal:
-        table = [[step[side]["passed"], step[side]["failed"]] for side in ("before", "after")]
+        table = [[one["runs"] - one["failed"], one["failed"]] for one in (step["before"], step["after"])]
         assert step["p"] == pytest.approx(fisher_exact(table, alternative="greater").pvalue)
 
 

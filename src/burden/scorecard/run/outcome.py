@@ -26,8 +26,8 @@ def conditions_of(protocol: Protocol, digest: str, agent: Agent, runs: Sequence[
         host=agent.host,
         host_version=agent.version,
         model=", ".join(sorted({one.model for one in prints})) or "unknown",
-        literal=False,
-        fixture=agent.script is not None,
+        literal=agent.host == "literal",
+        fixture=agent.script is not None and agent.host != "literal",
         clean_room=bool(prints) and all(one.is_clean_room for one in prints),
     )
 
@@ -37,7 +37,7 @@ def result_of(protocol: Protocol, conditions: Conditions, runs: Sequence[Run]) -
     outcomes = [
         RunOutcome(
             report_of(run, scripted=conditions.fixture).status,
-            {name: _step(run, name) for name in ids},
+            {name: _step(run, name, literal=conditions.literal) for name in ids},
             {name: row.status for name, row in run.card.dimensions.items()} if run.card else {},
             run.unfinished,
         )
@@ -46,11 +46,13 @@ def result_of(protocol: Protocol, conditions: Conditions, runs: Sequence[Run]) -
     return Result(1, conditions, ids, outcomes)
 
 
-def _step(run: Run, name: str) -> StepOutcome:
+def _step(run: Run, name: str, *, literal: bool) -> StepOutcome:
     if (step := run.steps.get(name)) is None:
         status = Status.BLOCKED if run.unfinished else Status.NOT_TESTED
         return StepOutcome(status, notes=run.unfinished or "The run shows nothing of it.")
     effort = effort_until(run.record, step.order) if run.record and step.status is Status.PASS else None
+    if effort and literal:  # No model took a turn.
+        effort = Effort(seconds=effort.seconds)
     return StepOutcome(step.status, step.attribution, step.notes, step.order, effort)
 
 
