@@ -127,7 +127,8 @@ def test_room_has_neither_the_users_packages_nor_a_network_unasked(run, mirror, 
 
 
 def test_environment_and_setup_come_before_the_agent(run, mirror, tmp_path):
-    keys = {"environment": {"prepare": "pip install greet"}, "setup": "greet > AGENTS.md; touch ~/set-up"}
+    prepare = f"pip install -i http://{mirror}/simple greet"
+    keys = {"environment": {"prepare": prepare}, "setup": "greet > AGENTS.md; touch ~/set-up"}
     checks = steps(both="python -c 'import greet' && grep hello seen && test -e ~/set-up")
     assert statuses(run(["cp AGENTS.md seen"], steps=checks, **keys)) == {"both": "PASS"}
     assert "AGENTS.md" in (tmp_path / "out/run-1.circumstances.json").read_text()

@@ -29,7 +29,7 @@ _URL = re.compile(r"(?i)https?://(?:(?![,|](?:https?:|direct$|off$))\S)+")
 
 def settings() -> dict[str, str]:
     """Where the package managers look, with no user, password or query in any address."""
-    given = online.variables(with_locked=True)
+    given = online.variables(for_agent=True)
     return {name: _URL.sub(_public_part, value) for name, value in given.items() if _SETTING.fullmatch(name)}
 
 

@@ -15,7 +15,8 @@ _CERTIFICATES = (
     *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
     *("NODE_EXTRA_CA_CERTS", "PIP_CERT", "NPM_CONFIG_CAFILE"),
 )
-_SETTINGS = ("/etc/resolv.conf", "/etc/hosts", "/etc/pip.conf", "/etc/uv/uv.toml", "/etc/npmrc")
+_SYSTEM_UV = "/etc/uv/uv.toml"
+_SETTINGS = ("/etc/resolv.conf", "/etc/hosts", "/etc/pip.conf", _SYSTEM_UV, "/etc/npmrc")
 SYSTEM_NPMRC = ("/usr/etc/npmrc", "/usr/local/etc/npmrc")
 _PIP_KEYS = ("index-url", "extra-index-url", "find-links", "no-index", "trusted-host", "cert", "proxy")
 _NPM_LINE = re.compile(r"""(?m)^ *((?:@[\w.-]+:)?registry|cafile|(?:https-)?proxy) *= *["']?([^\s"']+)""")
@@ -29,8 +30,11 @@ _PASSWORD = re.compile(r"://(?:[^/\s:]*:)?([^/\s]+)@")
 _PACKAGES = (".whl", ".tar.gz")
 
 
-def variables(*, with_locked: bool = False) -> dict[str, str]:
-    """A credential is among them only if the user has exported it, or `with_locked`."""
+def variables(*, for_agent: bool = False) -> dict[str, str]:
+    """A credential is among them only if the user has exported it.
+
+    `for_agent` is for a caller that takes credentials out itself, and shows no file of settings.
+    """
     exported = {
         name: value
         for name, value in os.environ.items()
@@ -40,10 +44,10 @@ def variables(*, with_locked: bool = False) -> dict[str, str]:
     taken = set(map(str.upper, exported))
     given = exported | {
         name: value
-        for name, value in (*_pip_settings(), *_npm_settings(with_locked), *_uv_settings())
-        if name.upper() not in taken and (with_locked or not _PASSWORD.search(value))
+        for name, value in (*_pip_settings(), *_npm_settings(for_agent), *_uv_settings(for_agent))
+        if name.upper() not in taken and (for_agent or not _PASSWORD.search(value))
     }
-    return _for_uv(given) | given
+    return _for_uv(given, reads_system=not for_agent) | given
 
 
 def files() -> dict[str, Path]:
@@ -87,9 +91,10 @@ def _local(address: str) -> Path | None:
     return Path(os.path.normpath(path)) if os.path.isabs(path) and os.path.exists(path) else None
 
 
-def _for_uv(given: dict[str, str]) -> dict[str, str]:
+def _for_uv(given: dict[str, str], *, reads_system: bool) -> dict[str, str]:
     """uv reads none of pip's settings."""
-    has_own = os.path.isfile("/etc/uv/uv.toml") or any(re.match("UV_.*INDEX", name) for name in given)
+    has_own = reads_system and os.path.isfile(_SYSTEM_UV)
+    has_own |= any(re.match("UV_.*INDEX", name) for name in given)
     derived = {name: given.get(source, "") for name, source in _UV_FROM_PIP.items()}
     # It stops at a folder that is missing, where pip only warns.
     places = given.get("PIP_FIND_LINKS", "").split()
@@ -128,22 +133,20 @@ def _pip_settings() -> Iterator[tuple[str, str]]:
                 yield "PIP_" + key.upper().replace("-", "_"), " ".join(map(os.path.expanduser, value.split()))
 
 
-def _npm_settings(with_locked: bool) -> Iterator[tuple[str, str]]:
+def _npm_settings(for_agent: bool) -> Iterator[tuple[str, str]]:
     named = os.environ.get("NPM_CONFIG_USERCONFIG") or os.environ.get("npm_config_userconfig")  # noqa: SIM112
     text = "\n".join(map(_text, (*SYSTEM_NPMRC, "/etc/npmrc", str(named or Path.home() / ".npmrc"))))
     for key, value in _NPM_LINE.findall(text):
         host = value.partition("//")[2].partition("/")[0]
-        if with_locked or not re.search(
-            rf"(?m)^ *//{re.escape(host)}/", text
-        ):  # Such a line holds its token.
+        if for_agent or not re.search(rf"(?m)^ *//{re.escape(host)}/", text):  # Such a line holds its token.
             yield f"npm_config_{key}", value
 
 
-def _uv_settings() -> Iterator[tuple[str, str]]:
+def _uv_settings(with_system: bool) -> Iterator[tuple[str, str]]:
     import tomllib
 
     with suppress(tomllib.TOMLDecodeError, KeyError, TypeError, AttributeError):
-        settings = tomllib.loads(_text(_config_folder() / "uv/uv.toml"))
+        settings = tomllib.loads(_text(_config_folder() / "uv/uv.toml") or _text(_SYSTEM_UV) * with_system)
         defaults = [index["url"] for index in settings.get("index", []) if index.get("default")]
         for url in filter(None, [settings.get("index-url"), *defaults]):
             if "UV_INDEX_URL" not in os.environ:
