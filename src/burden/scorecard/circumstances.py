@@ -15,6 +15,8 @@ class Checked(StrictModel, omit_defaults=True):
     assertions: list[Assertion]
     judge: str | None = None
     """The model that voted on the rubric."""
+    lacked: str | None = None
+    """What the output of a `command` that failed shows that the machine lacked."""
 
 
 class Stop(StrictModel):

@@ -130,6 +130,10 @@ class StepWatcher:
                 notes = f"After {last.place}, {found}: {one.name}. {one.detail}".strip()
                 if one.unknown:
                     yield StepResult(Status(one.unknown), "evaluation-methodology defect", notes, last.order)
+                elif checked.lacked:
+                    yield StepResult(
+                        Status.BLOCKED, _ENVIRONMENT, f"{notes} The cause: {checked.lacked}.", last.order
+                    )
                 else:
                     # A step whose own commands went through was not held up by the machine.
                     cause = None if each.passes.sure else each.miss or self._shortage

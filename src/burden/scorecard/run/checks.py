@@ -10,9 +10,11 @@ from burden.capture.trial import Agent, Record, Trial
 from burden.capture.trial_files import Workspace
 from burden.core.graders.base import Assertion, Undecided, assertion_of
 from burden.core.graders.files import FILES
+from burden.core.matchers.actions import Action
 from burden.core.model_judge.model import Material
 from burden.core.model_judge.prompt import controls, count, why_controls_failed
 from burden.scorecard.circumstances import Checked
+from burden.scorecard.derive.environment import Shortages, why_blocked
 from burden.scorecard.protocol import Protocol, Step
 
 
@@ -34,7 +36,9 @@ def run_checks(
             model = asked.id.model
         else:
             assertions += _undecided(step.rubric, "There is no judge. Pass --judge-model.", "NOT TESTED")
-        checked[step.id] = Checked(step.checks_digest, assertions, model)
+        checked[step.id] = Checked(
+            step.checks_digest, assertions, model, _lacked(protocol, record.checks.get(step.id))
+        )
     return checked
 
 
@@ -47,6 +51,14 @@ def _command(step: Step, record: Record) -> Assertion:
         return Assertion(name, True)
     cause = cause_of(record.stderr) or cause_of(record.stdout)
     return Assertion(name, False, f"It exited {record.exit_code}." + f" It said: {cause}" * bool(cause))
+
+
+def _lacked(protocol: Protocol, record: Record | None) -> str | None:
+    if record is None or not record.exit_code:
+        return None
+    action = Action("command", 0, "a check", "", 0, ok=False)
+    Shortages(protocol.id).see(action, f"{record.stdout}\n{record.stderr}")
+    return why_blocked(action)
 
 
 def _judged(judge: ModelJudge, sentences: Sequence[str], material: Material) -> Iterator[Assertion]:
