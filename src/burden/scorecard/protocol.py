@@ -2,8 +2,9 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, field, json
 from msgspec.structs import fields
@@ -14,6 +15,7 @@ from burden.core.graders.files import FILES
 from burden.core.matchers.model import Matcher, check_glob, check_matcher, listed, refuse_blanks, within
 from burden.core.room import Environment, Network
 from burden.core.shell.can_fail import can_fail
+from burden.core.shell.wrappers import WRAPPERS
 from burden.core.tree import inside_path
 from burden.core.typed import StrictModel, Text, convert_versioned
 from burden.scorecard.model import Attribution, DimensionName, RequirementId
@@ -128,6 +130,12 @@ def read_protocol(path: Path) -> Protocol:
         raise document.error(("dimensions", "lifecycle_correctness"), message)
     for steps, matcher in matchers_in(protocol):
         check_matcher(document, steps, matcher)
+        wrapper = (matcher.command or "").lstrip("^").partition(" ")[0]
+        if steps[0] == "steps" and steps[2] == "fail" and wrapper in WRAPPERS:
+            message = (
+                f"A pattern sees through `{wrapper}`, so this cannot fail. Name the command that it runs."
+            )
+            raise document.error(steps, message)
         needed = "says" if steps[1] == "readyClaim" else "command"
         if steps[0] == "markers" and matcher.kinds != [needed]:
             raise document.error(steps, f"This marker takes `{needed}`, not `{matcher.kinds[0]}`.")
@@ -144,7 +152,8 @@ def read_protocol(path: Path) -> Protocol:
     return protocol
 
 
-class _Source(NamedTuple):
+@dataclass
+class _Source:
     """What the `files` assertions ask of the document that holds them."""
 
     document: Document
@@ -157,9 +166,7 @@ class _Source(NamedTuple):
         if not words[0].strip() or any("\0" in word for word in words):
             raise self.document.error(steps, "This is no command. Name a program, with no NUL character.")
         if can_fail(shlex.join(words)) is False:
-            message = (
-                "This command cannot fail, so it checks nothing. Write one that can."
-            )
+            message = "This command cannot fail, so it checks nothing. Write one that can."
             raise self.document.error(steps, message)
 
     def workspace_path(self, typed: str, steps: Steps) -> str:
@@ -178,9 +185,7 @@ def _read_steps(document: Document, steps: list[Step], folder: Path) -> None:
             raise document.error((*place, "id"), f"Two steps have the id `{step.id}`. Rename one.")
         ids.add(step.id)
         if not (step.passes or step.fail or step.has_checks):
-            message = (
-                f"Nothing can fail `{step.id}`. Add `pass`, `fail`, `command`, `files` or `rubric`."
-            )
+            message = f"Nothing can fail `{step.id}`. Add `pass`, `fail`, `command`, `files` or `rubric`."
             raise document.error(place, message)
         if step.command:
             source.command(step.argv, (*place, "command"))
