@@ -70,7 +70,7 @@ class Observer:
         self._managed_files = ManagedFiles(protocol)
         self._matched = {name: _DimensionMatchers(each) for name, each in protocol.dimensions.items()}
         self._watchers = [self.chronology.see, self.failures.see, self.release.see, self._managed_files.see]
-        self._watchers += [each.see for each in (*self._matched.values(), self.ending)]
+        self._watchers += [*(each.see for each in self._matched.values()), self.ending.see]
         self._watchers += [self.steps.see] if protocol.steps else []
         self._product = tuple(protocol.product_paths)
         markers = protocol.markers
