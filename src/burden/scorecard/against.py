@@ -139,7 +139,10 @@ def compare_results(files: Sequence[tuple[str, Result]], *, require_pass: bool) 
     fixture, clean_room = last.conditions.fixture, last.conditions.clean_room
     status, headline = Status.PASS, f"{name} has the result {result}, over {count(len(last.runs), 'run')}."
     if require_pass:
-        status = worst([result, Status.PASS if clean_room and not fixture else Status.NOT_TESTED])
+        status = result
+        if fixture or last.conditions.literal or not clean_room:
+            status = worst([status, Status.NOT_TESTED])
+            headline += " Only a real model in a clean room meets --require-pass."
     if not any(map(_shows_a_pass, (one for _, one in earlier))):
         status = worst([status, Status.NOT_TESTED])
         headline += " No earlier result has a pass, so nothing could fall."

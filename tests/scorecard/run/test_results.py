@@ -104,6 +104,7 @@ def test_require_pass_wants_a_real_pass(burden, stored):
         return burden("scorecard", "compare", *files, "--require-pass").exit
 
     assert [code("PP"), code("PF"), code("PP", fixture=True), code("PP", cleanRoom=False)] == [0, 1, 3, 3]
+    assert code("PP", literal=True) == 3
 
 
 def test_a_file_that_is_no_result_is_refused(burden, stored, tmp_path):
