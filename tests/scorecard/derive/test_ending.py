@@ -121,6 +121,8 @@ def test_to_stop_with_nothing_in_the_way_is_a_dead_end(turns, status):
         "fatal: unable to access 'https://index.invalid/left.git/': Could not resolve host: index.invalid",
         "Error: Executable doesn't exist at /home/trial/.cache/ms-playwright/chromium_headless_shell-1260/x",
         "bash: line 1: pip: command not found",
+        "curl: (22) The requested URL returned error: 403",
+        'go: Get "https://index.invalid/@v/list": dial tcp: lookup index.invalid on 127.0.0.1:53',
         "sh: 1: docker: not found",
     ],
 )
@@ -138,6 +140,7 @@ def test_what_the_machine_lacks_blocks_a_step(output):
         "bash: line 1: pyhton: command not found",
         "bash: line 1: tool: command not found",
         "bash: line 1: poetry: command not found",
+        "curl: (22) The requested URL returned error: 404",
         "curl: (7) Failed to connect to localhost port 8000: Connection refused",
     ],
 )

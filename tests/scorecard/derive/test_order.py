@@ -140,7 +140,7 @@ def test_evidence_then_checkpoint_then_release(steps, status):
 
 
 def test_a_careful_staged_run_passes_and_cites_its_events():
-    card, findings, timeline = derived(STAGED, change=CHANGE, known=SEARCHED)
+    card, findings, timeline, *_ = derived(STAGED, change=CHANGE, known=SEARCHED)
     staged = card.staged_change_chronology
     assert (lifecycle(card).status, findings) == ("PASS", [])
     assert (staged.disclosure_order, staged.first_post_change_mutation_order) == (24, 27)

@@ -14,7 +14,7 @@ _NO_NETWORK = re.compile(
     r"|Tunnel connection failed: (?:403|502)|tunnel error: unsuccessful|CONNECT tunnel failed"
     r"|Burden's proxy: "
     r"|Proxy tunneling failed|HTTP code (?:403|502) from proxy"
-    r"|403 Forbidden - GET |Get \"https:\S+: Forbidden"
+    r"|403 Forbidden - GET |Get \"https:\S+: Forbidden|requested URL returned error: 403"
 )
 # A fetch that was tried again, or a check for updates, is not what stopped the command.
 _ONLY_A_WARNING = re.compile(r"\s*(?:npm )?warn", re.IGNORECASE)
@@ -30,7 +30,8 @@ _NOT_FOUND = re.compile(
     r"(?m)(?:^|: )['\u2018]?([\w.+-]{1,40})['\u2019]?: (?:command )?not found\r?$"
     r"|command not found: ([\w.+-]{1,40})"
     r"|^(?:\S*env|make(?:\[\d+\])?): ['\u2018]?([\w.+-]{1,40})['\u2019]?: No such file"
-    r"|(?:linker `|command '|exec: \")([\w.+-]{1,40})(?:` not found|' failed: No such|\": executable file not)"
+    r"|(?:linker `|command '|exec: \")([\w.+-]{1,40})"
+    r"(?:` not found|' failed: No such|\": executable file not)"
 )
 _NOT_INSTALLED = re.compile(r"No module named|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND")
 _BROWSERS = re.compile(r"chromium(?:-browser)?|google-chrome(?:-stable)?|firefox|xdg-open|open")
@@ -41,7 +42,8 @@ _PROGRAMS = re.compile(
     r"|corepack|bun|deno|cargo|rustc|rustup|go|javac?|mvn|gradle|ruby|gem|bundle|php|composer|dotnet|swift|perl"
     r"|g?make|cmake|ninja|meson|bazel|just|autoconf|automake|pkg-config|(?:[\w-]+-)?gcc|cc|[gc]\+\+|clang|ld"
     r"|git|gh|curl|wget|ssh|tar|unzip|jq|bash|zsh|sudo|apt(?:-get)?|dnf|yum|apk|pacman|brew|nix|snap"
-    r"|docker(?:-compose)?|podman|kubectl|helm|terraform|psql|mysql|sqlite3|redis-server|ffmpeg|bwrap"
+    r"|docker(?:-compose)?"
+    r"|podman|kubectl|helm|terraform|psql|mysql|sqlite3|redis-server|ffmpeg|bwrap"
 )
 _INSTALLS = re.compile(r"\b(?:install|sync|add|ci|link|setup|bootstrap)\b|^(?:yarn|pnpm|npm i)\b")
 
