@@ -6,7 +6,16 @@ from ipaddress import IPv4Address, IPv6Address, ip_network
 from burden.core.hosts import Address, Entry, address_of
 
 LOCALHOST: tuple[Address, ...] = (IPv4Address("127.0.0.1"), IPv6Address("::1"))
-_PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "198.18.0.0/15", "fc00::/7")
+_PRIVATE: tuple[str, ...] = (
+    "10.0.0.0/8",
+    "172.16.0.0/12",
+    "192.168.0.0/16",
+    "100.64.0.0/10",
+    "198.18.0.0/15",
+    "fc00::/7",
+)
+# Kept for examples, so routed nowhere, and in use by local networks for that reason.
+_PRIVATE += ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24")
 # Those of AWS, Google, Alibaba and Azure that are not link-local.
 _METADATA = ("fd00:ec2::/32", "fd20:ce::254", "100.100.100.200", "168.63.129.16")
 _NAT64 = ip_network("64:ff9b::/96")

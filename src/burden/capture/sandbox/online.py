@@ -94,7 +94,7 @@ def _local(address: str) -> Path | None:
 def _for_uv(given: dict[str, str], *, reads_system: bool) -> dict[str, str]:
     """uv reads none of pip's settings."""
     has_own = reads_system and os.path.isfile(_SYSTEM_UV)
-    has_own |= any(re.match("UV_.*INDEX", name) for name in given)
+    has_own |= any(re.fullmatch(r"UV_\w*INDEX(_URL)?", name) for name in given)
     derived = {name: given.get(source, "") for name, source in _UV_FROM_PIP.items()}
     # It stops at a folder that is missing, where pip only warns.
     places = given.get("PIP_FIND_LINKS", "").split()
