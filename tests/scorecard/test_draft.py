@@ -54,7 +54,14 @@ def test_a_here_document_in_a_list_item_is_one_command():
 
 
 def test_an_unmarked_block_counts_only_if_it_starts_with_a_program():
-    assert read(block("tool run", language="") + block("some output", language="")) == [("tool run", None)]
+    text = "".join(
+        block(lines, language="") for lines in ("tool run", "tools run", "some\noutput", "other run")
+    )
+    assert [(text, bool(why)) for text, why in read(text)] == [
+        ("tool run", False),
+        ("tools run", False),
+        ("other run", True),
+    ]
 
 
 def test_one_of_several_ways_stays():

@@ -30,6 +30,7 @@ _NO_KIT: dict[DimensionName, str] = {
     "managed_generated_boundary": "The project manages none of its user's files.",
     "product_evidence_completion": "The agent builds no product.",
     "browser_proof_handling": "No step needs a browser.",
+    "recovery_quality": "No step is meant to fail.",
 }
 
 

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Collection, Iterator
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from burden.core.markdown import Heading, Markdown, Piece, unix_newlines
@@ -85,6 +86,9 @@ def commands_of(text: str, path: str, names: Collection[str]) -> list[ReadmeComm
             above = _headings_above(headings, line)
             lead = next((one for one in reversed(lines[max(0, line - 4) : line - 1]) if one.strip()), "")
             block, whole = list(_block_commands(piece, line, names)), None
+            if not block and piece.language in _UNMARKED and (alone := _only_line(piece)):
+                block = [(line + piece.is_fenced, alone, "")]
+                whole = "its block names no language, and it starts with no known program"
             if all(re.fullmatch(r"\w+=(?:\S*|\".*\")(?:\s+#.*)?", command) for _, command, _ in block):
                 whole = "it shows a file of settings"
             for number, command, comment in block:
@@ -127,9 +131,17 @@ def _block_commands(piece: Piece, first: int, names: Collection[str]) -> Iterato
             yield first + index, command, comment
 
 
+def _only_line(piece: Piece) -> str | None:
+    """If it may be a command, it must not vanish from the draft unseen."""
+    text = piece.text.strip().strip("`~").removeprefix(piece.language).strip()
+    return text if "\n" not in text and _is_typed(text) else None
+
+
 def _is_known(line: str, names: Collection[str]) -> bool:
     return bool(_PROGRAM.match(line)) or (
-        line.partition(" ")[0] in names and not re.match(r"\S+ +[=:(-] ", line)
+        # A name that is nearly the project's may be a program that was renamed, or misspelt.
+        bool(get_close_matches(line.partition(" ")[0][:80], list(names), cutoff=0.8))
+        and not re.match(r"\S+ +[=:(-] ", line)
     )
 
 
