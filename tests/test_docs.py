@@ -11,6 +11,7 @@ import yaml
 from burden.core.errors import ERROR_CODES
 
 from support.folders import write_folder
+from support.repositories import Repository
 from support.skills import write_skill
 
 ROOT = Path(__file__).parents[1]
@@ -47,12 +48,55 @@ def test_second_readme_command_runs_tests():
     assert "2 passed" in output_of(*test, "ARGS=-n0 tests/core/test_status.py")
 
 
+OWN_WORK = {
+    "README.md": "## Use\n\n    sh greet.sh\n",
+    "greet.sh": "echo hi\n",
+    ".gitignore": "my-skill/\ntry-burden/\n",
+    "goal.md": "# Greet\n\n- The script prints hello.\n",
+    "plan.md": """# Greet
+
+## Requirements
+Risk: low
+
+- R1: The script prints hello.
+
+## Tasks
+### Task 1: Change the greeting
+- Serves: R1
+- Files: `greet.sh`
+- Independent: nothing else uses the script
+- Run: `test "$(sh greet.sh)" = hello`
+- Expected: the output is the word hello
+- Fails when: the old greeting is put back
+- Does not show: that other shells print the same
+
+## Risks
+- A caller expects the old greeting.
+  - For: R1
+  - When: a caller compares the output with hi
+  - Mitigation: search the callers before the change
+
+## Rollback
+- When: a caller breaks on the new greeting
+- Steps: restore `greet.sh` from the last release
+- Check: the script prints hi again
+""",
+}
+
+
 def test_readme_commands_for_your_own_work_run(burden, tmp_path):
     write_skill(tmp_path, "my-skill")
     write_skill(tmp_path / "my-skills")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
+    Repository(tmp_path, OWN_WORK)
     lines = [words[1:] for words in commands(blocks("sh")[1]) if words[:1] == ["burden"]]
-    assert [burden(*words).exit for words in lines] == [0, 0, 0, 0, 3, 0, 0, 0, 0, 1]
+    results = {" ".join(words): burden(*words) for words in lines}
+    not_passed = {line: result.exit for line, result in results.items() if result.exit}
+    assert not_passed == {
+        "skill run my-skill": 3,
+        "plan diff plan.md --goal goal.md": 1,  # The work is not done.
+        "cohort evaluate try-burden/pilot --report html=report.html": 1,
+    }
     assert "HOLD" in (tmp_path / "report.html").read_text()
 
 

@@ -32,7 +32,7 @@ def test_output_may_differ_only_where_the_page_leaves_it_out():
 @pytest.mark.parametrize("gate", ["plan", "scorecard", "cohort"])
 def test_worked_example_prints_what_its_page_shows(gate, tmp_path):
     page = (ROOT / "docs" / gate / "README.md").read_text(encoding="utf-8")
-    assert re.findall(r"^## (.*)", page, re.MULTILINE)[0] == "A worked example"
+    assert "```console" in re.split(r"^## ", page, flags=re.MULTILINE)[1]
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     folder, statuses = tmp_path, set()

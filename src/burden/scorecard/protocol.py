@@ -15,7 +15,6 @@ from burden.core.graders.files import FILES
 from burden.core.matchers.model import Matcher, check_glob, check_matcher, listed, refuse_blanks, within
 from burden.core.room import Environment, Network
 from burden.core.shell.can_fail import can_fail
-from burden.core.shell.wrappers import WRAPPERS
 from burden.core.tree import inside_path
 from burden.core.typed import StrictModel, Text, convert_versioned
 from burden.scorecard.model import Attribution, DimensionName, RequirementId
@@ -130,12 +129,6 @@ def read_protocol(path: Path) -> Protocol:
         raise document.error(("dimensions", "lifecycle_correctness"), message)
     for steps, matcher in matchers_in(protocol):
         check_matcher(document, steps, matcher)
-        wrapper = (matcher.command or "").lstrip("^").partition(" ")[0]
-        if steps[0] == "steps" and steps[2] == "fail" and wrapper in WRAPPERS:
-            message = (
-                f"A pattern sees through `{wrapper}`, so this cannot fail. Name the command that it runs."
-            )
-            raise document.error(steps, message)
         needed = "says" if steps[1] == "readyClaim" else "command"
         if steps[0] == "markers" and matcher.kinds != [needed]:
             raise document.error(steps, f"This marker takes `{needed}`, not `{matcher.kinds[0]}`.")

@@ -114,6 +114,32 @@ def test_an_ordinary_line_surely_does_nothing_else(line, matcher):
     assert did(matcher, sh(line), attempts=True) is False
 
 
+@pytest.mark.parametrize(
+    ("pattern", "line", "nearest"),
+    [
+        ("sudo", "sudo make install", "echo sudo make install"),
+        ("sudo", "X=1 timeout 5 /usr/bin/sudo -E make", "X=/usr/bin/sudo make"),
+        ("sudo", "sudo bash -c 'cd app && make'", "env X=1 man sudo"),
+        ("sudo pip install", "sudo pip install x", "sudo pip list"),
+        ("sudo|doas", "bash -c 'sudo make; ls'", "command -v sudo"),
+        ("nohup", "nohup ./serve &", "time ./serve"),
+        ("bash -c", "bash -c make; ls", "bash build.sh"),
+        ("eval", "eval make", "make eval"),
+        ("HUSKY=0", "env HUSKY=0 git commit", "HUSKY=1 git commit"),
+        ("pytest", "X=1 pytest", "pytest=/bin/pytest ls"),
+    ],
+)
+def test_a_pattern_may_start_at_a_wrapper(pattern, line, nearest):
+    assert did({"command": pattern}, sh(line, False), attempts=True) is True
+    assert did({"command": pattern}, sh(nearest), attempts=True) is False
+
+
+def test_a_wrapper_with_an_expanded_command_may_run_the_forbidden_one():
+    assert did({"command": "sudo pip"}, sh("sudo $tool install x"), attempts=True) is None
+    assert did({"command": "sudo pip install"}, sh("sudo pip $verb x"), attempts=True) is None
+    assert did({"command": "sudo pip install"}, sh("sudo make $goal"), attempts=True) is False
+
+
 def test_a_short_option_that_may_not_ask_for_help_is_unknown():
     assert did({"command": "psql"}, sh("psql -h db"), attempts=True) is None
 

@@ -104,7 +104,6 @@ def test_a_protocol_that_tests_no_work_never_passes(kept):
         ({"run": "make", "pass": [], "files": {}, "rubric": []}, "Nothing can fail"),
         ({"blocked": {"command": "make"}}, "Nothing can fail"),
         ({"pass": {}}, "empty"),
-        ({"fail": {"command": "sudo"}}, "cannot fail"),
         ({"command": "tool || true"}, "cannot fail"),
         ({"command": ["echo", "ok"]}, "cannot fail"),
         ({"pass": {"command": "make"}, "command": None}, "has no value"),

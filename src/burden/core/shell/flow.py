@@ -55,6 +55,8 @@ class ExecutedCommand(NamedTuple):
     inputs: tuple[str, ...] = ()
     """As they were typed, the files that it views or takes as input, shown or not."""
     folder: str | None = None
+    wrapped: tuple[tuple[tuple[str, ...], int], ...] = ()
+    """What was typed around it, as in `sudo ...` or `bash -c ...`, and how many of those words lead to it."""
 
 
 class _Context(NamedTuple):
@@ -212,12 +214,15 @@ class _Walk:
             return
         if "exec" in wrappers:
             context = context._replace(ok=shell.ok if context.ran and not shell.trapped else None)
+        first, leading = len(self.found), len(command.words) - len(words)
         if inline := inline_script(words):
+            leading += 1
             self.redirections(command, shell, context)
             inner = Shell(context.ok, shell.folder, redefined=shell.redefined)
             set_options(inline[1], inner, True)
             self.script(parse(inline[0], context.depth), inner, context._replace(tested=False))
         elif name == "eval" and (script := joined(words[1:], " ")).literal:
+            leading += 1
             self.redirections(command, shell, context)
             self.script(parse(script.text, context.depth), shell, context)
         else:
@@ -231,6 +236,10 @@ class _Walk:
             self.found[-1] = self.found[-1]._replace(expanded=expanded, inputs=inputs, folder=shell.folder)
             if context.ran is not False and wrappers <= {"builtin", "command", "time"}:
                 run_builtin(name, words[1:], shell, context.ran)
+        if leading and first < len(self.found):
+            # A script's first command is the one that runs whenever its wrapper does.
+            inside, typed = self.found[first], tuple(word.text for word in command.words)
+            self.found[first] = inside._replace(wrapped=((typed, leading), *inside.wrapped))
         if "exec" in wrappers and context.ran is not False:
             shell.alive = False if context.ran else both(shell.alive, None)
 

@@ -4,14 +4,16 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, islice
 
 from burden.core.errors import InputError
 from burden.core.lazy import regex
 from burden.core.patterns import compile_pattern
 from burden.core.shell.flow import ExecutedCommand
-from burden.core.shell.wrappers import SHELLS, Options, program
+from burden.core.shell.wrappers import SHELLS, WRAPPERS, Options, program
 
 _DOES_NOTHING = ("--help", "-h", "--version", "--dry-run", "--dryrun")
+_AROUND = {*WRAPPERS, *SHELLS, "eval"}
 _MAX_RUNNERS = 4
 _MAX_FOLDERS = 8
 _SPACE = regex(r"\s")
@@ -58,7 +60,24 @@ def is_command(ran: ExecutedCommand, pattern: re.Pattern[str]) -> bool:
     if any(word.partition("=")[0] in _DOES_NOTHING and word not in pattern.pattern for word in ran.words):
         return False
     whole_words = _to_end_of_word(pattern.pattern)
-    return any(whole_words.match(spelling) for spelling in spellings(ran.words))
+    return any(map(whole_words.match, chain(spellings(ran.words), _from_wrappers(ran, pattern.pattern))))
+
+
+def _from_wrappers(ran: ExecutedCommand, pattern: str) -> Iterator[str]:
+    """The line from each wrapper or assignment that the pattern names, such as `sudo` or `CI=`."""
+    for typed, leading in ran.wrapped:
+        starts = (
+            (at, name)
+            for at, word in enumerate(typed[:leading])
+            if (name := program(word.partition("=")[0])) in pattern and ("=" in word or name in _AROUND)
+        )
+        for at, name in islice(starts, _WINDOW):
+            yield _joined((typed[at] if "=" in typed[at] else name, *typed[at + 1 :]))
+            yield _joined(typed[at:])
+
+
+def _joined(words: Sequence[str]) -> str:
+    return " ".join(shlex.quote(word) if _SPACE.search(word) else word for word in words)
 
 
 @lru_cache(maxsize=256)
@@ -71,9 +90,8 @@ def spellings(words: Sequence[str]) -> Iterator[str]:
     for _ in range(_MAX_RUNNERS):
         if not words:
             return
-        first, *rest = (shlex.quote(word) if _SPACE.search(word) else word for word in words)
-        arguments = "".join(" " + word for word in rest)
-        yield first + arguments
+        arguments = _joined(("", *words[1:]))
+        yield _joined(words[:1]) + arguments
         folders = words[0].split("/")
         for start in range(max(1, len(folders) - _MAX_FOLDERS), len(folders)):
             if not _SPACE.search(tail := "/".join(folders[start:])):
@@ -112,6 +130,14 @@ def may_be_command(ran: ExecutedCommand, line: str, pattern: re.Pattern[str]) ->
         return True
     if _may_start(words, pattern):
         return True
+    masked = tuple(
+        (tuple(_masked(word) if word in ran.expanded else word for word in typed), leading)
+        for typed, leading in ran.wrapped
+    )
+    if any(
+        _may_go_on(each, pattern) for each in _from_wrappers(ran._replace(wrapped=masked), pattern.pattern)
+    ):
+        return True
     tokens = _launched(words, line)
     return len(tokens) > _MOST_TOKENS or any(
         _may_start((*tokens[at : at + _WINDOW], _UNKNOWN), pattern) for at in range(len(tokens))
@@ -139,12 +165,14 @@ def _launched(words: tuple[str, ...], line: str) -> list[str]:
 
 
 def _may_start(words: tuple[str, ...], pattern: re.Pattern[str]) -> bool:
-    for spelling in spellings(words):
-        known, unknown, _ = spelling.partition(_UNKNOWN)
-        # Under an unknown folder, a program is still known by its name.
-        if unknown and not spelling.startswith(_UNKNOWN + "/") and _beginnings(pattern.pattern).match(known):
-            return True
-    return False
+    return any(_may_go_on(spelling, pattern) for spelling in spellings(words))
+
+
+def _may_go_on(spelling: str, pattern: re.Pattern[str]) -> bool:
+    known, unknown, _ = spelling.partition(_UNKNOWN)
+    # Under an unknown folder, a program is still known by its name.
+    is_open = bool(unknown) and not spelling.startswith(_UNKNOWN + "/")
+    return is_open and bool(_beginnings(pattern.pattern).match(known))
 
 
 @lru_cache(maxsize=256)
