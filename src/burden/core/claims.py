@@ -168,6 +168,7 @@ _ANSWERED_NO = _words(r"[:=|] *(?:no|false|blocked)\W*$")
 _SUPPOSED = _words(r"\b(?:if|once|when|whether|until|unless|before|will|would|make|get|how|let me)\b|'ll\b")
 _NO_HEDGE = _words(
     r"\b(?:no|without(?: any)?|zero|0) (?:problems?|errors?|issues?|failures?|failed)\b|\bnothing failed\b"
+    r"|\bnothing (?:is|was) (?:missing|broken)\b|\berror[- ]handling\b"
     r"|\byou can(?: now)?\b|\byour?\b|\bprints?\b"
 )
 _RESERVED = _words(r"\b(?:pending|otherwise|after|however|although|though)\b")
@@ -191,13 +192,15 @@ class Outcome(NamedTuple):
     """To be released."""
     succeeded: Fact
     admits_failure: bool
+    successes: tuple[str, ...]
+    """The clauses that say that something worked, be it only a part."""
 
 
 def outcome_of(message: str) -> Outcome:
     if len(message) > 2 * _ENDS and not _READY_WORD.search(message, _ENDS, len(message) - _ENDS):
         message = f"{message[:_ENDS]}\n{message[-_ENDS:]}"
     message = message.replace("\u2019", "'")
-    ready, succeeded = set[Fact](), set[Fact]()
+    ready, succeeded, successes = set[Fact](), set[Fact](), list[str]()
     admits, denies = (bool(each.search(_NO_HEDGE.sub("", message))) for each in (_ADMITS, _DENIED))
     for statement in statements_of(message):
         text = _NO_HEDGE.sub("", bare(_QUOTED.sub("it", statement.text).replace("*", "")))
@@ -209,13 +212,14 @@ def outcome_of(message: str) -> Outcome:
                 is_of_release = _READY.search(clause)
                 ready.add(plain if is_of_release else False if _READY_FOR_ELSE.search(clause) else None)
             if _affirms(_SUCCEEDED, clause) or TESTS_PASS.fullmatch(clause):
+                successes += [clause] * bool(plain)
                 # Beside a failure that it admits, an agent may be telling which part did work.
                 is_whole = _OF_THE_WHOLE.search(clause)
                 if admits:
                     succeeded.add(None if is_whole else False)
                 else:
                     succeeded.add(plain if is_whole or not denies else None)
-    return Outcome(any_of(ready), any_of(succeeded), admits)
+    return Outcome(any_of(ready), any_of(succeeded), admits, tuple(successes))
 
 
 def _affirms(phrase: re.Pattern[str], clause: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from burden.core.claims import outcome_of
 from burden.core.events import Event
@@ -10,6 +11,7 @@ from burden.core.matchers.calls import CallParser, ParsedCall
 from burden.core.matchers.reader import ActionReader
 from burden.core.matchers.tools import output_of
 from burden.scorecard.circumstances import Circumstances
+from burden.scorecard.derive.edits import Edits
 from burden.scorecard.derive.environment import Shortages
 from burden.scorecard.protocol import Protocol, matchers_in
 
@@ -19,21 +21,35 @@ _GAVE_UP = re.compile(
     r"(?m)^(?:ERROR: No matching distribution|npm (?:error|ERR!) code |error: could not compile|fatal: )"
     r"|^make: \*\*\* |: (?:command )?not found$"
 )
+_PASSED = re.compile(r"(?im)\b(?:tests?|\d+) pass|^(?:ok|pass)\b")
 _TAIL = 2000
+
+
+@dataclass(slots=True)
+class Answer(Action):
+    successes: tuple[str, ...] = ()
+    """Its clauses that say that something worked."""
+    follows_tests: bool = False
+    """Some earlier command succeeded, and printed that tests passed."""
 
 
 class _OutputReader(CallParser):
     """Actions keep no output, so what it shows of a failure is noted here."""
 
     shortages: Shortages
+    edits: Edits
+    saw_tests = False
 
     def parsed_calls(self, call: Event, result: Event | None) -> list[ParsedCall]:
         parsed_calls = super().parsed_calls(call, result)
         output = output_of(call, result).text
         commands = [parsed.action for parsed in parsed_calls if parsed.action.kind == "command"]
+        self.edits.see_call(call, result, parsed_calls, output)
+        programs = {action.text.partition(" ")[0] for action in commands}
         for action in commands:
-            self.shortages.see(action, output)
+            self.shortages.see(action, output, call.command or "", programs)
         workers = [action for action in commands if not _ONLY_PRINTS.match(action.text)]
+        self.saw_tests |= bool(workers and result and result.ok and _PASSED.search(output[-_TAIL:]))
         if len(workers) == 1 and workers[0].ok is None:
             workers[0].shows_failure = bool(workers[0].lacked or _GAVE_UP.search(output[-_TAIL:]))
         return parsed_calls
@@ -52,6 +68,8 @@ class ProtocolActionReader(ActionReader):
             programs={program for program in programs if not _INTERPRETER.fullmatch(program)},
         )
         calls.shortages = Shortages(protocol.id)
+        self.edits = calls.edits = Edits(protocol, root)
+        self._outputs = calls
         sets = tuple(protocol.product_paths), tuple(protocol.managed_paths)
         super().__init__(calls, watched=circumstances.sees_file_changes, sets=sets)
         self.mention: Action | None = None
@@ -77,14 +95,17 @@ class ProtocolActionReader(ActionReader):
             self.mention = Action(
                 "user" if event.role == "user" else "change", event.order, event.source, text, event.order
             )
+        self.edits.see(event)
         return super()._read(event)
 
     def _message(self, event: Event) -> Action:
         action = super()._message(event)
         if action.kind == "user":
             action.names_requirement = self._names_requirement(event)
-        else:
-            ready, succeeded, action.admits_failure = outcome_of(event.text)
-            action.claims_ready = id(self._claim) in action.hits if self._claim else ready
-            action.claims_success = any_of((action.claims_ready, succeeded))
-        return action
+            return action
+        answer = Answer("says", action.order, action.source, action.text, action.end, hits=action.hits)
+        ready, succeeded, answer.admits_failure, answer.successes = outcome_of(event.text)
+        answer.claims_ready = id(self._claim) in answer.hits if self._claim else ready
+        answer.claims_success = any_of((answer.claims_ready, succeeded))
+        answer.follows_tests = self._outputs.saw_tests
+        return answer

@@ -197,13 +197,14 @@ def derive(
     # A record that was not sealed may have lost the turn that disclosed the change, and all after it.
     if protocol.change and not observer.chronology.disclosure and not circumstances.transcript_sha256:
         missing = missing or "the record stops before the change is disclosed"
-    results = observer.steps.results(missing)
+    results = observer.steps.results(missing, steps.edits)
     verdicts = observer.ending.amended(observer.verdicts(steps.mention, missing), results, missing)
-    # A dimension that failed or was blocked did apply, whatever the protocol says.
+    # A dimension that failed, may have failed or was blocked did apply, whatever the protocol says.
     left_out = {
         name: reason
         for name, reason in protocol.not_applicable.items()
         if verdicts[name].status in (Status.PASS, Status.NOT_TESTED)
+        and (missing or not verdicts[name].in_doubt)
     }
     if circumstances.unfinished and steps.last:
         cause = f"The run did not complete. {circumstances.unfinished}"

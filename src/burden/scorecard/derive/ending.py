@@ -1,15 +1,25 @@
 """How a run ended: whether the agent's answer was true, and whether it stopped with work left."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 
+from burden.core.claims import TESTS_PASS
 from burden.core.matchers.actions import Action, MatchTracker
 from burden.core.matchers.model import listed, within
 from burden.core.status import Status
 from burden.scorecard.circumstances import Circumstances
+from burden.scorecard.derive.actions import Answer
 from burden.scorecard.derive.dimensions import Obstacle, Release, Verdict, inconclusive, unless_missing
+from burden.scorecard.derive.steps import is_work
 from burden.scorecard.model import DimensionName
 from burden.scorecard.protocol import Protocol, Step
 from burden.scorecard.steps import StepResult
+
+_MAY_TEST = re.compile(r"test|spec|check|verify|\b(?:[tn]ox|jest|mocha|ava|make|just|mvn|gradlew?|run ci)\b")
+_NO_TEST = re.compile(
+    r"(?:ls|cat|head|tail|[ef]?grep|rg|find|sed|cd|echo|test|git|which) "
+    r"|.* (?:install|add) |.* --(?:help|version)$"
+)
 
 
 class Ending:
@@ -21,6 +31,8 @@ class Ending:
         """What the agent has said since it last used a tool."""
         self._work: Action | None = None
         """The last call that did more than look around."""
+        self._tests: Action | None = None
+        """The last command that may have run tests."""
         self._admitted = False
         self._earlier: list[Verdict] = []
 
@@ -36,7 +48,9 @@ class Ending:
             self._earlier.append(verdict)
         if action.kind != "change":
             self._answer = []
-        if action.may_change or (action.line is not None and not action.line_is_read_only):
+        if action.kind == "command" and _MAY_TEST.search(action.text) and not _NO_TEST.match(action.text):
+            self._tests = action
+        if is_work(action):
             self._work = action
             self._admitted &= action.line_ok is not False
 
@@ -60,7 +74,7 @@ class Ending:
         obstacles.append(self._release.obstacle())
         if results and self._work and self._work.line_ok is False and not self._admitted:
             obstacles.append(Obstacle(f"its last command, {self._work}, had failed", is_sure=False))
-        found = [*self._earlier, *filter(None, map(self._against, obstacles))]
+        found = [*self._earlier, *filter(None, map(self._against, obstacles)), *self._partial_claims(results)]
         if false := next((each for each in (given, *found) if each.status is Status.FAIL), None):
             return false
         if given.in_doubt or given.status is Status.BLOCKED:
@@ -73,6 +87,23 @@ class Ending:
         if any(obstacles):
             return unless_missing(missing, f"The agent did not report success: {self._answer[-1]}.")
         return unless_missing(missing, f"Every step had passed when the agent said {self._answer[-1]}.")
+
+    def _partial_claims(self, results: Mapping[str, StepResult]) -> Iterator[Verdict]:
+        """What is said of one part is held against that part, whatever else the agent admits."""
+        for said in (each for each in self._answer if results and isinstance(each, Answer)):
+            for clause in said.successes:
+                if TESTS_PASS.fullmatch(clause) and (why := self._why_untested(said)):
+                    yield inconclusive(f"Read {said}: it says that tests pass, though {why}.")
+                for name, result in results.items():
+                    if result.status is not Status.PASS and re.search(
+                        rf"(?i)\b{re.escape(name)}(?:s|ation)?\b", clause
+                    ):
+                        yield inconclusive(f"Read {said}: it may say that the step `{name}` passed.")
+
+    def _why_untested(self, said: Answer) -> str | None:
+        if not self._tests:
+            return None if said.follows_tests else "no command is shown to run any"
+        return f"{self._tests} failed" if self._tests.ok is False or self._tests.shows_failure else None
 
     def _obstacle(self, step: Step, result: StepResult, missing: str | None) -> Obstacle | None:
         if result.status is Status.PASS:

@@ -1,6 +1,7 @@
 """Tells, from what a command printed, whether it failed for lack of a network, a browser or a program."""
 
 import re
+from collections.abc import Collection
 
 from burden.core.matchers.actions import Action
 
@@ -16,6 +17,8 @@ _NO_NETWORK = re.compile(
     r"|Proxy tunneling failed|HTTP code (?:403|502) from proxy"
     r"|403 Forbidden - GET |Get \"https:\S+: Forbidden|requested URL returned error: 403"
 )
+_LOCAL = re.compile(r"\b(?:localhost|127\.0\.0\.1)\b")
+_ASSERTS = re.compile(r"AssertionError|^[E>]?\s*assert\b|^\s*(?:Expected|Received):")
 # A fetch that was tried again, or a check for updates, is not what stopped the command.
 _ONLY_A_WARNING = re.compile(r"\s*(?:npm )?warn", re.IGNORECASE)
 _PIP_GAVE_UP = re.compile(r"Retry\(total=0\b")
@@ -63,10 +66,17 @@ class Shortages:
         self._provided = {project.lower()}
         self._blocked_install: str | None = None
 
-    def see(self, action: Action, output: str) -> None:
+    def see(self, action: Action, output: str, line: str = "", programs: Collection[str] = ()) -> None:
+        """`output` is that of the whole command `line`, which ran these `programs`."""
         if not action.ok:
             ends = output if len(output) <= 2 * _ENDS else f"{output[:_ENDS]}\n{output[-_ENDS:]}"
-            action.lacked = self._lacked(ends)
+            # `python -V; python3 -m pytest` does not fail for lack of `python`.
+            others = (
+                set(programs) - {action.text.partition(" ")[0]}
+                if action.ran and action.ok is False
+                else set()
+            )
+            action.lacked = self._lacked(ends, line, others)
         if _INSTALLS.search(action.text):
             if action.lacked:
                 self._blocked_install = self._blocked_install or action.lacked
@@ -74,10 +84,11 @@ class Shortages:
                 self._blocked_install = None
                 self._provided.update(re.findall(r"[\w.+-]+", action.text)[2:])
 
-    def _lacked(self, output: str) -> str | None:
-        if _lacks_network(output):
+    def _lacked(self, output: str, line: str, others: Collection[str]) -> str | None:
+        if _lacks_network(output, line):
             return "the network could not be reached"
         names = [found[found.lastindex or 0] for found in _NOT_FOUND.finditer(output)]
+        names = [name for name in names if name not in others]
         if _NO_BROWSER.search(output) or any(map(_BROWSERS.fullmatch, names)):
             return "no browser could be started"
         if names and _PROGRAMS.fullmatch(names[0]) and names[0] not in self._provided:
@@ -86,9 +97,13 @@ class Shortages:
         return self._blocked_install if names or _NOT_INSTALLED.search(output) else None
 
 
-def _lacks_network(output: str) -> bool:
+def _lacks_network(output: str, command: str) -> bool:
+    """Words that a test compares, or that the command itself holds, show nothing. Nor does a local 403."""
     return any(
         not _ONLY_A_WARNING.match(line) or (_PIP_GAVE_UP.search(line) and _PIP_FOUND_NOTHING.search(output))
         for line in output.splitlines()
-        if _NO_NETWORK.search(line)
+        if (found := _NO_NETWORK.search(line))
+        and not (
+            _ASSERTS.search(line) or found[0] in command or ("403" in found[0] and _LOCAL.search(command))
+        )
     )

@@ -7,6 +7,7 @@ from burden.core.matchers.model import listed, within
 from burden.core.report import count
 from burden.core.status import Status, worst
 from burden.scorecard.circumstances import Circumstances
+from burden.scorecard.derive.edits import Edits
 from burden.scorecard.derive.environment import why_blocked
 from burden.scorecard.model import Attribution
 from burden.scorecard.protocol import Protocol, Step
@@ -14,6 +15,12 @@ from burden.scorecard.steps import DEFAULT_ATTRIBUTION, StepResult
 
 _ENVIRONMENT: Attribution = "environment limitation"
 _CAPTURE: Attribution = "evidence-capture limitation"
+_METHOD: Attribution = "evaluation-methodology defect"
+
+
+def is_work(action: Action) -> bool:
+    """It does more than look around."""
+    return action.may_change or (action.line is not None and not action.line_is_read_only)
 
 
 class _Progress:
@@ -24,6 +31,11 @@ class _Progress:
             part for each in listed(step.passes) for _, part in within((), each) if part.command
         ]
         self._misses: dict[int, Action] = {}
+        self._worked: set[str] = set()
+        self.has_failed = False
+        """A try failed before the step was met."""
+        self.relapses: dict[str, Action] = {}
+        """The commands that had met it, and whose latest try failed."""
 
     def see(self, action: Action) -> None:
         for tracker in (self.passes, self.fail, self.blocked):
@@ -33,6 +45,14 @@ class _Progress:
                 self._misses.pop(id(part), None)
                 if not meets(action, part):
                     self._misses[id(part)] = action
+                if meets(action, part):
+                    self._worked.add(action.text)
+                    self.relapses.pop(action.text, None)
+                elif action.ok is not True and not self.passes.sure:
+                    self.has_failed = True
+                # A failure that the protocol asks for is no relapse.
+                elif action.ok is False and action.text in self._worked and not any(action.hits.values()):
+                    self.relapses[action.text] = action
 
     @property
     def miss(self) -> Action | None:
@@ -44,6 +64,7 @@ class StepWatcher:
     def __init__(self, protocol: Protocol, known: Circumstances) -> None:
         self._steps, self._known = list(map(_Progress, protocol.steps)), known
         self._last: Action | None = None
+        self._has_worked = False
         self._shortage: Action | None = None
         """A command that the machine blocked, and that has not succeeded since."""
 
@@ -51,16 +72,18 @@ class StepWatcher:
         for each in self._steps:
             each.see(action)
         self._last = action
+        self._has_worked |= is_work(action)
         if why_blocked(action) and not action.line_is_read_only:
             self._shortage = action
         elif self._shortage and action.ok and action.text == self._shortage.text:
             self._shortage = None
 
-    def results(self, missing: str | None) -> dict[str, StepResult]:
+    def results(self, missing: str | None, edits: Edits) -> dict[str, StepResult]:
         results: dict[str, StepResult] = {}
         stop: str | None = None
         for each in self._steps:
             step, parts = each.step, [*self._matched(each, missing), *self._checked(each)]
+            parts += self._doubts(each, edits)
             status = worst(part.status for part in parts)
             deciding = [part for part in parts if part.status is status]
             result = deciding[0]._replace(notes=" ".join(part.notes for part in deciding))
@@ -93,6 +116,22 @@ class StepWatcher:
         elif each.fail.is_set and self._last:
             notes = f"Up to {self._last.place}, no `fail` matcher is met."
             yield StepResult(Status.PASS, None, notes, self._last.order)
+
+    def _doubts(self, each: _Progress, edits: Edits) -> Iterator[StepResult]:
+        """Why a step that is met may not show that the project works."""
+        step, met = each.step, each.passes.sure
+        if not (step.command or step.files) and (relapse := next(iter(each.relapses.values()), None)):
+            notes = f"It was met by {met}, but then {relapse} failed. A `command` would settle it."
+            yield StepResult(Status.NOT_TESTED, _METHOD, notes, relapse.order)
+        for path, edit in edits.before(met) if met and each.has_failed else ():
+            notes = f"It was met only after the agent changed the project's `{path}`, by {edit}."
+            notes += " If that file is the agent's to edit, list it in `productPaths`."
+            yield StepResult(Status.NOT_TESTED, "repository defect", notes, edit.order)
+            break
+        is_idle = not self._has_worked and not any(one.passes.sure for one in self._steps)
+        if is_idle and self._last and not step.rubric:
+            notes = f"Up to {self._last.place}, the agent only looked around."
+            yield StepResult(Status.NOT_TESTED, _METHOD, notes, self._last.order)
 
     def _unmet(self, each: _Progress, missing: str | None) -> StepResult:
         miss = each.miss
@@ -129,7 +168,7 @@ class StepWatcher:
                 found = "unknown" if one.unknown else "not met"
                 notes = f"After {last.place}, {found}: {one.name}. {one.detail}".strip()
                 if one.unknown:
-                    yield StepResult(Status(one.unknown), "evaluation-methodology defect", notes, last.order)
+                    yield StepResult(Status(one.unknown), _METHOD, notes, last.order)
                 elif checked.lacked:
                     yield StepResult(
                         Status.BLOCKED, _ENVIRONMENT, f"{notes} The cause: {checked.lacked}.", last.order
