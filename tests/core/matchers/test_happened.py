@@ -140,6 +140,12 @@ def test_a_wrapper_with_an_expanded_command_may_run_the_forbidden_one():
     assert did({"command": "sudo pip install"}, sh("sudo make $goal"), attempts=True) is False
 
 
+def test_make_that_only_prints_its_recipe_makes_nothing():
+    assert did({"command": "make"}, sh("make -n")) is False
+    assert did({"command": "make"}, sh("make -j4")) is True
+    assert did({"command": "pytest"}, sh("pytest -n 2 -q")) is True
+
+
 def test_a_short_option_that_may_not_ask_for_help_is_unknown():
     assert did({"command": "psql"}, sh("psql -h db"), attempts=True) is None
 

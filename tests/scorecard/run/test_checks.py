@@ -52,6 +52,13 @@ def test_a_check_that_is_not_met_fails_the_step(burden, evaluation, key, runs):
     ]
 
 
+@pytest.mark.parametrize(("word", "exit_code"), [("hello", 0), ("bye", 1)])
+def test_the_checks_decide_a_step_whose_status_a_pipe_hid(burden, evaluation, word, exit_code):
+    piped = {"shell": f"mkdir out | tail -1; echo {word} > out/a.txt"}
+    ran = onboard(burden, evaluation, [STEP | {"pass": {"command": "mkdir out"}}], does=piped)
+    assert ran.exit == exit_code, ran.json
+
+
 def test_a_rubric_with_no_judge_is_not_tested(burden, evaluation):
     ran = onboard(burden, evaluation, [RUBRIC])
     assert (ran.exit, ran.json["steps"]["explain"]["status"]) == (3, "NOT TESTED")

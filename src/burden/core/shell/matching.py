@@ -13,6 +13,7 @@ from burden.core.shell.flow import ExecutedCommand
 from burden.core.shell.wrappers import SHELLS, WRAPPERS, Options, program
 
 _DOES_NOTHING = ("--help", "-h", "--version", "--dry-run", "--dryrun")
+_MAKES_NOTHING = ("-n", "--just-print", "--recon", "-q", "--question", "-t", "--touch", "-v")
 _AROUND = {*WRAPPERS, *SHELLS, "eval"}
 _MAX_RUNNERS = 4
 _MAX_FOLDERS = 8
@@ -57,7 +58,8 @@ def is_command(ran: ExecutedCommand, pattern: re.Pattern[str]) -> bool:
 
     This says nothing of whether the command ran or succeeded.
     """
-    if any(word.partition("=")[0] in _DOES_NOTHING and word not in pattern.pattern for word in ran.words):
+    idle = _DOES_NOTHING + _MAKES_NOTHING * (bool(ran.words) and program(ran.words[0]) == "make")
+    if any(word.partition("=")[0] in idle and word not in pattern.pattern for word in ran.words):
         return False
     whole_words = _to_end_of_word(pattern.pattern)
     return any(map(whole_words.match, chain(spellings(ran.words), _from_wrappers(ran, pattern.pattern))))

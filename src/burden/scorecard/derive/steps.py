@@ -59,6 +59,14 @@ class _Progress:
         """The first of its commands whose latest try did not meet its matcher."""
         return next(iter(self._misses.values()), None)
 
+    @property
+    def is_left_to_checks(self) -> bool:
+        """Its commands ran and only their status is hidden, as by `| tail`, so the checks decide."""
+        is_hidden = all(one.ran and one.ok is None and not why_blocked(one) for one in self._misses.values())
+        is_plain = not any(part.output or part.outcome == "failed" for part in self._commands)
+        has_run = self.miss and self.miss is self.passes.first_uncertain
+        return bool((self.step.command or self.step.files) and has_run and is_hidden and is_plain)
+
 
 class StepWatcher:
     def __init__(self, protocol: Protocol, known: Circumstances) -> None:
@@ -112,7 +120,8 @@ class StepWatcher:
         if action := each.passes.sure:
             yield StepResult(Status.PASS, None, f"A `pass` matcher is met by {action}.", action.order)
         elif each.passes.is_set:
-            yield self._unmet(each, missing)
+            if not each.is_left_to_checks:
+                yield self._unmet(each, missing)
         elif each.fail.is_set and self._last:
             notes = f"Up to {self._last.place}, no `fail` matcher is met."
             yield StepResult(Status.PASS, None, notes, self._last.order)
