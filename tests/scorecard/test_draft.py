@@ -32,6 +32,10 @@ def block(*lines, language="sh"):
         (r".venv\Scripts\activate", "Windows", ". .venv/bin/activate"),
         ("npm publish", "publishes", "npm pack"),
         ("nano .env", "a person", "cat .env"),
+        ("openssl req -new -x509", "a person", "openssl req -new -x509 -subj /CN=a"),
+        ("npm init", "a person", "npm init -y"),
+        ("pip install git+https://example.org/a.git", "a host", "pip install gitpython"),
+        ("git submodule update --init", "a host", "git submodule status"),
         ("docker run tool", "containers", "tool docker"),
     ],
 )
@@ -88,12 +92,35 @@ def test_the_draft_is_a_protocol_that_shows_what_it_left_out(burden, tmp_path, s
     (tmp_path / "tool/README.md").write_bytes(saved(text).encode())
     assert burden("scorecard", "init", "--from", "tool/README.md", "-o", "p.yaml").exit == 0
     protocol = read_protocol(tmp_path / "p.yaml")
-    assert [(step.id, step.run, step.source) for step in protocol.steps] == [
+    assert [(step.id, step.run, step.source.partition("#")[0]) for step in protocol.steps] == [
         ("set-up", "cd a\nmake 'x: y' # it", "README.md:6"),
         ("set-up.2", "cd ..  # back to the top\ncd b && make", "README.md:9"),
     ]
     assert "lifecycle_correctness" in protocol.not_applicable
     assert "# Left out, README.md:4: it needs another package manager" in (tmp_path / "p.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        (block("git clone https://example.org/other", "cd other", "./boot") + block("tool a"), ["tool a"]),
+        (block("git clone https://example.org/tool", "./boot"), ["./boot"]),
+        (block("usage: tool [-h]", "", "positional arguments:", language="console"), []),
+        (block("Tool command line, the commands are:", "  start", language=""), []),
+        (block("$ tool -o a", "typed", "^D", "$ cat a") + block("tool b"), ["tool b"]),
+        ("## Deploy on your computer\n" + block("tool a") + "## Deploy\n" + block("tool b"), ["tool a"]),
+    ],
+)
+def test_a_command_is_read_with_its_block_and_section(text, kept):
+    assert [text for text, why in read(f"# tool\n{text}") if not why] == kept
+
+
+@pytest.mark.parametrize(("between", "steps"), [("make", 2), ("make\ncd ../lib", 3)])
+def test_a_block_that_makes_the_same_folder_again_is_another_way(burden, tmp_path, between, steps):
+    build = "mkdir build", "cd build"
+    (tmp_path / "README.md").write_text(block(*build, "cmake ..", between) + block(*build, "cmake .. -DA=1"))
+    assert burden("scorecard", "init", "--from", "README.md", "-o", "p.yaml").exit == 0
+    assert len(read_protocol(tmp_path / "p.yaml").steps) == steps
 
 
 def test_a_readme_with_no_command_is_refused(burden, tmp_path):

@@ -68,5 +68,7 @@ class Circumstances(StrictModel):
     checked: dict[str, Checked] = {}
     """By the step's id."""
     stop: Stop | None = None
+    stale: list[str] = []
+    """In a literal run, the steps whose lines the README no longer holds."""
     control: dict[str, Status] = {}
     """If a step failed, what the literal run of the same protocol and workspace gave for each."""

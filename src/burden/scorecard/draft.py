@@ -16,6 +16,7 @@ from burden.core.folders import is_within
 from burden.core.shell import commands_in, folder_after
 from burden.core.shell.matching import spellings
 from burden.core.yaml_writing import yaml_text
+from burden.scorecard.marks import CodeLines
 from burden.scorecard.model import DimensionName
 from burden.scorecard.readme import ReadmeCommand, commands_of
 
@@ -64,7 +65,7 @@ def draft_protocol(readme: Path, output: Path) -> Draft:
         "workspace": {"git": place, "revision": "HEAD"} if is_git else place,
         "allow": {"network": ["package-indexes"]},
     }
-    entries = list(_entries(list(_from_root(commands, root)), name, names))
+    entries = list(_entries(list(_from_root(commands, root)), name, names, CodeLines(text)))
     steps = sum(not entry.startswith("#") for entry in entries)
     parts = [
         _comment(f"Drafted from {name}. Check each step, and each command that is left out."),
@@ -98,7 +99,16 @@ def _names(root: Path, text: str) -> set[str]:
 def _from_root(commands: Sequence[ReadmeCommand], root: Path) -> Iterator[ReadmeCommand]:
     """READMEs go `cd backend`, and later `cd frontend`, and leave it to their reader to go back between."""
     folder: str | None = ""
+    made: dict[str | None, int] = {}
+    again = None
     for command in commands:
+        if not command.left_out and (new := re.match(r"mkdir (?:-p )?([\w.-]+)(?: &&|;|$)", command.text)):
+            if folder in made and Path(folder or "").name == new[1]:
+                again = command
+            made.setdefault(os.path.join(folder or "", new[1]), command.line)
+        if again and again.block == command.block:
+            yield command._replace(left_out=f"its block starts again from line {made[folder]}")
+            continue
         if not command.left_out:
             move = re.match(r"cd (\w[\w/.-]*)", command.text)
             if (
@@ -113,22 +123,24 @@ def _from_root(commands: Sequence[ReadmeCommand], root: Path) -> Iterator[Readme
         yield command
 
 
-def _entries(commands: Sequence[ReadmeCommand], name: str, names: set[str]) -> Iterator[str]:
+def _entries(commands: Sequence[ReadmeCommand], name: str, names: set[str], code: CodeLines) -> Iterator[str]:
     """A command that only prepares, such as `cd`, joins the step after it."""
     waiting: list[ReadmeCommand] = []
     ids: Counter[str] = Counter()
+    matchers = _Matchers(commands)
     for command in commands:
         if command.left_out:
             yield _left_out(command, name, command.left_out)
             continue
         waiting.append(command)
-        if patterns := [{"command": pattern} for pattern in _patterns(command.text)]:
+        if patterns := [matchers.next_for(pattern) for pattern in _patterns(command.text)]:
             stem = _slug(command.section) or "step"
             ids[stem] += 1
+            mark = code.mark(waiting[0].line, command.line + command.text.count("\n"))
             step: dict[str, Any] = {
                 "id": f"{stem}.{ids[stem]}" if ids[stem] > 1 else stem,
                 "run": "\n".join(one.text for one in waiting),
-                "source": f"{name}:{command.line}",
+                "source": f"{name}:{command.line}{mark}",
                 "pass": {"all": patterns} if patterns[1:] else patterns[0],
             }
             words = command.text.lower().split()
@@ -140,12 +152,31 @@ def _entries(commands: Sequence[ReadmeCommand], name: str, names: set[str]) -> I
         yield _left_out(command, name, "it only prepares, and no step follows")
 
 
+class _Matchers:
+    """One command must not pass two steps: not a second `make`, nor `make` beside `make install`."""
+
+    def __init__(self, commands: Sequence[ReadmeCommand]) -> None:
+        kept = (ran for one in commands if not one.left_out for ran in commands_in(one.text, True))
+        patterns = {_pattern(spelling) for ran in kept for spelling in spellings(ran.words)}
+        self._starts = {one[: space.start()] for one in patterns for space in re.finditer(" ", one)}
+        self._seen: Counter[str] = Counter()
+
+    def next_for(self, pattern: str) -> dict[str, Any]:
+        self._seen[pattern] += 1
+        each = [{"command": pattern + "$" * (pattern in self._starts)} for _ in range(self._seen[pattern])]
+        return {"sequence": each} if each[1:] else each[0]
+
+
 def _patterns(line: str) -> list[str]:
     """For the commands whose success the line's own would prove."""
     proven = [one for one in commands_in(line, True) if one.ok and one.words]
     spelled = [next(spellings(one.words)) for one in proven if one.words[0] not in _PREPARES]
-    escaped = (re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", one) for one in dict.fromkeys(spelled))
-    return [re.sub(r"^(python|pip)3? ", r"\g<1>3? ", one).replace("\n", r"\n") for one in escaped]
+    return list(dict.fromkeys(map(_pattern, spelled)))
+
+
+def _pattern(spelling: str) -> str:
+    escaped = re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", spelling)
+    return re.sub(r"^(python|pip)3? ", r"\g<1>3? ", escaped).replace("\n", r"\n")
 
 
 def _step_text(step: dict[str, Any]) -> str:

@@ -21,6 +21,7 @@ _ARROW = re.compile(r"[>\u276f\u279c] +")
 _SYSTEM = (
     r"brew|port|apt|apt-get|dnf|yum|zypper|pacman|yay|paru|apk|emerge|snap|flatpak|nix|nix-env|nix-shell|pkg"
     r"|pkg_add|pkgin|xbps-install|eopkg|guix|choco|scoop|winget|conda|mamba|micromamba|pixi|asdf|mise|nvm|vcpkg"
+    r"|pyenv"
 )
 _PROGRAM = re.compile(
     rf"(?:[A-Z_]+=\S+ )*(?:{_SYSTEM}|sudo|git|cd|mkdir|cp|export|source|curl|wget|docker|docker-compose|make"
@@ -32,7 +33,8 @@ _PLATFORM = re.compile(
     r"(?i)\b(?:windows|powershell|mac ?os|os ?x|\w+bsd|android|termux|fedora|arch linux)\b"
 )
 _UPKEEP = re.compile(
-    r"(?i)^\W*(?:releas(?:e|ing)|publish|deploy|uninstall|upgrad|updating|troubleshoot|benchmark)"
+    r"(?i)^\W*(?:releas(?:e|ing)|publish|deploy(?!.*(?:local|your (?:own )?(?:computer|machine)))|uninstall"
+    r"|upgrad|updating|troubleshoot|benchmark)"
 )
 _PLACEHOLDER = re.compile(
     r"<[A-Za-z][^<>\n]*(?<! )>|(?i:path/to\b|\byour[-_]\w+|\bxxx+\b|\bexample\.com\b)|(?<![/.])\.\.\.|\u2026"
@@ -44,13 +46,16 @@ _PLACEHOLDER = re.compile(
 _REASONS = {
     rf"(?:{_SYSTEM}) ": "it needs another package manager. Put what it installs under `environment`",
     r"(?:docker|podman|docker-compose|kubectl|helm|systemctl) ": "the room has no containers or services",
-    r"(?:curl|wget|ssh|scp|gh) |git (?:clone|pull|fetch) ": "it needs a host beyond the package indexes",
+    r"(?:curl|wget|ssh|scp|gh) |git (?:clone|pull|fetch|submodule update) |.*git\+(?:https|ssh)://": (
+        "it needs a host beyond the package indexes"
+    ),
     r"(?:npm|pnpm|yarn|cargo|poetry|uv) publish |twine |git (?:push|commit|tag) |\S+ (?:run )?deploy ": (
         "it publishes"
     ),
     r"(?:pip3?|pipx|npm|cargo|make) uninstall ": "it undoes the installation",
     r"(?:vim?|nano|emacs|code|open|xdg-open|less|man) |(?:python3?|node|ipython) $|\S+ (?:auth )?login "
-    r"|(?:poetry|pipenv|hatch) shell |.* createsuperuser ": "it waits for a person",
+    r"|(?:poetry|pipenv|hatch) shell |.* createsuperuser |npm init $"
+    r"|openssl req (?=.*-(?:new|newkey|x509) )(?!.*-(?:subj|batch|config|in) )": "it waits for a person",
     r"(?!.* --(?:help|version) )(?:(?:uvicorn|gunicorn|nodemon|http\.server|http-server|jupyter|serve) "
     r"|(?:flask|streamlit) (?:.* )?run |(?:npm|pnpm|yarn|bun) (?:run )?start |vite $|tail -f "
     r"|make (?:run|start) |\S*/(?:dev|serve)\.sh "
@@ -72,6 +77,8 @@ class ReadmeCommand(NamedTuple):
     section: str
     left_out: str | None = None
     """Why."""
+    block: int = 0
+    """The line at which its block starts."""
 
 
 def commands_of(text: str, path: str, names: Collection[str]) -> list[ReadmeCommand]:
@@ -91,9 +98,11 @@ def commands_of(text: str, path: str, names: Collection[str]) -> list[ReadmeComm
                 whole = "its block names no language, and it starts with no known program"
             if all(re.fullmatch(r"\w+=(?:\S*|\".*\")(?:\s+#.*)?", command) for _, command, _ in block):
                 whole = "it shows a file of settings"
+            if re.search(r"(?m)^\s*\^D\s*$", piece.text):
+                whole = "its block waits for a person"
             for number, command, comment in block:
                 why = _why_elsewhere(piece.language, above, [lead, comment]) or _why_unfit(command) or whole
-                found.append(ReadmeCommand(command, number, above[-1] if above else "", why))
+                found.append(ReadmeCommand(command, number, above[-1] if above else "", why, line))
                 if re.match(r"wget [^|]*$|curl (?:.* )?-\w*[oO] ", command):
                     whole = f"it needs the download of line {number}"
                 elif "git clone" in command:
@@ -123,6 +132,8 @@ def _block_commands(piece: Piece, first: int, names: Collection[str]) -> Iterato
         prompt = _ARROW if _is_known(starts[0][arrow.end() :], names) else None
     if not prompt and piece.language in _UNMARKED and not (starts and _is_known(starts[0], names)):
         return
+    if not prompt and starts and re.match(r"(?i)usage: \S", starts[0]):
+        return
     comment = ""
     for index, command in whole_commands(lines, prompt):
         if command.startswith("#"):
@@ -141,7 +152,7 @@ def _is_known(line: str, names: Collection[str]) -> bool:
     return bool(_PROGRAM.match(line)) or (
         # A name that is nearly the project's may be a program that was renamed, or misspelt.
         bool(get_close_matches(line.partition(" ")[0][:80], list(names), cutoff=0.8))
-        and not re.match(r"\S+ +[=:(-] ", line)
+        and not re.match(r"\S+ +[=:(-] |.*:$", line)
     )
 
 
@@ -183,15 +194,20 @@ def _why_unfit(command: str) -> str | None:
 
 def _without_own_clone(commands: list[ReadmeCommand], names: Collection[str]) -> Iterator[ReadmeCommand]:
     """The workspace is the clone already, and the room starts inside it."""
-    folders = set(names)
+    folders, other = set(names), None
     for command in commands:
         text = command.text
+        if other and other.block == command.block and not text.startswith("git clone"):
+            yield command._replace(left_out=command.left_out or f"it needs the clone of line {other.line}")
+            continue
         clone = re.match(r"(?:git|gh repo) clone ([^&;#\n]+)(?:(?:&&|;) *)?", text)
         if clone:
             words = [word.rstrip("/").rpartition("/")[2].removesuffix(".git") for word in clone[1].split()]
             if "<" in clone[1] or folders & {word.lower() for word in words}:
                 folders.add(words[-1].lower())
-                text = text[clone.end() :]
+                text, other = text[clone.end() :], None
+            else:
+                other = command
         move = re.match(r"cd (?:\./)?([^\s/;]+)(?:/(\S*))? *(?:(?:&&|;) *)?", text)
         if move and move[1].lower() in folders:
             text = f"cd {text[move.start(2) :]}" if move[2] else text[move.end() :]

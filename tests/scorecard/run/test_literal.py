@@ -1,4 +1,5 @@
 import json
+import socket
 
 import pytest
 
@@ -25,9 +26,10 @@ def run(burden, tmp_path):
     (app / "settings.sh").write_text("export WORD=hello\n")
     (app / "build.sh").write_text('echo "$WORD-$WHO" > out.txt\n')
 
-    def run(readme, *commands):
+    def run(readme, *commands, later=None):
         (tmp_path / "tool/README.md").write_text(readme)
         assert burden("scorecard", "init", "--from", "tool/README.md", "-o", "p.yaml").exit == 0
+        (tmp_path / "tool/README.md").write_text(later or readme)
         script = {"scriptVersion": 1, "rules": [{"steps": [{"shell": line} for line in commands]}]}
         (tmp_path / "script.json").write_text(json.dumps(script))
         who = ["--host", "api", "--model-script", "script.json"] if commands else ["--literal"]
@@ -70,6 +72,49 @@ def test_an_agent_that_fails_with_the_control_met_a_defect(run):
     result = run(README.replace("sh build.sh", "sh gone.sh"), "ls")
     assert verdicts(result)[0] == ("FAIL", "repository defect")
     assert "The literal run fails here too" in result.json["steps"]["build"]["notes"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "statuses"),
+    [
+        ("sh build.sh", "sh build.sh --gone", ["NOT TESTED", "PASS"]),
+        ("cd app", "cd gone", ["NOT TESTED", "PASS"]),
+        ("$ grep hello", "$ grpe hello", ["PASS", "NOT TESTED"]),
+        ("## Build\n```sh\n", "New words.\n\n## Make\n```bash\n# A comment\n", ["PASS", "PASS"]),
+        ("\n", "\r\n", ["PASS", "PASS"]),
+    ],
+)
+def test_a_step_does_not_pass_for_lines_that_the_readme_has_lost(run, old, new, statuses):
+    result = run(README, later=README.replace(old, new))
+    assert [status for status, _ in verdicts(result)] == statuses
+    assert result.exit == (3 if "NOT TESTED" in statuses else 0)
+
+
+def test_a_stale_control_does_not_blame_the_agent(run):
+    result = run(README, "sh gone.sh", later=README.replace("build.sh", "gone.sh"))
+    assert "The literal run settles nothing" in result.json["steps"]["build"]["notes"]
+
+
+@pytest.mark.parametrize(
+    ("commands", "statuses"),
+    [
+        (["touch a b"], ["FAIL", "NOT TESTED", "PASS"]),
+        (["touch a", "touch a b"], ["PASS", "FAIL", "PASS"]),
+        (["touch a", "touch a", "touch a b"], ["PASS", "PASS", "PASS"]),
+    ],
+)
+def test_one_command_passes_one_step(run, commands, statuses):
+    result = run("```sh\ntouch a\ncd app\ntouch a\ntouch a b\n```\n", *commands)
+    assert [status for status, _ in verdicts(result)] == statuses
+
+
+def test_a_blocked_step_names_the_host_that_the_room_refused(run):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        host = f"127.0.0.1:{server.getsockname()[1]}"
+        fetch = f"no_proxy= python3 -c \"import urllib.request as r; r.urlopen('https://{host}/')\""
+        [step] = run(f"```sh\n{fetch}\n```\n").json["steps"].values()
+    assert step["status"] == "BLOCKED"
+    assert f"The room refused {host}" in step["notes"]
 
 
 def test_it_takes_no_host(burden):

@@ -125,7 +125,7 @@ def _write_runs(
         seal = _write_transcript(first, record, each.transcript, force=options.force)
         measured = circumstances_of(first, record, exposed)
         if options.literal:
-            measured = as_literal(measured, read_protocol(path), record)
+            measured = as_literal(measured, read_protocol(path), first, record)
         number = files.index(each) + 1
         known[each] = replace(measured, transcript_sha256=seal, protocol_sha256=protocol_digest, run=number)
         known[each].checked = checked[number - 1]

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from posixpath import dirname, join, normpath
 
 from msgspec.structs import replace
 
 from burden import __version__
+from burden.capture.causes import cause_of
 from burden.capture.gateway import Endpoint
 from burden.capture.scripted import Script, ScriptRule, Step
-from burden.capture.trial import Agent, Record
+from burden.capture.trial import Agent, Record, Trial
 from burden.core.errors import InputError
 from burden.core.matchers.actions import clipped
 from burden.core.report import Report
 from burden.core.shell.lines import whole_commands
 from burden.scorecard.circumstances import Circumstances, Stop
 from burden.scorecard.control import HOST, MODEL
+from burden.scorecard.marks import stale_steps
 from burden.scorecard.protocol import Protocol
-
-_LAST_LINES = 3
 
 
 def literal_agent(protocol: Protocol, path: Path) -> Agent:
@@ -39,15 +40,22 @@ def _commands(protocol: Protocol) -> Iterator[tuple[str, str]]:
                 yield step.id, command
 
 
-def as_literal(known: Circumstances, protocol: Protocol, record: Record) -> Circumstances:
+def as_literal(known: Circumstances, protocol: Protocol, trial: Trial, record: Record) -> Circumstances:
+    files = {name: blob.data for name, blob in trial.files.items()}
+    files |= {link: files.get(normpath(join(dirname(link), to)), b"") for link, to in trial.links.items()}
+    known = replace(known, model=MODEL, stale=list(stale_steps(protocol.steps, files)))
     results = (event for event in record.events if event.kind == "tool-result")
     for (step, command), event in zip(_commands(protocol), results, strict=False):
         if not event.ok:
-            status, *lines = filter(None, map(str.strip, event.text.splitlines()))
-            said = " / ".join(map(clipped, lines[-_LAST_LINES:]))
-            stop = Stop(step, clipped(command), event.order, f"{status}." + f" It ends: {said}" * bool(said))
-            return replace(known, model=MODEL, stop=stop)
-    return replace(known, model=MODEL)
+            return replace(known, stop=Stop(step, clipped(command), event.order, _said(event.text, record)))
+    return known
+
+
+def _said(result: str, record: Record) -> str:
+    status, _, output = result.strip().partition("\n")
+    said = f"{status}." + (f" It said: {cause.removesuffix('.')}." if (cause := cause_of(output)) else "")
+    refused = ", ".join(sorted({one.target for one in record.connections if one.problem == "not allowed"}))
+    return said + f" The room refused {refused}, which `allow.network` does not list." * bool(refused)
 
 
 def labelled(report: Report) -> Report:
