@@ -46,6 +46,7 @@ def test_a_real_failure_gives_its_cause_and_a_fix_that_fits(tmp_path, command, c
     ("output", "cause", "fix"),
     [
         ("", "", None),
+        ("CMake Error: No source.\nSpecify --help for usage.", "CMake Error: No source.", None),
         (
             "ERROR: No matching distribution found for x\n\n[notice] A new release of pip is available\n",
             "ERROR: No matching distribution found for x",

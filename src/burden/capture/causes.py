@@ -16,7 +16,7 @@ _NOISE = re.compile(
 )
 _ERRORS = [  # The most telling form first.
     re.compile(r"(?:E +)?(?:\w+\.)*\w*(?:Error|Exception)(?: \[\w+\])?(?::|$)|FAILED \S+::"),
-    re.compile(r"(?:\S+: )?(?:error|fatal)\b|Unknown argument|E: ", re.I),
+    re.compile(r"(?:\S+: )?(?:error|fatal)\b|CMake Error\b|Unknown argument|E: ", re.I),
 ]
 
 _INSTALL = "Install it in `environment.prepare`; the package's name may differ from the module's."
