@@ -108,11 +108,11 @@ def test_one_command_passes_one_step(run, commands, statuses):
     assert [status for status, _ in verdicts(result)] == statuses
 
 
-def test_a_blocked_step_names_the_host_that_the_room_refused(run):
+def test_a_blocked_step_names_the_host_that_the_room_refused(run, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         host = f"127.0.0.1:{server.getsockname()[1]}"
-        fetch = f"no_proxy= python3 -c \"import urllib.request as r; r.urlopen('https://{host}/')\""
-        [step] = run(f"```sh\n{fetch}\n```\n").json["steps"].values()
+        (tmp_path / "tool/fetch.py").write_text(f"import urllib.request as r; r.urlopen('https://{host}/')")
+        [step] = run("```sh\nno_proxy= python3 fetch.py\n```\n").json["steps"].values()
     assert step["status"] == "BLOCKED"
     assert f"The room refused {host}" in step["notes"]
 
