@@ -1,10 +1,10 @@
 """A study as its owner writes it, and as it is frozen."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, field
+from msgspec import UNSET, Meta, UnsetType, field
 
 from burden.core.digests import DIGEST_PATTERN, digest_document
 from burden.core.typed import Positive, Rate, StrictModel, Text
@@ -17,7 +17,9 @@ Tokens = Annotated[int, Meta(ge=1, le=10**15)]
 Dollars = Annotated[float, Meta(ge=1e-9, le=1e15)]
 Seconds = Annotated[float, Meta(ge=0.001, le=1e6)]
 Claims = Annotated[int, Meta(ge=1, le=10**6)]
+Ratio = Annotated[float, Meta(gt=0, le=1e6)]
 LaneName = Literal["candidate", "baseline"]
+Decides = Literal["promote", "better", "no-worse"]
 MetricKey = Literal[
     "verifiedSuccess",
     "humanInterventions",
@@ -50,6 +52,12 @@ class Lane(StrictModel, omit_defaults=True):
     """A file in the study's folder. It makes the study synthetic."""
     settings: dict[str, Any] = {}
     """Whatever else defines the agent, for a lane that another harness runs."""
+    skills: list[Text] = []
+    """Folders to install for it, from the study's folder."""
+    instructions: Text | None = None
+    """A file in the study's folder, given to it as the host's instruction file."""
+    training_cutoff: date | None = None
+    """Its model may have seen any unit that is not dated after this."""
 
 
 class Stratum(StrictModel):
@@ -71,6 +79,8 @@ class Unit(StrictModel, omit_defaults=True):
     """How many hidden criteria the oracle has."""
     reserve: bool = False
     """It counts only in the place of an exposed unit of its stratum."""
+    dated: date | None = None
+    """When its fix was first written."""
 
 
 class Budgets(StrictModel):
@@ -118,9 +128,28 @@ class Prices(StrictModel):
     tools_per_attempt: Amount | None = None
 
 
-class Assessor(StrictModel):
+class Assessor(StrictModel, omit_defaults=True):
     id: Text
     kind: Literal["person", "model", "program"]
+    model: Text | None = None
+    base_url: Text | None = None
+    protocol: Literal["openai", "anthropic"] = "openai"
+    host: Text | None = None
+    calibration: Text | None = None
+    """A file in the study's folder."""
+
+
+class SpotCheck(StrictModel, omit_defaults=True):
+    """The sample of a model assessor's work that people check."""
+
+    units: Positive
+
+
+class Conditions(StrictModel, omit_defaults=True):
+    """The candidate's figure over the baseline's, at most."""
+
+    cost_per_solved: Ratio | None = None
+    time_per_solved: Ratio | None = None
 
 
 class Prerequisite(StrictModel):
@@ -183,6 +212,19 @@ class Study(StrictModel):
     """Further files to seal, from the study's folder."""
     synthetic: bool = False
     limits: StatedLimits = field(default_factory=StatedLimits)
+    # Every other key is sealed with its default. These are sealed only if stated, so older digests hold.
+    decides: Decides | UnsetType = UNSET
+    """By default promote."""
+    margin: Rate | UnsetType = UNSET
+    """For no-worse: by how much the candidate's rate of success may fall short of the baseline's."""
+    looks: list[Positive] | UnsetType = UNSET
+    """The counts of units at which the study may stop early."""
+    conditions: Conditions | UnsetType = UNSET
+    spot_check: SpotCheck | UnsetType = UNSET
+
+    @property
+    def promotes(self) -> bool:
+        return self.decides in (UNSET, "promote")
 
     def lane(self, name: LaneName) -> Lane:
         return self.candidate if name == "candidate" else self.baseline
