@@ -120,11 +120,13 @@ class LedgerIndex:
 
     def was_exposed_after_its_result(self, unit_receipts: UnitReceipts) -> bool:
         """To retire such a unit would let an owner drop the results that they do not like."""
-        exposed, result = self.entry(unit_receipts.other.all(Exposure)[0]), unit_receipts.candidate.result
-        if result and result.revision is None and self.first_entry(result).recorded < exposed.recorded:
-            return True  # It failed with nothing to verify.
+        exposed = self.entry(unit_receipts.other.all(Exposure)[0])
+        counted = [unit_receipts.candidate, *([] if self.study.promotes else [unit_receipts.baseline])]
+        for result in (lane.result for lane in counted):
+            if result and result.revision is None and self.first_entry(result).recorded < exposed.recorded:
+                return True  # It failed with nothing to verify.
         return any(
-            self.first_entry(one).line < exposed.line for one in unit_receipts.candidate.all(Verification)
+            self.first_entry(one).line < exposed.line for lane in counted for one in lane.all(Verification)
         )
 
     def _add(self, entry: Entry) -> None:

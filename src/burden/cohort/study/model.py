@@ -90,8 +90,11 @@ class Budgets(StrictModel):
     usd: Dollars
 
 
+NO_BUDGETS = Budgets(10**15, 1e15)
+
+
 class StatedLimits(StrictModel, omit_defaults=True):
-    """The most that one unit of the candidate's may take, over all its attempts."""
+    """The most that one unit may take, over all its attempts: the candidate's for promote, else each lane's."""
 
     seconds: Seconds | None = None
     """By default 600 against an agent, and 3,600 against a person."""
@@ -195,9 +198,11 @@ class Study(StrictModel):
     seed: Count
     candidate: Lane
     baseline: Lane
-    strata: Annotated[list[Stratum], Meta(min_length=1)]
-    budgets: Budgets
-    assessors: Annotated[list[Assessor], Meta(min_length=1)]
+    strata: list[Stratum] = []
+    """Needed for promote, as are budgets and assessors."""
+    budgets: Budgets = field(default_factory=lambda: NO_BUDGETS)
+    assessors: list[Assessor] = []
+    """By default burden alone."""
     question: str = ""
     constraints: str = ""
     """Given to both lanes, with each brief."""
@@ -221,6 +226,18 @@ class Study(StrictModel):
     """The counts of units at which the study may stop early."""
     conditions: Conditions | UnsetType = UNSET
     spot_check: SpotCheck | UnsetType = UNSET
+
+    def __post_init__(self) -> None:
+        if not self.promotes:
+            self.assessors = self.assessors or [Assessor("burden", "program")]
+            return
+        stated = {
+            "strata": self.strata,
+            "budgets": self.budgets is not NO_BUDGETS,
+            "assessors": self.assessors,
+        }
+        for key in (key for key, is_stated in stated.items() if not is_stated):
+            raise ValueError(f"The key `{key}` is missing or empty. A study that promotes needs it.")
 
     @property
     def promotes(self) -> bool:

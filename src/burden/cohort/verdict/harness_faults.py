@@ -16,7 +16,7 @@ HARNESS_FAULT = Rule(
     "warning",
 )
 
-_NEVER_HUNG_SECONDS = 5
+NEVER_HUNG_SECONDS = 5
 
 
 def is_fault(attempt: Attempt, lane: Lane) -> bool:
@@ -33,7 +33,7 @@ def is_fault(attempt: Attempt, lane: Lane) -> bool:
 def own_seconds(step: Attempt | Verification, lane: Lane, ledger_index: LedgerIndex) -> float | None:
     if isinstance(step, Verification):
         # A verifier that hung passes nothing, as a wrong answer does. Only its time tells them apart.
-        limit = max(2 * ledger_index.verification_seconds[step.unit], _NEVER_HUNG_SECONDS)
+        limit = max(2 * ledger_index.verification_seconds[step.unit], NEVER_HUNG_SECONDS)
         return 0 if step.seconds > limit else step.seconds
     if is_fault(step, lane):
         return 0

@@ -19,6 +19,7 @@ class MissingEvidence(Enum):
     BASELINE_VERIFICATION = ("a verification of the baseline's final revision", ("elapsedTime",))
     TIME = ("each attempt's seconds", ("elapsedTime",))
     TOKENS = ("each candidate attempt's tokens and prices", ("tokensAndCost",))
+    COST = ("each attempt's tokens and prices, in both lanes", ("tokensAndCost",))
     INTERVENTIONS = ("a count of interventions, and a receipt for each", ("humanInterventions",))
     CHECKS = ("each attempt's `checks`, and a verification's `requiredChecks`", ("testSelection",))
     REVIEW = ("a review of the candidate's final revision", ("changedLinesQuality",))

@@ -107,11 +107,11 @@ def _outcome(
     outcome.seconds = outcome.needs(_seconds(candidate), MissingEvidence.TIME)
     outcome.baseline_seconds = outcome.needs(_baseline_seconds(baseline, ledger_index), MissingEvidence.TIME)
     attempts = candidate.all(Attempt)
-    outcome.attempt_seconds = _total(one.seconds for one in attempts)
-    tokens = outcome.needs(_total(map(tokens_of, attempts)), MissingEvidence.TOKENS)
+    outcome.attempt_seconds = total_of(one.seconds for one in attempts)
+    tokens = outcome.needs(total_of(map(tokens_of, attempts)), MissingEvidence.TOKENS)
     outcome.tokens = None if tokens is None else int(tokens)
     legs = (cost for attempt in attempts for cost in legs_of(attempt, study).values())
-    outcome.usd = outcome.needs(_total(legs), MissingEvidence.TOKENS)
+    outcome.usd = outcome.needs(total_of(legs), MissingEvidence.TOKENS)
     outcome.restarted = had_second_chance(candidate)
     if not outcome.verified and result.ended == "timed-out" and is_fault(result, study.candidate):
         # If a stall ended it, what it would have gone on to use is no saving.
@@ -141,7 +141,7 @@ def is_verified(receipts: LaneReceipts, unit: Unit) -> bool | None:
 
 
 def _seconds(receipts: LaneReceipts) -> float | None:
-    return _total(
+    return total_of(
         [
             *(one.seconds for one in receipts.all(Attempt)),
             *(one.seconds for one in receipts.all(Verification)),
@@ -169,13 +169,16 @@ def _baseline_seconds(receipts: LaneReceipts, ledger_index: LedgerIndex) -> floa
     return math.fsum(shortest.values())
 
 
-def _total(values: Iterable[float | None]) -> float | None:
+def total_of(values: Iterable[float | None]) -> float | None:
     listed = list(values)
     return None if None in listed else math.fsum(value or 0 for value in listed)
 
 
 def _intervened(receipts: LaneReceipts) -> bool | None:
-    stated, kept = _total(one.interventions for one in receipts.all(Attempt)), len(receipts.all(Intervention))
+    stated, kept = (
+        total_of(one.interventions for one in receipts.all(Attempt)),
+        len(receipts.all(Intervention)),
+    )
     return None if stated is None or stated > kept else kept > 0
 
 

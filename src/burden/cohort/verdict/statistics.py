@@ -77,6 +77,22 @@ def worst_case_bounds(
     return [bound if math.isfinite(bound) else None for bound in bounds]
 
 
+def ratio_of_ratios_bound(
+    units: Sequence[tuple[float, float, float, float]], level: float, seed: int
+) -> float | None:
+    """The upper bound of (sum a / sum b) / (sum c / sum d), as above. The worst unit is among `units`."""
+    import numpy as np
+
+    from burden.cohort.verdict.resampling import dirichlet_sums
+
+    with np.errstate(all="ignore"):
+        a, b, c, d = dirichlet_sums(list(zip(*units, strict=True)), seed, RESAMPLES)
+        values = a * d / (b * c)
+    rank = int(round(level * RESAMPLES, 6))
+    bound = float(np.sort(np.where(np.isfinite(values), values, np.inf))[-rank]) if rank else math.inf
+    return bound if math.isfinite(bound) else None
+
+
 def mcnemar_exact(only_baseline: int, only_candidate: int) -> float:
     """The two-sided p-value, from the counts of pairs in which only one lane succeeded."""
     discordant = only_baseline + only_candidate
