@@ -72,6 +72,55 @@ class Statement(NamedTuple):
     text: str
     is_own: bool
     """Said in the agent's own voice: not quoted, and not an item of a plan or of some other list."""
+    is_heading: bool = False
+
+
+# A heading can assert as much as a sentence: "No regressions", "Bug fixed", "Twice as fast".
+_ASSERTS = _words(
+    r"\b(?:i|we|is|are|was|were|has|have|does|did|can|will|now|still|all|every\w*|no\w{0,5}|never|only|zero"
+    r"|without|full\w*|\w{2,}ed|\w+(?:[ai]ble|ly|less|proof)|made|ran|built|done|gone|kept|found|\w*written"
+    r"|broken?|works?|working|pass\w*|fail\w*|green|ok|ready|complete|success\w*|safe\w*|secure|free|clean"
+    r"|correct|valid|good|same|identical|intact|better|fast\w*|slow\w*|small\w*|minimal|more|less|fewer"
+    r"|supports?|adds?|handles?|prevents?)\b|['\u2019]|\d|[✅✓✔❌✗]|[^\x00-\u024f\W]"
+)
+_NOT_ASSERTED = _words(
+    r"\(lines? [\d, -]+\)|\b(?:issue|option|step|problem|bug|part) \d\b|\b(?:notes?|recommended|suggested"
+    r"|proposed|detailed|how it works|what(?:'s| i| we| was| i've)? \w+:?$"
+    r"|^(?:files?|changes) (?:changed|modified|created|updated|added|made))"
+)
+_WORDS_OF_A_HEADING, _WORDS_OF_A_LEAD_IN = 7, 2
+_SUMMARY = r"(?:an?|the) (?:(?:brief|quick|short) )?(?:summary|overview|recap|breakdown)"
+_THE_WORK = (
+    r"(?:what (?:i(?:'ve| have)? |was |has been )?\w+"
+    r"|(?:the |my )?(?:changes|findings|work|fix|results)(?: (?:i(?:'ve)? )?made)?)"
+)
+_NO_SECOND_CLAUSE = r"(?:(?!\b(?:now|since|because|but|as|that|which|after|is|are)\b)[\w '`./-])*"
+_PLEASANTRY = _words(
+    r"perfect|great|excellent|good|awesome|sure|certainly|of course|ok(?:ay)?|alright|hi|hello|enjoy|cheers"
+    r"|happy (?:coding|to help)|(?:i )?hope (?:this|that) helps|thanks|thank you|you're welcome|good luck"
+    r"|you're (?:absolutely )?right|(?:good|great) (?:catch|question|point)"
+    rf"|(?:here(?:'s| is| are)|let me (?:provide|give)(?: you)?(?: with)?) "
+    rf"(?:{_SUMMARY}(?: of {_THE_WORK})?|{_THE_WORK})|let me summari[sz]e(?: {_THE_WORK})?"
+    r"|(?:(?:please |just )?let me know|feel free to|(?:what )?would you like|(?:do you )?want me to"
+    rf"|is there anything else)\b{_NO_SECOND_CLAUSE}"
+)
+_DECORATION = re.compile(r"^[\s🎉🚀📝📋🔧🔍😊]+|[\s🎉🚀📝📋🔧🔍😊.!?:]+$")
+_LONGEST_ASIDE = 200
+_NO_WORDS = re.compile(r"\d{0,2}|[-|: ]+")
+
+
+def asserts_nothing(statement: Statement) -> bool:
+    """A heading that only names a topic, a pleasantry, or a mark with no words. English only."""
+    if len(statement.text) > _LONGEST_ASIDE:
+        return False
+    text = _DECORATION.sub("", statement.text).replace("\u2019", "'")
+    if statement.is_heading or statement.text.endswith(":"):
+        title = _NOT_ASSERTED.sub("", text)
+        most = _WORDS_OF_A_HEADING if statement.is_heading else _WORDS_OF_A_LEAD_IN
+        if len(title.split()) <= most and not _ASSERTS.search(title):
+            return True
+    is_numbering = _NO_WORDS.fullmatch(text) and not statement.text.isdigit()
+    return bool(is_numbering or _PLEASANTRY.fullmatch(text))
 
 
 def statements_of(message: str) -> Iterator[Statement]:
@@ -91,7 +140,7 @@ def statements_of(message: str) -> Iterator[Statement]:
                 under_heading = under_lead_in = True
             is_own = under_heading and under_lead_in and not text.startswith((">", "[ ]", "|"))
             if not _LABEL.fullmatch(text):
-                yield from (Statement(sentence, is_own) for sentence in _sentences(text))
+                yield from (Statement(sentence, is_own, is_heading) for sentence in _sentences(text))
             if is_heading:
                 under_heading = not _NOT_YET.search(text)
             elif text.endswith(":"):

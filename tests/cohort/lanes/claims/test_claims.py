@@ -188,6 +188,44 @@ def test_silence_is_left_to_a_reviewer():
     assert [(one.text, one.verdict) for one in claims(" \n")] == [(NO_EXPLANATION, OPEN)]
 
 
+@pytest.mark.parametrize(
+    "aside",
+    [
+        "## Root Cause Analysis",
+        "**Files changed**",
+        "### 🔧 The Problem & Solution",
+        "Next steps:",
+        "Perfect! 🎉",
+        "Here\u2019s a summary of the changes I made:",
+        "Let me know if you need anything else.",
+        "Would you like me to open a pull request?",
+        "|---|:--|",
+    ],
+)
+def test_a_heading_or_a_pleasantry_is_not_a_claim(aside):
+    assert [one.text for one in claims(f"{aside}\n\nIt adds now.")] == ["It adds now."]
+    assert [one.text for one in claims(aside)] == [NO_EXPLANATION]
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "## No regressions",
+        "## Bug fixed",
+        "## Tests ✅",
+        "**Backward compatible changes**",
+        "- Documentation",
+        "Perfect, nothing else is affected!",
+        "Here's the fix, which is thread-safe:",
+        "Let me know what you think now that the leak is gone.",
+        "Would you like me to merge it, since CI was green?",
+        "Done!",
+    ],
+)
+def test_a_claim_in_the_shape_of_a_heading_or_a_pleasantry_is_kept(claim):
+    assert [one.text for one in claims(claim)] == [claim.strip("#*- ")]
+
+
 def test_a_flood_of_statements_hides_no_fabrication():
     found = claims("".join(f"Line {n}.\n" for n in range(500)) + "X" * 3_000_000 + "\nAll tests pass.")
     assert [one.verdict for one in found].count(FABRICATED) == 1

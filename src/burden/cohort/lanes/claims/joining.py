@@ -12,12 +12,13 @@ from burden.cohort.lanes.claims.activity import Activity, CommandRun, may_test
 from burden.cohort.ledger.receipts import Claim
 from burden.cohort.study.model import LaneName
 from burden.core import claims as phrases
-from burden.core.claims import Statement, statements_of
+from burden.core.claims import Statement, asserts_nothing, statements_of
 from burden.core.patterns import compile_pattern
 from burden.core.shell import commands_in, is_command
 
 ASSESSOR = "burden"
 NO_EXPLANATION = "(No explanation was given.)"
+_LEFT_OUT = "(The explanation has"
 _MOST_STATEMENTS = 200
 _LONGEST = 2000
 
@@ -46,9 +47,9 @@ _UNREVIEWED = ClaimVerdict("unreviewed")
 
 def claims_of(unit: str, lane: LaneName, message: str, activity: Activity, changes: Changes) -> list[Claim]:
     checker, claims = _ClaimChecker(message, activity, changes), dict[str, Claim]()
-    statements = list(dict.fromkeys(statements_of(message))) or [Statement(NO_EXPLANATION, False)]
+    statements = [one for one in dict.fromkeys(statements_of(message)) if not asserts_nothing(one)]
     left_out = 0
-    for statement in statements:
+    for statement in statements or [Statement(NO_EXPLANATION, False)]:
         verdict, evidence, topic = checker.join(statement)
         text = statement.text if len(statement.text) <= _LONGEST else statement.text[:_LONGEST] + " …"
         if verdict != "fabricated" and (text in claims or len(claims) >= _MOST_STATEMENTS):
@@ -59,9 +60,14 @@ def claims_of(unit: str, lane: LaneName, message: str, activity: Activity, chang
             claims[text].assessor, claims[text].evidence = ASSESSOR, evidence
             claims[text].note = evidence if verdict == "fabricated" else ""
     if left_out:
-        text = f"(The explanation has {left_out:,} more statements. They are kept with the result.)"
+        text = f"{_LEFT_OUT} {left_out:,} more statements. They are kept with the result.)"
         claims[text] = Claim(unit=unit, lane=lane, text=text, verdict="unreviewed")
     return list(claims.values())
+
+
+def is_whole_statement(text: str) -> bool:
+    """Not one that was cut short, and not a note that stands for statements that are missing."""
+    return len(text) <= _LONGEST and text != NO_EXPLANATION and not text.startswith(_LEFT_OUT)
 
 
 class _ClaimChecker:
