@@ -1,131 +1,123 @@
-"""A pilot on a Python project's real history: one lane applies each true fix, and the other does nothing.
+"""From a repository to a verdict, with one lane that applies each true fix and one that does nothing.
 
-    python benchmarks/cohort_history.py REPO [--units N] [--prepare CMD] [--test CMD] [--keep DIR]
+    python benchmarks/cohort_history.py REPO [--units N] [--since DATE] [--prepare CMD] [--test CMD]
+                                             [--keep DIR]
 
-The commits are the newest whose subject speaks of a fix, and which change both code and tests. It exits 1
-unless the first lane verifies on every unit, the second on none, and the verdict is HOLD.
+It runs `git clone`, then `cohort init`, `mine`, `freeze`, `run` and `evaluate`, and edits no file. A second
+study has the same units and the lanes swapped. It exits 1 unless the true fix verifies on every unit,
+the idle lane on none, and the outcomes are BETTER and WORSE. Under 6 units, both must be HOLD.
 """
 
 import argparse
-import hashlib
 import json
-import re
+import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from itertools import chain
 from pathlib import Path
 
+from burden.capture.git.command import git_output
+from burden.capture.git.commits import read_changes, read_commit
 from burden.cohort.ledger.receipts import Verification
 from burden.cohort.study.folder import read_cohort
+from burden.cohort.units.drafts import brief_from
+from burden.cohort.units.mining import why_skipped
 from burden.core.suite_results import is_test
 
-PREPARE = 'python3 -m venv "$BURDEN_ENV" && pip install --quiet pytest'
-# The lane is not told its unit, so it gets every patch, each after the mark of its base.
-APPLY = """
-ids=$(find . -type f -name '*.py' | git hash-object --no-filters --stdin-paths)
-mark=$(echo "$ids" | LC_ALL=C sort | sha256sum | cut -c1-64)
-until [ "$1" = "$mark" ]; do shift 2 || exit; done
-printf %s "$2" | git apply
+# The lane is not told its unit. It has every likely fix, and picks by the brief and the files before it.
+AGENT = """
+import json, subprocess, sys
+
+prompt = sys.stdin.read()
+for brief, before, patch in json.load(open(sys.argv[1])):
+    ask, ids = ["git", "hash-object", "--no-filters", "--", *before], [*before.values()]
+    if brief in prompt and subprocess.run(ask, capture_output=True).stdout.decode().split() == ids:
+        sys.exit(subprocess.run(["git", "apply"], input=patch.encode("latin-1")).returncode)
+sys.exit("No patch fits.")
 """
-
-
-def git(repo, *words):
-    return subprocess.run(["git", "-C", repo, *words], capture_output=True, text=True, check=True).stdout
-
-
-def burden(*words):
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "burden", "cohort", *map(str, words), "--json"]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    if done.returncode == 2:
-        sys.exit(done.stdout)
-    return json.loads(done.stdout), time.perf_counter() - started
-
-
-def mark_of(repo, commit):
-    """A digest of the Python files of its parent."""
-    entries = git(repo, "ls-tree", "-r", "-z", f"{commit}~").split("\0")
-    ids = sorted(one.split()[2] + "\n" for one in entries if one.startswith("100") and one.endswith(".py"))
-    return hashlib.sha256("".join(ids).encode()).hexdigest()
+FEWEST_TO_DECIDE = 6
 
 
 def fixes(repo):
-    """Each commit, with the patch of all but its tests."""
-    for entry in git(repo, "log", "--no-merges", "--no-renames", "--name-only", "--format=%x00%H %s").split(
-        "\0"
-    )[1:]:
-        heading, *paths = filter(None, entry.splitlines())
-        commit, _, subject = heading.partition(" ")
-        code = [path for path in paths if not is_test(path)]
-        is_fix = re.search(r"\b(fix(e[sd])?|bug)\b", subject, re.IGNORECASE)
-        if is_fix and code != paths and any(path.endswith(".py") for path in code):
-            yield commit, git(repo, "diff-tree", "-p", "--no-commit-id", "--full-index", commit, "--", *code)
+    for change in read_changes(repo, "HEAD"):
+        if why_skipped(change, None) is None:
+            commit, code = change.commit, [path for path in change.paths if not is_test(path)]
+            listing = git_output(repo, "ls-tree", "-r", "-z", f"{commit}~", "--", *code).decode().split("\0")
+            before = {one.partition("\t")[2]: one.split()[2] for one in listing if one.startswith("100")}
+            patch = git_output(repo, "diff-tree", "-p", "--binary", "--no-commit-id", commit, "--", *code)
+            yield brief_from(read_commit(repo, commit).message).strip(), before, patch.decode("latin-1")
 
 
-def write_study(folder, patches):
-    lane = {"kind": "agent", "host": "command"}
-    study = {
-        "studyVersion": 1,
-        "id": "history",
-        "seed": 1,
-        "candidate": {"id": "true-fix", **lane, "command": ["sh", "-c", APPLY, "sh", *chain(*patches)]},
-        "baseline": {"id": "nothing", **lane, "command": ["true"]},
-        "strata": [{"id": "all", "minimum": 200}],
-        "budgets": {"tokens": 1_000_000, "usd": 1},
-        "prices": {"computePerHour": 0.1, "toolsPerAttempt": 0},
-        "assessors": [{"id": "burden", "kind": "program"}],
-    }
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "study.yaml").write_text(json.dumps(study, indent=2))
+def true_fix_lane(repo, folder):
+    (folder / "agent.py").write_text(AGENT)
+    (folder / "fixes.json").write_text(json.dumps(sorted(fixes(repo), key=lambda fix: -len(fix[0]))))
+    return shlex.join(["python3", str(folder / "agent.py"), str(folder / "fixes.json")])
 
 
-def add_units(folder, options):
-    waiting, admitted, criteria, seconds = list(fixes(options.repo)), [], 0, 0
-    flags = ["--repo", options.repo, "--prepare", options.prepare, "--test", options.test]
-    write_study(folder, [])
-    while waiting and (wanted := options.units - len(admitted)):
-        batch, waiting = dict(waiting[:wanted]), waiting[wanted:]
-        report, took = burden("add", folder, *batch, *flags)
-        seconds += took
-        for unit in report["added"]:
-            admitted.append((mark_of(options.repo, unit["source"]), batch[unit["source"]]))
-            criteria += unit["fixed"] + unit["kept"]
-            print(f"added {unit['source'][:10]}: {unit['fixed']} to fix, {unit['kept']} to keep", flush=True)
-        for finding in report["findings"]:
-            print(f"{finding['severity']} {finding['code']} {finding['message'][:200]}", flush=True)
-    print(f"add: {len(admitted)} units with {criteria:,} criteria, in {seconds:.0f} s", flush=True)
-    write_study(folder, admitted)
-    return len(admitted)
+def cohort(verb, folder, *words):
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "burden", "cohort", verb, *map(str, (folder, *words))]
+    done = subprocess.run(
+        command + ["--json"] * (verb != "init"), stdout=subprocess.PIPE, text=True, check=False
+    )
+    if done.returncode == 2:
+        sys.exit(done.stdout or 2)
+    print(f"{verb} {folder.name}: exit {done.returncode}, {time.perf_counter() - started:.0f} s", flush=True)
+    if verb == "init":
+        return print(done.stdout)
+    report = json.loads(done.stdout)
+    print("  ", dict(Counter(one["code"] for one in report["findings"])), flush=True)
+    folder.with_name(f"{folder.name}-{verb}.json").write_text(done.stdout)
+    return report
 
 
-def run_lanes(folder, units):
-    burden("freeze", folder)
-    report, seconds = burden("run", folder)
-    print(f"run: {report['status']}, in {seconds:.0f} s")
+def verdict(folder):
+    """With how many units each lane solved."""
+    digest = cohort("freeze", folder)["preregistrationSha256"]
+    cohort("run", folder)
+    outcome = cohort("evaluate", folder, "--trusted-preregistration-sha256", digest)["outcome"]
     receipts = [entry.receipt for entry in read_cohort(folder).entries]
-    judged = Counter((one.lane, one.accepted) for one in receipts if isinstance(one, Verification))
-    print(f"verified, of {units}: true fix {judged['candidate', True]}, nothing {judged['baseline', True]}")
-    report, _ = burden("evaluate", folder)
-    print(f"verdict: {report['outcome']}", dict(Counter(one["code"] for one in report["findings"])))
-    expected = {("candidate", True): units, ("baseline", False): units}
-    return judged == expected and report["outcome"] == "HOLD"
+    solved = Counter(one.lane for one in receipts if isinstance(one, Verification) and one.accepted)
+    print(f"{outcome}: the candidate solved {solved['candidate']}, and the baseline {solved['baseline']}")
+    return outcome, solved["candidate"], solved["baseline"]
+
+
+def measure(options, root):
+    def given(*names):
+        return [f"--{name}={value}" for name in names if (value := getattr(options, name))]
+
+    repo, forward, reverse = root / "repository", root / "forward", root / "reverse"
+    subprocess.run(["git", "clone", "--quiet", "--", options.repo, repo], check=True)
+    fixer = true_fix_lane(repo, root)
+    for folder, candidate, baseline in ((forward, fixer, "true"), (reverse, "true", fixer)):
+        lanes = ["--candidate-command", candidate, "--baseline-command", baseline]
+        cohort("init", folder, "--repo", repo, "--decides", "better", *lanes, *given("prepare", "test"))
+    mined = cohort("mine", forward, "--repo", repo, *given("units", "since"))
+    criteria = sum(unit["fixed"] + unit["kept"] for unit in mined["added"])
+    print(f"{mined['units']} units with {criteria:,} criteria; {len(mined['refusals'])} commits refused")
+    if (units := options.units) != mined["units"]:
+        sys.exit(mined["findings"][0]["message"])
+    for name in ("units", ".burden"):
+        shutil.copytree(forward / name, reverse / name)
+    shutil.copy(forward / "units.csv", reverse)
+    better, worse = ("BETTER", "WORSE") if units >= FEWEST_TO_DECIDE else ("HOLD", "HOLD")
+    return [verdict(forward), verdict(reverse)] == [(better, units, 0), (worse, 0, units)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("repo")
-    parser.add_argument("--units", type=int, default=10)
-    parser.add_argument("--prepare", default=PREPARE)
-    parser.add_argument("--test", default="python3 -m pytest")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder, to keep the study in")
+    parser.add_argument("--units", type=int, default=20)
+    parser.add_argument("--since")
+    parser.add_argument("--prepare")
+    parser.add_argument("--test")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder, to keep the studies in")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        units = add_units(folder, options)
-        return 0 if run_lanes(folder, units) and units == options.units else 1
+        return 0 if measure(options, (options.keep or Path(scratch)).resolve()) else 1
 
 
 if __name__ == "__main__":

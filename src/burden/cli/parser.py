@@ -6,11 +6,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from burden.core.errors import InputError
 from burden.core.report import Report
 from burden.render import FORMATS
+
+if TYPE_CHECKING:
+    from datetime import date
 
 Arguments: TypeAlias = argparse.Namespace
 Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
@@ -100,6 +103,15 @@ def number(kind: Callable[[str], float], least: float, most: float) -> Callable[
         raise argparse.ArgumentTypeError(f"give {noun} from {least:,} to {most:,}, not `{text}`")
 
     return parse
+
+
+def day(text: str) -> "date":
+    from datetime import date
+
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give a date such as 2025-03-31, not `{text}`") from None
 
 
 def _further_report(text: str) -> tuple[str, Path]:

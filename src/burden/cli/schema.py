@@ -30,6 +30,7 @@ TYPES = {
     "scorecard-result": "burden.scorecard.result:Result",
     "cohort-study": "burden.cohort.study.model:Study",
     "cohort-unit": "burden.cohort.units.unit_file:UnitFile",
+    "cohort-recipe": "burden.cohort.units.recipe_file:RecipeFile",
     "cohort-design": "burden.cohort.study.model:Design",
     "cohort-preregistration": "burden.cohort.study.model:Preregistration",
     "cohort-result": "burden.cohort.lanes.results:KeptResult",

@@ -4,10 +4,11 @@
 `export-subst`. So the objects are read as they are.
 """
 
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from burden.capture.git.command import complaint, git_records, run_git, unusable_repository
+from burden.capture.git.command import complaint, git_output, git_records, run_git, unusable_repository
 from burden.capture.trial import Blob
 from burden.core import limits
 from burden.core.errors import InputError
@@ -18,6 +19,13 @@ class Commit(NamedTuple):
     parents: list[str]
     email: str
     message: str
+    dated: date | None
+
+
+class Change(NamedTuple):
+    commit: str
+    dated: date | None
+    paths: list[str]
 
 
 class Contents(NamedTuple):
@@ -35,9 +43,40 @@ def read_commit(repo: Path, name: str) -> Commit:
     if found.returncode or not commit.isalnum():
         message = f"`{name}` is not one commit of this repository. Give each commit's id, branch or tag."
         raise InputError("USAGE", message, repo)
-    show = ("log", "-1", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%P%x00%aE%x00%B")
-    parents, email, message = (one.decode(errors="replace") for one in git_records(repo, *show, commit, "--"))
-    return Commit(commit, parents.split(), email, message)
+    show = (
+        "log",
+        "-1",
+        "-z",
+        "--no-show-signature",
+        "--encoding=UTF-8",
+        "--format=%P%x00%aE%x00%at %ct%x00%B",
+    )
+    records = git_records(repo, *show, commit, "--")
+    parents, email, times, message = (one.decode(errors="replace") for one in records)
+    return Commit(commit, parents.split(), email, message, _earliest(times))
+
+
+def read_changes(repo: Path, tip: str) -> list[Change]:
+    """Each commit that leads to `tip` and has one parent, newest first. No file's content is read."""
+    commits = git_output(repo, "rev-list", "--date-order", "--min-parents=1", "--max-parents=1", tip, "--")
+    show = ("diff-tree", "--stdin", "-r", "-z", "--raw", "--no-renames", "--format=%H %at %ct")
+    records = (one.decode(errors="replace").strip("\n") for one in git_records(repo, *show, feed=commits))
+    changes: list[Change] = []
+    for record in records:
+        if record.startswith(":"):
+            changes[-1].paths.append(next(records))
+        else:
+            commit, _, times = record.partition(" ")
+            changes.append(Change(commit, _earliest(times), []))
+    return changes
+
+
+def _earliest(times: str) -> date | None:
+    """A rebase makes a commit's own date later than its writing. Git lets either be nonsense."""
+    try:
+        return datetime.fromtimestamp(min(map(int, times.split())), UTC).date()
+    except (ValueError, OverflowError, OSError):
+        return None
 
 
 def read_contents(repo: Path, commit: str) -> Contents:

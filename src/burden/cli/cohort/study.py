@@ -1,14 +1,13 @@
-"""`burden cohort init`, `freeze`, `record` and `mend`."""
+"""`burden cohort freeze`, `record` and `mend`."""
 
 from pathlib import Path
 
-from burden.cli.parser import Arguments, Commands, add_command, add_force, add_judging_command
-from burden.cli.plain_lines import command_line, plain_lines
+from burden.cli.parser import Arguments, Commands, add_command, add_judging_command
+from burden.cli.plain_lines import plain_lines
 from burden.core.report import Report
 
 
 def register(commands: Commands) -> None:
-    init = add_command(commands, "init", _init, "Start a study, with blanks to fill in.")
     freeze = add_judging_command(
         commands, "freeze", _freeze, "Seal the preregistration and print its digest."
     )
@@ -18,35 +17,11 @@ def register(commands: Commands) -> None:
         "--by", action="append", required=True, metavar="ASSESSOR", help="who agrees; repeatable"
     )
     mend.add_argument("--note", required=True, metavar="TEXT", help="what happened; it stays in the ledger")
-    for parser in (init, freeze, record, mend):
+    for parser in (freeze, record, mend):
         parser.add_argument("folder", type=Path, metavar="DIR", help="the study's folder")
-    add_force(init)
     record.add_argument("file", type=Path, metavar="FILE", help="JSON Lines, or a table named .csv or .tsv")
     record.add_argument("--kind", help="of every receipt, such as review; default: as the file says or shows")
     record.add_argument("--timezone", metavar="ZONE", help="of times with none, such as UTC or Europe/Berlin")
-
-
-def _init(arguments: Arguments) -> str:
-    import os
-
-    from burden.cohort.study.folder import write_files
-    from burden.cohort.study.layout import STUDY_FILE, UNITS_FILE
-    from burden.cohort.study.template import BLANK, starting_files
-
-    folder = arguments.folder
-    files = starting_files(folder.resolve().name, seed=int.from_bytes(os.urandom(3)))
-    write_files(folder, files, force=arguments.force)
-    lines = [
-        f"Started a study in {folder}.",
-        "",
-        "Still to write:",
-        f"  {STUDY_FILE}: replace each {BLANK}, and check the rest.",
-        f"  {UNITS_FILE}: a row for each unit. Base, brief and oracle are digests, or paths from here.",
-        "",
-        f"Next: {command_line('cohort', 'design', folder)}",
-        f"Then: {command_line('cohort', 'freeze', folder)}",
-    ]
-    return plain_lines(lines)
 
 
 def _freeze(arguments: Arguments) -> Report:

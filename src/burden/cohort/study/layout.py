@@ -2,6 +2,7 @@
 
 STUDY_FILE = "study.yaml"
 UNITS_FILE = "units.csv"
+RECIPE_FILE = "recipe.yaml"
 DESIGN_FILE = "design.json"
 PREREGISTRATION_FILE = "preregistration.json"
 LEDGER_END_FILE = "ledger.end"

@@ -6,6 +6,7 @@ from typing import Any
 
 from burden.cohort.study.layout import STUDY_FILE, UNITS_FILE
 from burden.cohort.study.model import Study
+from burden.cohort.study.thresholds import LEAST_UNITS
 from burden.cohort.study.units_table import units_bytes
 from burden.core.documents import Document, Steps, json_bytes
 from burden.core.editor_schemas import schema_comment
@@ -81,14 +82,56 @@ combination: floors
 
 # sources: [protocol.md]   # further files to seal
 """
+_NOTES = {
+    "seed": "Draws the order of the units and lanes.",
+    "candidate": "The agent on trial. `burden cohort run` refuses any other version of its host.",
+    "budgets": "For one unit of the candidate's, over all its attempts.",
+    "limits": "The most that one unit may take. `burden cohort run` stops it there.",
+    "prices": "If a host reports no cost, add models: {NAME: {input: 3, output: 15, cached: 0.3}}, "
+    "in US dollars\n# for a million tokens.",
+}
 
 
-def starting_files(name: str, seed: int) -> dict[str, bytes]:
-    quoted = json.dumps("".join(filter(str.isprintable, name)).strip() or "study", ensure_ascii=False)
-    text = _STUDY.format(
-        schema=schema_comment(SCHEMA_FILE), name=quoted, seed=seed, blank=BLANK, units=UNITS_FILE
-    )
+def starting_files(name: str, seed: int, stated: dict[str, Any] | None = None) -> dict[str, bytes]:
+    """`stated` has the lanes, and any keys that say what the study decides. With it there is no blank."""
+    name = "".join(filter(str.isprintable, name)).strip() or "study"
+    schema = schema_comment(SCHEMA_FILE)
+    if stated:
+        text = f"{schema}\n# `burden cohort freeze` seals this file.\n{_complete(name, seed, stated)}"
+    else:
+        quoted = json.dumps(name, ensure_ascii=False)
+        text = _STUDY.format(schema=schema, name=quoted, seed=seed, blank=BLANK, units=UNITS_FILE)
     return {STUDY_FILE: text.encode(), UNITS_FILE: units_bytes([]), SCHEMA_FILE: json_bytes(schema_of(Study))}
+
+
+def _complete(name: str, seed: int, stated: dict[str, Any]) -> str:
+    promotes = stated.get("decides", "promote") == "promote"
+    people = [{"id": "reviewer-1", "kind": "person"}] if promotes else []
+    # PROMOTE allows for a unit that takes its whole limit, so such a study keeps the tighter default.
+    limits = {} if promotes else {"limits": {"seconds": 1800, "tokens": 10_000_000, "usd": 10}}
+    study = {
+        "studyVersion": 1,
+        "id": name,
+        "seed": seed,
+        **stated,
+        "strata": [{"id": "all", "minimum": LEAST_UNITS if promotes else 1}],
+        "budgets": {"tokens": 2_000_000, "usd": 2},
+        **limits,
+        "prices": {"computePerHour": 0, "toolsPerAttempt": 0},
+        "assessors": [{"id": "burden", "kind": "program"}, *people],
+    }
+    return "".join(
+        (f"\n# {_NOTES[key]}\n" if key in _NOTES else "") + yaml_text({key: value})
+        for key, value in study.items()
+    )
+
+
+def yaml_text(value: Any) -> str:
+    import yaml
+    import yamlcore
+
+    text: str = yaml.dump(value, Dumper=yamlcore.CoreDumper, sort_keys=False, width=10**6)
+    return text
 
 
 def refuse_blanks(document: Document) -> None:

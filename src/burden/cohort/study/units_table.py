@@ -1,7 +1,8 @@
 """The table of a study's units."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 
 from burden.cohort.study.cells import list_in, unknown_columns
@@ -18,15 +19,20 @@ _REQUIRED: Columns = {
 }
 _OPTIONAL: Columns = {"criteria": (), "reserve": ()}
 _COLUMNS = (*_REQUIRED, *_OPTIONAL)
+_DATED = "dated"
+"""Apart from the others: it is written only if a unit has it, and an owner's `date` is no mistyping of it."""
 _COMMIT = re.compile("[0-9a-f]{40}", re.IGNORECASE)
 
 
-def units_bytes(units: Iterable[Unit]) -> bytes:
+def units_bytes(units: Sequence[Unit]) -> bytes:
     rows = [
         (u.id, u.author, u.stratum, u.base, u.brief, u.oracle, u.required_checks, u.criteria, u.reserve)
         for u in units
     ]
-    return csv_bytes(_COLUMNS, rows)
+    if not any(unit.dated for unit in units):
+        return csv_bytes(_COLUMNS, rows)
+    dated = [(*row, str(unit.dated or "")) for row, unit in zip(rows, units, strict=True)]
+    return csv_bytes((*_COLUMNS, _DATED), dated)
 
 
 def read_units(path: Path, sealer: Sealer) -> list[Unit]:
@@ -37,6 +43,7 @@ def read_cells(path: Path) -> list[dict[str, str]]:
     """As they are written, with the owner's own columns, for `table_bytes` to write again."""
     own = unknown_columns(path, read_header(path, _REQUIRED), _COLUMNS)
     own = [name for name in own if fold_name(name) not in map(fold_name, _REQUIRED["id"])]
+    own = [_DATED if fold_name(name) == _DATED else name for name in own]
     rows = read_table(path, _REQUIRED, {**_OPTIONAL, **dict.fromkeys(own, ())})
     return [{name: row.cells.get(name, "") for name in (*_COLUMNS, *own)} for row in rows]
 
@@ -48,7 +55,7 @@ def table_bytes(rows: Sequence[dict[str, str]]) -> bytes:
 
 def _rows(path: Path) -> list[Row]:
     unknown_columns(path, read_header(path, _REQUIRED), _COLUMNS)
-    return list(read_table(path, _REQUIRED, _OPTIONAL))
+    return list(read_table(path, _REQUIRED, {**_OPTIONAL, _DATED: ()}))
 
 
 def read_unit_ids(path: Path) -> list[str]:
@@ -72,7 +79,16 @@ def _unit(row: Row, sealer: Sealer) -> Unit:
         _checks(row, sealer),
         criteria or 1,
         bool(row.boolean("reserve")),
+        _date(row),
     )
+
+
+def _date(row: Row) -> date | None:
+    text = row.text(_DATED)
+    try:
+        return date.fromisoformat(text) if text else None
+    except ValueError:
+        raise row.error(_DATED, f"`{text}` is not a date. Write it as 2025-03-31.") from None
 
 
 def _digest(row: Row, column: str, sealer: Sealer) -> str:

@@ -24,6 +24,7 @@ from burden.cohort.study.layout import DESIGN_FILE, PREREGISTRATION_FILE, STUDY_
 from burden.cohort.study.model import Study, digest_of_checks
 from burden.cohort.study.rules import UNIT_REPEATED
 from burden.cohort.study.units_table import read_cells, table_bytes
+from burden.cohort.units.briefs import brief_faults
 from burden.cohort.units.controls import PYTHON_TEST, with_controls
 from burden.cohort.units.drafts import (
     DEFAULT_TEST,
@@ -36,6 +37,7 @@ from burden.cohort.units.drafts import (
 from burden.cohort.units.environments import copies_in, generated_by, output_tail, prepare
 from burden.cohort.units.harbor import from_task
 from burden.cohort.units.oracles import laid_over, oracle_of
+from burden.cohort.units.recipe_file import read_recipe
 from burden.cohort.units.task import (
     BASE,
     BRIEF,
@@ -48,6 +50,7 @@ from burden.cohort.units.task import (
 from burden.cohort.units.unit_file import UnitFile
 from burden.cohort.units.verifier import REWARD, SuiteRun, run_tests
 from burden.cohort.verdict.reasons import some_of
+from burden.core.csv_table import parse_boolean
 from burden.core.digests import digest_bytes
 from burden.core.errors import InputError
 from burden.core.files import read_text, write_bytes
@@ -112,23 +115,78 @@ class Validation(NamedTuple):
     warnings: list[Finding]
 
 
+class Added(NamedTuple):
+    id: str
+    source: str
+    fixed: int
+    kept: int
+
+
+class RecipeFailedError(UnitRefusedError):
+    """The commands did not work on this commit, which says nothing of its fix."""
+
+
+class Admission:
+    """The one road by which a unit enters a study."""
+
+    def __init__(self, folder: Path, options: AddOptions) -> None:
+        self.folder, self.study = folder, read_study(folder)
+        if (folder / PREREGISTRATION_FILE).exists():
+            message = "This study is frozen, so its units are fixed. Add new ones to a new study."
+            raise InputError("FILE-EXISTS", message, folder / PREREGISTRATION_FILE)
+        if options.repo and (recipe := read_recipe(folder)):
+            prepare, test = options.prepare or recipe.prepare, options.test or recipe.test
+            options = options._replace(prepare=prepare, test=test)
+        self.options = options
+        self.stratum = _stratum(folder, self.study, options.stratum)
+        self._checks, self._brief = _checks(options), _brief(options)
+        if options.author is not None and ("@" in options.author or not options.author.strip()):
+            message = "--author takes a pseudonym, such as author-1, and never an email address."
+            raise InputError("USAGE", message)
+        self.table = _UnitsTable(folder)
+
+    def prove(self, source: str, runner: Runner) -> tuple[UnvalidatedUnit, Validation]:
+        """Any thread may call this."""
+        unit = _read_source(source, self.options, self._brief, runner)
+        self.table.refuse_repeat(unit)
+        return _validate(unit, self.options.prepare, self._checks, runner)
+
+    def admit(
+        self, source: str, unit: UnvalidatedUnit, validation: Validation
+    ) -> tuple[Added, list[Finding]]:
+        options, hidden = self.options, validation.hidden
+        cells = {
+            "author": options.author or _pseudonym(self.study, unit.author),
+            "stratum": self.stratum,
+            "reserve": "TRUE" if options.reserve else "FALSE",
+        }
+        warnings = [*unit.warnings, *validation.warnings]
+        if options.repo:
+            cells["dated"] = str(read_commit(options.repo, unit.source).dated or "")
+            brief = (self.folder / UNITS_FOLDER / unit.id / BRIEF).as_posix()
+            warnings += [one._replace(path=brief) for one in brief_faults(unit.brief, unit.base, unit.solved)]
+        self.table.append(unit, validation, cells)
+        return Added(unit.id, source, len(hidden.fixed), len(hidden.kept)), warnings
+
+    def unpriced(self) -> list[Finding]:
+        # After the freeze, the only cure is a correction of every attempt.
+        fix = "Set it in study.yaml before the freeze, to 0 if it is free."
+        path = (self.folder / STUDY_FILE).as_posix()
+        return [one._replace(path=path, fix=fix) for one in unpriced(self.study)]
+
+    def next_command(self) -> list[str]:
+        needs_design = self.study.promotes and not (self.folder / DESIGN_FILE).exists()
+        return ["burden", "cohort", "design" if needs_design else "freeze", str(self.folder)]
+
+
 def add_units(folder: Path, options: AddOptions, settings: Settings) -> Report:
-    study = read_study(folder)
-    if (folder / PREREGISTRATION_FILE).exists():
-        message = "This study is frozen, so its units are fixed. Add new ones to a new study."
-        raise InputError("FILE-EXISTS", message, folder / PREREGISTRATION_FILE)
-    stratum, checks, brief = _stratum(folder, study, options.stratum), _checks(options), _brief(options)
-    if options.author is not None and ("@" in options.author or not options.author.strip()):
-        raise InputError("USAGE", "--author takes a pseudonym, such as author-1, and never an email address.")
+    admission = Admission(folder, options)
     for source in options.sources:
         _check_source(source, options)
-    table = _UnitsTable(folder)
 
     def attempt(source: str) -> tuple[UnvalidatedUnit, Validation] | Finding:
         try:
-            unit = _read_source(source, options, brief, runner)
-            table.refuse_repeat(unit)
-            return _validate(unit, options.prepare, checks, runner)
+            return admission.prove(source, runner)
         except UnitRefusedError as refused:
             return refused.finding
 
@@ -144,18 +202,12 @@ def add_units(folder: Path, options: AddOptions, settings: Settings) -> Report:
                 if isinstance(outcome, Finding):
                     found = [outcome]
                 else:
-                    unit, validation = outcome
-                    author = options.author or _pseudonym(study, unit.author)
-                    table.append(unit, validation, author, stratum, reserve=options.reserve)
-                    found = [*unit.warnings, *validation.warnings]
-                    added.append((unit.id, source, len(validation.hidden.fixed), len(validation.hidden.kept)))
+                    unit, found = admission.admit(source, *outcome)
+                    added.append(unit)
             except UnitRefusedError as refused:
                 found = [refused.finding]
             findings += [one._replace(message=f"{source}: {one.message}") for one in found]
-    # After the freeze, the only cure is a correction of every attempt.
-    fix = "Set it in study.yaml before the freeze, to 0 if it is free."
-    findings += [one._replace(path=(folder / STUDY_FILE).as_posix(), fix=fix) for one in unpriced(study)]
-    return _report(folder, added, len(options.sources) - len(added), findings)
+    return _report(admission, added, len(options.sources) - len(added), [*findings, *admission.unpriced()])
 
 
 def _stratum(folder: Path, study: Study, name: str | None) -> str:
@@ -247,16 +299,15 @@ def _validate_tests(
         tree = laid_over(tree, oracle, unit.solved, unit.test)
         done = run_tests(tree, unit.test, runner.settings.timeout, environment, runner, f"{token} {repeat}")
         if done.record.ended != "completed":
-            raise UnitRefusedError(
-                UNIT_UNPROVEN, f"The tests did not finish on the {name}. {done.record.reason}"
-            )
+            refusal = UnitRefusedError if name == "base" and done.record.is_final else RecipeFailedError
+            raise refusal(UNIT_UNPROVEN, f"The tests did not finish on the {name}. {done.record.reason}")
         if name == "reference" and not done.named("passed") - {REWARD}:
             message = f"No named test passed on the reference. The run ended: {output_tail(done.record)}"
             fix = "Have --prepare install what the tests need, and --test write JUnit XML to $BURDEN_JUNIT."
             if "unittest" in unit.test and not done.results:
                 message = "The tests wrote no JUnit XML, which `unittest` cannot write."
                 fix = "Leave out --test, and have --prepare install pytest, which runs unittest's tests too."
-            raise UnitRefusedError(UNIT_UNPROVEN, message, fix)
+            raise RecipeFailedError(UNIT_UNPROVEN, message, fix)
         return done
 
     def passes(one: SuiteRun) -> int:
@@ -272,7 +323,7 @@ def _validate_tests(
     is_passed = any(f"test_{token}" in name for one in controlled for name in one.named("passed"))
     # Once Vitest has stopped at a failure, it reports the rest of that file as passed.
     if is_passed and not (plain and controls):
-        raise UnitRefusedError(UNIT_UNPROVEN, "The test command reports a pass for a test that cannot pass.")
+        raise RecipeFailedError(UNIT_UNPROVEN, "The test command reports a pass for a test that cannot pass.")
     judged_with, is_apart = oracle, False
     if plain and (is_passed or not controls or min(map(passes, controlled)) < passes(plain)):
         solved = [plain, *(run(unit.solved, unit.oracle, "reference", n) for n in range(1, _REPEATS))]
@@ -322,7 +373,7 @@ def _refuse_copies(environment: Environment, paths: set[str], runner: Runner) ->
             f"The environment holds a copy of {copies[0]}. "
             "The project's own code must be imported from the lane's tree."
         )
-        raise UnitRefusedError(UNIT_CODE_INSTALLED, message)
+        raise RecipeFailedError(UNIT_CODE_INSTALLED, message)
 
 
 def _refuse_unproven(fixed: set[str], unmet: set[str], solved: SuiteRun, based: SuiteRun) -> None:
@@ -348,30 +399,35 @@ class _UnitsTable:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._changes: dict[str, str | None] = {}
+        self._files: dict[str, UnitFile | None] = {}
         self._rows = self._read()
+
+    def sources(self) -> set[str]:
+        return {file.source for row in self._rows if (file := self._files[row["id"]])}
+
+    def size(self, stratum: str, *, reserve: bool) -> int:
+        return sum(
+            row["stratum"] == stratum and bool(parse_boolean(row["reserve"])) == reserve for row in self._rows
+        )
 
     def refuse_repeat(self, unit: UnvalidatedUnit) -> None:
         change = unit.change
         for row in self._rows:
-            if row["id"] == unit.id or self._changes[row["id"]] == change:
+            file = self._files[row["id"]]
+            if row["id"] == unit.id or (file and file.change == change):
                 raise UnitRefusedError(UNIT_REPEATED, f"The study has this change already, as {row['id']}.")
 
-    def append(
-        self, unit: UnvalidatedUnit, validation: Validation, author: str, stratum: str, *, reserve: bool
-    ) -> None:
+    def append(self, unit: UnvalidatedUnit, validation: Validation, cells: dict[str, str]) -> None:
         """The row comes last, so a unit that was cut short is not in the study, and can be added again."""
         home, hidden = f"{UNITS_FOLDER}/{unit.id}", validation.hidden
         row = {
             "id": unit.id,
-            "author": author,
-            "stratum": stratum,
             "base": f"{home}/{BASE}",
             "brief": f"{home}/{BRIEF}",
             "oracle": f"{home}/{HIDDEN}",
             "requiredChecks": digest_of_checks([*hidden.checks]),
             "criteria": str(len(hidden.fixed) + len(hidden.kept)),
-            "reserve": "TRUE" if reserve else "FALSE",
+            **cells,
         }
         with study_lock(self.folder, "units"):
             self._rows = self._read()
@@ -384,9 +440,9 @@ class _UnitsTable:
     def _read(self) -> list[dict[str, str]]:
         path = self.folder / UNITS_FILE
         rows = read_cells(path) if path.exists() else []
-        for name in {row["id"] for row in rows} - self._changes.keys():
+        for name in {row["id"] for row in rows} - self._files.keys():
             file = self.folder / UNITS_FOLDER / name / UNIT_FILE
-            self._changes[name] = read_unit_file(file).change if file.is_file() else None
+            self._files[name] = read_unit_file(file) if file.is_file() else None
         return rows
 
 
@@ -394,17 +450,16 @@ def _pseudonym(study: Study, author: str) -> str:
     return "author-" + digest_bytes(f"{study.seed} {author.lower()}".encode())[-8:]
 
 
-def _report(
-    folder: Path, added: list[tuple[str, str, int, int]], refused: int, findings: list[Finding]
-) -> Report:
+def added_table(added: Sequence[Added]) -> Table:
+    return Table(("Unit", "From", "Tests to fix", "Tests to keep"), [tuple(map(str, row)) for row in added])
+
+
+def _report(admission: Admission, added: list[Added], refused: int, findings: list[Finding]) -> Report:
     headline = f"Added {count(len(added), 'unit')}" + (f", and refused {refused:,}." if refused else ".")
-    rows = [dict(zip(("id", "source", "fixed", "kept"), row, strict=True)) for row in added]
-    table = Table(("Unit", "From", "Tests to fix", "Tests to keep"), [tuple(map(str, row)) for row in added])
-    status, data = Status.FAIL if refused else Status.PASS, {"added": rows, "refused": refused}
+    status = Status.FAIL if refused else Status.PASS
+    data = {"added": [unit._asdict() for unit in added], "refused": refused}
     if not added:
         return Report("cohort.add", status, headline, findings, data)
     headline += " Read each brief.md before the freeze: it must state the problem, and not the fix."
-    step = "freeze" if (folder / DESIGN_FILE).exists() else "design"
-    return Report(
-        "cohort.add", status, headline, findings, data, [table], ["burden", "cohort", step, str(folder)]
-    )
+    tables = [added_table(added)]
+    return Report("cohort.add", status, headline, findings, data, tables, admission.next_command())
