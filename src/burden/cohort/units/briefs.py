@@ -90,8 +90,9 @@ def _revelations(brief: str, code: _Edit, tests: str, known: set[str]) -> Iterat
     for run in sorted(run for run in quoted if not set(run).isdisjoint("=([{<>|&+*")):
         line = next(line for line in added.splitlines() if run in _runs(line))
         yield f"quotes a line of the fix: {line[:100]}"
-    for name in sorted((_words(brief) & _words(added)) - known - _words(tests)):
-        if _CODE_NAME.fullmatch(name):
+    for name in sorted((_words(brief) & _words(added)) - known):
+        # An exception's name is the symptom.
+        if _CODE_NAME.fullmatch(name) and name not in tests and not name.endswith(("Error", "Exception")):
             yield f"names `{name}`, which only the fix has"
     new, old = (set(_TOKEN.findall(lines)) for lines in (added, code.removed))
     for swap in _SWAP.finditer(brief):
