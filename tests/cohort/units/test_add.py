@@ -148,7 +148,7 @@ def test_the_base_is_exact_whatever_git_archive_would_do(add, study, history):
     (repository.root / "old.txt").unlink()
     repository.write("calc/new.py", "")
     repository.write("tests/test_new.py", "import calc.new\ndef test_new():\n    pass\n")
-    result = add(repository.commit("Add calc.new"))
+    result = add(repository.commit("Add the module calc.new"))
     (task,) = tasks(study)
     base = task.base
     assert result.codes == {"UNIT-SUBMODULES"}

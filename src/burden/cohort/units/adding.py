@@ -436,6 +436,7 @@ class _UnitsTable:
                 self.folder / home, unit.brief, unit.base, hidden, validation.oracle, validation.reference
             )
             write_bytes(self.folder / UNITS_FILE, table_bytes([*self._rows, row]), force=True)
+            self._rows = self._read()
 
     def _read(self) -> list[dict[str, str]]:
         path = self.folder / UNITS_FILE
