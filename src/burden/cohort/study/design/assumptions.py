@@ -64,3 +64,10 @@ LIMITS = (
     Assumption("costLimit", "--cost-limit", "a unit's limit over its budget", DEFAULT_BUDGETS, 1, 10**6),
 )
 ASSUMPTIONS = (*LEVELS, *SHAPES, *LOCKS, *LIMITS)
+
+GAIN, CORRELATION = 0.2, 0.3
+"""Unless stated, for `better` and `no-worse`. The gain is assumed for `better` alone."""
+PAIRED = (
+    Assumption("baselineSuccess", "--baseline-success", "share of units that the baseline solves", 0.5),
+    Assumption("correlation", "--correlation", "of the two lanes' successes", CORRELATION, -1),
+)

@@ -50,7 +50,7 @@ class Decision(NamedTuple):
 
 
 def decide(pairs: Sequence[tuple[bool, bool]], looks: Sequence[int], margin: float | None) -> Decision:
-    """`pairs` are (candidate solved, baseline solved), in the preregistered order. `looks` ends with the size.
+    """`pairs` are (candidate solved, baseline solved), in preregistered order. The last look is the size.
 
     With a margin, a better candidate is NO-WORSE too, and WORSE means by more than the margin.
     """

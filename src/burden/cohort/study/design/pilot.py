@@ -19,6 +19,8 @@ class Pilot(NamedTuple):
     units: int
     measures: Mapping[str, Sequence[UnitRatio]]
     synthetic: bool = False
+    pairs: Sequence[tuple[bool, bool]] = ()
+    """Whether the candidate and the baseline solved each unit that is verified in both lanes."""
 
 
 def read_pilot(folder: Path) -> Pilot:
@@ -27,18 +29,20 @@ def read_pilot(folder: Path) -> Pilot:
     for broken in (finding for finding in cohort.ledger_findings if finding.severity == "error"):
         raise InputError("DOCUMENT-INVALID", f"{broken.message} {broken.fix}", broken.path, broken.line)
     ledger_index = LedgerIndex(cohort.preregistration, cohort.entries)
-    rows = [
-        _measures(ledger_index, one)
-        for one in outcomes_of(ledger_index)
-        if ledger_index.by_unit[one.unit.id].is_paired
-    ]
+    paired = [one for one in outcomes_of(ledger_index) if ledger_index.by_unit[one.unit.id].is_paired]
+    rows = [_measures(ledger_index, one) for one in paired]
     if not rows:
         message = "No unit of this pilot has a result in both lanes. Record some, or leave out --pilot."
         raise InputError("USAGE", message, folder)
     synthetic = is_declared_synthetic(ledger_index.study) or any(
         e.receipt.origin != "real" for e in cohort.entries
     )
-    return Pilot(len(rows), {name: [row[name] for row in rows] for name in rows[0]}, synthetic)
+    pairs = [
+        (one.succeeded, one.baseline_verified)
+        for one in paired
+        if one.succeeded is not None and one.baseline_verified is not None
+    ]
+    return Pilot(len(rows), {name: [row[name] for row in rows] for name in rows[0]}, synthetic, pairs)
 
 
 def _measures(ledger_index: LedgerIndex, one: Outcome) -> dict[str, UnitRatio]:

@@ -31,12 +31,12 @@ LOOSE = 0.1
 
 UNREACHABLE = Rule(
     "DESIGN-UNREACHABLE",
-    "If the assumptions hold, no simulated size has the chance of PROMOTE that was asked for.",
+    "If the assumptions hold, no simulated size has the chance of passing that was asked for.",
     "Improve the candidate on the metric that binds. To go ahead at a lower chance, pass --units.",
 )
 UNDERPOWERED = Rule(
     "DESIGN-UNDERPOWERED",
-    "The size that was asked about has less than the wanted chance of PROMOTE.",
+    "The size that was asked about has less than the wanted chance of passing.",
     "Leave out --units to find a size that is enough, or accept this chance.",
     "warning",
 )
