@@ -328,3 +328,66 @@ def test_a_pilot_with_an_edited_ledger_is_refused(design, pilot):
     edit(folder / "ledger.jsonl", "It passes.", "It is fine.")
     error = design("--pilot", folder).json["error"]
     assert (error["code"], error["line"]) == ("DOCUMENT-INVALID", 7)
+
+
+CLEAR = ["--success", 0.9, "--baseline-success", 0.3, "--correlation", 0]
+
+
+def test_a_better_study_gets_the_first_size_that_is_enough_and_the_price_of_looks(design):
+    result = design("--decides", "better")
+    found = result.json
+    assert (result.exit, result.codes, found["units"]) == (0, set(), 80)
+    assert [row["units"] for row in found["sizes"] if row["chance"] >= 0.8] == [80, 100, 125]
+    plain, half, quarters = found["schedules"]
+    assert (plain["looks"], half["looks"], quarters["looks"]) == ([], [40], [20, 40, 60])
+    assert plain["chance"] > half["chance"] > 0.79
+    assert plain["meanUnits"] == 80 > half["meanUnits"] > 40
+
+
+def test_advice_uses_the_studys_margin_looks_and_size_and_writes_nothing(design, study):
+    edit(study / "study.yaml", "seed: 7", "seed: 7\ndecides: no-worse\nmargin: 0.2\nlooks: [2]")
+    result = design(study, *CLEAR)
+    assert (result.exit, result.json["margin"], result.json["sizes"][-1]["looks"]) == (0, 0.2, [2])
+    assert "at 3 units" in message_of(result, "DESIGN-UNDERPOWERED")
+    assert not (study / "design.json").exists()
+    assert design(study, *CLEAR, "--units", 20).codes == set()
+    assert design(study, *CLEAR, "--units", 5).codes == {"DESIGN-UNDERPOWERED"}
+    assert design(study, "--margin", 0.3).exit == 2
+
+
+@pytest.mark.parametrize("words", ["better --success 0.5", "no-worse --margin 0.1 --success 0.4"])
+def test_no_size_helps_a_candidate_on_the_wrong_side(design, words):
+    result = design("--baseline-success", 0.5, "--decides", *words.split())
+    assert (result.exit, result.json["units"]) == (1, None)
+    assert "No size can help" in message_of(result, "DESIGN-UNREACHABLE")
+
+
+def test_a_pilot_gives_both_lanes_rates_and_a_flag_overrules_it(design, pilot):
+    folder = pilot(first_unit("verification", criteriaPassed=0, accepted=False))
+    found = design("--decides", "better", "--pilot", folder, "--units", 10).json
+    assert found["assumptions"] == {"success": 2 / 3, "baselineSuccess": 1, "correlation": 0}
+    found = design("--decides", "better", "--pilot", folder, "--units", 10, "--baseline-success", 0.1).json
+    assert found["sources"] == {"success": "pilot", "baselineSuccess": "stated", "correlation": "pilot"}
+
+
+def test_a_correlation_that_the_rates_do_not_allow_is_shown_as_used(design):
+    found = design("--decides", "better", *CLEAR, "--correlation", 1, "--units", 10).json
+    assert found["assumptions"]["correlation"] == pytest.approx((0.3 * 0.1 / (0.9 * 0.7)) ** 0.5)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--looks 10",
+        "--baseline-success 0.5",
+        "--decides no-worse",
+        "--decides better --margin 0.1",
+        "--decides better --reverts 0",
+        "--decides better --looks 20 10",
+        "--decides better --looks 20 --units 20",
+        "--decides better --units 10001",
+    ],
+)
+def test_a_flag_that_does_not_fit_the_kind_of_study_is_refused(design, words):
+    result = design(*words.split())
+    assert (result.exit, result.json["error"]["code"]) == (2, "USAGE")
