@@ -12,7 +12,9 @@ from burden.core.report import Report, count
 
 def register(commands: Commands) -> None:
     status = add_judging_command(commands, "status", _status, "List the evidence that is still owed.")
-    evaluate = add_judging_command(commands, "evaluate", _evaluate, "Give the verdict: PROMOTE or HOLD.")
+    evaluate = add_judging_command(
+        commands, "evaluate", _evaluate, "Give the verdict, such as BETTER, PROMOTE or HOLD."
+    )
     for parser in (status, evaluate):
         parser.add_argument("folder", type=Path, metavar="DIR", help="a frozen study")
     add = evaluate.add_argument

@@ -13,11 +13,13 @@ from burden.cohort.ledger.store import locked, sync_folder
 from burden.cohort.study import rules as study_rules
 from burden.cohort.study.folder import digest_of_value, read_design, read_study
 from burden.cohort.study.layout import DESIGN_FILE, LEDGER_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
-from burden.cohort.study.limits import defaulted, limits_of
-from burden.cohort.study.model import LANES, Preregistration, configuration_digest, inputs_digest
-from burden.cohort.study.order import draw_first_lanes, lanes_in_order
+from burden.cohort.study.limits import as_json, defaulted, limits_of
+from burden.cohort.study.model import LANES, Preregistration, Study, configuration_digest, inputs_digest
+from burden.cohort.study.order import draw_first_lanes, draw_unit_order, lanes_in_order
 from burden.cohort.study.sealing import Sealer
 from burden.cohort.study.units_table import read_units
+from burden.cohort.study.unseen import seen_reasons
+from burden.cohort.verdict.locks import LEG_UNPRICED
 from burden.core.csv_table import csv_bytes
 from burden.core.documents import json_bytes
 from burden.core.errors import InputError
@@ -47,7 +49,7 @@ def freeze_at(folder: Path, now: datetime, *, force: bool = False) -> FreezeResu
 def freeze_report(folder: Path, frozen: FreezeResult) -> Report:
     preregistration, digest, refusals = frozen
     units = sum(not unit.reserve for unit in preregistration.units)
-    limits = msgspec.to_builtins(preregistration.limits)
+    limits = as_json(preregistration)
     data = {"preregistrationSha256": digest, "units": units, "limits": limits}
     name = preregistration.study.id
     if digest is None:
@@ -57,11 +59,27 @@ def freeze_report(folder: Path, frozen: FreezeResult) -> Report:
         _at_its_source(folder, reason.finding)._replace(severity="warning", fix=_BEFORE_A_RECEIPT)
         for reason in study_rules.study_reasons(preregistration)
     ]
-    findings += [_at_its_source(folder, finding) for finding in defaulted(preregistration.study)]
+    remarks = [one.finding for one in seen_reasons(preregistration.study, preregistration.units)]
+    remarks += [*defaulted(preregistration.study), *_unpriced_condition(preregistration.study)]
+    findings += [_at_its_source(folder, finding)._replace(severity="warning") for finding in remarks]
     pilot = ", as a pilot: its outcome will be HOLD" if study_rules.is_pilot(preregistration) else ""
     headline = f"Froze {name}, with {count(units, 'unit')}{pilot}. {WORKSHEET_FILE} lists the lanes."
     table = Table(("The preregistration's digest. Keep it where this folder's writers cannot:",), [(digest,)])
     return Report("cohort.freeze", Status.PASS, headline, findings, data, [table], status_command(folder))
+
+
+def _unpriced_condition(study: Study) -> Iterator[Finding]:
+    prices = study.prices
+    if (
+        study.conditions
+        and study.conditions.cost_per_solved
+        and None in (prices.compute_per_hour, prices.tools_per_attempt)
+    ):
+        message = (
+            "A cost condition needs the cost of compute and tools, and `burden cohort run` knows neither."
+        )
+        fix = "Set `computePerHour` and `toolsPerAttempt`, to 0 if free, and freeze again with --force."
+        yield LEG_UNPRICED.finding(message, pointer="/study/prices", fix=fix)
 
 
 def _at_its_source(folder: Path, finding: Finding) -> Finding:
@@ -151,7 +169,10 @@ def _worksheet(preregistration: Preregistration) -> bytes:
         name: configuration_digest(study.lane(name)) for name in LANES if study.lane(name).kind == "agent"
     }
     rows = []
-    for unit in preregistration.units:
+    units = preregistration.units
+    if not study.promotes:
+        units = [*draw_unit_order(study.seed, units), *(unit for unit in units if unit.reserve)]
+    for unit in units:
         inputs = inputs_digest(study, unit)
         lanes = lanes_in_order(preregistration, unit.id)
         rows += [

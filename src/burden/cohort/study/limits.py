@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+import msgspec
+
 from burden.cohort.study.layout import STUDY_FILE
-from burden.cohort.study.model import Limits, Study
+from burden.cohort.study.model import NO_BUDGETS, Limits, Preregistration, Study
 from burden.core.findings import Finding, Rule
 
 DEFAULT_SECONDS = {"agent": 600, "manual": 3600}
@@ -37,9 +39,22 @@ def in_words(limits: Limits) -> dict[str, str]:
     }
 
 
+def as_json(frozen: Preregistration) -> dict[str, float] | None:
+    """Without those that a study with no budgets left open."""
+    sealed: dict[str, float] | None = msgspec.to_builtins(frozen.limits)
+    if frozen.study.promotes or sealed is None:
+        return sealed
+    return {key: value for key, value in sealed.items() if value < NO_BUDGETS.usd}
+
+
 def defaulted(study: Study) -> Iterator[Finding]:
     sealed = in_words(limits_of(study))
-    if left_out := [words for key, words in sealed.items() if getattr(study.limits, key) is None]:
+    if not study.promotes:
+        used = ("seconds",) if study.budgets == NO_BUDGETS else sealed
+        if left_out := [sealed[key] for key in used if getattr(study.limits, key) is None]:
+            message = f"By default, each lane is limited to {', '.join(left_out)} for one unit."
+            yield LIMIT_DEFAULTED.finding(message, pointer="/study/limits")
+    elif left_out := [words for key, words in sealed.items() if getattr(study.limits, key) is None]:
         message = (
             f"By default, one unit of the candidate's is limited to {', '.join(left_out)}. Too low a limit "
             "fails its units, and with one far above what a unit takes it cannot be promoted."

@@ -94,7 +94,7 @@ NO_BUDGETS = Budgets(10**15, 1e15)
 
 
 class StatedLimits(StrictModel, omit_defaults=True):
-    """The most that one unit may take, over all its attempts: the candidate's for promote, else each lane's."""
+    """The most that one unit may take, over all its attempts. In a study that promotes, the candidate's."""
 
     seconds: Seconds | None = None
     """By default 600 against an agent, and 3,600 against a person."""

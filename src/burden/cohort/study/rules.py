@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 
+from burden.cohort.study.kinds import could_pass, misused_keys
 from burden.cohort.study.model import LANES, Preregistration, Study, Unit
 from burden.cohort.study.order import draw_first_lanes
 from burden.cohort.study.thresholds import LEAST_UNITS, LEAST_WINDOW_DAYS, STANDARD
@@ -24,7 +25,7 @@ UNIT_REPEATED = Rule(
 )
 COHORT_UNDERSIZED = Rule(
     "COHORT-UNDERSIZED",
-    f"A cohort needs {LEAST_UNITS} units and all that its design asks for, and each stratum its own minimum.",
+    f"To promote takes {LEAST_UNITS} units and all that the design asks for. Each stratum needs its minimum.",
     "Treat this study as a pilot. `burden cohort design --pilot` sizes a new one, which needs fresh units.",
 )
 DESIGN_MISSING = Rule(
@@ -57,7 +58,8 @@ def study_reasons(preregistration: Preregistration) -> Iterator[Reason]:
 
 
 def is_pilot(preregistration: Preregistration) -> bool:
-    return sum(not unit.reserve for unit in preregistration.units) < LEAST_UNITS
+    size = sum(not unit.reserve for unit in preregistration.units)
+    return preregistration.study.promotes and size < LEAST_UNITS
 
 
 def same_name(one: str, other: str) -> bool:
@@ -109,6 +111,8 @@ def _inconsistencies(preregistration: Preregistration) -> Iterator[Reason]:
         if any(same_name(assessor.id, study.lane(name).id) for name in LANES):
             message = f"{assessor.id} is both a lane and an assessor."
             yield of_study(VERIFIER_NOT_DISTINCT, message, f"/study/assessors/{index}")
+    for key, message in misused_keys(study, sum(not unit.reserve for unit in preregistration.units)):
+        yield of_study(STUDY_INVALID, message, f"/study/{key}")
     if preregistration.first_lane != draw_first_lanes(study.seed, preregistration.units):
         yield of_study(STUDY_INVALID, "The lanes' order is not the one that the seed draws.", "/firstLane")
 
@@ -117,11 +121,17 @@ def _size(preregistration: Preregistration) -> Iterator[Reason]:
     study, design = preregistration.study, preregistration.design
     sizes = Counter(unit.stratum for unit in preregistration.units if not unit.reserve)
     total, declared = sizes.total(), {stratum.id for stratum in study.strata}
-    for name in sorted({unit.stratum for unit in preregistration.units} - declared):
+    for name in sorted({unit.stratum for unit in preregistration.units} - declared if declared else ()):
         message = f"Units of `{name}` are pooled with the rest: it is not one of the study's strata."
         finding = of_study(COHORT_UNDERSIZED, message, "/study/strata").finding
         yield Reason(Status.FAIL, finding._replace(fix="List it in `strata`, with its own minimum."))
-    needed = max(LEAST_UNITS, design.units if design else 0)
+    needed = max(LEAST_UNITS, design.units if design else 0) if study.promotes else 0
+    if not study.promotes and not could_pass(study, total):
+        message = f"With {count(total, 'unit')}, not even a candidate that alone solves them all can pass."
+        finding = of_study(COHORT_UNDERSIZED, message, "/units").finding
+        yield Reason(
+            Status.NOT_TESTED, finding._replace(fix="Treat it as a pilot. A new study needs more units.")
+        )
     if total < needed:
         message = f"The cohort has {count(total, 'unit')}, and needs {needed:,}."
         yield of_study(COHORT_UNDERSIZED, message, "/units", Status.NOT_TESTED)
@@ -130,7 +140,7 @@ def _size(preregistration: Preregistration) -> Iterator[Reason]:
         if sizes[stratum.id] < minimum and not (len(study.strata) == 1 and total < needed):
             message = f"`{stratum.id}` has {count(sizes[stratum.id], 'unit')}, and needs {minimum:,}."
             yield of_study(COHORT_UNDERSIZED, message, f"/study/strata/{index}", Status.NOT_TESTED)
-    if design is None:
+    if design is None and study.promotes:
         # A pilot is how the design gets its rates.
         status = Status.NOT_TESTED if is_pilot(preregistration) else Status.FAIL
         yield of_study(DESIGN_MISSING, "The study has no sample-size design.", "/design", status)

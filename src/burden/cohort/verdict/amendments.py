@@ -17,7 +17,7 @@ from burden.core.status import Status
 
 UNAPPROVED = Rule(
     "CORRECTION-UNAPPROVED",
-    "One person's word cannot lift a hard lock, or turn HOLD into PROMOTE.",
+    "One person's word cannot lift a hard lock, or turn HOLD into a pass.",
     "Record the correction again, with two of the people among the study's `assessors` in `approvedBy`.",
 )
 TORN = Rule(

@@ -51,7 +51,8 @@ def faults_of(ledger_index: LedgerIndex, name: LaneName) -> list[tuple[str, floa
     for receipts in (
         unit_receipts.lane(name) for unit_receipts in ledger_index.active if unit_receipts.is_paired
     ):
-        steps: Sequence[Attempt | Verification] = [*receipts.all(Attempt), *receipts.all(Verification)]
+        timed_verifications = receipts.all(Verification) if ledger_index.study.promotes else ()
+        steps: Sequence[Attempt | Verification] = [*receipts.all(Attempt), *timed_verifications]
         for step in steps:
             own = own_seconds(step, lane, ledger_index)
             if own != step.seconds:

@@ -78,6 +78,11 @@ def is_declared_synthetic(study: Study) -> bool:
     return study.synthetic or any(study.lane(name).model_script for name in LANES)
 
 
+def is_synthetic(cohort: Cohort) -> bool:
+    declared = is_declared_synthetic(cohort.preregistration.study)
+    return declared or any(one.receipt.origin != "real" for one in cohort.entries)
+
+
 def seal_reasons(cohort: Cohort, anchors: Anchors) -> Iterator[Reason]:
     for finding in cohort.ledger_findings:
         yield Reason(Status.FAIL if finding.severity == "error" else Status.PASS, finding)

@@ -6,6 +6,8 @@ PROMOTE needs all of these, and anything else is HOLD:
 - no unit lacks evidence (`outcomes`), and no hard lock is broken (`locks`);
 - every floor is met, by the cohort and by each primary stratum alone, even in the worst case (`floors`);
 - all of that holds without the corrections that lack a second assessor (`amendments`).
+
+BETTER and NO-WORSE need the first two and the last. A look (`looks`) takes the place of the locks and floors.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,13 +18,22 @@ from burden.cohort.ledger.index import LedgerIndex
 from burden.cohort.ledger.receipts import Cohort
 from burden.cohort.study.layout import LEDGER_FILE
 from burden.cohort.study.rules import study_reasons
+from burden.cohort.study.unseen import seen_reasons
 from burden.cohort.verdict.amendments import UNAPPROVED, unapproved
+from burden.cohort.verdict.comparison import (
+    CANDIDATE_WORSE,
+    CONDITION_MISSED,
+    STUDY_UNDECIDED,
+    comparison_reasons,
+)
 from burden.cohort.verdict.conduct import LANE_UNPAIRED, conduct_reasons
 from burden.cohort.verdict.floors import METRIC_MISSING, Scope, judge_scope, limit_remarks
 from burden.cohort.verdict.harness_faults import fault_remarks
 from burden.cohort.verdict.integrity import Anchors, integrity_reasons
-from burden.cohort.verdict.locks import BrokenLock, broken_locks
-from burden.cohort.verdict.missing_evidence import WINDOW, MissingEvidence
+from burden.cohort.verdict.locks import BrokenLock, broken_locks, harm_remarks
+from burden.cohort.verdict.looks import Comparison, compare_lanes
+from burden.cohort.verdict.metrics import Measure, Measures
+from burden.cohort.verdict.missing_evidence import WINDOW, MissingEvidence, missing_by_kind
 from burden.cohort.verdict.outcomes import Outcome, outcomes_of
 from burden.cohort.verdict.reasons import Reason, some_of
 from burden.core.findings import Finding, Rule
@@ -52,6 +63,8 @@ class Verdict(NamedTuple):
     whole: Scope
     primaries: dict[str, Scope]
     locks: list[tuple[str, BrokenLock]]
+    comparison: Comparison | None = None
+    """Of a study that does not promote, which has no outcomes, metrics or locks."""
 
     @property
     def findings(self) -> list[Finding]:
@@ -59,7 +72,13 @@ class Verdict(NamedTuple):
 
     @property
     def outcome(self) -> str:
-        return "PROMOTE" if self.status is Status.PASS else "HOLD"
+        if self.comparison is None:
+            return "PROMOTE" if self.status is Status.PASS else "HOLD"
+        look = self.comparison.last
+        held = {one.finding.code for one in self.reasons if one.status is not Status.PASS}
+        if look and look.shows == "WORSE":
+            return "WORSE" if held <= {CANDIDATE_WORSE.code, CONDITION_MISSED.code} else "HOLD"
+        return look.shows if look and self.status is Status.PASS else "HOLD"
 
 
 def evaluate(cohort: Cohort, anchors: Anchors, as_of: datetime | None = None) -> Verdict:
@@ -102,8 +121,10 @@ def _approved(cohort: Cohort, anchors: Anchors) -> Verdict:
     verdict = _judge(cohort, ledger_index, anchors, [*locks, *lifted.values()])
     hidden = [reason for _, (_, reason) in lifted.values()]
     for earlier, view in views if verdict.status is Status.PASS else ():
-        found = _judge(earlier, view, anchors._replace(ledger=None), []).reasons
-        hidden += [one for one in found if _is_new(one, verdict)]
+        without = _judge(earlier, view, anchors._replace(ledger=None), [])
+        hidden += [one for one in without.reasons if _is_new(one, verdict)]
+        if (without.outcome, verdict.outcome) == ("NO-WORSE", "BETTER"):
+            hidden.append(Reason(Status.NOT_TESTED, STUDY_UNDECIDED.finding("It is only no worse.")))
     if not hidden:
         return verdict
     lines = [str(entry.line) for one in changes for entry in one]
@@ -125,8 +146,18 @@ def _lock_name(lock: tuple[str, BrokenLock]) -> tuple[str, str]:
 def _judge(
     cohort: Cohort, ledger_index: LedgerIndex, anchors: Anchors, locks: list[tuple[str, BrokenLock]]
 ) -> Verdict:
-    outcomes = outcomes_of(ledger_index)
     study, limits = ledger_index.study, cohort.preregistration.limits
+    comparison = None if study.promotes else compare_lanes(ledger_index)
+    outcomes = [] if comparison else outcomes_of(ledger_index)
+    reasons = [*study_reasons(cohort.preregistration), *_missing(outcomes), *conduct_reasons(ledger_index)]
+    reasons += [*integrity_reasons(cohort, ledger_index, anchors), *fault_remarks(ledger_index)]
+    reasons += seen_reasons(study, (one.unit for one in ledger_index.active))
+    if comparison:
+        reasons += [*comparison_reasons(ledger_index, comparison), *harm_remarks(ledger_index)]
+        look_status = comparison.last.status if comparison.last else Status.NOT_TESTED
+        status = worst([look_status, *(reason.status for reason in reasons)])
+        no_metrics = Scope({}, Measures({}, Measure(), Measure()), [])
+        return Verdict(status, _in_order(reasons), cohort, ledger_index, [], no_metrics, {}, [], comparison)
     whole = judge_scope(study, limits, outcomes)
     primaries = {}
     for name in (stratum.id for stratum in ledger_index.study.strata if stratum.primary):
@@ -135,8 +166,6 @@ def _judge(
         primaries[name] = (
             whole._replace(reasons=[]) if is_all else judge_scope(study, limits, own, f" in {name}")
         )
-    reasons = [*study_reasons(cohort.preregistration), *_missing(outcomes), *conduct_reasons(ledger_index)]
-    reasons += [*integrity_reasons(cohort, ledger_index, anchors), *fault_remarks(ledger_index)]
     reasons += limit_remarks(limits, outcomes)
     for stratum, (keys, reason) in locks:
         reasons.append(reason)
@@ -145,18 +174,13 @@ def _judge(
     scopes = [whole, *primaries.values()]
     reasons += [reason for scope in scopes for reason in scope.reasons]
     statuses = [metric.status for scope in scopes for metric in scope.metrics.values()]
-    # What is broken comes first, then the work that is left. The anchor is the last thing to do.
-    reasons.sort(key=lambda one: (one.status is not Status.FAIL, -_ORDER.index(one.status)))
     status = worst([*statuses, *(reason.status for reason in reasons)])
-    return Verdict(status, reasons, cohort, ledger_index, outcomes, whole, primaries, locks)
+    return Verdict(status, _in_order(reasons), cohort, ledger_index, outcomes, whole, primaries, locks)
 
 
-def missing_by_kind(outcomes: Sequence[Outcome]) -> dict[MissingEvidence, list[str]]:
-    missing_units: dict[MissingEvidence, list[str]] = {item: [] for item in MissingEvidence}
-    for outcome in outcomes:
-        for item in outcome.missing:
-            missing_units[item].append(outcome.unit.id)
-    return {item: names for item, names in missing_units.items() if names}
+def _in_order(reasons: list[Reason]) -> list[Reason]:
+    """What is broken comes first, then the work that is left. The anchor is the last thing to do."""
+    return sorted(reasons, key=lambda one: (one.status is not Status.FAIL, -_ORDER.index(one.status)))
 
 
 def _missing(outcomes: Sequence[Outcome]) -> Iterator[Reason]:

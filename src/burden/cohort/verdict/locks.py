@@ -8,6 +8,7 @@ from burden.cohort.study.model import MetricKey
 from burden.cohort.verdict.outcomes import checks_of, legs_of, tokens_of
 from burden.cohort.verdict.reasons import Reason, of_receipt, some_of
 from burden.core.findings import Rule
+from burden.core.status import Status
 
 _STANDS = "Keep the baseline. If the receipt is mistaken, record a correction that two assessors approve."
 
@@ -34,12 +35,23 @@ BrokenLock = tuple[tuple[MetricKey, ...], Reason]
 
 def broken_locks(ledger_index: LedgerIndex) -> Iterator[tuple[str, BrokenLock]]:
     """With the stratum and the metrics that each fails. To retire a unit does not undo its harm."""
+    if not ledger_index.study.promotes:
+        return
     for name, unit_receipts in ledger_index.by_unit.items():
         if unit_receipts.is_paired or name in ledger_index.replacements:
             yield from ((unit_receipts.unit.stratum, one) for one in _harm(ledger_index, unit_receipts))
     for unit_receipts in ledger_index.active:
         if unit_receipts.is_paired:
             yield from ((unit_receipts.unit.stratum, one) for one in _omissions(ledger_index, unit_receipts))
+
+
+def harm_remarks(ledger_index: LedgerIndex) -> Iterator[Reason]:
+    """A study that does not promote asks for no such evidence, and hides none that it is given."""
+    fix = "It does not hold this kind of study. Weigh it before you act on the outcome."
+    for name, unit_receipts in ledger_index.by_unit.items():
+        if unit_receipts.is_paired or name in ledger_index.replacements:
+            for _, reason in _harm(ledger_index, unit_receipts):
+                yield Reason(Status.PASS, reason.finding._replace(severity="warning", fix=fix))
 
 
 def _harm(ledger_index: LedgerIndex, unit_receipts: UnitReceipts) -> Iterator[BrokenLock]:

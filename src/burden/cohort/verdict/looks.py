@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from burden.cohort.ledger.index import LedgerIndex
 from burden.cohort.study.design import paired
-from burden.cohort.study.model import LANES, LaneName, Study
+from burden.cohort.study.kinds import look_sizes, margin_of
+from burden.cohort.study.model import LANES, LaneName
 from burden.cohort.verdict.pairs import Pair, conditions_of, pairs_of, sealed_limits
 from burden.cohort.verdict.statistics import ratio_of_ratios_bound
 from burden.core.status import Status, worst
-
-SUCCESSES = ("BETTER", "NO-WORSE")
 
 
 class Condition(NamedTuple):
@@ -82,14 +81,6 @@ def compare_lanes(index: LedgerIndex) -> Comparison:
         if comparison.is_decided:
             break
     return comparison
-
-
-def look_sizes(study: Study, units: int) -> list[int]:
-    return [*sorted({size for size in study.looks or () if size < units}), units]
-
-
-def margin_of(study: Study) -> float | None:
-    return study.margin or None if study.decides == "no-worse" else None
 
 
 def complete_looks(index: LedgerIndex, comparison: Comparison, after: int = 0) -> Iterator[Look]:

@@ -1,8 +1,10 @@
 """The evidence that a unit can still lack."""
 
+from collections.abc import Iterable, Sequence
 from enum import Enum
+from typing import Protocol
 
-from burden.cohort.study.model import MetricKey
+from burden.cohort.study.model import MetricKey, Unit
 
 
 class MissingEvidence(Enum):
@@ -38,3 +40,19 @@ class MissingEvidence(Enum):
 
 
 WINDOW = (MissingEvidence.MERGE, MissingEvidence.REVERT_WINDOW, MissingEvidence.DEFECT_WINDOW)
+
+
+class _Owing(Protocol):
+    @property
+    def unit(self) -> Unit: ...
+
+    @property
+    def missing(self) -> Sequence[MissingEvidence]: ...
+
+
+def missing_by_kind(outcomes: Iterable[_Owing]) -> dict[MissingEvidence, list[str]]:
+    missing_units: dict[MissingEvidence, list[str]] = {item: [] for item in MissingEvidence}
+    for outcome in outcomes:
+        for item in outcome.missing:
+            missing_units[item].append(outcome.unit.id)
+    return {item: names for item, names in missing_units.items() if names}

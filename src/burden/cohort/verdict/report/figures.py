@@ -1,6 +1,7 @@
 """Each interval against its floor and its target, for a page."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from burden.cohort.study.model import MetricKey
 from burden.cohort.verdict.floors import Judged, Scope, shown
@@ -17,6 +18,22 @@ def figures(scopes: dict[str, Scope], tables: Sequence[Table]) -> Iterator[Figur
         rows = [_interval(key, judged) for key, judged in scope.metrics.items()]
         yield Figure(title, note, Intervals(rows), replaces=table)
         note = ""
+
+
+def look_figures(looks: Sequence[dict[str, Any]], margin: float | None, synthetic: bool) -> Iterator[Figure]:
+    """`looks` are as the JSON report has them."""
+    floor = (
+        Level("floor", -margin, f"margin of {100 * margin:g} points")
+        if margin
+        else Level("floor", 0, "no difference")
+    )
+    rows = []
+    for one in looks:
+        values = one["difference"], one["lower"], one["upper"]
+        text = "{:+.1f} points ({:+.1f} to {:+.1f})".format(*(100 * value for value in values))
+        rows.append(Interval(f"At {one['units']:,} units", *values, text, [floor], None, True, (-1, 1)))
+    title = "Success, less the baseline's" + (" (synthetic)" if synthetic else "")
+    yield Figure(title, "The whole interval must clear the line. Results in doubt widen it.", Intervals(rows))
 
 
 def _interval(key: MetricKey, judged: Judged) -> Interval:

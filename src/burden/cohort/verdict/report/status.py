@@ -8,8 +8,8 @@ from burden.cohort.ledger.receipts import Cohort
 from burden.cohort.study.layout import LEDGER_FILE
 from burden.cohort.verdict.amendments import tear_reasons
 from burden.cohort.verdict.integrity import changes_since_freeze, head_of
-from burden.cohort.verdict.judge import missing_by_kind
-from burden.cohort.verdict.missing_evidence import MissingEvidence
+from burden.cohort.verdict.looks import compare_lanes
+from burden.cohort.verdict.missing_evidence import MissingEvidence, missing_by_kind
 from burden.cohort.verdict.outcomes import outcomes_of
 from burden.cohort.verdict.reasons import placed, some_of
 from burden.core.findings import has_error
@@ -21,7 +21,8 @@ _ANCHOR = ("--trusted-preregistration-sha256", "DIGEST")
 
 def status_report(cohort: Cohort, folder: Path) -> Report:
     ledger_index = LedgerIndex(cohort.preregistration, cohort.entries)
-    outcomes = outcomes_of(ledger_index)
+    comparison = None if ledger_index.study.promotes else compare_lanes(ledger_index)
+    outcomes = comparison.needed if comparison else outcomes_of(ledger_index)
     missing_units, study = missing_by_kind(outcomes), cohort.preregistration.study
     complete = sum(not outcome.missing for outcome in outcomes)
     findings = [one._replace(path=(folder / LEDGER_FILE).as_posix()) for one in cohort.ledger_findings]
@@ -49,6 +50,11 @@ def status_report(cohort: Cohort, folder: Path) -> Report:
         "ledgerSha256": head_of(cohort),
     }
     headline = f"{study.id} has all the evidence for {complete:,} of {count(len(outcomes), 'unit')}."
+    if comparison:
+        data["nextLook"] = comparison.next_size
+        if len(outcomes) < len(comparison.pairs):
+            look = "The next look needs" if comparison.next_size else "A look has stopped it at"
+            headline += f" {look} these {len(outcomes):,} of its {len(comparison.pairs):,}."
     rows = [(item.words, f"{len(names):,}", some_of(names)) for item, names in missing_units.items()]
     tables = [Table(("Still owed", "Units", "Which"), rows)]
     headline += " This is not a verdict."
@@ -74,6 +80,9 @@ def _next_step(
             ),
             MissingEvidence.DEFECT_WINDOW: ("looked", folder, "--by", "PSEUDONYM"),
         }
+        if not cohort.preregistration.study.promotes:
+            unverified = (MissingEvidence.VERIFICATION, MissingEvidence.BASELINE_VERIFICATION)
+            steps |= dict.fromkeys(unverified, ("run", folder))
         if (
             cohort.preregistration.study.baseline.kind == "manual"
             and MissingEvidence.BASELINE in missing_units

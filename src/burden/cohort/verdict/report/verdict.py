@@ -7,20 +7,23 @@ import msgspec
 
 from burden.cohort.study.model import MetricKey
 from burden.cohort.study.rules import is_pilot
+from burden.cohort.study.unseen import cutoff_of, may_be_seen
 from burden.cohort.verdict.floors import Judged, Scope, shown
-from burden.cohort.verdict.integrity import head_of, is_declared_synthetic
+from burden.cohort.verdict.integrity import head_of, is_synthetic
 from burden.cohort.verdict.judge import SUPERSEDED, Verdict
 from burden.cohort.verdict.metrics import BOOTSTRAPPED, rate
 from burden.cohort.verdict.outcomes import Outcome
 from burden.cohort.verdict.reasons import placed
+from burden.cohort.verdict.report.comparison import comparison_report
 from burden.cohort.verdict.report.secondary_metrics import secondary_metrics_of, secondary_metrics_table
 from burden.core.report import Drawn, Figures, Report, Table, count
 from burden.core.status import Status
 
 
 def verdict_report(verdict: Verdict, folder: Path) -> Report:
-    cohort, study = verdict.cohort, verdict.ledger_index.study
-    synthetic = is_declared_synthetic(study) or any(one.receipt.origin != "real" for one in cohort.entries)
+    if verdict.comparison:
+        return comparison_report(verdict, verdict.comparison, folder)
+    cohort, study, synthetic = verdict.cohort, verdict.ledger_index.study, is_synthetic(verdict.cohort)
     complete = sum(not outcome.missing for outcome in verdict.outcomes)
     strata, secondary_metrics = _strata(verdict), secondary_metrics_of(verdict.ledger_index, verdict.outcomes)
     data = {
@@ -38,6 +41,8 @@ def verdict_report(verdict: Verdict, folder: Path) -> Report:
         "preregistrationSha256": cohort.digest,
         "ledgerSha256": head_of(cohort),
     }
+    if cutoff_of(study):
+        data["seen"] = [one.unit.id for one in verdict.outcomes if may_be_seen(study, one.unit)]
     labels = [name for name in ("synthetic", "pilot") if data[name]]
     headline = (
         f"{verdict.outcome}: {study.candidate.id} against {study.baseline.id}, with {complete:,} of "
@@ -50,6 +55,8 @@ def verdict_report(verdict: Verdict, folder: Path) -> Report:
     if len(strata) > 1:
         tables += [_metrics_table(f"Metric in {name}", scope) for name, scope in verdict.primaries.items()]
         tables.append(_strata_table(strata))
+    if data.get("seen"):
+        tables.append(_seen_table(verdict))
     tables.append(secondary_metrics_table(secondary_metrics))
     tables.append(Table(("Ledger", "Head"), [(count(len(cohort.entries), "receipt"), head_of(cohort))]))
     findings = placed(folder, verdict.findings)
@@ -123,6 +130,21 @@ def _metric_row(key: MetricKey, judged: Judged) -> tuple[str, ...]:
         "hard lock" if threshold.floor is None else f"{sign} {shown(key, threshold.floor)}",
         f"{sign} {shown(key, threshold.target)}{met}",
     )
+
+
+def _seen_table(verdict: Verdict) -> Table:
+    rows = []
+    for title, is_seen in (
+        ("Dated after the training cutoff", False),
+        ("May have been seen in training", True),
+    ):
+        own = [
+            one for one in verdict.outcomes if may_be_seen(verdict.ledger_index.study, one.unit) is is_seen
+        ]
+        rows.append(
+            (title, f"{len(own):,}", shown("verifiedSuccess", rate(one.succeeded for one in own).estimate))
+        )
+    return Table(("Apart", "Units", "Verified"), rows)
 
 
 def _strata_table(strata: dict[str, dict[str, Any]]) -> Table:
