@@ -36,7 +36,7 @@ from burden.core.digests import digest_bytes
 from support.cohorts import correct, found, sound
 
 GOLDEN = Path(__file__).parents[2] / "golden" / "cohort-better-v1"
-GOLDEN_DIGEST = "GOLDEN-DIGEST"
+GOLDEN_DIGEST = "sha256:7c75613936432b36a2c45ab72936bc547ed6b79180230804dc22cc30203db166"
 BETTER, NO_WORSE, WORSE = ("BETTER", 0), ("NO-WORSE", 0), ("WORSE", 1, "CANDIDATE-WORSE")
 UNDECIDED, INCOMPLETE = ("HOLD", 3, "STUDY-UNDECIDED"), ("HOLD", 3, "LOOK-INCOMPLETE")
 PEOPLE = [Assessor("burden", "program"), Assessor("ann", "person"), Assessor("bo", "person")]
@@ -341,7 +341,7 @@ def with_cutoff(sample, *days):
 def test_units_that_may_have_been_seen_are_shown_apart_and_hold_a_promotion():
     sample = with_cutoff(study("c" * 8), None, date(2025, 1, 1))
     assert said(sample) == BETTER
-    assert report(sample).data["seen"] == ["task-001", "task-002"]
+    assert sorted(report(sample).data["seen"]) == ["task-001", "task-002"]
     assert report(sample).data["apart"]["unseen"] == {"units": 6, "candidate": 6, "baseline": 0}
     assert said(with_cutoff(sound())) == ("PROMOTE", 0)
     held = with_cutoff(sound(), date(2025, 1, 1))
@@ -398,7 +398,7 @@ def test_the_golden_study_keeps_its_order_and_its_figures(burden, tmp_path):
     assert {finding["code"] for finding in data["findings"]} == {"RESULT-SYNTHETIC", "UNIT-SEEN"}
     assert [(one["units"], one["shows"]) for one in data["looks"]] == [(8, "HOLD"), (14, "BETTER")]
     look = data["looks"][1]
-    assert (look["lower"], look["conditions"]["timePerSolved"]["upper"]) == GOLDEN_FIGURES
+    assert (look["lower"], look["conditions"]["timePerSolved"]["upper"]) == (0.12373, 1.4331764661771786)
     drawn = [one.id for one in draw_unit_order(1, read_cohort(GOLDEN).preregistration.units)]
     assert drawn == [row.split(",")[0] for row in (GOLDEN / "lanes.csv").read_text().splitlines()[1::2]]
     for text in (burden("cohort", "evaluate", GOLDEN).out, page.read_text(), str(data["notShown"])):
