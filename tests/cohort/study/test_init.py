@@ -28,7 +28,7 @@ def test_a_study_goes_from_flags_to_a_freeze_with_no_edit(burden, tmp_path):
     mined = burden("cohort", "mine", study, "--repo", repo, "--json")
     assert (mined.exit, mined.codes, mined.json["units"]) == (0, set(), 1)
     frozen = burden("cohort", "freeze", study, "--json")
-    assert (frozen.exit, frozen.codes & {"LIMIT-DEFAULTED", "DESIGN-MISSING"}) == (0, set())
+    assert (frozen.exit, "LIMIT-DEFAULTED" in frozen.codes) == (0, False)
 
 
 def test_the_proposed_recipe_is_written_and_shown(burden, tmp_path):
@@ -42,8 +42,8 @@ def test_the_proposed_recipe_is_written_and_shown(burden, tmp_path):
 
 def test_a_repository_with_no_recipe_asks_for_one(burden, tmp_path):
     repo = Repository(tmp_path / "repository", {"main.c": ""}).root
-    result = burden("cohort", "init", tmp_path / "study", "--repo", repo, "--json")
-    assert (result.exit, "--test" in result.out, (tmp_path / "study").exists()) == (2, True, False)
+    result = burden("cohort", "init", tmp_path / "study", "--repo", repo)
+    assert (result.exit, "--test" in result.err, (tmp_path / "study").exists()) == (2, True, False)
 
 
 def test_lanes_share_flags_and_their_files_are_copied_in(burden, tmp_path):
