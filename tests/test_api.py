@@ -27,7 +27,7 @@ SIGNATURES = {
     "check_skill": "(path, /, *, profile='spec', policy=None)",
     "gate_skill": "(bundle, /, *, require='production', policy=None, attestation=None, "
     "trusted_attestation_sha256=None, trusted_key=None)",
-    "grade_plan": "(plan, context)",
+    "grade_plan": "(plan, context, *, rubric='1.1.0')",
     "validate_scorecard": "(path, /, *, require_pass=False)",
     "evaluate_cohort": "(folder, /, *, as_of=None, trusted_preregistration_sha256=None, "
     "trusted_ledger_sha256=None)",

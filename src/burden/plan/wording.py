@@ -50,8 +50,8 @@ _ALSO_EMPTY = _EMPTY_WORDS.union(
     steps take adecuadas bien correctamente las mal medidas necesarias problemas hay tomar""".split()  # noqa: SIM905
 )
 _EMPTY_CHINESE = regex(
-    "(?:如果?|若|有|需要|必要|时|则|就|回滚|撤销|更改|修改|进程|程序|命令|脚本|退出|返回值?|状态|码|为|是|零|正常|成功|出?问题|出错"
-    "|出现|一切|采取|适当的?|相应的?|措施)++"
+    "(?>(?:如果?|若|有|需要|必要|时|则|就|回滚|撤销|更改|修改|进程|程序|命令|脚本|退出|返回值?|状态|码|为|是|零|正常|成功|出?问题|出错"
+    "|出现|一切|采取|适当的?|相应的?|措施)+)"
 )
 _STATUS_REWRITE = (
     r"(?:(?:mark|set|move|change|update|flip|label|tag|close|reopen|transition|put|rewrite|flag|record)\b"

@@ -12,7 +12,7 @@ _SECTION = regex(
     r"|(expected behaviou?r|[期预]望行为|预期行为|期待される動作|comportamiento esperado)"
     r"|(unchanged behaviou?r|regression prevention|不变行为|comportamiento sin cambios))"
 )
-_CLAUSE = regex(r"(\d{1,9})((?:\.\d{1,9})++[a-z]?)[.:]? (.*)")
+_CLAUSE = regex(r"(\d{1,9})((?>(?:\.\d{1,9})+)[a-z]?)[.:]? (.*)")
 _DEFECTS, _EXPECTED = 1, 2
 
 

@@ -6,7 +6,7 @@ from burden.plan.reading.labels import Line
 _QUOTED = regex(r"`([^`]++)`")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "pwsh", "cmd", "text")
 _PROGRAM = regex(
-    r"(?:\w+=\S* |cd \S+ ?(?:&&|;) )*+(?:(?:\S*/)?(?:pytest|tox|nox|mypy|pyright|tsc|jest|vitest|rspec"
+    r"(?>(?:\w+=\S* |cd \S+ ?(?:&&|;) )*)(?:(?:\S*/)?(?:pytest|tox|nox|mypy|pyright|tsc|jest|vitest|rspec"
     r"|phpunit|ctest|make|eslint|flake8|gradlew|mvnw)(?: |$)|\./[\w./-]+\.(?:sh|py)\b"
     r"|(?:\S*/)?(?:npm|npx|pnpm|yarn|bun"
     r"|bunx|deno|node|python[\d.]*|uvx?|poetry|pipenv|hatch|ruff|black|go|cargo|mvn|gradle|dotnet|swift|dart"
@@ -16,7 +16,7 @@ _PROGRAM = regex(
 _STEPS = regex(r"&&|;|\n")
 # These do the work, or only look at it. A server never ends.
 _NO_CHECK = regex(
-    r"(?:\w+=\S* )*+(?:git (?!diff .*--(?:exit-code|quiet|check)|grep)|gh pr |.*&$"
+    r"(?>(?:\w+=\S* )*)(?:git (?!diff .*--(?:exit-code|quiet|check)|grep)|gh pr |.*&$"
     r"|(?:cd|mkdir|cp|mv|rm|touch|chmod|export|source|kill|open)\b"
     r"|(?:npm|pnpm|yarn|bun|uv|pip[\d.]*|poetry|cargo|go|bundle|composer|brew)(?: pip| mod)?"
     r" (?:i|ci|install|uninstall|add|remove|sync|init|create|get|tidy|lock|venv)(?: |$)"

@@ -18,7 +18,7 @@ _PHASE = regex(
 _OF_STORY = regex(rf"(?<![A-Za-z]){STORY}(\d{{1,9}})")
 _STORY_NEEDS = regex(
     rf"{STORY}(\d{{1,9}})(?: ?\([^()]*+\))?[:\uff1a]? ?(?i:depends on|requires|(?:can start )?after|依赖) ?"
-    rf"((?:{STORY}\d{{1,9}}(?:,? and |, ?| ?[+&/] ?)?)++)"
+    rf"((?>(?:{STORY}\d{{1,9}}(?:,? and |, ?| ?[+&/] ?)?)+))"
 )
 _NUMBERED = regex(r"(?:\[.{0,3}\]\*? ?)?(?:Task )?\d")
 _PARALLEL = regex(r"\[P\]|\(P\)")

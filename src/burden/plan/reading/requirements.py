@@ -28,7 +28,7 @@ REQUIREMENT = (
 
 _LABELLED = regex(rf"(?:\[.\] )?[^\w~]{{0,4}}({REQUIREMENT_ID})(?![,/]| and )[\]`]?{_GAP}(.*)")
 _STORY = regex(rf"\W{{0,4}}{STORY}(\d{{1,9}}[a-z]?)(?![A-Za-z0-9]){_GAP}(.*)")
-_STORY_TAG = regex(rf"[(\[\uff08]{STORY}(\d{{1,9}}(?:[,/] ?(?:US)?\d{{1,9}})*+)[)\]\uff09]")
+_STORY_TAG = regex(rf"[(\[\uff08]{STORY}(\d{{1,9}}(?>(?:[,/] ?(?:US)?\d{{1,9}})*))[)\]\uff09]")
 _ANY_STORY = regex(rf"(?<![A-Za-z]){STORY}(\d{{1,9}})")
 _DEFINED = regex(rf"(?:\[.\] )?[^\w|]{{0,4}}{REQUIREMENT_ID}[\]`]?(?: ?[(\[][^()\[\]]*+[)\]])? ?[{_COLON}]")
 _OWN_TITLE = regex(rf"(?:{REQUIREMENT} ?[{_COLON}]|R?(\d{{1,9}}(?:\.\d{{1,9}})*))?{_GAP}(.*)")

@@ -45,7 +45,7 @@ _CITED = regex(rf"(?<![A-Za-z\d.-])R?({NUMBER})(?:{THROUGH}({NUMBER}))?")
 _OF_FEATURE = regex(
     r"(?:(?i:feature|spec)s?[ /#-]?(\d{3})|(?<![\w.,/\u2013~-])(?<!\d, )(0\d\d))"
     r"(?:-[a-z][a-z\d-]*+)?(?:/\w+\.md)?`?"
-    rf"(?:['\u2019]s| ?的)?[ :/(-]{{0,2}}(?:(?:{REQUIREMENT_ID}|{TASK_ID})[ ,/、\u2013-]{{0,2}})++"
+    rf"(?:['\u2019]s| ?的)?[ :/(-]{{0,2}}(?>(?:(?:{REQUIREMENT_ID}|{TASK_ID})[ ,/、\u2013-]{{0,2}})+)"
     rf"|(?:{REQUIREMENT_ID}|{TASK_ID}) (?:of|from|in) (?i:feature |spec )(\d{{3}})"
 )
 _FEATURE_NUMBER = regex(r"(?<![A-Z\d])(?<![A-Z]-)\d{3}")
