@@ -108,7 +108,7 @@ def powers(studies: int, largest: int) -> Iterator[bool]:
             drawn = random.choice(4, (studies, units), p=shares)
             pairs = np.stack([drawn >= 2, drawn % 2 == 1], axis=-1)
             decisions = [decide(study.tolist(), looks, margin) for study in pairs]
-            found = np.mean([one.outcome == question.goal for one in decisions])
+            found = np.mean([one.outcome in ("BETTER", "NO-WORSE") for one in decisions])
             (exact,) = exact_passes(looks, margin, [Rates(shares[2], shares[1])])
             print(
                 f"| {success}, {baseline}, {correlation} | {margin} | {looks} | {said:.1%} | {found:.1%} "

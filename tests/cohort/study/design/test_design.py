@@ -362,6 +362,11 @@ def test_no_size_helps_a_candidate_on_the_wrong_side(design, words):
     assert "No size can help" in message_of(result, "DESIGN-UNREACHABLE")
 
 
+def test_a_margin_that_doing_nothing_would_meet_gets_no_size(design):
+    words = ["--decides", "no-worse", "--margin", 0.2, "--units", 100, "--baseline-success"]
+    assert (design(*words, 0.2).errors, design(*words, 0.25).errors) == ({"DESIGN-UNREACHABLE"}, set())
+
+
 def test_a_pilot_gives_both_lanes_rates_and_a_flag_overrules_it(design, pilot):
     folder = pilot(first_unit("verification", criteriaPassed=0, accepted=False))
     found = design("--decides", "better", "--pilot", folder, "--units", 10).json

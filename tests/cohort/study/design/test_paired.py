@@ -48,8 +48,7 @@ def test_twenty_units_that_one_lane_alone_solves_decide(looks, look):
     assert decide([WIN] * 20, looks, None)[:3] == ("BETTER", look, True)
     assert decide([LOSS] * 20, looks, None)[:3] == ("WORSE", look, True)
     assert decide([LOSS] * 20, looks, 0.1).outcome == "WORSE"
-    better = decide([WIN] * 20, looks, 0.1)
-    assert (better.outcome, better.lower > 0) == ("NO-WORSE", True)
+    assert decide([WIN] * 20, looks, 0.1).outcome == "BETTER"
 
 
 @pytest.mark.parametrize(
@@ -89,7 +88,7 @@ def test_the_bounds_and_the_simulations_shortcut_agree_with_every_outcome(margin
         one = decide([WIN] * wins + [LOSS] * losses + [BOTH] * (14 - wins - losses), [14], margin)
         assert one.lower <= one.difference <= one.upper
         assert sign == (one.lower >= edge) - (one.upper <= edge)
-        assert one.outcome == ["HOLD", "NO-WORSE" if margin else "BETTER", "WORSE"][sign]
+        assert one.outcome == ["HOLD", "BETTER" if one.lower >= 0 else "NO-WORSE", "WORSE"][sign]
 
 
 @pytest.mark.parametrize("margin", [None, 0.1, 0.3])

@@ -58,7 +58,7 @@ def advise(question: Question) -> Report:
         rows = sorted([*rows, own], key=lambda row: row.looks[-1])
     schedules = [at(units, looks) for looks in _schedules(chosen)]
 
-    findings = list(_findings(question, chosen, own, can_pass))
+    findings = list(_findings(question, chosen, own, can_pass, baseline))
     found = not has_error(findings)
     basis = "at assumed rates"
     if pilot := question.pilot:
@@ -79,7 +79,7 @@ def advise(question: Question) -> Report:
         "schedules": [_as_data(row) for row in schedules] if found else [],
     }
     inputs = [(key, f"{value:.4g}", sources[key]) for key, value in values.items()]
-    tables = [_table(rows, question), _table(schedules, question)] if found else [_table(rows, question)]
+    tables = [_table(rows, question), _table(schedules, question)] if found else []
     tables.append(Table(("Input", "Value", "From"), inputs))
     headline = f"Simulation {basis}, not a result: {answer if found else 'no size is enough'}."
     return Report("cohort.design", pass_if(found), headline, findings, data, tables)
@@ -112,12 +112,17 @@ def _schedules(chosen: Power) -> list[tuple[int, ...]]:
     return sorted({tuple(own), *even}, key=lambda looks: (len(looks), looks))
 
 
-def _findings(question: Question, chosen: Power, own: Power | None, can_pass: bool) -> Iterator[Finding]:
+def _findings(
+    question: Question, chosen: Power, own: Power | None, can_pass: bool, baseline: float
+) -> Iterator[Finding]:
     def chance(row: Power) -> str:
         return f"{row.chance:.1%}, at {count(row.looks[-1], 'unit')}, and {question.power:.1%} is wanted."
 
     fix = "Check the rates. To go ahead at a lower chance, pass --units."
-    if not can_pass and not question.units:
+    if question.margin and baseline <= question.margin:
+        message = "A candidate that solves nothing is within this margin, so the verdict holds such a study."
+        yield UNREACHABLE.finding(message, fix="Use a margin under the baseline's success, or decide better.")
+    elif not can_pass and not question.units:
         behind = "no better than the baseline" if question.margin is None else "behind by the margin or more"
         yield UNREACHABLE.finding(f"At these rates the candidate is {behind}. No size can help.", fix=fix)
     elif chosen.chance < question.power and question.units:

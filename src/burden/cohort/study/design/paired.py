@@ -52,7 +52,7 @@ class Decision(NamedTuple):
 def decide(pairs: Sequence[tuple[bool, bool]], looks: Sequence[int], margin: float | None) -> Decision:
     """`pairs` are (candidate solved, baseline solved), in preregistered order. The last look is the size.
 
-    With a margin, a better candidate is NO-WORSE too, and WORSE means by more than the margin.
+    With a margin, a candidate that the deciding look shows ahead is BETTER. WORSE is by over the margin.
     """
     reached: tuple[Counts, float] | None = None
     outcome: Outcome = "HOLD"
@@ -65,6 +65,8 @@ def decide(pairs: Sequence[tuple[bool, bool]], looks: Sequence[int], margin: flo
     if not reached:
         return Decision()
     counts, level = reached
+    if outcome == "NO-WORSE" and outcome_at(counts, level, None) == "BETTER":
+        outcome = "BETTER"
     return Decision(
         outcome,
         None if outcome == "HOLD" else counts.units,
