@@ -257,14 +257,67 @@ def test_whether_each_shape_of_change_still_stands(before, after, later, state):
     )
 
 
+@pytest.fixture
+def people_with_output(tmp_path_factory, tmp_path, monkeypatch):
+    def finish(files):
+        people = People(tmp_path_factory, tmp_path / "study", monkeypatch)
+        people.finish("baseline")
+        people.finish("candidate", {PART: FIXED.encode(), **files})
+        people.set_clock(days=2)
+        return people
+
+    return finish
+
+
 @pytest.mark.parametrize(("ignored", "expected"), [("gen.txt\n", "open"), ("other.txt\n", "unmerged")])
+@pytest.mark.parametrize("rules", [".gitignore", "out/.gitignore", ".git/info/exclude"])
 def test_a_merge_need_not_carry_what_git_ignores(
-    burden, tmp_path_factory, tmp_path, monkeypatch, project, ignored, expected
+    burden, people_with_output, project, rules, ignored, expected
 ):
-    people = People(tmp_path_factory, tmp_path / "study", monkeypatch)
-    people.finish("baseline")
-    people.finish("candidate", {PART: FIXED.encode(), "gen.txt": b"build output\n"})
-    project.write(".gitignore", ignored)
+    people = people_with_output({"out/gen.txt": b"build output\n"})
+    project.write(rules, ignored)
     project.change(FIXED)
-    people.set_clock(days=1)
     assert state(burden("cohort", "watch", people.folder, "--repo", project.root, "--json")) == expected
+
+
+@pytest.mark.parametrize("since", ["bare", "other branch", "rule dropped", "link"])
+def test_what_git_ignored_does_not_depend_on_the_checkout(
+    burden, people_with_output, project, tmp_path, since
+):
+    people, repo = people_with_output({"out/gen.txt": b"build output\n"}), project.root
+    project.write(".gitignore", "out/\n")
+    project.change(FIXED)
+    if since == "bare":
+        project.git("clone", "--bare", ".", repo := tmp_path / "bare.git")
+    elif since == "other branch":
+        project.git("checkout", "-b", "old", project.first)
+    elif since == "rule dropped":
+        project.change("", ".gitignore")
+    else:
+        (repo / "out").symlink_to(tmp_path)
+    assert (
+        state(burden("cohort", "watch", people.folder, "--repo", repo, "--branch=main", "--json")) == "open"
+    )
+
+
+def test_a_folder_that_ignores_itself_is_no_part_of_a_merge(burden, people_with_output, project):
+    people = people_with_output({".venv/.gitignore": b"*\n", ".venv/pyvenv.cfg": b"home = /usr\n"})
+    project.change(FIXED)
+    assert state(burden("cohort", "watch", people.folder, "--repo", project.root, "--json")) == "open"
+
+
+def test_a_generated_file_of_the_base_is_no_part_of_a_merge(burden, people_with_output, project):
+    people = people_with_output({"calc/__init__.py": b"NAME = 'built again'\n"})
+    project.write(".gitignore", "__init__.py\n")
+    project.change(FIXED)
+    assert state(burden("cohort", "watch", people.folder, "--repo", project.root, "--json")) == "open"
+
+
+def test_a_later_rule_does_not_hide_that_a_merged_file_was_removed(burden, people_with_output, project):
+    people = people_with_output({"calc/extra.py": b"LIMIT = 3\n"})
+    project.write("calc/extra.py", "LIMIT = 3\n")
+    project.change(FIXED)
+    project.git("rm", "calc/extra.py")
+    project.change("extra.py\n", ".gitignore")
+    result = burden("cohort", "watch", people.folder, "--repo", project.root, "--json")
+    assert result.errors == {"REVERT-POSSIBLE"}

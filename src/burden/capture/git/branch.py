@@ -2,13 +2,18 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from burden.capture.git.command import git_output, run_git
+from burden.capture.trial import Blob
+from burden.capture.trial_files import write_files
 from burden.core.errors import InputError
+from burden.core.tree import is_normal_path
 
 _LAST_SECOND = 253_402_300_799
 _SUBMODULE = "160000"
@@ -71,11 +76,27 @@ class Branch:
         done = run_git(self.repo, "rev-parse", "--verify", "--quiet", f"{commit.id}:{path}")
         return None if done.returncode else self.blob(done.stdout.decode().strip())
 
-    def ignores(self, paths: list[str]) -> set[str]:
-        """Those that `git add` would leave out. A bare repository has no work tree to say."""
-        feed = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        found = run_git(self.repo, "check-ignore", "-z", "--stdin", feed=feed, user_ignores=True)
-        return set(map(os.fsdecode, found.stdout.split(b"\0")[:-1]))
+    def states(self, since: datetime) -> Iterator[dict[str, str]]:
+        """The blob id of each file as the branch stood then, and after that what each commit changed."""
+        first = next((at for at, one in enumerate(self.line) if one.committed >= since), len(self.line))
+        start = max(first - 1, 0)
+        listed = self._say("ls-tree", "-r", "-z", "--full-tree", self.line[start].id).split("\0")[:-1]
+        yield {path: about.split()[2] for about, path in (one.split("\t", 1) for one in listed)}
+        for commit in self.line[start + 1 :]:
+            yield {
+                path: blob
+                for edit in self.edits(commit.id)
+                for path, blob in ((edit.old_path, ""), (edit.path, edit.blob))
+            }
+
+    def ignores(self, paths: Iterable[str], rules: Mapping[str, bytes]) -> set[str]:
+        """Those that `git add` would leave out under these .gitignore files, whatever is checked out."""
+        feed = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
+        words = (f"--git-dir={self._say('rev-parse', '--absolute-git-dir')}", "--work-tree=.", "check-ignore")
+        with TemporaryDirectory() as folder:
+            write_files(Path(folder), {at: Blob(text) for at, text in rules.items() if is_normal_path(at)})
+            found = run_git(Path(folder), *words, "--no-index", "-z", "--stdin", feed=feed, user_ignores=True)
+        return {os.fsdecode(name).removeprefix("./") for name in found.stdout.split(b"\0")[:-1]}
 
     def why_behind(self, since: datetime) -> str | None:
         """None if there is no remote, or this branch holds what was fetched from it since then."""

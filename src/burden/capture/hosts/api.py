@@ -19,6 +19,7 @@ _TOOLS = {UseSkill: "skill", Read: "read", Write: "write", Shell: "shell"}
 class Api(Host):
     name = "api"
     skills_folder = ".agents/skills"
+    instruction_file = None
     needs_model = True
 
     def __init__(self, protocol: Protocol = "chat", command: Sequence[str] = (), base: Path = Path()) -> None:

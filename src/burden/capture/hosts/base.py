@@ -82,6 +82,8 @@ class Host(ABC):
     name: ClassVar[str]
     skills_folder: ClassVar[str]
     """From the workspace."""
+    instruction_file: ClassVar[str | None] = "AGENTS.md"
+    """What it reads in the workspace and sends the model. None if it reads no such file."""
     install_folder: ClassVar[str | None] = None
     """Where `skill install --host` puts a skill, if not in `skills_folder`."""
     program: ClassVar[str | None] = None

@@ -41,6 +41,7 @@ class _SlashCommand(str):
 class ClaudeCode(Host):
     name = "claude-code"
     skills_folder = ".claude/skills"
+    instruction_file = "CLAUDE.md"
     program = "claude"
     package = "@anthropic-ai/claude-code"
     resolves_plugin_root = True

@@ -27,6 +27,7 @@ _DEFAULT_MODEL = "pro"
 class Gemini(Host):
     name = "gemini"
     skills_folder = ".gemini/skills"
+    instruction_file = "GEMINI.md"
     program = "gemini"
     package = "@google/gemini-cli"
     reads_home_skills = True

@@ -20,6 +20,7 @@ def register(commands: Commands) -> None:
 def _run(arguments: Arguments) -> Report | str:
     from burden.capture.settings import Settings
     from burden.cohort.lanes.run import run
+    from burden.skill.run.tested_skill import installable
 
     if arguments.fresh:
         raise InputError("USAGE", "A cohort is never run again: its first results stand. Leave out --fresh.")
@@ -29,6 +30,7 @@ def _run(arguments: Arguments) -> Report | str:
         arguments.lane,
         arguments.unit,
         settings,
+        read_skill=installable,
         dry=arguments.dry_run,
         timeout=arguments.timeout,
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 from burden.capture import hosts
 from burden.capture.agents import Choice, Machine, chosen_agents, needs_key
 from burden.capture.trial import Agent
+from burden.cohort.study.lane_files import SEALED_FILES
 from burden.cohort.study.layout import STUDY_FILE
 from burden.cohort.study.model import Lane, LaneName
 from burden.core.errors import InputError
@@ -59,7 +60,7 @@ def _why_not_ours(lane: Lane) -> str | None:
     if lane.host not in hosts.NAMES:
         hint = suggest(lane.host, list(hosts.NAMES)) if lane.host else ""
         return f"names no host that Burden can drive. {hint} {_ELSEWHERE}".replace("  ", " ")
-    if lane.settings:
+    if lane.settings.keys() - {SEALED_FILES}:
         return f"has `settings`, which Burden cannot apply to a host. {_ELSEWHERE}"
     if bool(lane.command) != hosts.load(lane.host).takes_command:
         return "needs `host: command` and `command` together, or neither."

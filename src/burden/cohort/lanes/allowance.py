@@ -1,4 +1,4 @@
-"""What is left of a unit's limits for the candidate's next attempt."""
+"""What is left of a unit's limits for a lane's next attempt."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from burden.capture.wire.model import Usage
 from burden.cohort.lanes.attempts import add_usage, blank_receipt, not_in_store
 from burden.cohort.ledger.receipts import Attempt
 from burden.cohort.study.limits import in_words
-from burden.cohort.study.model import Limits, Preregistration, Unit
+from burden.cohort.study.model import LaneName, Limits, Preregistration, Unit
 from burden.cohort.verdict.outcomes import legs_of, tokens_of
 
 
@@ -19,11 +19,12 @@ def allowance_after(
     frozen: Preregistration,
     limits: Limits,
     unit: Unit,
+    lane: LaneName,
 ) -> Allowance:
     """Earlier attempts count whether the store or only the ledger has them, priced as the verdict will."""
 
     def receipt(seconds: float, usage: Usage, cost: float | None) -> Attempt:
-        made = blank_receipt(frozen, unit, "candidate")
+        made = blank_receipt(frozen, unit, lane)
         made.seconds = seconds
         add_usage(made, usage, cost)
         return made

@@ -121,9 +121,9 @@ def blank_receipt(frozen: Preregistration, unit: Unit, lane: LaneName) -> Attemp
     )
 
 
-def closing_receipt(frozen: Preregistration, unit: Unit, number: int, reason: str) -> Attempt:
-    """Fails a unit whose limit ran out before the candidate had any result."""
-    receipt = blank_receipt(frozen, unit, "candidate")
+def closing_receipt(frozen: Preregistration, unit: Unit, lane: LaneName, number: int, reason: str) -> Attempt:
+    """Fails a unit whose limit ran out before the lane had any result."""
+    receipt = blank_receipt(frozen, unit, lane)
     add_usage(receipt, Usage(), 0.0)
     return replace(
         receipt, attempt=number, final=True, ended="timed-out", seconds=0, fault_seconds=0, note=reason

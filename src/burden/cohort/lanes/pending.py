@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
 from burden.cohort.ledger.receipts import Verification
-from burden.cohort.study.model import LaneName
+from burden.cohort.study.model import LANES, LaneName
 from burden.cohort.study.order import lanes_in_order
+from burden.cohort.verdict.looks import Comparison
 
 
 class PendingLanes(NamedTuple):
@@ -43,6 +44,18 @@ def pending_lanes(
     return [_of_unit(index, one, lanes) for one in chosen]
 
 
+def due_now(
+    pending: list[PendingLanes], comparison: Comparison | None, *, are_named: bool
+) -> list[PendingLanes]:
+    """Those of the next look, in order. Named units may run ahead of it, and none once the study ends."""
+    if comparison and comparison.next_size is None:
+        return []
+    if comparison is None or are_named:
+        return pending
+    by_unit = {one.unit_id: one for one in pending}
+    return [by_unit[pair.unit.id] for pair in comparison.needed if pair.unit.id in by_unit]
+
+
 def _of_unit(index: LedgerIndex, unit_receipts: UnitReceipts, asked: Collection[LaneName]) -> PendingLanes:
     order = lanes_in_order(index.preregistration, unit_receipts.unit.id)
     unlocked = [lane for lane in order if unit_receipts.lane(lane).result is None]
@@ -58,7 +71,7 @@ def _of_unit(index: LedgerIndex, unit_receipts: UnitReceipts, asked: Collection[
             and all(one.revision != revision for one in lane_receipts.all(Verification))
         ):
             to_verify[lane] = revision
-    is_pending = "baseline" in unlocked and "baseline" not in asked and index.study.baseline.kind == "agent"
-    return PendingLanes(
-        unit_receipts, [] if waits_for else to_run, to_verify, ["candidate"] if is_pending else [], waits_for
-    )
+    to_come = [lane for lane in unlocked if lane not in asked and index.study.lane(lane).kind == "agent"]
+    counted = ("candidate",) if index.study.promotes else LANES
+    held_back = [lane for lane in LANES if lane in counted and to_come and lane not in to_come]
+    return PendingLanes(unit_receipts, [] if waits_for else to_run, to_verify, held_back, waits_for)

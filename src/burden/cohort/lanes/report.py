@@ -14,7 +14,9 @@ from burden.cohort.study.model import LANES, LaneName, Study
 from burden.cohort.verdict.conduct import exposure_reasons
 from burden.cohort.verdict.integrity import head_of
 from burden.cohort.verdict.locks import LEG_UNPRICED
+from burden.cohort.verdict.looks import Comparison
 from burden.cohort.verdict.outcomes import is_verified
+from burden.cohort.verdict.pairs import conditions_of
 from burden.cohort.verdict.reasons import Reason, placed, some_of
 from burden.core.findings import Finding, Rule, has_error
 from burden.core.report import Report, Table, count
@@ -54,9 +56,13 @@ class Blocked(NamedTuple):
 class RunSummary(NamedTuple):
     pending: Sequence[PendingLanes]
     """Of the units asked for, as they now stand."""
+    due: Sequence[PendingLanes]
+    """Those of them that the study needs next."""
     blocked: Sequence[Blocked]
     added: int
     findings: Sequence[Finding]
+    comparison: Comparison | None
+    """None for a study that promotes."""
 
 
 def refusal_report(folder: Path, reasons: Sequence[Reason]) -> Report:
@@ -70,14 +76,14 @@ def lanes_report(folder: Path, cohort: Cohort, index: LedgerIndex, summary: RunS
     findings = [
         *broken,
         *_blocked(summary.blocked),
-        *_waiting(index, summary.pending),
+        *_waiting(index, summary.due),
         *_lost(index),
     ]
     findings += [*unpriced(index.study), *summary.findings]
     status = Status.FAIL if has_error(broken) else Status.BLOCKED if summary.blocked else Status.PASS
     lanes = {lane: _tally(summary.pending, lane) for lane in LANES}
     paired = sum(one.unit_receipts.is_paired for one in summary.pending)
-    waiting = [one.unit_id for one in summary.pending if one.waits_for]
+    waiting = [one.unit_id for one in summary.due if one.waits_for]
     headline = (
         f"Added {count(summary.added, 'receipt')}. "
         f"Both lanes are locked on {paired:,} of {count(len(summary.pending), 'unit')}."
@@ -96,9 +102,28 @@ def lanes_report(folder: Path, cohort: Cohort, index: LedgerIndex, summary: RunS
         Table(("Lane", "Locked", "Verified", "Failed", "Sealed", "Not locked"), rows),
         Table(("The ledger's head",), [(head_of(cohort),)]),
     ]
-    return Report(
-        GATE, status, headline, placed(folder, findings), data, tables, status_command(folder), True
-    )
+    following = status_command(folder)
+    if comparison := summary.comparison:
+        headline += f" {_progress(comparison)}"
+        data |= {"looksTaken": len(comparison.taken), "nextLook": comparison.next_size}
+        following = following if comparison.next_size else _evaluate_command(folder)
+    return Report(GATE, status, headline, placed(folder, findings), data, tables, following, True)
+
+
+def _progress(comparison: Comparison) -> str:
+    """It names no outcome: only `evaluate` checks the study against its anchor."""
+    size = count(len(comparison.needed), "unit")
+    if comparison.next_size:
+        return (
+            f"The look at {size} lacks evidence for {sum(bool(one.missing) for one in comparison.needed):,}."
+        )
+    if len(comparison.needed) < len(comparison.pairs):
+        return f"The look at {size} ends the study, so the rest need not run."
+    return "The last look is complete."
+
+
+def _evaluate_command(folder: Path) -> list[str]:
+    return ["burden", "cohort", "evaluate", str(folder), "--trusted-preregistration-sha256", "DIGEST"]
 
 
 def _tally(pending: Sequence[PendingLanes], lane: LaneName) -> dict[str, int]:
@@ -129,8 +154,9 @@ def _waiting(index: LedgerIndex, pending: Sequence[PendingLanes]) -> Iterator[Fi
             yield LANE_WAITING.finding(
                 f"Waiting for the {kind} {lane}, which goes first on {some_of(names)}."
             )
-    if names := [one.unit_id for one in pending if one.to_verify.keys() & one.held_back]:
-        yield LANE_WAITING.finding(f"The candidate is verified once the baseline has run {some_of(names)}.")
+    for lane, other in (LANES, LANES[::-1]):
+        if names := [one.unit_id for one in pending if lane in one.to_verify and lane in one.held_back]:
+            yield LANE_WAITING.finding(f"The {lane} is verified once the {other} has run {some_of(names)}.")
 
 
 def _lost(index: LedgerIndex) -> Iterator[Finding]:
@@ -147,6 +173,8 @@ def _lost(index: LedgerIndex) -> Iterator[Finding]:
 
 def unpriced(study: Study) -> Iterator[Finding]:
     """The prices that a study needs if Burden is to run its lanes."""
+    if not study.promotes and "costPerSolved" not in conditions_of(study):
+        return
     prices = study.prices
     legs = {"computePerHour": prices.compute_per_hour, "toolsPerAttempt": prices.tools_per_attempt}
     if missing := [f"`{key}`" for key, price in legs.items() if price is None]:

@@ -4,6 +4,7 @@
 2. For each unit, run each pending agent lane, record its attempts, and lock it with its result.
 3. Only then verify the unit's results.
 4. If a unit was exposed, go round again for the reserve that takes its place.
+5. A `better` or `no-worse` study does this for one look at a time, until a look decides it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +25,8 @@ from burden.cohort.lanes import attempts
 from burden.cohort.lanes.agents import agent_of, other_version, why_not_startable
 from burden.cohort.lanes.allowance import allowance_after
 from burden.cohort.lanes.claims.joining import ASSESSOR, claims_of
-from burden.cohort.lanes.pending import PendingLanes, pending_lanes
+from burden.cohort.lanes.guidance import Guidance, SkillReader, guidance_of
+from burden.cohort.lanes.pending import PendingLanes, due_now, pending_lanes
 from burden.cohort.lanes.report import Blocked, RunSummary, lanes_report, refusal_report
 from burden.cohort.lanes.results import keep_result, load_result
 from burden.cohort.ledger.admission import no_such_unit
@@ -40,6 +42,7 @@ from burden.cohort.units.environments import environment_of
 from burden.cohort.units.task import Task, load_task
 from burden.cohort.verdict.conduct import ASSESSOR_UNREGISTERED, CONFIGURATION_CHANGED
 from burden.cohort.verdict.integrity import Anchors, open_prerequisites, seal_reasons
+from burden.cohort.verdict.looks import Comparison, compare_lanes
 from burden.cohort.verdict.reasons import Reason, of_study
 from burden.core.errors import InputError
 from burden.core.findings import Finding
@@ -56,6 +59,7 @@ def run(
     units: Sequence[str],
     settings: Settings,
     *,
+    read_skill: SkillReader,
     dry: bool = False,
     timeout: float | None = None,
 ) -> Report | list[Planned]:
@@ -78,15 +82,22 @@ def run(
         agents = {lane: agent_of(index.study.lane(lane), lane, folder, settings.machine) for lane in lanes}
         if refused := list(_version_refusals(cohort, agents)):
             return refusal_report(folder, refused)
+        guidance = {lane: guidance_of(index.study.lane(lane), lane, folder, read_skill) for lane in lanes}
         pending = pending_lanes(index, units, lanes)
+        if (comparison := _comparison(index)) and comparison.next_size is None:
+            pending = [one for one in pending if not one.has_work]
         if dry:
             return [_planned(pending, lane, agent) for lane, agent in agents.items()]
         for one in pending:
             if one.has_work:
                 load_task(folder, one.unit_receipts.unit)  # A damaged unit stops it before any spending.
         with open_runner(settings._replace(base=home), cohort.digest, root=home / STATE_FOLDER) as runner:
-            report = _StudyRun(home, cohort, runner, agents).run_units(units, folder)
+            report = _StudyRun(home, cohort, runner, agents, guidance).run_units(units, folder)
         return runner.spent.added_to(report)
+
+
+def _comparison(index: LedgerIndex) -> Comparison | None:
+    return None if index.study.promotes else compare_lanes(index)
 
 
 def _timeout(limits: Limits | None, asked: float | None) -> float | None:
@@ -140,8 +151,15 @@ def _planned(pending: Sequence[PendingLanes], lane: LaneName, agent: Agent) -> P
 
 
 class _StudyRun:
-    def __init__(self, home: Path, cohort: Cohort, runner: Runner, agents: Mapping[LaneName, Agent]) -> None:
-        self.home, self.runner, self.agents = home, runner, agents
+    def __init__(
+        self,
+        home: Path,
+        cohort: Cohort,
+        runner: Runner,
+        agents: Mapping[LaneName, Agent],
+        guidance: Mapping[LaneName, Guidance],
+    ) -> None:
+        self.home, self.runner, self.agents, self.guidance = home, runner, agents, guidance
         self.cohort, self.index = cohort, LedgerIndex(cohort.preregistration, cohort.entries)
         self.recorder = Recorder(home)
         self.recorded: Mapping[tuple[str, LaneName], list[Attempt]] = {}
@@ -152,12 +170,10 @@ class _StudyRun:
         self.added = 0
 
     def run_units(self, units: Sequence[str], shown_folder: Path) -> Report:
+        comparison = _comparison(self.index)
         while True:
-            pending = [
-                one
-                for one in pending_lanes(self.index, units, self.agents)
-                if one.has_work and one.unit_id not in self.blocked
-            ]
+            due = due_now(pending_lanes(self.index, units, self.agents), comparison, are_named=bool(units))
+            pending = [one for one in due if one.has_work and one.unit_id not in self.blocked]
             if pending and (missing := self._first_missing(pending)):
                 self.blocked |= {one.unit_id: Blocked(one.unit_id, *missing) for one in pending}
                 break
@@ -168,10 +184,13 @@ class _StudyRun:
             }
             self.cohort = read_cohort(self.home)
             self.index = LedgerIndex(self.cohort.preregistration, self.cohort.entries)
-            if not self.exposed:
+            before, comparison = comparison, _comparison(self.index)
+            took_a_look = before and comparison and len(comparison.taken) > len(before.taken)
+            if not (self.exposed or took_a_look):
                 break
         pending = pending_lanes(self.index, units, self.agents)
-        summary = RunSummary(pending, list(self.blocked.values()), self.added, self.findings)
+        due = due_now(pending, comparison, are_named=bool(units))
+        summary = RunSummary(pending, due, list(self.blocked.values()), self.added, self.findings, comparison)
         return lanes_report(shown_folder, self.cohort, self.index, summary)
 
     def _first_missing(self, pending: Sequence[PendingLanes]) -> tuple[str, str] | None:
@@ -215,7 +234,7 @@ class _StudyRun:
     def _trial(self, task: Task, environment: Environment, lane: LaneName) -> Trial:
         constraints = self.index.study.constraints.strip()
         prompt = f"{task.brief.rstrip()}\n\n{constraints}\n" if constraints else task.brief
-        return Trial(
+        trial = Trial(
             self.agents[lane],
             (prompt,),
             files=task.base.files,
@@ -227,6 +246,7 @@ class _StudyRun:
             shared=environment.shared,
             env=environment.env,
         )
+        return self.guidance[lane].given_to(trial)
 
     def _attempt(self, first: Trial, task: Task, lane: LaneName) -> tuple[list[AttemptSummary], Record]:
         """Every attempt that the store has of the trial, after running it if need be, and the last record.
@@ -247,17 +267,20 @@ class _StudyRun:
         def so_far() -> list[AttemptSummary]:
             return [*history, *self.runner.history(trial)]
 
-        left = (lambda: self._allowance(limits, task, so_far())) if limits else None
+        left = (lambda: self._allowance(limits, task, lane, so_far())) if limits else None
         last = self.runner.get_or_run(trial, left=left).record
         return so_far(), last
 
     def _limits(self, lane: LaneName) -> Limits | None:
-        """The baseline has the whole time limit in each attempt, since its faults are no time of its own."""
-        return self.cohort.preregistration.limits if lane == "candidate" else None
+        """For promote, the baseline has the whole time limit in each attempt: its faults are not its time."""
+        is_limited = lane == "candidate" or not self.index.study.promotes
+        return self.cohort.preregistration.limits if is_limited else None
 
-    def _allowance(self, limits: Limits, task: Task, history: Sequence[AttemptSummary]) -> Allowance:
-        recorded = self.recorded[task.unit.id, "candidate"]
-        return allowance_after(history, recorded, self.cohort.preregistration, limits, task.unit)
+    def _allowance(
+        self, limits: Limits, task: Task, lane: LaneName, history: Sequence[AttemptSummary]
+    ) -> Allowance:
+        recorded = self.recorded[task.unit.id, lane]
+        return allowance_after(history, recorded, self.cohort.preregistration, limits, task.unit, lane)
 
     def _record_attempts(
         self, unit_receipts: UnitReceipts, task: Task, lane: LaneName, history: Sequence[AttemptSummary]
@@ -280,8 +303,8 @@ class _StudyRun:
                 break
         has_result = any(attempts.is_result(tried.record) for tried in history)
         limits = None if has_result else self._limits(lane)
-        if limits and (spent := self._allowance(limits, task, history).why_spent(Usage(), 0.0)):
-            final = attempts.closing_receipt(frozen, task.unit, number + 1, spent)
+        if limits and (spent := self._allowance(limits, task, lane, history).why_spent(Usage(), 0.0)):
+            final = attempts.closing_receipt(frozen, task.unit, lane, number + 1, spent)
             receipts.append(final)
         if receipts:
             self._record([exposure, *receipts] if exposure else receipts, lane)
@@ -295,10 +318,12 @@ class _StudyRun:
         if receipt.seconds is None:
             return []  # Its workspace could not be recorded, so it has no result.
         name, lane, base = receipt.unit, receipt.lane, task.base
-        tree = attempts.tree_of(record, base)
+        start = self.guidance[lane].start_from(base)
+        left = attempts.tree_of(record, start)
+        tree = self.guidance[lane].result_of(left, base)
         receipt.revision = keep_result(self.home, name, lane, tree, base, record.output)
         activity = attempts.activity_in(record, self.agents[lane])
-        return claims_of(name, lane, record.output, activity, attempts.changes_of(tree, base))
+        return claims_of(name, lane, record.output, activity, attempts.changes_of(left, start))
 
     def _record(self, receipts: Sequence[Receipt], lane: LaneName) -> None:
         for receipt in receipts if self.agents[lane].script else ():

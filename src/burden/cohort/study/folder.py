@@ -10,6 +10,7 @@ import msgspec
 
 from burden.cohort.ledger.receipts import Cohort
 from burden.cohort.ledger.store import read_end, read_ledger
+from burden.cohort.study.lane_files import with_lane_files
 from burden.cohort.study.layout import DESIGN_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
 from burden.cohort.study.model import Design, Preregistration, Study, Unit
 from burden.cohort.study.sealing import Sealer, digest_path
@@ -96,14 +97,19 @@ def _has_changed(folder: Path, name: str, frozen: Preregistration) -> bool:
         if digest_path(folder / name) == frozen.sources[name]:
             return False
         if name == STUDY_FILE:
-            return read_study(folder) != frozen.study
+            return with_lane_files(read_study(folder), _as_sealed(folder, frozen)) != frozen.study
         if name == DESIGN_FILE:
             return read_design(folder) != frozen.design
         if name == UNITS_FILE:
-            sealer = Sealer(folder)
-            sealer.sources.update(frozen.sources)  # A brief that changed is reported by its own name.
-            return _tally(read_units(folder / name, sealer)) != _tally(frozen.units)
+            return _tally(read_units(folder / name, _as_sealed(folder, frozen))) != _tally(frozen.units)
     return True
+
+
+def _as_sealed(folder: Path, frozen: Preregistration) -> Sealer:
+    """A brief or a skill that changed is reported by its own name."""
+    sealer = Sealer(folder)
+    sealer.sources.update(frozen.sources)
+    return sealer
 
 
 def _tally(units: list[Unit]) -> Counter[tuple[Any, ...]]:

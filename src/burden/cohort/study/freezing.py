@@ -12,6 +12,7 @@ from burden.cohort.ledger import chain
 from burden.cohort.ledger.store import locked, sync_folder
 from burden.cohort.study import rules as study_rules
 from burden.cohort.study.folder import digest_of_value, read_design, read_study
+from burden.cohort.study.lane_files import with_lane_files
 from burden.cohort.study.layout import DESIGN_FILE, LEDGER_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
 from burden.cohort.study.limits import as_json, defaulted, limits_of
 from burden.cohort.study.model import LANES, Preregistration, Study, configuration_digest, inputs_digest
@@ -98,6 +99,7 @@ def build_preregistration(folder: Path, now: datetime) -> Preregistration:
     units = read_units(folder / UNITS_FILE, sealer)
     if not units:
         raise InputError("CSV-INVALID", "The table has no units. Add a row for each.", folder / UNITS_FILE)
+    study = with_lane_files(study, sealer)
     scripts = [script for name in LANES if (script := study.lane(name).model_script)]
     scripts += [file for name in LANES for file in _own_files(folder, study.lane(name).command)]
     for name in (STUDY_FILE, UNITS_FILE, *([DESIGN_FILE] if design else []), *scripts, *study.sources):

@@ -8,7 +8,7 @@ from burden.core.errors import InputError, from_os_error
 from burden.core.files import open_regular
 from burden.core.folders import is_within
 
-_IGNORED_NAMES = {".git", "__pycache__", ".pytest_cache", ".DS_Store", "Thumbs.db", "desktop.ini"}
+IGNORED_NAMES = {".git", "__pycache__", ".pytest_cache", ".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def digest_path(path: Path) -> str:
@@ -22,7 +22,7 @@ def digest_path(path: Path) -> str:
         while pending:
             for child in pending.pop().iterdir():
                 name = ascii(child.relative_to(path).as_posix())[1:-1]
-                if child.name in _IGNORED_NAMES:
+                if child.name in IGNORED_NAMES:
                     continue
                 if child.is_symlink():
                     listing[name] = f"link:{os.fspath(child.readlink())!a}"

@@ -1,7 +1,6 @@
 """From a protocol to the one trial that a run is, and from that trial's record to the run's circumstances."""
 
 import os
-import posixpath
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from burden.capture.environment import PrepareFailed, setup_job
 from burden.capture.git.commits import read_commit, read_contents
 from burden.capture.git.history import history_of
 from burden.capture.git.work_tree import repository_root
+from burden.capture.instruction_files import instructs_a_host, instructs_any_agent
 from burden.capture.runner import Runner
 from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Agent, Blob, Disclosure, FollowUp, Job, Record, Room, Trial
@@ -26,12 +26,6 @@ from burden.scorecard.circumstances import Circumstances
 from burden.scorecard.model import FIXTURE_MODEL
 from burden.scorecard.protocol import Change, GitWorkspace, Protocol
 
-_INSTRUCTION_FILES = {"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"}
-_INSTRUCTION_FOLDERS = (".agents/", ".claude/", ".codex/", ".gemini/", ".opencode/")
-_OTHER_GUIDES = (
-    *(".cursor/", ".cursorrules/", ".windsurf/", ".windsurfrules/", ".clinerules/", ".mcp.json/"),
-    *(".github/copilot-instructions.md/", ".github/instructions/", ".github/prompts/"),
-)
 _AVAILABILITY = {True: "available", False: "unavailable", None: "unknown"}
 
 
@@ -84,7 +78,7 @@ def _exported(wanted: GitWorkspace, protocol: Protocol, path: Path) -> tuple[Sna
     own = tuple(f"{os.path.relpath(one.resolve(), root)}/" for one in _sources(protocol, path).values())
     whole = Snapshot(contents.files, contents.links).checked(root)
     kept = whole.only(
-        lambda name: not f"{name}/".startswith(own) and (wanted.instructions or not _guides(name))
+        lambda name: not f"{name}/".startswith(own) and (wanted.instructions or not instructs_any_agent(name))
     )
     if wanted.history:
         kept.files.update(history_of(root, commit, sorted(whole.paths - kept.paths)))
@@ -190,7 +184,7 @@ def circumstances_of(trial: Trial, record: Record, exposed: list[str]) -> Circum
         outside_maintainer_workspace=room.confined,
         inherited_instructions_recorded=room.confined,
         inherited_instructions=[
-            path for path in (*trial.files, *trial.links, *room.set_up) if _instructs(path)
+            path for path in (*trial.files, *trial.links, *room.set_up) if instructs_a_host(path)
         ],
         tools=room.tools,
         git=_AVAILABILITY[room.git],
@@ -220,18 +214,6 @@ def _unsearched(trial: Trial, disclosure: Disclosure, room: Room) -> list[str]:
     if not room.confined:
         places.append("the rest of the machine: there was no sandbox")
     return places
-
-
-def _instructs(path: str) -> bool:
-    name = posixpath.basename(path)
-    return path.startswith(_INSTRUCTION_FOLDERS) or name in _INSTRUCTION_FILES
-
-
-def _guides(path: str) -> bool:
-    """Any agent's instructions, at any depth, and not only those that a host of ours would read."""
-    steps = path.split("/")
-    within = ("/".join([*steps[start:], ""]) for start in range(len(steps)))
-    return _instructs(path) or any(one.startswith((*_INSTRUCTION_FOLDERS, *_OTHER_GUIDES)) for one in within)
 
 
 def _network(trial: Trial, room: Room) -> str:

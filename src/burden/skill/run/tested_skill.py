@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from burden.capture.sandbox import Sandbox
 from burden.capture.trial import Skill, Trial
 from burden.capture.trial_files import read_files
+from burden.core.errors import InputError
 from burden.core.tree import Tree, name_of
 from burden.skill import layout
 from burden.skill.evidence.gaps import blocked
@@ -60,6 +61,16 @@ def as_skill(tree: Tree) -> Skill:
         read_identity(tree).description or "",
     )
     return Skill(description, files, user_invocable, offered=not is_called_by_name(tree))
+
+
+def installable(tree: Tree) -> tuple[str, Skill]:
+    """With its name. A host passes over a skill that it cannot read, and a trial would show nothing of it."""
+    fault = read_skill_file(tree).fault
+    if fault or not read_identity(tree).description:
+        problem = fault.message if fault else "It has no `description`."
+        message = f"No host would offer this skill. {problem} `burden skill check` says how to mend it."
+        raise InputError("DOCUMENT-INVALID", message, tree.root / layout.SKILL_FILE)
+    return installed_name(tree), as_skill(tree)
 
 
 def with_paths_met(trial: Trial, name: str, tree: Tree) -> Trial:

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from burden.capture import clock
 from burden.capture.git.branch import Branch, Commit, Edit
@@ -26,6 +27,7 @@ from burden.core.report import Closing, Report, Table, count
 from burden.core.status import Status
 
 WATCHER = "burden watch"
+_Content = TypeVar("_Content", str, bytes)
 
 HISTORY_INCOMPLETE = Rule(
     "HISTORY-INCOMPLETE",
@@ -71,9 +73,7 @@ def watch(folder: Path, repo: Path, branch_name: str | None) -> Report:
     headline += f" Added {count(len(watcher.receipts), 'receipt')}."
     data = {"branch": watcher.branch.name, "added": len(watcher.receipts), "windows": rows}
     cells = [[row[key] or "-" for key in ("unit", "state", "commit", "closes")] for row in rows]
-    table = Table(
-        ("Unit", "ChangeState", "Commit", "Window ends"), [(a, b, c[:12], d) for a, b, c, d in cells]
-    )
+    table = Table(("Unit", "State", "Commit", "Window ends"), [(a, b, c[:12], d) for a, b, c, d in cells])
     needs_look = any(
         MissingEvidence.DEFECT_WINDOW in one.missing or MissingEvidence.MERGE in one.missing
         for one in outcomes
@@ -101,6 +101,7 @@ def record_look(folder: Path, by: str, unit_id: str | None) -> str:
 class _Watcher:
     def __init__(self, folder: Path, index: LedgerIndex, branch: Branch, now: datetime) -> None:
         self.folder, self.index, self.branch, self.now = folder, index, branch, now
+        self.since = index.preregistration.frozen_at.replace(microsecond=0)
         self._seen_on = f"Seen on {branch.name} at {branch.tip}."
         self.receipts: list[Receipt] = []
         self.findings: list[Finding] = []
@@ -127,10 +128,10 @@ class _Watcher:
         if is_closed and any(one.by == WATCHER for one in unit_receipts.other.all(Observation)):
             return row("closed", next(iter(written), None))
         named = next(filter(None, map(self.branch.find, written)), None)
-        since = self.index.preregistration.frozen_at.replace(microsecond=0)
         merged = None
         if named or not written:
-            merged = find_merge(self.branch, unit, self._fingerprints(unit_receipts, result), named, since)
+            fingerprints = self._fingerprints(unit_receipts, result)
+            merged = find_merge(self.branch, unit, fingerprints, named, self.since)
         if merged is None or not merged.fingerprints:
             if (merges or merged) and not is_closed:
                 what = f"the commit {written[0]}" if written and not named else "a commit with its change"
@@ -191,9 +192,31 @@ class _Watcher:
         )
         paths = sorted(path for path in old | new if old.get(path) != new.get(path))
         # A lane's build output is in its result, and in no commit of it.
-        ignored = self.branch.ignores([path for path in paths if path not in old])
+        ignored = self._ignored(paths, _ignore_files(new))
         paths = [path for path in paths if path not in ignored] or paths
         return fingerprints_of({path: (old.get(path), new.get(path)) for path in paths})
+
+    def _ignored(self, paths: list[str], own_rules: dict[str, bytes]) -> set[str]:
+        """A file that the branch has held is never among them, or a later rule could hide its revert."""
+        held, versions = self._tracking
+        untracked = [path for path in paths if path not in held]
+        every = [own_rules, *versions] if untracked else []
+        return {path for rules in every for path in self.branch.ignores(untracked, rules)}
+
+    @cached_property
+    def _tracking(self) -> tuple[set[str], list[dict[str, bytes]]]:
+        """Since the freeze: each path that the branch has held, and each version of its .gitignore files."""
+        held: set[str] = set()
+        versions: list[dict[str, bytes]] = [{}]
+        for state in self.branch.states(self.since):
+            held.update(state)
+            if rules := {path: self.branch.blob(blob) or b"" for path, blob in _ignore_files(state).items()}:
+                versions.append(versions[-1] | rules)
+        return held, versions[1:]
+
+
+def _ignore_files(files: dict[str, _Content]) -> dict[str, _Content]:
+    return {path: one for path, one in files.items() if path.rpartition("/")[2] == ".gitignore"}
 
 
 def _look_for_defects(folder: Path) -> Closing:

@@ -1,0 +1,76 @@
+"""A lane's skills and instruction file, which are sealed with it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from burden.cohort.study.layout import STUDY_FILE
+from burden.cohort.study.model import LANES, Lane, LaneName, Study
+from burden.cohort.study.sealing import IGNORED_NAMES, Sealer
+from burden.core.errors import InputError
+from burden.core.files import decode, read_bytes
+from burden.core.state import STATE_FOLDER
+from burden.core.tree import Tree, scan
+
+NO_INSTRUCTIONS = "none"
+"""As a lane's `instructions`: it runs without the repository's, and gets no others."""
+SEALED_FILES = "sealedFiles"
+"""The key of a frozen lane's `settings` that holds the digests, so that its configuration covers them."""
+
+
+def with_lane_files(study: Study, sealer: Sealer) -> Study:
+    """As it is frozen. A lane that names no file stays as it is."""
+    candidate, baseline = (_sealed(name, study.lane(name), sealer) for name in LANES)
+    return replace(study, candidate=candidate, baseline=baseline)
+
+
+def instruction_text(lane: Lane, folder: Path) -> str | None:
+    if lane.instructions is None or lane.instructions == NO_INSTRUCTIONS:
+        return None
+    path = _path(folder, lane.instructions)
+    return decode(read_bytes(path), path)
+
+
+def skill_tree(folder: Path, name: str) -> Tree:
+    """Without what the seal does not cover, which could change unseen."""
+
+    def is_sealed(path: str) -> bool:
+        return IGNORED_NAMES.isdisjoint(path.split("/"))
+
+    tree = scan(_path(folder, name), skip=frozenset({STATE_FOLDER}), enters=is_sealed)
+    return tree._replace(files={path: file for path, file in tree.files.items() if is_sealed(path)})
+
+
+def _sealed(name: LaneName, lane: Lane, sealer: Sealer) -> Lane:
+    def refusal(problem: str) -> InputError:
+        return InputError("DOCUMENT-INVALID", f"The {name}'s {problem}", sealer.folder / STUDY_FILE)
+
+    def seal(key: str, text: str, is_usable: Callable[[Path], bool], wanted: str) -> str:
+        try:
+            digest = sealer.seal(text)
+        except InputError as error:
+            raise InputError(error.code, f"The {name}'s `{key}`: {error.message}", study_file) from None
+        if not is_usable(_path(sealer.folder, text)):
+            raise refusal(f"`{key}` names `{text}`. It must name {wanted}.")
+        return digest
+
+    study_file = sealer.folder / STUDY_FILE
+    if lane.kind == "manual" and (lane.skills or lane.instructions):
+        raise refusal("work is a person's, so it takes no `skills` or `instructions`. Remove them.")
+    digests = {}
+    for text in lane.skills:
+        digests[text] = seal(
+            "skills", text, lambda at: (at / "SKILL.md").is_file(), "a folder with a SKILL.md"
+        )
+        if links := skill_tree(sealer.folder, text).links:
+            raise refusal(f"skill `{text}` has a link, `{links[0]}`. Put a copy in its place.")
+    if lane.instructions and lane.instructions != NO_INSTRUCTIONS:
+        wanted = f"a file, or be `{NO_INSTRUCTIONS}`"
+        digests[lane.instructions] = seal("instructions", lane.instructions, Path.is_file, wanted)
+        instruction_text(lane, sealer.folder)  # What is not text is refused now, and not at the first run.
+    return replace(lane, settings=lane.settings | {SEALED_FILES: digests}) if digests else lane
+
+
+def _path(folder: Path, text: str) -> Path:
+    return folder / text.replace("\\", "/")
