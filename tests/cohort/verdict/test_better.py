@@ -387,6 +387,15 @@ def test_freeze_asks_for_the_keys_of_its_kind(burden, unfrozen, keys, exit_code,
     assert words in " ".join((frozen.out + frozen.err).split())
 
 
+def test_the_manuals_study_freezes(burden, unfrozen):
+    page = (GOLDEN.parents[2] / "docs/cohort/better.md").read_text()
+    example = page.split("```yaml\n")[1].partition("```")[0]
+    folder = unfrozen("")
+    (folder / "study.yaml").write_text(example.replace("[40, 80]", "[8, 14]"))
+    frozen = burden("cohort", "freeze", folder, "--json")
+    assert (frozen.exit, frozen.codes) == (0, {"UNIT-SEEN"})
+
+
 def test_a_study_that_uses_no_new_key_seals_none():
     sealed = msgspec.to_builtins(sound().frozen.study)
     assert sealed.keys().isdisjoint({"decides", "margin", "looks", "conditions", "spotCheck"})

@@ -73,8 +73,8 @@ def decide(pairs: Sequence[tuple[bool, bool]], looks: Sequence[int], margin: flo
         outcome != "HOLD" or counts.units == looks[-1],
         *counts,
         (counts.only_candidate - counts.only_baseline) / counts.units,
-        _lower_bound(counts, level),
-        0.0 - _lower_bound(counts.swapped, level),
+        lower_bound(counts, level),
+        0.0 - lower_bound(counts.swapped, level),
         level,
     )
 
@@ -125,7 +125,7 @@ def _negative_binomial(most: int, successes: int, failure: float) -> "NDArray[fl
     return chances
 
 
-def _lower_bound(counts: Counts, level: float) -> float:
+def lower_bound(counts: Counts, level: float) -> float:
     """Rounded down to a millionth, by bisection."""
     steps = range(-(10**6), 10**6)
     return steps[bisect(steps, level, key=lambda step: p_value(counts, step / 10**6)) - 1] / 10**6
