@@ -48,6 +48,7 @@ class Environment(NamedTuple):
     shared: dict[str, str]
     env: dict[str, str]
     packages: str = ""
+    programs: tuple[str, ...] = ()
 
     @property
     def digest(self) -> str:
@@ -74,6 +75,7 @@ def shell_trial(tree: Snapshot, job: Job, environment: Environment, scope: str) 
         scope=scope,
         shared=environment.shared,
         env=environment.env,
+        programs=environment.programs,
         stands=job.builds is None,
     )
 

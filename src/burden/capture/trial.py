@@ -188,6 +188,8 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     """They run in the agent's room, after it."""
     wanted: tuple[str, ...] = ()
     """Globs of files to record even among installed packages."""
+    programs: tuple[str, ...] = ()
+    """Of the machine's, to make visible."""
 
     @property
     def variables(self) -> dict[str, str]:

@@ -160,10 +160,10 @@ def test_the_base_is_exact_whatever_git_archive_would_do(add, study, history):
 
 def test_a_flaky_or_failing_test_is_no_criterion(add, study, history, monkeypatch):
     def in_turn(tree, command, *rest):
-        return run_tests(tree, f"export TURN={next(turns)}; {command}", *rest)
+        turn = 2 * (b"value - " in tree.files["calc/part1.py"].data) + int(rest[-1][-1])
+        return run_tests(tree, f"export TURN={turn}; {command}", *rest)
 
     # The real runs, each told its turn, so that a test can be flaky for certain.
-    turns = iter(range(4))
     monkeypatch.setattr("burden.cohort.units.adding.run_tests", in_turn)
     tests = "import os\n" + "".join(
         f"def test_{name}():\n    assert os.environ['TURN'] in '{passing}'\n"
@@ -190,7 +190,7 @@ def test_any_runner_that_writes_junit_xml_will_do(add, study, history):
     script = """grep -q + calc/part1.py || mark='<failure/>'
     echo "<testsuite><testcase name='adds'>$mark</testcase></testsuite>" > "$BURDEN_JUNIT"
     """
-    result = add(amended(history, {"check.sh": script}), "--test", "sh check.sh")
+    result = add(amended(history, {"check.sh": script}, "add_1 gives the wrong sum"), "--test", "sh check.sh")
     (task,) = tasks(study)
     assert (result.codes, task.criteria) == ({"UNIT-UNCONTROLLED", "UNIT-SETTINGS-GIVEN"}, ["adds"])
     assert "check.sh" in task.oracle.files

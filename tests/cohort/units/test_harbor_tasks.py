@@ -40,7 +40,7 @@ def test_a_task_with_no_build_becomes_a_unit(add, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"environment/Dockerfile": "FROM python\nRUN pip install x\n"}, "line 2 of its Dockerfile is RUN"),
+        ({"environment/Dockerfile": "FROM python\nRUN make\n"}, "line 2 of its Dockerfile is RUN make"),
         ({"environment/Dockerfile": "FROM python\nCOPY numbers.txt /etc/\n"}, "/etc/numbers.txt is outside"),
         ({"environment/docker-compose.yaml": "services: {}\n"}, "containers"),
         ({"task.toml": "[environment]\ngpus = 1\n"}, "environment.gpus"),

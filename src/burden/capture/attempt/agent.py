@@ -203,7 +203,7 @@ class AgentAttempt:
             traces=trial.traces,
             home=self.home,
             home_files={**launch.home_files, **self._git_ignore()},
-            programs=[*launch.programs, *([] if argv is launch.argv else launch.argv[:1])],
+            programs=[*launch.programs, *trial.programs, *([] if argv is launch.argv else launch.argv[:1])],
             gateway=socket,
             stop=self.bounds.stop,
             housekeeping=[*launch.housekeeping, *self.servers.writable],

@@ -65,7 +65,7 @@ def _run_job(
         path=[placed(folder) for folder in trial.path],
         stdin=job.stdin,
         timeout=job.timeout,
-        programs=job.programs,
+        programs=(*job.programs, *trial.programs),
         stop=bounds.stop,
         network=job.network,
         hosts=trial.network,

@@ -10,8 +10,16 @@ from typing import NamedTuple
 
 INTERPRETERS = ("python3", "node", "bash")
 _OWN_PATH = {"python": ("-c", "import sys; print(sys.executable)"), "node": ("-p", "process.execPath")}
-_PREFIX_MARKS = ("conda-meta", "lib/python3*/os.py", "include/node", "lib/node_modules/npm")
-_PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "share", "ssl")
+_PREFIX_MARKS = (
+    "conda-meta",
+    "lib/python3*/os.py",
+    "include/node",
+    "lib/node_modules/npm",
+    "lib/rustlib",
+    "pkg/tool",
+)
+_PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "share", "ssl", "*-conda-linux-gnu")
+_GO_PARTS = ("pkg", "src", "go.env", "VERSION")
 _STORES = ("/nix/store", "/gnu/store", "/home/linuxbrew/.linuxbrew")
 
 
@@ -46,7 +54,7 @@ def interpreter_of(script: Path) -> str | None:
 def _inspect(found: Path, search: str, project: Path) -> Program | None:
     folders = [os.path.abspath(folder) for folder in search.split(os.pathsep)]
     rank = folders.index(str(found.parent)) if str(found.parent) in folders else len(folders)
-    is_shim = found.parent.name == "shims" or found.resolve().name == "volta-shim"
+    is_shim = found.parent.name == "shims" or found.resolve().name == "volta-shim" or _is_rustups(found)
     path = _behind_shim(found) if is_shim else found
     if path is None:
         return None
@@ -58,10 +66,15 @@ def _inspect(found: Path, search: str, project: Path) -> Program | None:
     return Program(path, rank, [*parts, real], {hop: real for hop in hops if hop != real})
 
 
+def _is_rustups(program: Path) -> bool:
+    rustup = program.with_name("rustup")
+    return program != rustup and rustup.is_file() and rustup.samefile(program)
+
+
 def _behind_shim(shim: Path) -> Path | None:
     """A version manager's shim needs the user's home, so ask it here which program it means."""
     question = _OWN_PATH.get(shim.name.rstrip("0123456789."))
-    manager = shim.parent.parent.name.lstrip(".")
+    manager = str(shim.with_name("rustup")) if _is_rustups(shim) else shim.parent.parent.name.lstrip(".")
     argv = [str(shim), *question] if question else [manager, "which", shim.name]
     try:
         answer = subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL, timeout=20, check=True)
@@ -93,4 +106,5 @@ def _installation(program: Path, project: Path) -> Iterator[Path]:
         for pattern in ("lib/python3*", "lib64/python3*", "lib/libpython3*"):
             yield from prefix.glob(pattern)
     else:
-        yield from (prefix / part for part in _PREFIX_PARTS)
+        parts = (*_PREFIX_PARTS, *(_GO_PARTS if (prefix / "pkg/tool").is_dir() else ()))
+        yield from (found for part in parts for found in prefix.glob(part))

@@ -245,6 +245,7 @@ class _StudyRun:
             scope=self._scope(lane),
             shared=environment.shared,
             env=environment.env,
+            programs=environment.programs,
         )
         return self.guidance[lane].given_to(trial)
 

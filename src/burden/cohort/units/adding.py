@@ -34,9 +34,9 @@ from burden.cohort.units.drafts import (
     default_check,
     from_commit,
 )
-from burden.cohort.units.environments import copies_in, generated_by, output_tail, prepare
+from burden.cohort.units.environments import copies_in, output_tail, prepare, toolchains_for, with_generated
 from burden.cohort.units.harbor import from_task
-from burden.cohort.units.oracles import laid_over, oracle_of
+from burden.cohort.units.oracles import laid_over
 from burden.cohort.units.recipe_file import read_recipe
 from burden.cohort.units.task import (
     BASE,
@@ -271,29 +271,24 @@ def _read_source(source: str, options: AddOptions, brief: str | None, runner: Ru
 def _validate(
     unit: UnvalidatedUnit, prepare: str | None, checks: dict[str, str], runner: Runner
 ) -> tuple[UnvalidatedUnit, Validation]:
-    """If the tests need files that the prepare command generates, those become part of the base."""
-    try:
-        return unit, _validate_tests(unit, prepare, checks, runner)
-    except UnitRefusedError as refused:
-        if not prepare or unit.kind != "commit" or refused.finding.code != UNIT_UNPROVEN.code:
-            raise
-        generated = generated_by(prepare, unit.base, runner)
-        if not generated.paths:
-            raise
-    base, solved = generated.under(unit.base), generated.under(unit.solved)
-    unit = unit._replace(base=base, solved=solved, oracle=oracle_of(solved, unit.test))
-    return unit, _validate_tests(unit, prepare, checks, runner)
+    command = prepare or unit.prepare
+    programs = toolchains_for(command, unit.test, unit.base, runner)
+    unit = with_generated(unit, command, runner, programs)
+    return unit, _validate_tests(unit, command, programs, checks, runner)
 
 
 def _validate_tests(
-    unit: UnvalidatedUnit, command: str | None, checks: dict[str, str], runner: Runner
+    unit: UnvalidatedUnit,
+    command: str | None,
+    programs: tuple[str, ...],
+    checks: dict[str, str],
+    runner: Runner,
 ) -> Validation:
-    environment = prepare(command, unit.base, runner)
+    environment = prepare(command, unit.base, runner, programs)
     reference = unit.solved.changed_from(unit.base)
     _refuse_copies(environment, reference.paths - unit.oracle.paths, runner)
     token, canary = "x" + os.urandom(6).hex(), "canary-" + os.urandom(16).hex()
-    # A control would fail a Harbor task's whole script.
-    oracle = unit.oracle if unit.kind == "harbor" else with_controls(unit.oracle, unit.base, token, canary)
+    oracle = with_controls(unit.oracle, unit.base, token, canary)
 
     def run(tree: Snapshot, oracle: Snapshot, name: str, repeat: int) -> SuiteRun:
         tree = laid_over(tree, oracle, unit.solved, unit.test)
@@ -303,7 +298,9 @@ def _validate_tests(
             raise refusal(UNIT_UNPROVEN, f"The tests did not finish on the {name}. {done.record.reason}")
         if name == "reference" and not done.named("passed") - {REWARD}:
             message = f"No named test passed on the reference. The run ended: {output_tail(done.record)}"
-            fix = "Have --prepare install what the tests need, and --test write JUnit XML to $BURDEN_JUNIT."
+            fix = (
+                "Have --prepare install what the tests need, and --test write its results to $BURDEN_RESULTS."
+            )
             if "unittest" in unit.test and not done.results:
                 message = "The tests wrote no JUnit XML, which `unittest` cannot write."
                 fix = "Leave out --test, and have --prepare install pytest, which runs unittest's tests too."
@@ -314,9 +311,16 @@ def _validate_tests(
         return sum(token not in name for name in one.named("passed"))
 
     # pytest is told not to stop at a failure. Other runners may, or may not build with the controls.
-    may_stop = not all(map(PYTHON_TEST.search, oracle.changed_from(unit.oracle).paths))
+    may_stop = unit.kind == "harbor" or not all(
+        map(PYTHON_TEST.search, oracle.changed_from(unit.oracle).paths)
+    )
     plain = run(unit.solved, unit.oracle, "reference", 0) if may_stop else None
     name = "reference with its controls" if plain else "reference"
+    # Most refusals show in one run on each side. The store keeps each run, so none is made twice.
+    first = plain or run(unit.solved, oracle, name, 0)
+    on_base = run(unit.base, unit.oracle if plain else oracle, "base", 0)
+    unmet = {one for one in first.named("failed") if token not in one}
+    _refuse_unproven(first.named("passed") - on_base.named("passed"), unmet, first, on_base)
     controlled = solved = [run(unit.solved, oracle, name, repeat) for repeat in range(_REPEATS)]
     planted = {name for one in controlled for name in one.results if token in name}
     controls = planted & _always(controlled, "failed")
@@ -332,7 +336,7 @@ def _validate_tests(
         controls -= set.union(*(one.named("passed") for one in controlled))
         judged_with, is_apart = unit.oracle, bool(controls)
         oracle = oracle if is_apart else unit.oracle
-    based = [run(unit.base, judged_with, "base", repeat) for repeat in range(_REPEATS)]
+    based = [on_base, *(run(unit.base, judged_with, "base", repeat) for repeat in range(1, _REPEATS))]
     passing = _always(solved, "passed") - planted
     # A test that is missing on the base has failed there: its file did not load.
     fixed = {name for name in passing if all(one.results.get(name, "failed") == "failed" for one in based)}
@@ -355,6 +359,7 @@ def _validate_tests(
         checks,
         canary,
         is_apart,
+        programs,
     )
     warnings = [] if controls else [UNIT_UNCONTROLLED.finding("No control test could be planted.")]
     if left_out := unmet | unstable:

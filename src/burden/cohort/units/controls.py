@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob
+from burden.cohort.units.inline_tests import tests_apart
 from burden.core.suite_results import is_test
 
 PYTHON_TEST = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$")
@@ -89,7 +90,7 @@ _RUST_MACROS = {"assert_eq": "1, 2", "assert_ne": "1, 1", "assert": "false"}
 def with_controls(oracle: Snapshot, base: Snapshot, token: str, canary: str) -> Snapshot:
     """Each test file that the fix touched gains the canary, and tests that have `token` in their names."""
     planted = {}
-    for number, (path, blob) in enumerate(sorted(oracle.changed_from(base).files.items())):
+    for number, (path, blob) in enumerate(sorted(oracle.changed_from(tests_apart(base)).files.items())):
         added = ""
         if PYTHON_TEST.search(path):
             added = _PYTHON.format(token=token, canary=canary) + "".join(
@@ -106,6 +107,12 @@ def with_controls(oracle: Snapshot, base: Snapshot, token: str, canary: str) -> 
         if added:
             planted[path] = Blob(blob.data + added.encode(), blob.executable)
     return oracle.under(Snapshot(planted))
+
+
+def without_controls(oracle: Snapshot, canary: str) -> Snapshot:
+    start = re.compile(rf"\n(?:\nimport unittest as \w+  #|//) {re.escape(canary)}\n".encode())
+    files = {path: Blob(start.split(blob.data)[0], blob.executable) for path, blob in oracle.files.items()}
+    return Snapshot(files, oracle.links)
 
 
 def _python(text: str) -> list[str]:

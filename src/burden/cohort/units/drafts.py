@@ -10,6 +10,7 @@ from burden.capture.git.commits import read_commit, read_contents
 from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob
 from burden.cohort.lanes.claims.activity import may_test
+from burden.cohort.units.inline_tests import tests_apart
 from burden.cohort.units.oracles import oracle_of
 from burden.core.digests import digest_bytes
 from burden.core.findings import Finding, Rule
@@ -72,6 +73,8 @@ class UnvalidatedUnit(NamedTuple):
     oracle: Snapshot
     test: str
     warnings: list[Finding]
+    prepare: str | None = None
+    """The source's own, for when none is given."""
 
     @property
     def change(self) -> str:
@@ -97,7 +100,7 @@ def from_commit(repo: Path, name: str, test: str | None) -> UnvalidatedUnit:
     base, solved = (Snapshot(one.files, one.links).checked(repo) for one in (before, after))
     test = test or DEFAULT_TEST
     oracle = oracle_of(solved, test)
-    changed = solved.changed_from(base).paths
+    changed = tests_apart(solved).changed_from(tests_apart(base)).paths
     if not any(map(is_test, changed)):
         raise UnitRefusedError(UNIT_UNSUITABLE, "It adds or changes no test, so it has no oracle.")
     if not (changed | (base.paths - solved.paths)) - oracle.paths - oracle_of(base, test).paths:

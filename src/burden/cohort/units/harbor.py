@@ -8,7 +8,7 @@ import posixpath
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from burden.capture.environment import shell_trial
 from burden.capture.runner import Runner
@@ -18,11 +18,13 @@ from burden.capture.trial import Blob, Job
 from burden.capture.trial_files import read_files
 from burden.cohort.study.sealing import digest_path
 from burden.cohort.units.drafts import UNIT_UNSUITABLE, UnitRefusedError, UnvalidatedUnit
-from burden.cohort.units.environments import output_tail, prepare
+from burden.cohort.units.environments import output_tail, prepare, toolchains_for
+from burden.cohort.units.harbor_setup import Setup, logical_lines
 from burden.cohort.units.oracles import OWN_FOLDER, oracle_of
 from burden.cohort.units.verifier import LOGS
 from burden.core.errors import InputError
 from burden.core.files import read_text
+from burden.core.findings import Rule
 from burden.core.tree import scan
 
 _TESTS, _SOLUTION = f"{OWN_FOLDER}/tests", f"{OWN_FOLDER}/solution"
@@ -34,6 +36,34 @@ _UNSUPPORTED = {
     "solution": ("env",),
 }
 _FIX = "Run it in Harbor, and bring the results in with `burden cohort record` or `burden cohort compare`."
+# A script may start pytest several times. Through a pipe, each run's results follow the last's.
+_RUN = f"""pipe=$(mktemp -u) && mkfifo "$pipe" || exit
+cat "$pipe" > "$BURDEN_RESULTS" &
+exec 9> "$pipe"
+PYTEST_ADDOPTS+=" --junitxml=$pipe" bash {_TESTS}/test.sh 9>&-
+status=$?
+exec 9>&-
+wait
+exit $status
+"""
+_IGNORED = ("FROM", "LABEL", "CMD", "EXPOSE")
+_IDLE_VARIABLES = re.compile(
+    r"(?:ENV|ARG)(?: (?:DEBIAN_FRONTEND|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|PIP_NO_CACHE_DIR)[ =]\w+)+"
+)
+
+UNIT_IMAGE_UNUSED = Rule(
+    "UNIT-IMAGE-UNUSED",
+    "No image is pulled and no system package is installed, so the lanes have this machine's programs.",
+    "If the lanes need one of those to do the work, install it on this machine.",
+    "warning",
+)
+
+
+class _Image(NamedTuple):
+    workdir: str
+    files: dict[str, Blob]
+    """Those in the working folder."""
+    setup: Setup
 
 
 def from_task(folder: Path, command: str | None, test: str | None, runner: Runner) -> UnvalidatedUnit:
@@ -43,7 +73,11 @@ def from_task(folder: Path, command: str | None, test: str | None, runner: Runne
         raise _refusal(f"{[*tree.links, *tree.special][0]} is not a regular file.")
     if missing := [name for name in _NEEDED if name not in files]:
         raise _refusal(f"It has no {missing[0]}.")
-    workdir, base = _environment(folder, _within(files, "environment"), config.get("environment", {}))
+    workdir, base, setup = _image(folder, _within(files, "environment"), config.get("environment", {}))
+    for name in _NEEDED[1:]:
+        script = setup.without_installs(files[name].data.decode(errors="surrogateescape"))
+        files[name] = Blob(script.encode(errors="surrogateescape"), files[name].executable)
+    command = command or setup.prepare
     places = {workdir: "", "/tests": _TESTS, "/solution": _SOLUTION, "/logs": LOGS}
 
     def moved(part: dict[str, Blob], to: str = "") -> Snapshot:
@@ -51,13 +85,16 @@ def from_task(folder: Path, command: str | None, test: str | None, runner: Runne
 
     start = moved(base).checked(folder)
     solved = _solve(start, moved(_within(files, "solution"), _SOLUTION), command, runner)
-    test = test or f"bash {_TESTS}/test.sh"
+    test = test or f"bash {OWN_FOLDER}/run.sh"
     oracle = oracle_of(solved, test).under(moved(_within(files, "tests"), _TESTS))
+    oracle = oracle.under(Snapshot({f"{OWN_FOLDER}/run.sh": Blob(_RUN.encode())}))
+    system = ", ".join(dict.fromkeys(setup.system))
+    warnings = [UNIT_IMAGE_UNUSED.finding(f"Its image would install {system}.")] if system else []
     brief = _rewritten(Blob(read_text(folder / "instruction.md").encode()), places).data.decode()
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", folder.resolve().name).strip("-") or "task"
     author = str(config.get("task", {}).get("authors") or config.get("metadata", {}).get("author_name", name))
     return UnvalidatedUnit(
-        name, "harbor", digest_path(folder), author, brief, start, solved, oracle, test, []
+        name, "harbor", digest_path(folder), author, brief, start, solved, oracle, test, warnings, command
     )
 
 
@@ -86,18 +123,22 @@ def _within(files: dict[str, Blob], folder: str) -> dict[str, Blob]:
     return {path.removeprefix(prefix): blob for path, blob in files.items() if path.startswith(prefix)}
 
 
-def _environment(
-    folder: Path, context: dict[str, Blob], settings: dict[str, Any]
-) -> tuple[str, dict[str, Blob]]:
-    """The working folder, and what is in it."""
+def _image(folder: Path, context: dict[str, Blob], settings: dict[str, Any]) -> _Image:
     if any(re.fullmatch(r"[\w-]*compose\.ya?ml", path) for path in context):
         raise _refusal("Its environment is a set of containers.")
-    if "Dockerfile" not in context:
-        return str(settings.get("workdir") or "/app").rstrip("/"), context
     current, stages = "/", 0
     placed: dict[str, Blob] = {}
+
+    def read(path: str) -> str | None:
+        blob = placed.get(posixpath.normpath(posixpath.join(current, path)))
+        return blob.data.decode(errors="replace") if blob else None
+
+    setup = Setup(read)
+    if "Dockerfile" not in context:
+        return _Image(str(settings.get("workdir") or "/app").rstrip("/"), context, setup)
     lines = read_text(folder / "environment" / "Dockerfile").splitlines()
-    for number, line in enumerate(lines, 1):
+    for number, line in logical_lines("\n".join(lines)):
+        line = " ".join(line.replace("\\\n", " ").split())
         verb, *words = line.split() or ["#"]
         verb = verb.upper()
         stages += verb == "FROM"
@@ -105,14 +146,16 @@ def _environment(
             current = posixpath.normpath(posixpath.join(current, words[0]))
         elif verb == "COPY" and len(words) > 1 and not re.search(r'--|[*?\[$"\\]', line):
             placed |= _copied(context, words[:-1], posixpath.join(current, words[-1]))
-        elif not verb.startswith("#") and (verb not in ("FROM", "LABEL", "CMD") or stages > 1):
+        elif (verb == "RUN" and setup.takes(" ".join(words))) or _IDLE_VARIABLES.fullmatch(line):
+            continue
+        elif not verb.startswith("#") and (verb not in _IGNORED or stages > 1):
             raise _refusal(
-                f"Its environment needs an image build: line {number} of its Dockerfile is {verb}."
+                f"Its environment needs an image build: line {number} of its Dockerfile is {line[:80]}"
             )
     workdir = str(settings.get("workdir") or current).rstrip("/") or "/app"
     if outside := [path for path in placed if not path.startswith(workdir + "/")]:
         raise _refusal(f"Its environment needs an image build: {outside[0]} is outside {workdir}.")
-    return workdir, _within(placed, workdir)
+    return _Image(workdir, _within(placed, workdir), setup)
 
 
 def _copied(context: dict[str, Blob], sources: list[str], target: str) -> dict[str, Blob]:
@@ -141,7 +184,8 @@ def _solve(base: Snapshot, solution: Snapshot, command: str | None, runner: Runn
     leave_out = f"--exclude=./{OWN_FOLDER} --exclude=.git"
     pack = f"tar --hard-dereference {leave_out} --transform='s,^[.]/,,S' -cf {_RESULT} ."
     job = Job(("bash", "-c", f"bash {_SOLUTION}/solve.sh && {pack}"), runner.settings.timeout, (_RESULT,))
-    trial = shell_trial(base.under(solution), job, prepare(command, base, runner), "solution")
+    environment = prepare(command, base, runner, toolchains_for(command, "", base, runner))
+    trial = shell_trial(base.under(solution), job, environment, "solution")
     record = runner.get_or_run(trial).record
     if record.exit_code != 0 or _RESULT not in record.files:
         raise _refusal(

@@ -4,6 +4,7 @@ import re
 import sys
 
 from burden.capture.snapshots import Snapshot
+from burden.cohort.units.inline_tests import tests_apart, tests_put_back
 from burden.core.suite_results import is_test
 
 OWN_FOLDER = ".burden-verifier"
@@ -27,7 +28,7 @@ _BUILD_SETTING = re.compile(
 
 
 def oracle_of(solved: Snapshot, test_command: str) -> Snapshot:
-    return solved.only(lambda path: _is_oracle(path, test_command))
+    return tests_apart(solved).only(lambda path: _is_oracle(path, test_command))
 
 
 def with_build_settings(tree: Snapshot, base: Snapshot, fixed: set[str]) -> Snapshot:
@@ -41,14 +42,16 @@ def with_build_settings(tree: Snapshot, base: Snapshot, fixed: set[str]) -> Snap
 
 def laid_over(tree: Snapshot, oracle: Snapshot, solved: Snapshot, test_command: str) -> Snapshot:
     """The tree's own tests and settings go, and so does a new module that takes the place of the runner's."""
-    own = {name for path in solved.paths for name in _modules(path)}
+    known = solved.paths
+    own = {name for path in known for name in _modules(path)}
 
     def is_kept(path: str) -> bool:
         new = _modules(path) - own
         shadows = any(name in sys.stdlib_module_names or _RUNNER_MODULE.fullmatch(name) for name in new)
+        shadows |= "node_modules" in path.split("/") and path not in known
         return not shadows and not _is_oracle(path, test_command)
 
-    return tree.only(is_kept).under(oracle)
+    return tests_put_back(tree.only(is_kept).under(oracle))
 
 
 def _is_oracle(path: str, test_command: str) -> bool:

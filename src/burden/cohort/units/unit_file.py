@@ -31,3 +31,5 @@ class UnitFile(StrictModel, omit_defaults=True):
     canary: Text
     controls_apart: bool = False
     """The runner stops at a failure, so the criteria are judged in a second run, without the controls."""
+    programs: tuple[str, ...] = ()
+    """The machine's toolchains that the lanes and the verifier are shown."""

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from burden.capture.environment import Environment, shell_trial
 from burden.capture.runner import Runner
 from burden.capture.sandbox import WORKSPACE
@@ -9,17 +11,19 @@ from burden.capture.snapshots import Snapshot
 from burden.capture.trial import Blob, Job, Record
 from burden.cohort.ledger.receipts import Verification
 from burden.cohort.study.model import LaneName
+from burden.cohort.units.controls import without_controls
 from burden.cohort.units.oracles import OWN_FOLDER, laid_over, with_build_settings
+from burden.cohort.units.results import is_full_reward, read_report
 from burden.cohort.units.task import Task
-from burden.core.suite_results import Result, read_results
+from burden.core.suite_results import Result
 
 VERIFIER = "burden"
 REWARD = "Harbor's reward is 1"
 _JUNIT = f"{OWN_FOLDER}/junit.xml"
 LOGS = f"{OWN_FOLDER}/logs"
-_REWARD_FILE = f"{LOGS}/verifier/reward.txt"
+_REWARD_FILES = (f"{LOGS}/verifier/reward.txt", f"{LOGS}/verifier/reward.json")
 _VARIABLES = {
-    "BURDEN_JUNIT": f"{WORKSPACE}/{_JUNIT}",
+    **dict.fromkeys(("BURDEN_RESULTS", "BURDEN_JUNIT"), f"{WORKSPACE}/{_JUNIT}"),
     # These follow the project's own options, so a failing control does not stop a project that sets -x.
     "PYTEST_ADDOPTS": f"--junitxml={WORKSPACE}/{_JUNIT} --maxfail=0 --continue-on-collection-errors",
     "PYTHONHASHSEED": "0",
@@ -50,14 +54,16 @@ def run_tests(
 ) -> SuiteRun:
     """On a tree that has the oracle laid over it."""
     tree = tree.under(Snapshot({f"{LOGS}/verifier/.keep": Blob(b"")}))
-    job = Job(("bash", "-c", command), timeout, results=(_JUNIT, _REWARD_FILE))
+    job = Job(("bash", "-c", command), timeout, results=(_JUNIT, *_REWARD_FILES))
     environment = environment._replace(env=environment.env | _VARIABLES)
     record = runner.get_or_run(shell_trial(tree, job, environment, f"verifier {scope}")).record
     files = record.files if record.ended == "completed" else {}
-    results = read_results(files[_JUNIT].data) if _JUNIT in files else {}
-    if _REWARD_FILE in files:
-        results[REWARD] = "passed" if files[_REWARD_FILE].data.strip() in (b"1", b"1.0") else "failed"
-    return SuiteRun(results, record)
+    results, said = read_report(files[_JUNIT].data) if _JUNIT in files else ({}, "")
+    results.pop(REWARD, None)
+    # The code under test could write whichever file the script does not, so neither overrules the other.
+    if rewards := [is_full_reward(name, files[name].data) for name in _REWARD_FILES if name in files]:
+        results[REWARD] = "passed" if all(rewards) else "failed"
+    return SuiteRun(results, replace(record, stdout=record.stdout + said))
 
 
 def verify(task: Task, environment: Environment, tree: Snapshot, runner: Runner, scope: str) -> Verified:
@@ -65,7 +71,7 @@ def verify(task: Task, environment: Environment, tree: Snapshot, runner: Runner,
     tree = with_build_settings(tree, task.base, {*task.reference.paths, *hidden.deleted})
     oracles = [task.oracle]
     if hidden.controls_apart:
-        oracles.append(task.solved.only(task.oracle.paths.__contains__))
+        oracles.append(without_controls(task.oracle, hidden.canary))
     trees = [laid_over(tree, oracle, task.solved, hidden.test) for oracle in oracles]
     runs = [run_tests(one, hidden.test, hidden.timeout, environment, runner, scope) for one in trees]
     seconds = sum(one.record.seconds for one in runs)
