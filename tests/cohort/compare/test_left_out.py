@@ -135,6 +135,14 @@ def test_each_terminal_bench_trial_that_started_is_an_attempt(compare, mode, sta
     assert rates(compare(bench("old.json", won, {"is_resolved": False}), "new")) == [0.5, rate]
 
 
+@pytest.mark.parametrize(("verdict", "left_out"), [(None, 1), (False, 0)])
+def test_in_a_terminal_bench_file_without_times_only_a_verdict_shows_a_start(compare, verdict, left_out):
+    name = bench(
+        "run.json", {"is_resolved": True}, {"is_resolved": verdict, "failure_mode": "unknown_agent_error"}
+    )
+    assert compare(name, name).json["leftOut"]["candidate"] == left_out
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

@@ -25,7 +25,8 @@ def register(commands: Commands) -> None:
         nargs="+",
         metavar="RESULTS",
         help="one table, or the baseline's results and then the candidate's: "
-        "CSV, JSON Lines, SWE-bench or Terminal-Bench results, Harbor job folders or Inspect logs",
+        "CSV, JSON Lines, results of SWE-bench, Terminal-Bench, promptfoo or skill-creator, "
+        "Harbor job folders or Inspect logs",
     )
     compare.add_argument("--baseline", metavar="LANE", help="the lane to compare with")
     compare.add_argument("--candidate", metavar="LANE", help="the lane in question")

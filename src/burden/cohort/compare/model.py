@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from burden.core.findings import Finding
+from burden.core.written_numbers import readings
 
 MEASURES = ("success", "time", "cost")
 LANES = ("baseline", "candidate")
@@ -51,11 +52,21 @@ class Source(NamedTuple):
     columns: dict[str, str]
     """Where each role was read from."""
     findings: Sequence[Finding] = ()
+    ordered: bool = False
+    """The user chose the order of the lanes, so the first of two is the baseline."""
+    under_test: str | None = None
+    """The lane that stands for the file when it is compared with another file."""
 
 
 class Lane(NamedTuple):
     name: str
     attempts: list[Attempt]
+
+
+def lane_key(name: str) -> str | float:
+    """`New` is `new`, and `1.0` is `1`. But `1.10` is a version, and is not `1.1`."""
+    whole = {value for value in readings(name).values() if value in (0, 1)}
+    return whole.pop() if len(whole) == 1 else name.strip().casefold()
 
 
 class Observation(NamedTuple):

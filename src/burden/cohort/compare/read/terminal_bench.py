@@ -24,7 +24,9 @@ class _Trial(msgspec.Struct):
         if self.failure_mode == "agent_installation_failed":
             return bool(self.is_resolved)
         if self.failure_mode == "unknown_agent_error" and not self.is_resolved:
-            return self.agent_started_at is not None
+            # Some agents' files have no times at all. There, only a verdict shows that tests ran.
+            timed = self.agent_started_at is not msgspec.UNSET
+            return self.agent_started_at is not None if timed else self.is_resolved is not None
         return self.is_resolved is not None or self.agent_started_at is not None
 
 
