@@ -56,9 +56,9 @@ def material_of(runner: Runner, trial: Trial, record: Record) -> Material:
     most_of_result = _share([result for _, result in steps], MOST_RESULT_CHARACTERS)
     return Material(
         "\n\n".join([*trial.prompts, *filter(None, [follow_up])]),
-        _both_ends(answer, most),
-        {path: _both_ends(text, most) for path, text in files.items()},
-        [f"{_both_ends(call, most)}\n{_both_ends(result, most_of_result)}".strip() for call, result in steps],
+        both_ends(answer, most),
+        {path: both_ends(text, most) for path, text in files.items()},
+        [f"{both_ends(call, most)}\n{both_ends(result, most_of_result)}".strip() for call, result in steps],
         [*map(neutral, left_out)],
     )
 
@@ -120,7 +120,7 @@ def _steps(trial: Trial, record: Record) -> Iterator[tuple[str, str]]:
             text = result.text if result else "[None]"
             if any(name in event.text for name in trial.skills) and "SKILL.md" in event.text:
                 text = "\n".join(line for line in text.splitlines() if line.strip() not in lines)
-            yield _call(event), f"{'Failed' if result and result.ok is False else 'Result'}: {text}"
+            yield call_text(event), f"{'Failed' if result and result.ok is False else 'Result'}: {text}"
 
 
 def _only_loads(call: Event, skills: Mapping[str, object]) -> bool:
@@ -134,7 +134,7 @@ def _only_loads(call: Event, skills: Mapping[str, object]) -> bool:
     return bool(read) and all(path.endswith(tuple(f"/{name}/SKILL.md" for name in skills)) for path in read)
 
 
-def _call(call: Event) -> str:
+def call_text(call: Event) -> str:
     """Without JSON's escapes, so that it can be read and quoted."""
     if call.command is not None and call.tool != "exec":
         return f"{call.tool}: {call.command}"
@@ -153,7 +153,7 @@ def _share(texts: Sequence[str], total: int) -> int:
     return max(lengths, default=0)
 
 
-def _both_ends(text: str, most: int) -> str:
+def both_ends(text: str, most: int) -> str:
     if len(text) <= most:
         return text
     return f"{text[: most - most // 2]}\n[{len(text) - most:,} characters left out]\n{text[-(most // 2) :]}"

@@ -25,7 +25,7 @@ def people(tmp_path_factory, tmp_path, monkeypatch):
 @pytest.fixture
 def packed(burden, people):
     people.finish("baseline", {PART: FIXED.replace("value + 1", "1 + value").encode()})
-    assert burden("cohort", "packet", people.folder, "-o", PACKET).exit == 0
+    assert burden("cohort", "packet", people.folder, "-o", PACKET, "--both-lanes").exit == 0
     return people
 
 
@@ -52,14 +52,20 @@ def test_the_packet_names_no_lane_and_fills_in_no_judgement(burden, packed):
     text = "".join(f"{path}{path.read_text()}" for path in PACKET.rglob("*.*"))
     assert not [word for word in ("candidate", "baseline", "fixer", packed.revision[7:15]) if word in text]
     aliases = [row.pop("alias") for row in rows_of("reviews.csv")]
-    assert aliases == sorted(path.name for path in PACKET.iterdir() if path.is_dir())
+    assert aliases == sorted(path.name for path in PACKET.glob("result-*"))
     assert {cell for row in rows_of("reviews.csv") for cell in row.values()} == {"", *aliases}
     assert [(row["text"][:2], row["verdict"]) for row in rows_of("claims.csv")] == [("'=", ""), ("'-", "")]
-    burden("cohort", "packet", packed.folder, "-o", "same")
+    burden("cohort", "packet", packed.folder, "-o", "same", "--both-lanes")
     assert Path("same/reviews.csv").read_bytes() == (PACKET / "reviews.csv").read_bytes()
     (packed.folder / "aliases.json").unlink()
     burden("cohort", "packet", packed.folder, "-o", "other")
     assert not any(Path("other", alias).exists() for alias in aliases)
+
+
+def test_the_packet_leaves_out_the_baseline_which_the_verdict_ignores(burden, packed):
+    packed.record(Claim(unit=packed.unit, lane="baseline", text="It adds.", verdict="unreviewed"))
+    assert "1 result to score and 2 claims" in burden("cohort", "packet", packed.folder, "-o", "less").out
+    assert ["value + 1" in path.read_text() for path in Path("less").rglob("change.diff")] == [True]
 
 
 def test_a_review_comes_back_to_its_result_and_a_spreadsheet_changes_nothing(burden, packed):

@@ -1,4 +1,4 @@
-"""`burden cohort manual`, `open`, `packet`, `watch` and `looked`."""
+"""`burden cohort manual`, `open`, `assess`, `packet`, `watch` and `looked`."""
 
 from contextlib import suppress
 from functools import partial
@@ -14,6 +14,8 @@ from burden.cli.parser import (
     add_parser,
 )
 from burden.cli.plain_lines import command_line, plain_lines
+from burden.cli.trials import add_trial_options, plan_text, settings_of
+from burden.core.errors import InputError
 from burden.core.report import Report
 
 
@@ -26,10 +28,11 @@ def register(commands: Commands) -> None:
     resume = add_command(steps, "resume", partial(_set_paused, paused=False), "End the wait.")
     stop = add_judging_command(steps, "stop", _stop, "Take in the work, lock the lane and verify it.")
     opened = add_command(commands, "open", _open, "Show the candidate's patch, and record who saw it.")
-    packet = add_command(commands, "packet", _packet, "Write a review packet that is blind to lane.")
+    assess = add_judging_command(commands, "assess", _assess, "Have the model assess reviews and claims.")
+    packet = add_command(commands, "packet", _packet, "Write the reviews and claims that people must judge.")
     watch = add_judging_command(commands, "watch", _watch, "Follow merged results through their window.")
     looked = add_command(commands, "looked", _looked, "Record that a person has looked for defects.")
-    for parser in (start, pause, resume, stop, opened, packet, watch, looked):
+    for parser in (start, pause, resume, stop, opened, assess, packet, watch, looked):
         parser.add_argument("folder", type=Path, metavar="DIR", help="a frozen study")
     for parser in (start, pause, resume, stop, opened):
         parser.add_argument("unit", metavar="UNIT")
@@ -41,6 +44,13 @@ def register(commands: Commands) -> None:
     opened.add_argument("--before-baseline", action="store_true", help="even so; it gives BASELINE-LATE")
     add_force(opened)
     packet.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER", help="a new folder")
+    packet.add_argument("--both-lanes", action="store_true", help="add the baseline's, to be blind to lane")
+    assess.add_argument(
+        "--fail-undecided",
+        action="store_true",
+        help="count `cannot tell` against the candidate",
+    )
+    add_trial_options(assess)
     watch.add_argument("--repo", type=Path, required=True, metavar="REPO", help="where results are merged")
     watch.add_argument("--branch", metavar="REF", help="default: origin's default, else the one checked out")
     looked.add_argument("--unit", metavar="UNIT", help="default: every merged unit")
@@ -106,11 +116,25 @@ def _open(arguments: Arguments) -> str:
     return ""
 
 
+def _assess(arguments: Arguments) -> Report | str:
+    from burden.cohort.ledger.run.assessing import assess
+
+    if arguments.fresh:
+        raise InputError("USAGE", "The assessor's first replies stand. Leave out --fresh.")
+    settings, fails = settings_of(arguments), arguments.fail_undecided
+    result = assess(arguments.folder, settings, dry=arguments.dry_run, fail_undecided=fails)
+    return result if isinstance(result, Report) else plan_text(result, arguments.format)
+
+
 def _packet(arguments: Arguments) -> str:
     from burden.cohort.ledger.run.review import write_packet
+    from burden.render.html.review import render_review
 
     folder, output = arguments.folder, arguments.output
-    return _with_next_step(write_packet(folder, output), then=("record", folder, output / "reviews.csv"))
+    page_of = partial(render_review, command="burden cohort record DIR FILE")
+    wrote = write_packet(folder, output, page_of, both_lanes=arguments.both_lanes)
+    how = f"{output / 'README.md'} tells reviewers how to use the pages, or the tables."
+    return _with_next_step(wrote, how, then=("record", folder, output / "reviews.csv"))
 
 
 def _watch(arguments: Arguments) -> Report:

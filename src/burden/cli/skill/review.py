@@ -26,7 +26,7 @@ def _review(arguments: Arguments) -> str:
 
     review = read_review(arguments.candidate, arguments.output)
     items = blinded(review.runs)
-    page = render_review(items, review.name, "burden skill run")
+    page = render_review(items, review.name, "burden skill run --labels FILE")
     write_bytes(arguments.output, page.encode(), force=arguments.force)
     sentences = count(sum(len(item.sentences) for item in items), "sentence")
     return plain_lines(

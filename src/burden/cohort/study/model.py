@@ -33,6 +33,7 @@ MetricKey = Literal[
 ]
 
 LANES: tuple[LaneName, ...] = ("candidate", "baseline")
+LEAST_CHECKED = 30
 
 
 class Lane(StrictModel, omit_defaults=True):
@@ -145,7 +146,10 @@ class Assessor(StrictModel, omit_defaults=True):
 class SpotCheck(StrictModel, omit_defaults=True):
     """The sample of a model assessor's work that people check."""
 
-    units: Positive
+    units: Annotated[int, Meta(ge=LEAST_CHECKED, le=10**9)]
+    """How many of its reviews."""
+    claims: Annotated[int, Meta(ge=3, le=10**6)] = 3
+    """How many claims of each of those units."""
 
 
 class Conditions(StrictModel, omit_defaults=True):

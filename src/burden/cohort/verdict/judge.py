@@ -36,6 +36,7 @@ from burden.cohort.verdict.metrics import Measure, Measures
 from burden.cohort.verdict.missing_evidence import WINDOW, MissingEvidence, missing_by_kind
 from burden.cohort.verdict.outcomes import Outcome, outcomes_of
 from burden.cohort.verdict.reasons import Reason, some_of
+from burden.cohort.verdict.spot_check import spot_check_reasons
 from burden.core.findings import Finding, Rule
 from burden.core.report import count
 from burden.core.status import Status, worst
@@ -173,6 +174,7 @@ def _judge(
             scope.metrics.update({key: scope.metrics[key]._replace(status=Status.FAIL) for key in keys})
     scopes = [whole, *primaries.values()]
     reasons += [reason for scope in scopes for reason in scope.reasons]
+    reasons += spot_check_reasons(ledger_index, scopes)
     statuses = [metric.status for scope in scopes for metric in scope.metrics.values()]
     status = worst([*statuses, *(reason.status for reason in reasons)])
     return Verdict(status, _in_order(reasons), cohort, ledger_index, outcomes, whole, primaries, locks)

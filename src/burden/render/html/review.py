@@ -26,7 +26,7 @@ def blinded(items: Iterable[tuple[Material, Sequence[str]]]) -> list[Item]:
 
 
 def render_review(items: Iterable[tuple[Material, Sequence[str]]], subject: str, command: str) -> str:
-    """`items` must hold a sentence. `command` is the one that takes the saved file, as `--labels`."""
+    """`items` must hold a sentence. `command` is the one that takes the saved file, as FILE."""
     style, style_digest = inline("page.css", "review.css")
     script, script_digest = inline("review.js")
     runs: list[dict[str, Any]] = [

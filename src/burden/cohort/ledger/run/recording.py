@@ -8,14 +8,17 @@ from pathlib import Path
 
 from burden.capture import clock
 from burden.cohort.ledger.admission import Admission, RefusedError
-from burden.cohort.ledger.aliases import Unblinder
+from burden.cohort.ledger.aliases import Unblinder, read_aliases
 from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
 from burden.cohort.ledger.receipt_files import read_receipts
 from burden.cohort.ledger.receipts import Receipt
+from burden.cohort.ledger.rubric import labelled_receipts
 from burden.cohort.ledger.store import Appended, BrokenLedgerError, Writer, read_ledger
 from burden.cohort.study.folder import read_preregistration
 from burden.cohort.study.freezing import status_command
+from burden.core.documents import read_document
 from burden.core.errors import InputError, from_os_error
+from burden.core.files import read_bytes
 from burden.core.report import Report, Table, count
 from burden.core.state import STATE_FOLDER
 from burden.core.status import Status
@@ -52,9 +55,17 @@ class Recorder:
     def record_file(self, path: Path, kind: str | None, zone: str | None) -> Appended:
         now = clock.now()
         admission = Admission(self.preregistration, self._units, self._writer.known, now)
+        if path.suffix.lower() == ".json" and b'"labelsVersion"' in read_bytes(path):
+            return self._record_labels(path)
         receipts, findings = read_receipts(path, admission, kind, zone, self.unblinder)
         appended = self._writer.append(receipts, now)
         return appended._replace(findings=[*appended.findings, *findings])
+
+    def _record_labels(self, path: Path) -> Appended:
+        study, aliases = self.preregistration.study, read_aliases(self.folder)
+        found = list(labelled_receipts(read_document(path), study, aliases))
+        self.unblinder.untouched += found.count(None)
+        return self.record([one for one in found if one])
 
 
 def record_file(folder: Path, path: Path, kind: str | None, zone: str | None) -> Report:

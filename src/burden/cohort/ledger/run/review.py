@@ -1,14 +1,18 @@
 """Showing results to people: `cohort open` for one patch, and `cohort packet` for a blind review."""
 
 import secrets
+from collections.abc import Callable, Sequence
+from itertools import groupby
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from burden.capture import clock
 from burden.capture.git.patches import make_patch
-from burden.cohort.lanes.manual.folder import brief_with_constraints, expect_fresh_folder
-from burden.cohort.lanes.results import load_result, result_path
+from burden.cohort.lanes.claims.material import DIFF, ShownResult, is_kept
+from burden.cohort.lanes.manual.folder import expect_fresh_folder
+from burden.cohort.lanes.results import load_result
 from burden.cohort.ledger.aliases import (
     ALIASES_FILE,
     CLAIM_COLUMNS,
@@ -17,22 +21,36 @@ from burden.cohort.ledger.aliases import (
     Aliases,
     read_aliases,
 )
-from burden.cohort.ledger.index import LaneReceipts
-from burden.cohort.ledger.receipts import Claim, Opened, Review
+from burden.cohort.ledger.index import LedgerIndex
+from burden.cohort.ledger.receipts import Opened
+from burden.cohort.ledger.rubric import CLAIM_SENTENCES, REVIEW_SENTENCES
 from burden.cohort.ledger.run.recording import locked_ledger, receipts_of_unit, record_receipts
-from burden.cohort.study.model import LANES, LaneName
+from burden.cohort.study.assessors import judges_of
+from burden.cohort.study.model import LANES, LaneName, Study
 from burden.cohort.units.task import load_task
+from burden.cohort.verdict.spot_check import Item, items_of, unchecked
 from burden.core.csv_table import csv_bytes
 from burden.core.documents import json_bytes
 from burden.core.errors import InputError
 from burden.core.files import write_bytes
 from burden.core.folders import staged_folder
+from burden.core.model_judge.model import Material
 from burden.core.report import count
+
+PageOf = Callable[[Sequence[tuple[Material, Sequence[str]]], str], str]
+"""Draws the review page of these items, under this title."""
 
 _RUBRIC = """\
 # Reviewing these results
 
 Each folder holds one result: the task (`brief.md`) and the exact change (`change.diff`). Its name is random.
+
+Open `reviews.html` and then `claims.html` in a browser. On each, give your id in the study as your name,
+mark the sentences, save, and send the file back. A sentence of a review scores 1 if it is met, or else 0.
+A claim is settled by `Met` on its first sentence, and otherwise needs all three.
+`transcripts/` has every step.
+
+Or fill in the two tables, which take finer scores. Give each item one way, not both.
 Fill in a whole row or leave it alone, and keep `alias` and `claim` as they are. In `reviewer` and `assessor`,
 write your id in the study. A model's judgement goes under the model's id, never under a person's.
 
@@ -85,51 +103,69 @@ def open_result(folder: Path, unit_id: str, by: str, *, before_baseline: bool) -
         return patch
 
 
-def write_packet(folder: Path, destination: Path) -> str:
+def expect_promotion(study: Study, folder: Path) -> None:
+    if not study.promotes:
+        message = f"A `{study.decides}` study needs no reviews or verdicts on claims. Evaluate it as it is."
+        raise InputError("USAGE", message, folder)
+
+
+def owed_by_people(index: LedgerIndex, lanes: Sequence[LaneName] = ("candidate",)) -> list[Item]:
+    """What nobody has assessed, and the spot check. Nothing in an item shows which of the two it is."""
+    to_check = {one.key for one in unchecked(index)}
+    items = (one for receipts in index.active for lane in lanes for one in items_of(receipts, lane))
+    return [one for one in items if not one.given or one.key in to_check]
+
+
+def write_packet(folder: Path, destination: Path, page_of: PageOf, *, both_lanes: bool = False) -> str:
+    """The verdict reads nothing of the baseline's, so that goes in only to hide which lane a result is of."""
     expect_fresh_folder(destination, folder, "-o")
-    files, reviews, claims = {"README.md": _RUBRIC.encode()}, [], []
+    files = {"README.md": _RUBRIC.encode()}
+    reviews: list[tuple[tuple[str, ...], Material]] = []
+    claims: list[tuple[tuple[str, ...], Material]] = []
     elsewhere = 0
     with locked_ledger(folder) as index:
-        aliases = read_aliases(folder)
-        paired = [unit_receipts for unit_receipts in index.active if unit_receipts.is_paired]
-        for unit_receipts, lane in ((unit_receipts, lane) for unit_receipts in paired for lane in LANES):
-            unit, lane_receipts = unit_receipts.unit, unit_receipts.lane(lane)
-            revision = lane_receipts.result.revision if lane_receipts.result else None
-            is_reviewed = any(review.revision == revision for review in lane_receipts.all(Review))
-            texts = _unreviewed(lane_receipts)
-            if revision is None or (is_reviewed and not texts):
-                continue
-            if not result_path(folder, unit.id, lane, revision).exists():
+        expect_promotion(index.study, folder)
+        aliases, owed = read_aliases(folder), owed_by_people(index, LANES if both_lanes else LANES[:1])
+        for (unit_id, lane), items in groupby(owed, lambda one: one.key[:2]):
+            if not is_kept(folder, index.by_unit[unit_id], lane):
                 elsewhere += 1
                 continue
-            task = load_task(folder, unit)
-            tree = load_result(folder, unit.id, lane, revision, task.base).tree
-            alias = _alias(aliases, unit.id, lane, revision)
-            files[f"{alias}/brief.md"] = brief_with_constraints(task.brief, index.study)
-            files[f"{alias}/change.diff"] = make_patch(task.base.entries, tree.entries)
-            reviews += [] if is_reviewed else [alias]
-            claims += [(alias, _label(aliases.results[alias], text), text) for text in texts]
+            shown = ShownResult(folder, index.study, index.by_unit[unit_id], lane)
+            alias = _alias(aliases, unit_id, lane, shown.revision)
+            files |= {f"{alias}/brief.md": shown.brief.encode(), f"{alias}/{DIFF}": shown.patch}
+            for item in items:
+                if item.claim is None:
+                    reviews.append(((alias,), shown.material(None)))
+                    continue
+                label = _label(aliases.results[alias], item.claim)
+                claims.append(((alias, label, item.claim), shown.material(item.claim)))
+            if claims and claims[-1][0][0] == alias:
+                steps = "\n\n".join(step.text for step in shown.steps) or "No step is on record."
+                files[f"transcripts/{alias}.txt"] = f"{steps}\n".encode()
         sealed = sum(one.candidate.result is not None and not one.is_paired for one in index.active)
         left_out = f" Left out until their baseline is locked: {count(sealed, 'unit')}." if sealed else ""
         left_out += f" Left out, as not kept here: {count(elsewhere, 'result')}." if elsewhere else ""
         if not reviews and not claims:
             raise InputError("USAGE", f"No result of a finished pair waits for review.{left_out}", folder)
         write_bytes(folder / ALIASES_FILE, json_bytes(msgspec.to_builtins(aliases)), force=True)
-    # Everything goes in the order of the aliases, so that no order and no file's time shows a lane.
-    claims.sort(key=lambda claim: claim[0])
-    files["reviews.csv"] = _table(REVIEW_COLUMNS, [(alias,) for alias in sorted(reviews)])
-    files["claims.csv"] = _table(CLAIM_COLUMNS, [*claims])
+    for name, rows, columns, sentences in (
+        ("reviews", reviews, REVIEW_COLUMNS, REVIEW_SENTENCES),
+        ("claims", claims, CLAIM_COLUMNS, CLAIM_SENTENCES),
+    ):
+        # Everything goes in the order of the aliases, so that no order and no file's time shows a lane.
+        rows.sort(key=lambda row: row[0][0])
+        files[f"{name}.csv"] = _table(columns, [cells for cells, _ in rows])
+        # The first line of a prompt says what its labels are about, when they come back.
+        named = [replace(one, prompt=f"{' '.join(cells[:2])}\n\n{one.prompt}") for cells, one in rows]
+        if named:
+            files[f"{name}.html"] = page_of([(one, sentences) for one in named], name).encode()
     with staged_folder(destination.absolute()) as staged:
         for name in sorted(files):
             write_bytes(staged / name, files[name], force=False)
     what = f"{count(len(reviews), 'result')} to score and {count(len(claims), 'claim')} to judge"
-    return f"Wrote {destination}: {what}.{left_out}"
-
-
-def _unreviewed(lane_receipts: LaneReceipts) -> list[str]:
-    claims = [(" ".join(claim.text.split()), claim) for claim in lane_receipts.all(Claim)]
-    settled = {text for text, claim in claims if claim.assessor and claim.verdict != "unreviewed"}
-    return list(dict.fromkeys(text for text, _ in claims if text not in settled))
+    has_run = any(one.given_by("model", index.study) for each in index.active for one in items_of(each))
+    advice = " `burden cohort assess` would leave fewer." if judges_of(index.study) and not has_run else ""
+    return f"Wrote {destination}: {what}.{left_out}{advice}"
 
 
 def _alias(aliases: Aliases, unit_id: str, lane: LaneName, revision: str) -> str:
