@@ -51,7 +51,7 @@ STEPS = [
     ("ruff check .", "All checks passed!"),
     ("python -m pytest -q", "3 passed"),
 ]
-NOTHING = Snapshot({})
+TESTS = Snapshot({"test_add.py": Blob(b"")})
 
 
 def explanation(claims):
@@ -80,7 +80,6 @@ def make_assessed(folder, url, units=1, claims=1, kinds=1, calibration=CALIBRATI
     study = replace(
         study, synthetic=False, assessors=[*study.assessors, Assessor("burden", "program"), judge]
     )
-    study.sources = ["calibration.json"]
     checks, bases = dict.fromkeys(simulate.CHECKS, "pytest"), {}
     for number, unit in enumerate(rows):
         home = folder / "units" / unit.id
@@ -88,7 +87,7 @@ def make_assessed(folder, url, units=1, claims=1, kinds=1, calibration=CALIBRATI
         hidden = UnitFile(
             1, "commit", "-", "-", None, "pytest", 1, ["a", "b", "c"], [], [], [], checks, unit.id
         )
-        write_task(home, f"Make part {number % kinds} add.", bases[unit.id], hidden, NOTHING, NOTHING)
+        write_task(home, f"Make part {number % kinds} add.", bases[unit.id], hidden, TESTS, TESTS)
         unit.base, unit.brief, unit.oracle = (digest_path(home / name) for name in (BASE, BRIEF, HIDDEN))
     write_study(folder, study, rows, design)
     write_calibration(folder / "calibration.json", calibration, force=False)

@@ -1,6 +1,7 @@
 """`cohort assess` and the packet's pages, on simulated studies, with stand-in judges on loopback."""
 
 import json
+import re
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from burden.cohort.ledger import rubric
 from burden.cohort.ledger.index import LedgerIndex
 from burden.cohort.ledger.receipts import Claim, Review
 from burden.cohort.study.folder import read_cohort
+from burden.core.model_judge.calibration import write_calibration
 from burden.core.model_judge.model import JudgeId, Labeller
 from burden.core.model_judge.sentences import only_forbids
 
@@ -147,6 +149,21 @@ def test_a_judge_without_its_calibration_assesses_nothing(burden, study, options
     assert (result.exit, result.codes, given_by("judge")) == (3, {code}, [])
 
 
+def test_freeze_refuses_a_judge_that_could_never_assess(burden):
+    make_assessed(STUDY, "http://127.0.0.1:9/v1")
+    for name in ("preregistration.json", "ledger.jsonl", "lanes.csv"):
+        (STUDY / name).unlink()
+    write_calibration(STUDY / "calibration.json", replace(CALIBRATION, runs={}), force=True)
+    result = burden("cohort", "freeze", STUDY, "--json")
+    assert (result.exit, result.codes) == (1, {"JUDGE-CALIBRATION-TOO-SMALL"})
+    assert result.json["findings"][0]["path"].endswith("calibration.json")
+    write_calibration(STUDY / "calibration.json", CALIBRATION, force=True)
+    assert burden("cohort", "freeze", STUDY).exit == 0
+    text = (STUDY / "study.yaml").read_text()
+    (STUDY / "study.yaml").write_text(re.sub(r"calibration: \S+?json", "host: api", text))
+    assert burden("cohort", "freeze", STUDY, "--json", "--force").codes == {"STUDY-INVALID"}
+
+
 def test_a_calibration_cannot_be_swapped_after_the_freeze(burden, study):
     server = study()
     (STUDY / "calibration.json").write_text("{}")
@@ -212,7 +229,6 @@ def test_marks_on_the_pages_come_back_as_receipts_and_calibrate_a_judge(burden, 
 
 
 def test_a_claim_comes_with_the_steps_that_bear_on_it(study):
-
     study()
     cohort = read_cohort(STUDY)
     index = LedgerIndex(cohort.preregistration, cohort.entries)

@@ -5,6 +5,7 @@ import pytest
 
 from burden.cohort.ledger.aliases import SCORES, read_aliases
 from burden.cohort.ledger.receipts import Claim, Review
+from burden.render.html import inline
 
 from support.people import FIXED, PART, People
 
@@ -50,6 +51,8 @@ def test_nothing_goes_out_before_the_baseline_is_locked(burden, people):
 
 def test_the_packet_names_no_lane_and_fills_in_no_judgement(burden, packed):
     text = "".join(f"{path}{path.read_text()}" for path in PACKET.rglob("*.*"))
+    for same_on_every_page in (inline("page.css", "review.css"), inline("review.js")):
+        text = text.replace(same_on_every_page[0], "")
     assert not [word for word in ("candidate", "baseline", "fixer", packed.revision[7:15]) if word in text]
     aliases = [row.pop("alias") for row in rows_of("reviews.csv")]
     assert aliases == sorted(path.name for path in PACKET.glob("result-*"))

@@ -20,6 +20,11 @@ def spot_check_of(study: Study) -> SpotCheck | None:
 
 def judge_problems(study: Study) -> Iterator[tuple[str, str]]:
     """Each with its JSON pointer in the study."""
+    if not study.promotes:
+        for judge in judges_of(study):
+            message = f"{judge.id} would never run: only `decides: promote` has reviews and claims to assess."
+            yield message, f"/assessors/{study.assessors.index(judge)}"
+        return
     for number, judge in enumerate(judges_of(study)):
         if problem := "is a second judge, and a study has one." if number else _problem(judge, study):
             yield f"{judge.id} {problem}", f"/assessors/{study.assessors.index(judge)}"

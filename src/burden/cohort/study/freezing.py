@@ -11,11 +11,19 @@ import msgspec
 from burden.cohort.ledger import chain
 from burden.cohort.ledger.store import locked, sync_folder
 from burden.cohort.study import rules as study_rules
+from burden.cohort.study.assessors import judges_of
 from burden.cohort.study.folder import digest_of_value, read_design, read_study
 from burden.cohort.study.lane_files import with_lane_files
 from burden.cohort.study.layout import DESIGN_FILE, LEDGER_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
 from burden.cohort.study.limits import as_json, defaulted, limits_of
-from burden.cohort.study.model import LANES, Preregistration, Study, configuration_digest, inputs_digest
+from burden.cohort.study.model import (
+    LANES,
+    Assessor,
+    Preregistration,
+    Study,
+    configuration_digest,
+    inputs_digest,
+)
 from burden.cohort.study.order import draw_first_lanes, draw_unit_order, lanes_in_order
 from burden.cohort.study.sealing import Sealer
 from burden.cohort.study.units_table import read_units
@@ -26,6 +34,9 @@ from burden.core.documents import json_bytes
 from burden.core.errors import InputError
 from burden.core.files import refuse_overwrite, staged_files
 from burden.core.findings import Finding
+from burden.core.model_judge.calibration import Standing, read_calibration, standing
+from burden.core.model_judge.model import JudgeId
+from burden.core.model_judge.prompt import PROMPT_DIGEST
 from burden.core.report import Report, Table, count
 from burden.core.status import Status
 
@@ -42,9 +53,22 @@ class FreezeResult(NamedTuple):
 
 def freeze_at(folder: Path, now: datetime, *, force: bool = False) -> FreezeResult:
     preregistration = build_preregistration(folder, now)
-    if findings := study_rules.broken(preregistration):
+    if findings := study_rules.broken(preregistration) or _without_a_vote(folder, preregistration.study):
         return FreezeResult(preregistration, None, list(findings))
     return FreezeResult(preregistration, write_frozen(folder, preregistration, force=force), [])
+
+
+def judge_standing(folder: Path, judge: Assessor, answered: JudgeId | None = None) -> Standing:
+    """Until a model has `answered`, that of the calibrated one with today's prompt."""
+    path = folder / (judge.calibration or "").replace("\\", "/")
+    calibration = read_calibration(path)
+    return standing(calibration, answered or JudgeId(calibration.judge.model, PROMPT_DIGEST), path=str(path))
+
+
+def _without_a_vote(folder: Path, study: Study) -> list[Finding]:
+    """The calibration is sealed, so this is the last time that a better one can take its place."""
+    found = (judge_standing(folder, judge) for judge in judges_of(study))
+    return [finding for one in found if one.status is not Status.PASS for finding in one.findings]
 
 
 def freeze_report(folder: Path, frozen: FreezeResult) -> Report:
@@ -85,6 +109,8 @@ def _unpriced_condition(study: Study) -> Iterator[Finding]:
 
 def _at_its_source(folder: Path, finding: Finding) -> Finding:
     """The rules point into the preregistration, and its owner edits the files that it is made from."""
+    if finding.path not in (None, PREREGISTRATION_FILE):
+        return finding
     part, _, rest = (finding.pointer or "").removeprefix("/").partition("/")
     name = {"units": UNITS_FILE, "design": DESIGN_FILE}.get(part, STUDY_FILE)
     return finding._replace(path=str(folder / name), pointer=f"/{rest}" if part == "study" else None)
@@ -102,7 +128,8 @@ def build_preregistration(folder: Path, now: datetime) -> Preregistration:
     study = with_lane_files(study, sealer)
     scripts = [script for name in LANES if (script := study.lane(name).model_script)]
     scripts += [file for name in LANES for file in _own_files(folder, study.lane(name).command)]
-    for name in (STUDY_FILE, UNITS_FILE, *([DESIGN_FILE] if design else []), *scripts, *study.sources):
+    sources = [*study.sources, *(one.calibration for one in study.assessors if one.calibration)]
+    for name in (STUDY_FILE, UNITS_FILE, *([DESIGN_FILE] if design else []), *scripts, *sources):
         try:
             sealer.seal(name)
         except InputError as error:
@@ -110,8 +137,8 @@ def build_preregistration(folder: Path, now: datetime) -> Preregistration:
     # In whole seconds, or a receipt dated to the same second would seem to come before it.
     frozen_at = now.astimezone(UTC).replace(microsecond=0)
     first_lanes = draw_first_lanes(study.seed, units)
-    sources = dict(sorted(sealer.sources.items()))
-    return Preregistration(1, frozen_at, study, design, units, first_lanes, sources, limits_of(study))
+    sealed = dict(sorted(sealer.sources.items()))
+    return Preregistration(1, frozen_at, study, design, units, first_lanes, sealed, limits_of(study))
 
 
 def _own_files(folder: Path, command: list[str]) -> Iterator[str]:

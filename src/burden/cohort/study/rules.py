@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 
+from burden.cohort.study.assessors import judge_problems
 from burden.cohort.study.kinds import could_pass, misused_keys
 from burden.cohort.study.model import LANES, Preregistration, Study, Unit
 from burden.cohort.study.order import draw_first_lanes
@@ -113,6 +114,8 @@ def _inconsistencies(preregistration: Preregistration) -> Iterator[Reason]:
             yield of_study(VERIFIER_NOT_DISTINCT, message, f"/study/assessors/{index}")
     for key, message in misused_keys(study, sum(not unit.reserve for unit in preregistration.units)):
         yield of_study(STUDY_INVALID, message, f"/study/{key}")
+    for message, pointer in judge_problems(study):
+        yield of_study(STUDY_INVALID, message, f"/study{pointer}")
     if preregistration.first_lane != draw_first_lanes(study.seed, preregistration.units):
         yield of_study(STUDY_INVALID, "The lanes' order is not the one that the seed draws.", "/firstLane")
 

@@ -25,6 +25,7 @@ from burden.cohort.ledger.run.recording import Recorder, study_lock
 from burden.cohort.ledger.run.review import expect_promotion, owed_by_people
 from burden.cohort.study.assessors import judge_problems, judges_of
 from burden.cohort.study.folder import read_cohort, read_preregistration
+from burden.cohort.study.freezing import judge_standing
 from burden.cohort.study.layout import STUDY_FILE
 from burden.cohort.study.model import Assessor, Study
 from burden.cohort.verdict.integrity import Anchors, seal_reasons
@@ -32,9 +33,9 @@ from burden.cohort.verdict.reasons import placed
 from burden.cohort.verdict.spot_check import Item, in_drawn_order, items_of, samples_of
 from burden.core.errors import InputError
 from burden.core.findings import Finding, Rule
-from burden.core.model_judge.calibration import Standing, read_calibration, standing
+from burden.core.model_judge.calibration import Standing
 from burden.core.model_judge.model import Counted, Material, Vote
-from burden.core.model_judge.prompt import PROMPT_DIGEST, controls, count, why_controls_failed
+from burden.core.model_judge.prompt import controls, count, why_controls_failed
 from burden.core.report import Report, Table
 from burden.core.report import count as number
 from burden.core.state import STATE_FOLDER
@@ -124,8 +125,6 @@ class _Assessment:
     ) -> None:
         self.folder, self.index, self.assessor, self.judge = folder, index, assessor, judge
         self.fail_undecided = fail_undecided
-        self.calibration_path = folder / (assessor.calibration or "").replace("\\", "/")
-        self.calibration = read_calibration(self.calibration_path)
         self.faults: list[str] = []
         self.added: Counter[type] = Counter()
 
@@ -138,8 +137,7 @@ class _Assessment:
 
     def run(self) -> Report:
         # Before anything is spent: would the judge that was calibrated have a vote today?
-        hoped_for = replace(self.calibration.judge, prompt_digest=PROMPT_DIGEST)
-        if (found := standing(self.calibration, hoped_for, path=str(self.calibration_path))).status.exit_code:
+        if (found := judge_standing(self.folder, self.assessor)).status is not Status.PASS:
             return _refusal(found)
         if refused := self._on_controls():
             return _refusal(refused)
@@ -161,7 +159,7 @@ class _Assessment:
 
     def _unless_calibrated(self) -> Standing | None:
         """By the name that the endpoint has answered under so far."""
-        found = standing(self.calibration, self.judge.id, path=str(self.calibration_path))
+        found = judge_standing(self.folder, self.assessor, self.judge.id)
         return None if found.status is Status.PASS else found
 
     def _on_controls(self) -> Standing | None:
