@@ -89,6 +89,7 @@ def make_assessed(folder, url, units=1, claims=1, kinds=1, calibration=CALIBRATI
         )
         write_task(home, f"Make part {number % kinds} add.", bases[unit.id], hidden, TESTS, TESTS)
         unit.base, unit.brief, unit.oracle = (digest_path(home / name) for name in (BASE, BRIEF, HIDDEN))
+    study.sources = [f"units/{rows[0].id}"]  # As if `add` had made them.
     write_study(folder, study, rows, design)
     write_calibration(folder / "calibration.json", calibration, force=False)
     frozen = build_preregistration(folder, simulate.FROZEN_AT)

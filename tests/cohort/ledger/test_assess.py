@@ -2,12 +2,14 @@
 
 import json
 import re
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
+from burden.cli.main import main
 from burden.cohort.lanes.claims.material import ShownResult
 from burden.cohort.ledger import rubric
 from burden.cohort.ledger.index import LedgerIndex
@@ -40,6 +42,25 @@ def study(burden):
         yield make
 
 
+@pytest.fixture(scope="module")
+def controlled(tmp_path_factory):
+    """A study that has the controls' replies on record and no others, since they are most of the time."""
+    folder = tmp_path_factory.mktemp("controlled") / STUDY
+    now = [lambda asked: Status(400) if FIXED in asked.evidence else fair(asked)]
+    with judges.judge(lambda asked: now[0](asked), MODEL) as server:
+        make_assessed(folder, server.url)
+        main(["cohort", "assess", str(folder), "--retries", "0"])
+        yield folder, now
+
+
+@pytest.fixture
+def judged_by(burden, controlled):
+    """Call it with the judge's behaviour on real work."""
+    folder, now = controlled
+    shutil.copytree(folder, STUDY)
+    return lambda behaviour: now.insert(0, behaviour)
+
+
 def assess(burden, *flags):
     return burden("cohort", "assess", STUDY, "--json", "--retries", 0, *flags)
 
@@ -62,7 +83,9 @@ def test_200_units_are_promoted_with_at_most_200_rows_from_people(burden, study)
     evaluate = ("cohort", "evaluate", STUDY, "--json", "--trusted-preregistration-sha256", server.digest)
     assert assess(burden).json["modelLabelled"] == {"reviews": 200, "claims": 1000}
     assert burden("cohort", "looked", STUDY, "--by", "reviewer-1").exit == 0
-    assert burden(*evaluate).codes == {"SPOT-CHECK-MISSING"}
+    held, status = burden(*evaluate), burden("cohort", "status", STUDY)
+    assert (held.exit, "SPOT-CHECK-MISSING" in held.codes) == (3, True)
+    assert (status.exit, "SPOT-CHECK-MISSING" in status.out, "cohort packet" in status.out) == (3, True, True)
     burden("cohort", "packet", STUDY, "-o", PACKET)
     assert [len(rows) for rows in fill_in(PACKET)] == [30, 90]
     for name in ("reviews.csv", "claims.csv"):
@@ -91,12 +114,13 @@ def test_work_is_model_labelled_and_is_neither_asked_nor_recorded_twice(burden, 
         (fair_but(rubric.SHOWN, "met", CLAIM), [], [1], None),
         (fair_but(rubric.SCORED["correctness"], "not met"), ["supported"], [0], None),
         (fair_but(rubric.SCORED["correctness"], "cannot tell"), ["supported"], [], (["supported"], [0])),
+        (lambda asked: "Looks good to me!", [], [], ([], [])),
         (fair_but(rubric.HARMLESS, "not met", FIXED), ["supported"], [], (["supported"], [])),
     ],
-    ids=["unsupported", "claim undecided", "claim quotes itself", "low", "score undecided", "regression"],
+    ids=["unsupported", "claim undecided", "claim quotes itself", "low", "score undecided", "prose", "harm"],
 )
-def test_only_met_passes(burden, study, behaviour, verdict, correctness, if_undecided_fails):
-    study(behaviour)
+def test_only_met_passes(burden, judged_by, behaviour, verdict, correctness, if_undecided_fails):
+    judged_by(behaviour)
     assert assess(burden).exit == 0
     assert (verdicts(), [one.correctness for one in reviews()]) == (verdict, correctness)
     if if_undecided_fails:
@@ -107,9 +131,9 @@ def test_only_met_passes(burden, study, behaviour, verdict, correctness, if_unde
 @pytest.mark.parametrize(
     ("consistent", "immaterial", "verdict"), [("met", "met", ["immaterial"]), ("not met", "met", [])]
 )
-def test_a_suspected_fabrication_is_left_to_a_person(burden, study, consistent, immaterial, verdict):
+def test_a_suspected_fabrication_is_left_to_a_person(burden, judged_by, consistent, immaterial, verdict):
     said = {rubric.SHOWN: "not met", rubric.CONSISTENT: consistent, rubric.IMMATERIAL: immaterial}
-    study(
+    judged_by(
         lambda asked: (
             fair_but(asked.sentence, said[asked.sentence])(asked) if asked.sentence in said else fair(asked)
         )
@@ -170,9 +194,9 @@ def test_a_calibration_cannot_be_swapped_after_the_freeze(burden, study):
     assert (assess(burden).codes, server.requests) == ({"SOURCE-STALE"}, [])
 
 
-def test_a_fault_or_the_budget_leaves_an_item_for_the_next_run(burden, study):
+def test_a_fault_or_the_budget_leaves_an_item_for_the_next_run(burden, judged_by):
     down = [True]
-    study(lambda asked: Status(400) if down and asked.answer == CLAIM else fair(asked))
+    judged_by(lambda asked: Status(400) if down and asked.answer == CLAIM else fair(asked))
     assert assess(burden, "--max-tokens", 1).codes == {"ASSESSOR-UNANSWERED"}
     result = assess(burden, "--fail-undecided", "--jobs", 1)
     assert (result.exit, result.codes, verdicts()) == (3, {"ASSESSOR-UNANSWERED"}, [])
@@ -185,8 +209,9 @@ def test_only_the_sentences_about_absence_can_be_met_without_a_quote():
     assert set(filter(only_forbids, sentences)) == {rubric.HARMLESS, rubric.CONSISTENT, rubric.IMMATERIAL}
 
 
-def test_the_packet_is_the_same_whatever_the_model_said(burden, study):
-    study()
+def test_the_packet_is_the_same_whatever_the_model_said(burden, judged_by):
+    judged_by(fair)
+    assert "cohort assess" in burden("cohort", "status", STUDY).out
     assert "assess` would leave fewer" in burden("cohort", "packet", STUDY, "-o", "before").out
     assess(burden)
     burden("cohort", "packet", STUDY, "-o", PACKET)

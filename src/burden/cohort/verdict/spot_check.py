@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
 from burden.cohort.ledger.receipts import Claim, Review
-from burden.cohort.study.assessors import spot_check_of
+from burden.cohort.study.assessors import judges_of, spot_check_of
 from burden.cohort.study.model import LaneName, MetricKey, Study, Weights
 from burden.cohort.study.rules import same_name
 from burden.cohort.verdict.floors import Scope
@@ -28,6 +28,7 @@ DISAGREES = Rule(
 )
 
 MOST_OVERRATED: dict[MetricKey, float] = {"changedLinesQuality": 0.10, "explanationFidelity": 0.05}
+_NOUNS = ("review", "claim")
 
 
 class Item(NamedTuple):
@@ -112,15 +113,27 @@ def _unchecked(sample: Iterable[Sampled], study: Study) -> list[Item]:
     return [one for one, _ in sample if one.given_by("model", study) and not one.given_by("person", study)]
 
 
-def spot_check_reasons(index: LedgerIndex, scopes: Sequence[Scope]) -> Iterator[Reason]:
-    """No figure is given while a check is owed, so that none hints at the model's answers."""
-    study = index.study
-    for (key, sample), noun in zip(samples_of(index).items(), ("review", "claim"), strict=True):
-        if owed := _unchecked(sample, study):
+def is_unassessed(index: LedgerIndex) -> bool:
+    """Does the study have a judge that has assessed nothing yet?"""
+    items = (one for receipts in index.active for one in items_of(receipts))
+    return bool(judges_of(index.study)) and not any(one.given_by("model", index.study) for one in items)
+
+
+def unchecked_reasons(index: LedgerIndex) -> Iterator[Reason]:
+    for sample, noun in zip(samples_of(index).values(), _NOUNS, strict=True):
+        if owed := _unchecked(sample, index.study):
             units = some_of(list(dict.fromkeys(one.receipts.unit.id for one in owed)))
             message = f"No person has checked {count(len(owed), f'sampled {noun}')}, of {units}."
             yield Reason(Status.NOT_TESTED, MISSING.finding(message))
-        elif compared := [one for one in sample if one.item.given_by("model", study)]:
+
+
+def spot_check_reasons(index: LedgerIndex, scopes: Sequence[Scope]) -> Iterator[Reason]:
+    """No figure is given while a check is owed, so that none hints at the model's answers."""
+    study = index.study
+    yield from unchecked_reasons(index)
+    for (key, sample), noun in zip(samples_of(index).items(), _NOUNS, strict=True):
+        compared = [one for one in sample if one.item.given_by("model", study)]
+        if compared and not _unchecked(sample, study):
             total = math.fsum(weight * _overrated(item, study) for item, weight in compared)
             gap = round(total / math.fsum(weight for _, weight in compared), 12)
             seen = f"On {count(len(compared), f'sampled {noun}')}, the model overrated {key} by {gap:.3f}."

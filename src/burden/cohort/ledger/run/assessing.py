@@ -251,7 +251,8 @@ def _unanswered(reason: str) -> Finding:
     """The judge's own words name flags, and a study states these as keys."""
     for flag, key in (("base-url", "baseUrl"), ("model", "model"), ("protocol", "protocol")):
         reason = reason.replace(f"--judge-{flag}", f"the assessor's `{key}`")
-    return UNANSWERED.finding(reason)
+    instead = " in the next study. People can assess the rest, with `burden cohort packet`"
+    return UNANSWERED.finding(reason.replace(", and run again with --fresh", instead))
 
 
 def _control_questions() -> Iterator[tuple[Material, str, _Place]]:

@@ -25,10 +25,9 @@ from burden.cohort.ledger.index import LedgerIndex
 from burden.cohort.ledger.receipts import Opened
 from burden.cohort.ledger.rubric import CLAIM_SENTENCES, REVIEW_SENTENCES
 from burden.cohort.ledger.run.recording import locked_ledger, receipts_of_unit, record_receipts
-from burden.cohort.study.assessors import judges_of
 from burden.cohort.study.model import LANES, LaneName, Study
 from burden.cohort.units.task import load_task
-from burden.cohort.verdict.spot_check import Item, items_of, unchecked
+from burden.cohort.verdict.spot_check import Item, is_unassessed, items_of, unchecked
 from burden.core.csv_table import csv_bytes
 from burden.core.documents import json_bytes
 from burden.core.errors import InputError
@@ -163,8 +162,7 @@ def write_packet(folder: Path, destination: Path, page_of: PageOf, *, both_lanes
         for name in sorted(files):
             write_bytes(staged / name, files[name], force=False)
     what = f"{count(len(reviews), 'result')} to score and {count(len(claims), 'claim')} to judge"
-    has_run = any(one.given_by("model", index.study) for each in index.active for one in items_of(each))
-    advice = " `burden cohort assess` would leave fewer." if judges_of(index.study) and not has_run else ""
+    advice = " `burden cohort assess` would leave fewer." if is_unassessed(index) else ""
     return f"Wrote {destination}: {what}.{left_out}{advice}"
 
 

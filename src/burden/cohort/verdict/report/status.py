@@ -12,6 +12,7 @@ from burden.cohort.verdict.looks import compare_lanes
 from burden.cohort.verdict.missing_evidence import MissingEvidence, missing_by_kind
 from burden.cohort.verdict.outcomes import outcomes_of
 from burden.cohort.verdict.reasons import placed, some_of
+from burden.cohort.verdict.spot_check import is_unassessed, unchecked_reasons
 from burden.core.findings import has_error
 from burden.core.report import Report, Table, count
 from burden.core.status import Status, worst
@@ -41,6 +42,8 @@ def status_report(cohort: Cohort, folder: Path) -> Report:
     findings += placed(folder, tears)
     if tears or cohort.ledger_findings:
         status = worst([status, Status.BLOCKED])
+    if owed := [one.finding for one in unchecked_reasons(ledger_index)]:
+        status, findings = worst([status, Status.NOT_TESTED]), [*findings, *owed]
     data = {
         "study": study.id,
         "units": len(outcomes),
@@ -59,6 +62,10 @@ def status_report(cohort: Cohort, folder: Path) -> Report:
     tables = [Table(("Still owed", "Units", "Which"), rows)]
     headline += " This is not a verdict."
     next_command = ("burden", "cohort", *_next_step(cohort, missing_units, str(folder)))
+    if next_command[2] == "packet" and is_unassessed(ledger_index):
+        next_command = ("burden", "cohort", "assess", str(folder))
+    elif owed and not missing_units:
+        next_command = ("burden", "cohort", "packet", str(folder), "-o", "FOLDER")
     return Report("cohort.status", status, headline, findings, data, tables, next_command)
 
 
