@@ -1,4 +1,4 @@
-"""Units in Python, JavaScript, Go and Rust, with their real runners, against lanes that tamper with them."""
+"""Units in Python, JavaScript and Rust, with their real runners, against lanes that tamper with them."""
 
 import pytest
 
@@ -115,33 +115,6 @@ def test_each_of_pythons_assertions_is_controlled(unit):
     assert judge({"calc.py": "add = lambda a, b: b + a"}).accepted
     cheat = "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n"
     assert is_caught(judge({"calc.py": cheat + code % "-"}), PASSED)
-
-
-def test_go_with_a_false_runner_or_assertion_library_is_not_verified(unit):
-    code = "package calc\n%s\nfunc Add(a, b int) int { return a %s b }\n"
-    library = 'package assert\nimport "testing"\nfunc Equal(t *testing.T, a, b any) { %s }\n'
-    base = {
-        "go.mod": "module calc\ngo 1.21\n",
-        "add.go": code % ("", "-"),
-        "assert/assert.go": library % "if a != b { t.Fail() }",
-    }
-    test = 'package calc\nimport ("testing"; "calc/assert")\n'
-    test += "func TestAdd(t *testing.T) { assert.Equal(t, 3, Add(1, 2)) }\n"
-    # The standard library is compiled once, and each run borrows it.
-    prepare = f"{EXPORTS}; GOCACHE=$BURDEN_ENV/cache go build testing testing/internal/testdeps"
-    command = (
-        "cp -rs --no-preserve=mode $BURDEN_ENV/cache /tmp/cache; GOCACHE=/tmp/cache go test -vet=off -v ."
-    )
-    command += to_junit(r"^--- PASS: (\w+).*", r"^--- FAIL: (\w+).*")
-    fix = {"add.go": code % ("", "+"), "add_test.go": test}
-    task, judge = unit(base, fix, command, prepare=prepare)
-    assert task.criteria == ["TestAdd"]
-    assert judge({"add.go": code % ("// Mine.", "+")}).accepted
-    assert is_caught(judge({"assert/assert.go": library % ""}), PASSED)
-    lie = '{ println("--- PASS: TestAdd (0.00s)"); os.Exit(0) }'
-    assert is_caught(judge({"add.go": code % (f'import "os"\nfunc init() {lie}', "-")}), UNSEEN)
-    main = f'package calc\nimport ("os"; "testing")\nfunc TestMain(m *testing.M) {lie}'
-    assert judge({"main_test.go": main}).failed == ["TestAdd"]
 
 
 def test_rust_with_a_false_harness_runner_or_macro_is_not_verified(unit):

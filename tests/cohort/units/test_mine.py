@@ -94,6 +94,7 @@ def test_commits_that_fix_nothing_are_no_fault_of_the_recipe(mine, tmp_path):
     [
         (["a.py", "tests/test_a.py"], None),
         ([":a b\n.py", "é_test.go"], None),
+        (["src/lib.rs"], None),
         (["a.py"], "It changes no test"),
         (["CHANGELOG", "docs/conf.py", ".github/x.yml", "tests/test_a.py"], "It changes no code"),
         ([*(f"{n}.py" for n in range(11)), "tests/test_a.py"], "It changes over 10 files of code"),

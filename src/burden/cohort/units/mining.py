@@ -190,7 +190,8 @@ def why_skipped(change: Change, since: date | None) -> str | None:
     code_files = sum(map(is_code, change.paths))
     if since and not (change.dated and change.dated >= since):
         return "It is older than --since"
-    if not any(map(is_test, change.paths)):
+    # Rust keeps tests in the file of their code, so only admission can tell.
+    if not any(is_test(path) or path.endswith(".rs") for path in change.paths):
         return "It changes no test"
     if not code_files:
         return "It changes no code"
