@@ -16,6 +16,7 @@ from burden.core.patterns import compile_pattern
 from burden.core.typed import StrictModel, Text, convert_versioned
 
 MODEL = "scripted"
+_STEP, _WAIT = "call_scripted_", "call_waiting_"
 
 
 class WriteStep(StrictModel):
@@ -78,8 +79,17 @@ def read_script(path: Path) -> Script:
     return script
 
 
-def answer(script: Script, request: Request, prompt: str, call_for: Callable[[Action], ToolCall]) -> Reply:
-    """`prompt` is given apart from the request, since hosts add text of their own to a user's turn."""
+def answer(
+    script: Script,
+    request: Request,
+    prompt: str,
+    call_for: Callable[[Action], ToolCall],
+    wait: ToolCall | None = None,
+) -> Reply:
+    """`prompt` is given apart from the request, since hosts add text of their own to a user's turn.
+
+    `wait` is the call that waits for the last command, if that is still running.
+    """
     turns = request.turns
     spoken = [index for index, turn in enumerate(turns) if turn.role == "assistant"]
     finished = max((index for index in spoken if not turns[index].calls), default=-1)
@@ -87,11 +97,13 @@ def answer(script: Script, request: Request, prompt: str, call_for: Callable[[Ac
     shown = replace(request, turns=turns[:begun]).text
     rules = (rule for rule in script.rules if _matches(rule.when.prompt, prompt))
     steps = next((rule.steps for rule in rules if _matches(rule.when.sees, shown)), [])
-    taken = sum(len(turn.calls) for turn in turns[begun:])
+    taken = sum(not call.id.startswith(_WAIT) for turn in turns[begun:] for call in turn.calls)
+    if wait and 0 < taken <= len(steps) and steps[taken - 1].shell:
+        return Reply(calls=(replace(wait, id=_unused_id(request, _WAIT)),), usage=Usage(), model=MODEL)
     step = steps[taken] if taken < len(steps) else Step(say="Done.")
     if step.say is not None:
         return Reply(step.say, usage=Usage(), model=MODEL)
-    call = replace(_call(step, call_for), id=_unused_id(request))
+    call = replace(_call(step, call_for), id=_unused_id(request, _STEP))
     return Reply(calls=(call,), usage=Usage(), model=MODEL)
 
 
@@ -132,6 +144,6 @@ def _call(step: Step, call_for: Callable[[Action], ToolCall]) -> ToolCall:
     return call_for(Read(step.read) if step.read else Shell(step.shell or ""))
 
 
-def _unused_id(request: Request) -> str:
+def _unused_id(request: Request, stem: str) -> str:
     used = {call.id for turn in request.turns for call in turn.calls}
-    return next(name for number in count(len(used) + 1) if (name := f"call_scripted_{number}") not in used)
+    return next(name for number in count(len(used) + 1) if (name := f"{stem}{number}") not in used)

@@ -104,7 +104,8 @@ class Observer:
             return None
         if self._host.ends_script(request):
             return Reply("The last command failed.", usage=Usage(), model=MODEL)
-        return answer(script, request, self._prompt, lambda action: self._call_for(action, request))
+        wait = self._host.call_to_wait(request)
+        return answer(script, request, self._prompt, lambda action: self._call_for(action, request), wait)
 
     def _call_for(self, action: Action, request: Request) -> ToolCall:
         if isinstance(action, UseSkill):

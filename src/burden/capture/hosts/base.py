@@ -134,6 +134,10 @@ class Host(ABC):
     def call_for(self, action: Action, request: Request, workspace: str) -> ToolCall:
         """The call by which a model would have this host do it. A relative path starts at the workspace."""
 
+    def call_to_wait(self, request: Request) -> ToolCall | None:
+        """The call that waits for the last command, if the host returned while it was still running."""
+        return None
+
     @abstractmethod
     def listing(self, skill: str, plugin: Plugin | None = None) -> str:
         """Text that a request holds if, and only if, the host offers the model this skill."""

@@ -18,6 +18,7 @@ from burden.capture.hosts.base import (
 )
 from burden.capture.sandbox.layout import environment
 from burden.capture.sandbox.model import GATEWAY_URL
+from burden.capture.transcripts.polls import progress_of
 from burden.capture.trial import Plugin
 from burden.capture.wire.model import Request, ToolCall
 
@@ -57,6 +58,7 @@ _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "NODE_USE_ENV_
 # An MCP server is passed only the variables that are named.
 _SANDBOX_VARIABLES = (*environment((), "", ""), *_PROXIES, *map(str.lower, _PROXIES))
 _LONGEST_WAIT_MS = 30_000
+_LONGEST_POLL_MS = 300_000
 
 
 class Codex(Host):
@@ -107,6 +109,17 @@ class Codex(Host):
         result = f"await tools.exec_command({json.dumps(arguments)})"
         shown = f"({result}).output" if isinstance(action, UseSkill | Read) else result
         return ToolCall("exec", f"text({shown});")
+
+    def call_to_wait(self, request: Request) -> ToolCall | None:
+        result = next((turn.text for turn in reversed(request.turns) if turn.role == "tool"), "")
+        if not (running := progress_of(result).running):
+            return None
+        if running.kind == "cell":
+            return ToolCall("wait", {"cell_id": running.id, "yield_time_ms": _LONGEST_POLL_MS})
+        arguments = {"session_id": int(running.id), "chars": "", "yield_time_ms": _LONGEST_POLL_MS}
+        if "exec_command" in request.tools:
+            return ToolCall("write_stdin", arguments)
+        return ToolCall("exec", f"text(await tools.write_stdin({json.dumps(arguments)}));")
 
     def _command(self, action: UseSkill | Read | Write | Shell) -> str:
         match action:

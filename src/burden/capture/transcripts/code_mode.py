@@ -6,9 +6,9 @@ _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?>(?:[^`\\$]|\\.|\$(?!
 _FIELD = rf"""["']?(\w++)["']?\s*+:\s*+({_STRING}|[\w.]++)\s*+(?:,\s*+|(?=\}}))"""
 _CALL = rf"tools\.exec_command\(\s*+\{{\s*+((?>(?:{_FIELD})+))\}}\s*+\)"
 _PRINTS_STATUS = (
-    rf"text\(await {_CALL}\)",
-    rf"text\(JSON\.stringify\(await {_CALL}\)\)",
-    rf"(?:const|let) (?P<r>\w++) ?= ?await {_CALL}[;\s]++text\((?:(?P=r)|JSON\.stringify\((?P=r)\))\)",
+    r"text\(await {}\)",
+    r"text\(JSON\.stringify\(await {}\)\)",
+    r"(?:const|let) (?P<r>\w++) ?= ?await {}[;\s]++text\((?:(?P=r)|JSON\.stringify\((?P=r)\))\)",
 )
 _WAITS = r"""tools\.write_stdin\(\s*+\{(?>(?:\s*+"?\w++"?\s*+:\s*+(?:\d++|""|'')\s*+,?)+)\s*+\}\s*+\)"""
 _MAY_RUN = re.compile(r"exec_command|shell_command|write_stdin|spawn_agent|\btools\s*+\[")
@@ -30,9 +30,15 @@ def strings(script: str) -> str:
     return "\n".join(map(_value, re.findall(rf"\\.|({_STRING})", script)))
 
 
-def prints_status(script: str) -> bool:
+def polled_session(script: str) -> str | None:
+    """Of a script that only polls a running command, and prints the result."""
+    found = re.search(r'write_stdin\([^)]*?\bsession_id"?\s*+:\s*+(\d+)', script.rpartition("await")[2])
+    return found[1] if found and prints_status(script, _WAITS) else None
+
+
+def prints_status(script: str, call: str = _CALL) -> bool:
     return any(
-        re.fullmatch(rf"(?:// @exec:[^\r\n\u2028\u2029]*+)?\s*+{shape}[;\s]*+", script)
+        re.fullmatch(rf"(?:// @exec:[^\r\n\u2028\u2029]*+)?\s*+{shape.format(call)}[;\s]*+", script)
         for shape in _PRINTS_STATUS
     )
 

@@ -4,6 +4,7 @@ import re
 
 from burden.capture.transcripts.codex_exec import spawned_nothing
 from burden.capture.transcripts.outcomes import exited_zero
+from burden.capture.transcripts.polls import Handle
 from burden.capture.transcripts.reader import Reader, Record, get, need, records, text_of, texts, type_of
 from burden.capture.transcripts.timeline import (
     COMPACTED,
@@ -139,6 +140,15 @@ class CodexRollout(Reader):
         """The host's own word on a command. It may come from inside a script, or long after its call."""
         command, ok = unwrapped(event.get("command")), exited_zero(event.get("exit_code"))
         own_id = get(event, "call_id", str) or need(event, "id", str)
+        session = Handle("session", str(event.get("process_id")))
+        for each in self.timeline.running if ok is not None else ():
+            in_script = each.call.effect.command == command and all(
+                one.kind == "cell" for one in each.handles
+            )
+            if each.call_id == own_id or session in each.handles or in_script:
+                each.output = get(event, "aggregated_output", str) or each.output
+                self.timeline.ended(each, "0" if ok else str(event["exit_code"]))
+                return
         for call_id, call in self.timeline.waiting.items():
             ran_it = call_id == own_id or (call.effect.command == command and not call.effect.writes)
             if ran_it and call_id not in self._outcomes:

@@ -67,7 +67,8 @@ def events_of(kind: type[Reader], records: Numbered, path: str | Path, unit: str
             elif record != previous or not _is_stamped(record):
                 _read_one(reader, record, path)
             previous = record
-            yield from timeline.take()
+            if not timeline.running:
+                yield from timeline.take()
     except CutOffError as error:
         timeline.source = f"line {error.line}"
         timeline.gap("The last line is cut off.")

@@ -26,7 +26,7 @@ _HARMLESS = re.compile(
     r"|list|list_dir|list_directory|web_?(?:fetch|search)|google_web_search|codesearch|toolsearch|lsp"
     r"|todo_?(?:write|read|list)|write_todos|update_plan|update_topic|(?:enter|exit)_?plan_?mode"
     r"|task(?:create|update|list|get|output)?|bashoutput|agent|workflow|(?:spawn|invoke|delegate_to|wait)_agent"
-    r"|generalist|skill|activate_skill|askuserquestion|ask_user|question"
+    r"|generalist|skill|activate_skill|askuserquestion|ask_user|question|write_stdin|wait"
 )
 _KEEPS_ITS_FOLDER = ("Bash", "execute_bash", "bash_command", "PowerShell")
 _WORKDIR_OR_STRING = re.compile(
