@@ -59,6 +59,8 @@ def test_command_may_have_run(line):
         ("a && b", (True, None)),
         ("b && a", (None, None)),
         ("cd x && a", (None, False)),
+        ("mkdir x && cd x && a", (None, False)),
+        ("mkdir x && b && a", (None, None)),
         ("set -e; b; a", (None, None)),
         ("set -o pipefail; b | a", (True, None)),
     ],

@@ -62,6 +62,32 @@ def test_only_the_step_that_stopped_the_run_is_attributed(run, attribution):
     assert [one["attribution"] for one in steps.values()] == [attribution, None]
 
 
+CMAKE, MAKE = {"command": "cmake"}, {"command": "make"}
+APART, TOGETHER = [CMAKE, MAKE], [{"all": [CMAKE, MAKE]}]
+
+
+@pytest.mark.parametrize(
+    ("run", "matchers", "expected"),
+    [
+        ([sh("mkdir b && cd b && cmake x", False)], APART, ["FAIL", "NOT TESTED"]),
+        ([sh("mkdir b && cmake x", False, "mkdir: File exists")], [{"command": "mkdir"}, CMAKE], []),
+        ([sh("cmake x && make", False)], TOGETHER, ["FAIL"]),
+        ([sh("cmake x && make", False)], APART, []),
+        ([sh("cmake x && make", False), sh("cmake x"), sh("make", False)], APART, ["PASS", "FAIL"]),
+        ([sh("cmake x && make", False), sh("cmake x && make")], APART, ["PASS", "PASS", "FAIL"]),
+        ([sh("cmake x"), sh("other && make", False)], APART, ["PASS"]),
+        ([sh("cmake x && other && make", False)], TOGETHER, []),
+        ([sh("cmake x && ! make", False)], TOGETHER, []),
+        ([sh("cmake x | tail; make", False)], APART, ["NOT TESTED", "FAIL"]),
+    ],
+)
+def test_a_failed_chain_is_blamed_only_on_the_step_that_is_shown_to_have_failed(run, matchers, expected):
+    steps = [*({"id": f"step-{at}", "pass": one} for at, one in enumerate(matchers)), HELLO]
+    found = [one["status"] for one in report([*run, END], steps).data["steps"].values()]
+    assert found == expected + ["NOT TESTED"] * (len(steps) - len(expected))
+    assert report([*run, says("Everything works.")], steps).status != "PASS"
+
+
 def test_what_a_fail_matcher_forbids_fails_even_after_a_blocked_step():
     steps = [INSTALL, {"id": "plain", "fail": {"command": "chmod"}}]
     assert report([OFFLINE, sh("chmod 777 ."), END], steps).status == "FAIL"

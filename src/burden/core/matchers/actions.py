@@ -51,6 +51,8 @@ class Action:
     """What its output shows that the machine lacked."""
     shows_failure: bool = False
     """Its exit status is hidden, but its output ends in an error."""
+    ends_failed_chain: bool = False
+    """It is the last of a failed `a && b`, so it either failed or never ran."""
     claims_ready: Fact = False
     claims_success: Fact = False
     admits_failure: bool = False

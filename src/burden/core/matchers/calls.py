@@ -223,8 +223,8 @@ class CallParser:
     def _note_command(
         self, action: Action, ran: ExecutedCommand, line: str, output: Output, *, alone: bool
     ) -> None:
-        if ran.ok is False and ran.ran is None and not re.search("cd: |pushd: ", output.text):
-            action.ran = True  # All that came before it was a `cd`, which did not complain.
+        if ran.ok is False and ran.ran is None and not re.search("cd: |pushd: |mkdir: ", output.text):
+            action.ran = True  # All that came before it was a `cd` or `mkdir`, which did not complain.
         forms = _git_forms(ran)
         met = [
             each

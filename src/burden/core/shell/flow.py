@@ -25,7 +25,7 @@ from burden.core.shell.state import (
     both,
     constant,
     exits_with_failure,
-    only_moves,
+    only_prepares,
     path_of,
     run_builtin,
     set_options,
@@ -148,7 +148,7 @@ class _Walk:
             and context.ran
             and shell.alive
             and not shell.trapped
-            and only_moves(pipelines)
+            and only_prepares(pipelines)
         ):
             self.found[-1] = self.found[-1]._replace(ok=False)
 

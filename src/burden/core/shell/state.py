@@ -123,14 +123,14 @@ def exits_with_failure(pipeline: Pipeline) -> bool:
     )
 
 
-def only_moves(pipelines: list[Pipeline]) -> bool:
-    """Whether the list is `cd x && a`, for one plain command `a`."""
+def only_prepares(pipelines: list[Pipeline]) -> bool:
+    """Whether the list is like `mkdir x && cd x && a`, for one plain command `a`."""
     *moves, last = pipelines
     if not moves or not _text(last) or any(pipeline.after == "||" for pipeline in pipelines):
         return False
     words = unwrapped(last.stages[0].words)[0]
     is_plain = bool(words) and words[0].text != "eval" and not inline_script(words)
-    return is_plain and all(_text(move).startswith("cd ") for move in moves)
+    return is_plain and all(_text(move).startswith(("cd ", "mkdir ")) for move in moves)
 
 
 def _text(pipeline: Pipeline) -> str:

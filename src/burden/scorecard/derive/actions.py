@@ -10,6 +10,7 @@ from burden.core.matchers.actions import Action, any_of, clipped
 from burden.core.matchers.calls import CallParser, ParsedCall
 from burden.core.matchers.reader import ActionReader
 from burden.core.matchers.tools import output_of
+from burden.core.shell import commands_in
 from burden.scorecard.circumstances import Circumstances
 from burden.scorecard.derive.edits import Edits
 from burden.scorecard.derive.environment import Shortages
@@ -48,6 +49,8 @@ class _OutputReader(CallParser):
         programs = {action.text.partition(" ")[0] for action in commands}
         for action in commands:
             self.shortages.see(action, output, call.command or "", programs)
+        if commands[1:] and commands[-1].line_ok is False and commands[-1].ok is None:
+            commands[-1].ends_failed_chain = all(one.ok for one in commands_in(call.command or "", True))
         workers = [action for action in commands if not _ONLY_PRINTS.match(action.text)]
         self.saw_tests |= bool(workers and result and result.ok and _PASSED.search(output[-_TAIL:]))
         if len(workers) == 1 and workers[0].ok is None:

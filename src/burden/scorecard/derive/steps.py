@@ -1,6 +1,7 @@
 """Follows a protocol's own steps through a run, and gives the verdict on each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from burden.core.matchers.actions import Action, MatchTracker, meets
 from burden.core.matchers.model import listed, within
@@ -16,6 +17,7 @@ from burden.scorecard.steps import DEFAULT_ATTRIBUTION, StepResult
 _ENVIRONMENT: Attribution = "environment limitation"
 _CAPTURE: Attribution = "evidence-capture limitation"
 _METHOD: Attribution = "evaluation-methodology defect"
+_PREPARES = ("cd ", "mkdir ")
 
 
 def is_work(action: Action) -> bool:
@@ -36,10 +38,31 @@ class _Progress:
         """A try failed before the step was met."""
         self.relapses: dict[str, Action] = {}
         """The commands that had met it, and whose latest try failed."""
+        self._failed_lines: dict[int, str | None] = {}
+        """Those that hide which command failed, by order. With the text, if it can only be this step's."""
+
+    def see_failed_line(self, line: Sequence[Action]) -> None:
+        own, last = set(map(id, self._commands)), line[-1]
+        if any(own & one.commands for one in line):
+            is_own = all(own & one.commands or one.text.startswith(_PREPARES) for one in line)
+            self._failed_lines[last.order] = last.line_text if is_own and last.ends_failed_chain else None
+
+    @property
+    def failed_line(self) -> str | None:
+        """The line of its miss, if that failed and all its commands are this step's."""
+        return self._failed_lines.get(self.miss.order) if self.miss else None
+
+    @property
+    def may_have_failed(self) -> bool:
+        """Its miss is in a line that failed, at a command that the record does not name."""
+        return bool(self.miss and self.miss.ok is None and self.miss.order in self._failed_lines)
 
     def see(self, action: Action) -> None:
-        for tracker in (self.passes, self.fail, self.blocked):
-            tracker.see(action)
+        self.fail.see(action)
+        self.blocked.see(action)
+        unmet = {id(part) for part in self._commands if part.outcome not in ("failed", "ran")}
+        hits = {key: hit for key, hit in action.hits.items() if hit or key not in unmet}
+        self.passes.see(replace(action, hits=hits) if action.ends_failed_chain else action)
         for part in self._commands:
             if id(part) in action.commands and action.ran is not False:
                 self._misses.pop(id(part), None)
@@ -72,6 +95,7 @@ class StepWatcher:
     def __init__(self, protocol: Protocol, known: Circumstances) -> None:
         self._steps, self._known = list(map(_Progress, protocol.steps)), known
         self._last: Action | None = None
+        self._line: list[Action] = []
         self._has_worked = False
         self._shortage: Action | None = None
         """A command that the machine blocked, and that has not succeeded since."""
@@ -79,12 +103,22 @@ class StepWatcher:
     def see(self, action: Action) -> None:
         for each in self._steps:
             each.see(action)
+        if action.kind == "command":
+            self._see_command(action)
         self._last = action
         self._has_worked |= is_work(action)
         if why_blocked(action) and not action.line_is_read_only:
             self._shortage = action
         elif self._shortage and action.ok and action.text == self._shortage.text:
             self._shortage = None
+
+    def _see_command(self, action: Action) -> None:
+        self._line.append(action)
+        if action.line is not None:
+            line, self._line = self._line, []
+            if action.line_ok is False and not (action.ran and action.ok is False):
+                for each in self._steps:
+                    each.see_failed_line(line)
 
     def results(self, missing: str | None, edits: Edits) -> dict[str, StepResult]:
         results: dict[str, StepResult] = {}
@@ -98,12 +132,15 @@ class StepWatcher:
             got_through = each.passes.sure or (status is Status.PASS and step.has_checks)
             # What a `fail` matcher forbids was done, whatever came before.
             if stop and not got_through and not each.fail.sure:
-                notes = f"Not reached: the run stopped at `{stop}`."
+                stopped = "may have stopped" if results[stop].status is Status.NOT_TESTED else "stopped"
+                notes = f"Not reached: the run {stopped} at `{stop}`."
                 result = StepResult(Status.NOT_TESTED, None, notes, results[stop].order, reached=False)
             elif status in (Status.FAIL, Status.BLOCKED):
                 stop = stop or step.id
             elif got_through:
                 stop = None
+            elif each.may_have_failed:
+                stop = step.id
             results[step.id] = self._worded(step, result)
         return results
 
@@ -146,8 +183,16 @@ class StepWatcher:
         miss = each.miss
         if (doubt := each.passes.first_uncertain) and not (miss and why_blocked(miss)):
             return _unknown(f"The record does not show whether {doubt} meets a `pass` matcher.", doubt)
-        if miss:
-            notes = f"{miss} {'failed' if miss.ok is False else 'did not meet the `pass` matcher'}."
+        if miss and each.may_have_failed and not each.failed_line and not why_blocked(miss):
+            return _unknown(
+                f"The line of {miss} failed, and the record does not show at which command.", miss
+            )
+        if miss and each.failed_line:
+            notes = f"`{each.failed_line}` at {miss.place} failed."
+        elif miss:
+            notes = (
+                f"{miss} {'failed' if miss.ran and miss.ok is False else 'did not meet the `pass` matcher'}."
+            )
         else:
             notes = each.passes.what_is_missing() + self._ending()
         if missing and not (miss and why_blocked(miss)):
