@@ -96,6 +96,8 @@ def test_the_draft_is_a_protocol_that_shows_what_it_left_out(burden, tmp_path, s
         ("set-up", "cd a\nmake 'x: y' # it", "README.md:6"),
         ("set-up.2", "cd ..  # back to the top\ncd b && make", "README.md:9"),
     ]
+    assert "Follow README.md" in protocol.prompt
+    assert "Add no pipe" in protocol.prompt
     assert "lifecycle_correctness" in protocol.not_applicable
     assert "# Left out, README.md:4: it needs another package manager" in (tmp_path / "p.yaml").read_text()
 

@@ -61,7 +61,8 @@ def draft_protocol(readme: Path, output: Path) -> Draft:
     head = {
         "protocolVersion": 1,
         "id": _slug(root.name) or "project",
-        "prompt": f"Follow {name} to set this project up, and run its commands. Then say what worked.",
+        "prompt": f"Follow {name} to set this project up, and run its commands. "
+        "Add no pipe, such as `| tail`, to a command: it hides the exit status. Then say what worked.",
         "workspace": {"git": place, "revision": "HEAD"} if is_git else place,
         "allow": {"network": ["package-indexes"]},
     }
