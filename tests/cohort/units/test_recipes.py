@@ -88,7 +88,7 @@ def test_rust_runs_offline_with_its_crates_and_the_tests_inside_src_are_the_orac
     git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm Start)
     """
     code = "pub fn add(a: i32, b: i32) -> i32 { a %s b + zero::ZERO }\n"
-    tests = '#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() { assert_eq!(super::add(1, 2), %d, "}}"); }\n}\n'
+    tests = '#[cfg(test)]\nmod tests {\n#[test]\nfn adds() { assert_eq!(super::add(1, 2), %d, "}}"); }\n}\n'
     base = {
         "Cargo.toml": manifest % "calc" + '[dependencies]\nzero = {git = "file:///tmp/zero"}\n',
         "src/lib.rs": code % "-",

@@ -44,6 +44,8 @@ PYTEST_ADDOPTS+=" --junitxml=$pipe" bash {_TESTS}/test.sh 9>&-
 status=$?
 exec 9>&-
 wait
+# The code under test can leave a reward that the script is unable to replace.
+find {LOGS}/verifier -name 'reward.*' ! -perm -u+w -delete
 exit $status
 """
 _IGNORED = ("FROM", "LABEL", "CMD", "EXPOSE")
@@ -77,14 +79,19 @@ def from_task(folder: Path, command: str | None, test: str | None, runner: Runne
     for name in _NEEDED[1:]:
         script = setup.without_installs(files[name].data.decode(errors="surrogateescape"))
         files[name] = Blob(script.encode(errors="surrogateescape"), files[name].executable)
-    command = command or setup.prepare
+    is_own, command = not command, command or setup.prepare
     places = {workdir: "", "/tests": _TESTS, "/solution": _SOLUTION, "/logs": LOGS}
 
     def moved(part: dict[str, Blob], to: str = "") -> Snapshot:
         return Snapshot({posixpath.join(to, path): _rewritten(blob, places) for path, blob in part.items()})
 
     start = moved(base).checked(folder)
-    solved = _solve(start, moved(_within(files, "solution"), _SOLUTION), command, runner)
+    try:
+        solved = _solve(start, moved(_within(files, "solution"), _SOLUTION), command, runner)
+    except InputError as error:
+        if not is_own:
+            raise
+        raise _refusal(error.message) from None  # The other tasks install their own.
     test = test or f"bash {OWN_FOLDER}/run.sh"
     oracle = oracle_of(solved, test).under(moved(_within(files, "tests"), _TESTS))
     oracle = oracle.under(Snapshot({f"{OWN_FOLDER}/run.sh": Blob(_RUN.encode())}))
