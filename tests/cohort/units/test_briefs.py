@@ -31,6 +31,8 @@ def faults(brief, tests=TESTS):
         ("Use floor instead of round for the mean", "BRIEF-REVEALING", "floor instead of round"),
         ("Replace round() with floor().", "BRIEF-REVEALING", "round() with floor()"),
         ("Fix a bug in mean, and add tests", "BRIEF-THIN", "says only"),
+        ("Merge commit from fork", "BRIEF-THIN", "says only"),
+        ("Merge pull request from GHSA-abcd-efgh-ijkl", "BRIEF-THIN", "says only"),
     ],
 )
 def test_a_brief_is_flagged(brief, code, part):
@@ -44,6 +46,7 @@ def test_a_brief_is_flagged(brief, code, part):
         "mean([]) raises ZeroDivisionError at round(sum(values) / len(values))",
         "Return 0 instead of crashing on an empty list",
         "A half goes down, as the specification (section 3) says.",
+        "Merge commit from fork\n\nThe mean of an empty list crashes",
         "空のリストで平均が落ちる",
     ],
 )

@@ -39,6 +39,8 @@ _FILLER = re.compile(
     r"|a|an|and|the|of|for|in|on|to|with|it|this|(?:issue)?_?\d+",
     re.IGNORECASE,
 )
+# The subject that GitHub gives to the fix of a security advisory.
+_STOCK = re.compile(r"^Merge (?:commit from fork|pull request from GHSA\S+)")
 # Chinese and Japanese have no spaces, and about a word in every two characters.
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\u3040-\u9fff]+")
 _LEAST_WORDS = 3
@@ -78,7 +80,7 @@ def brief_faults(brief: str, base: Snapshot, solved: Snapshot) -> Iterator[Findi
     needed -= known | _words(tests.old) | set(_DEFINED.findall(tests.new))
     if unsaid := sorted(name for name in needed if name.lower() not in brief.lower()):
         yield BRIEF_THIN.finding(f"The hidden tests use `{unsaid[0]}`, which is new and not in the brief.")
-    elif sum(not _FILLER.fullmatch(word) for word in _WORD.findall(brief)) < _LEAST_WORDS:
+    elif sum(not _FILLER.fullmatch(word) for word in _WORD.findall(_STOCK.sub("", brief))) < _LEAST_WORDS:
         yield BRIEF_THIN.finding(f"The brief says only: {' '.join(brief.split())}")
 
 
