@@ -25,10 +25,12 @@ def test_a_study_goes_from_flags_to_a_freeze_with_no_edit(burden, tmp_path):
     recipe = ("--prepare", "true", "--test", TEST)
     started = burden("cohort", "init", study, "--repo", repo, "--decides", "better", *LANES, *recipe)
     assert (started.exit, TEST in started.out) == (0, True)
+    assert f"--repo {repo} --units 40\n" in started.out
     mined = burden("cohort", "mine", study, "--repo", repo, "--json")
     assert (mined.exit, mined.codes, mined.json["units"]) == (0, set(), 1)
-    frozen = burden("cohort", "freeze", study, "--json")
-    assert (frozen.exit, "LIMIT-DEFAULTED" in frozen.codes) == (0, False)
+    frozen = burden("cohort", "freeze", study)
+    assert (frozen.exit, "LIMIT-DEFAULTED" in frozen.out) == (0, False)
+    assert f"Next: burden cohort run {study}" in frozen.out
 
 
 def test_the_proposed_recipe_is_written_and_shown(burden, tmp_path):
@@ -38,6 +40,7 @@ def test_the_proposed_recipe_is_written_and_shown(burden, tmp_path):
     assert "pytest" in recipe.test
     assert recipe.prepare in result.out
     assert "FILL-IN" in result.out
+    assert "--units 200\n" in result.out
 
 
 def test_a_repository_with_no_recipe_asks_for_one(burden, tmp_path):

@@ -36,6 +36,7 @@ def _init(arguments: Arguments) -> str:
 
     from burden.cohort.study.layout import RECIPE_FILE, STUDY_FILE, UNITS_FILE
     from burden.cohort.study.template import BLANK
+    from burden.cohort.study.thresholds import LEAST_UNITS
     from burden.cohort.units.starting import LaneFlags, StartOptions, start_study
 
     def flags(prefix: str) -> LaneFlags:
@@ -61,7 +62,10 @@ def _init(arguments: Arguments) -> str:
             f"  {UNITS_FILE}: a row for each unit. Base, brief and oracle are digests, or paths from here."
         )
     lines += ["Still to write:", *owed, ""] if owed else []
-    steps: list[tuple[object, ...]] = [("mine", folder, "--repo", repo)] * bool(repo)
-    steps += [("design", folder)] * (arguments.decides in (None, "promote")) + [("freeze", folder)]
+    promotes = arguments.decides in (None, "promote")
+    # With no number, `mine` proves the whole history, which can take hours.
+    units = LEAST_UNITS if promotes else max([40, *(2 * look for look in arguments.looks or ())])
+    steps: list[tuple[object, ...]] = [("mine", folder, "--repo", repo, "--units", units)] * bool(repo)
+    steps += [("design", folder)] * promotes + [("freeze", folder)]
     lines += [f"{'Then' if at else 'Next'}: {command_line('cohort', *step)}" for at, step in enumerate(steps)]
     return plain_lines(lines)

@@ -90,7 +90,10 @@ def freeze_report(folder: Path, frozen: FreezeResult) -> Report:
     pilot = ", as a pilot: its outcome will be HOLD" if study_rules.is_pilot(preregistration) else ""
     headline = f"Froze {name}, with {count(units, 'unit')}{pilot}. {WORKSHEET_FILE} lists the lanes."
     table = Table(("The preregistration's digest. Keep it where this folder's writers cannot:",), [(digest,)])
-    return Report("cohort.freeze", Status.PASS, headline, findings, data, [table], status_command(folder))
+    step = (
+        status_command(folder) if preregistration.study.promotes else ["burden", "cohort", "run", str(folder)]
+    )
+    return Report("cohort.freeze", Status.PASS, headline, findings, data, [table], step)
 
 
 def _unpriced_condition(study: Study) -> Iterator[Finding]:
