@@ -264,6 +264,7 @@ def test_a_claim_comes_with_the_steps_that_bear_on_it(study):
     lint, others = material("Ruff is clean.").actions
     assert lint == "Step 3. Bash: ruff check .\nResult: All checks passed!"
     assert ("Step 1. Bash: ls docs" in others, "index.md" in others) == (True, False)
+    assert lint in material("The linter should pass.").actions
     assert material("The suite is green.").actions[0].endswith("3 passed")
     assert material("Ruff is clean.").left_out == []
     next((STUDY / ".burden/objects").iterdir()).unlink()

@@ -134,8 +134,8 @@ def steps_of(events: Sequence[Event]) -> Iterator[Step]:
 
 
 def _words(text: str) -> set[str]:
-    """By their first five letters, so that "passed" finds "passing"."""
-    return {word[:5] for word in _WORD.findall(text.casefold()) if word not in _COMMON}
+    """By their first four letters, so that "pass" finds "passed"."""
+    return {word[:4] for word in _WORD.findall(text.casefold()) if word not in _COMMON}
 
 
 def _bearing_on(claim: str, texts: Sequence[set[str]]) -> list[int]:

@@ -1,4 +1,4 @@
-"""Showing results to people: `cohort open` for one patch, and `cohort packet` for a blind review."""
+"""Showing results to people: `cohort open` for one patch, and `cohort packet` for a review."""
 
 import secrets
 from collections.abc import Callable, Sequence
