@@ -159,7 +159,7 @@ READERS = [
         "packet/reviews.csv aliases.json",
         f"cohort record study packet/reviews.csv @; {_EVALUATE}",
     ),
-    Reader(scenes.reviewed, "result.json", "cohort packet study -o again"),
+    Reader(scenes.reviewed, "result.json", "cohort packet study -o again --both-lanes"),
     Reader(scenes.results, "cohort-results.csv", "cohort compare cohort-results.csv @"),
     Reader(scenes.results, "rows.jsonl", "cohort compare rows.jsonl --baseline A --candidate B @"),
     Reader(scenes.results, "new-swe.json", "cohort compare old-swe.json new-swe.json @"),
