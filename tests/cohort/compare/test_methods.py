@@ -13,10 +13,15 @@ from burden.cohort.compare.statistics import (
     jackknife_difference,
     mcnemar_difference,
     permutation_difference,
-    ratio_of_means,
     totals,
 )
 from burden.cohort.verdict.statistics import mcnemar_exact
+
+
+def time_ratio(observed):
+    return analyse({"success": [], "time": observed, "cost": []}, unpaired=False, repeated=False).ratios[
+        "time"
+    ]
 
 
 def pairs(baseline, candidate, per_cluster=1):
@@ -99,7 +104,7 @@ def test_ratio_agrees_with_scipy(paired):
     expected = stats.bootstrap(
         (old, new), lambda a, b, axis: b.mean(axis) / a.mean(axis), paired=paired, method="percentile", rng=1
     ).confidence_interval
-    found = ratio_of_means(totals((pairs if paired else apart)(old, new)))
+    found = time_ratio((pairs if paired else apart)(old, new))
     assert found == pytest.approx((new.sum() / old.sum(), *expected), rel=0.015)
 
 
@@ -112,7 +117,7 @@ def test_copies_within_a_cluster_add_no_certainty():
 def test_strata_of_one_do_not_make_a_ratio_certain():
     plain = pairs(range(1, 13), [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8])
     alone = [observation._replace(stratum=observation.cluster) for observation in plain]
-    assert ratio_of_means(totals(alone)) == ratio_of_means(totals(plain))
+    assert time_ratio(alone) == time_ratio(plain)
 
 
 def test_the_units_said_to_be_needed_have_about_the_power_promised():
@@ -121,3 +126,10 @@ def test_the_units_said_to_be_needed_have_about_the_power_promised():
     needed = conclude(analysis, "success").units_needed
     studies = np.random.default_rng(6).multinomial(needed, [0.08, 0.14, 0.78], 2000).tolist()
     assert 0.75 < np.mean([mcnemar_exact(lost, won) < 0.05 for lost, won, _ in studies]) < 0.88
+
+
+def test_a_measure_has_one_interval_whichever_others_share_its_draws():
+    time, cost = pairs(range(1, 31), range(5, 35)), pairs(range(2, 62, 2), range(30, 0, -1))
+    for other in (cost, cost[1:]):
+        both = analyse({"success": [], "time": time, "cost": other}, unpaired=False, repeated=False)
+        assert both.ratios == {"time": time_ratio(time), "cost": time_ratio(other)}

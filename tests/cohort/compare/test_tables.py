@@ -218,3 +218,14 @@ def test_unusable_input_gets_its_place_and_fix(table, text, flags, message):
     result = table(text, *flags.split())
     assert result.exit == 2
     assert message in result.json["error"]["message"]
+
+
+@pytest.mark.parametrize(("units", "shown"), [(5000, True), (50, False)])
+def test_a_large_table_shows_progress(compare, monkeypatch, units, shown):
+    lines = []
+    monkeypatch.setattr("burden.capture.progress._SECONDS_BETWEEN_LOG_LINES", 0)
+    monkeypatch.setattr("burden.capture.progress._show", lines.append)
+    rows = [f"{unit},{lane},1\n" for unit in range(units) for lane in ("old", "new")]
+    Path("large.csv").write_text("task,lane,passed\n" + "".join(rows))
+    assert compare("large.csv").json["units"] == units
+    assert any(line.startswith("reading rows: 50 of 100") for line in lines) == shown

@@ -1,10 +1,17 @@
 """`burden cohort compare`."""
 
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from burden.cli.parser import Arguments, Commands, add_judging_command
 from burden.core.report import Report
 
+T = TypeVar("T")
+
+# Fewer rows, or chunks of resamples, take too little time to watch.
+_LONG_WORK = 10_000
 _COLUMNS = {
     "unit": "the task",
     "lane": "the agent or person",
@@ -38,6 +45,8 @@ def register(commands: Commands) -> None:
 
 
 def _compare(arguments: Arguments) -> Report:
+    # The products are too thin to share out, so more threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from burden.cohort.compare.model import Request
     from burden.cohort.compare.report import compare_files
 
@@ -50,5 +59,20 @@ def _compare(arguments: Arguments) -> Report:
             arguments.candidate,
             arguments.total,
             arguments.unpaired,
+            _with_progress,
         )
     )
+
+
+def _with_progress(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+    from burden.capture.progress import Progress
+
+    if total < _LONG_WORK:
+        yield from items
+        return
+    step = total // 100
+    with Progress(label, 100) as progress:
+        for done, item in enumerate(items, 1):
+            yield item
+            if not done % step and done <= 100 * step:
+                progress.advance()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from burden.cohort.compare.model import MEASURES, Difference, Estimate, Observation
+from burden.cohort.compare.model import MEASURES, Difference, Estimate, Observation, Track, untracked
 from burden.cohort.compare.statistics import (
     Clusters,
     bootstrap_rates,
@@ -12,6 +12,7 @@ from burden.cohort.compare.statistics import (
     mcnemar_difference,
     permutation_difference,
     ratio_of_means,
+    resample_means,
     totals,
 )
 from burden.cohort.verdict.statistics import rate_interval
@@ -35,18 +36,28 @@ class Analysis(NamedTuple):
         return next((name for name, ratio in self.ratios.items() if ratio.estimate is not None), None)
 
 
-def analyse(observations: Mapping[str, Sequence[Observation]], *, unpaired: bool, repeated: bool) -> Analysis:
+def analyse(
+    observations: Mapping[str, Sequence[Observation]],
+    track: Track = untracked,
+    *,
+    unpaired: bool,
+    repeated: bool,
+) -> Analysis:
     clusters = {name: totals(observations[name]) for name in MEASURES}
     success = clusters["success"]
-    clustered = ((success.counts.sum(axis=0) if unpaired else success.counts) > 1).any()
-    # Only one plain pass or fail for each independent unit has exact methods.
-    resampled = bool(success.fewest and (repeated or clustered or (success.sums % 1).any()))
-    rates, difference = _success(success, unpaired=unpaired, resampled=resampled)
+    resampled = _needs_resampling(success, unpaired=unpaired, repeated=repeated)
+    drawn = {name: one for name, one in clusters.items() if one.fewest and (resampled or name != "success")}
+    means = resample_means(drawn, track)
+    rates = [Estimate(), Estimate()]
+    if resampled:
+        rates = bootstrap_rates(success, means["success"])
+    elif success.fewest:
+        rates = [Estimate(*interval) for interval in map(rate_interval, *_hits_and_units(success))]
     return Analysis(
         rates,
         resampled,
-        difference,
-        {name: ratio_of_means(clusters[name]) for name in ("time", "cost")},
+        success_difference(success, unpaired=unpaired, repeated=repeated),
+        {name: ratio_of_means(clusters[name], means.get(name)) for name in ("time", "cost")},
         {name: len(observations[name]) for name in MEASURES},
         {name: clusters[name].fewest for name in MEASURES},
     )
@@ -56,22 +67,28 @@ def by_stratum(observations: Mapping[str, Sequence[Observation]]) -> dict[str, d
     strata: dict[str, dict[str, list[Observation]]] = {}
     for measure, found in observations.items():
         for observation in found:
-            stratum = strata.setdefault(observation.stratum, {name: [] for name in MEASURES})
-            stratum[measure].append(observation)
+            if observation.stratum not in strata:
+                strata[observation.stratum] = {name: [] for name in MEASURES}
+            strata[observation.stratum][measure].append(observation)
     return {} if list(strata) == [""] else {name or "(none)": strata[name] for name in sorted(strata)}
 
 
-def _success(
-    clusters: Clusters, *, unpaired: bool, resampled: bool
-) -> tuple[list[Estimate], Difference | None]:
+def success_difference(clusters: Clusters, *, unpaired: bool, repeated: bool) -> Difference | None:
     if not clusters.fewest:
-        return [Estimate(), Estimate()], None
-    sums, counts = clusters.sums, clusters.counts
-    if resampled:
-        method = jackknife_difference if unpaired else permutation_difference
-        return bootstrap_rates(clusters), method(clusters)
-    hits, units = ([int(total) for total in table.sum(axis=1)] for table in (sums, counts))
-    rates = [Estimate(*interval) for interval in map(rate_interval, hits, units)]
+        return None
+    if _needs_resampling(clusters, unpaired=unpaired, repeated=repeated):
+        return jackknife_difference(clusters) if unpaired else permutation_difference(clusters)
     if unpaired:
-        return rates, fisher_difference(hits, units)
-    return rates, mcnemar_difference(int((sums[0] > sums[1]).sum()), int((sums[1] > sums[0]).sum()), units[0])
+        return fisher_difference(*_hits_and_units(clusters))
+    old, new = clusters.sums
+    return mcnemar_difference(int((old > new).sum()), int((new > old).sum()), len(old))
+
+
+def _needs_resampling(success: Clusters, *, unpaired: bool, repeated: bool) -> bool:
+    """Only one plain pass or fail for each independent unit has exact methods."""
+    clustered = ((success.counts.sum(axis=0) if unpaired else success.counts) > 1).any()
+    return bool(success.fewest and (repeated or clustered or (success.sums % 1).any()))
+
+
+def _hits_and_units(clusters: Clusters) -> list[list[int]]:
+    return [[int(total) for total in table.sum(axis=1)] for table in (clusters.sums, clusters.counts)]

@@ -1,13 +1,15 @@
 """The attempts whose success is unknown, and whether the conclusion hangs on them."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from burden.cohort.compare.analysis import Analysis, analyse
+from burden.cohort.compare.analysis import Analysis, success_difference
 from burden.cohort.compare.conclusion import Conclusion
-from burden.cohort.compare.model import LANES, Attempt, Difference, Lane
+from burden.cohort.compare.model import LANES, Attempt, Difference
 from burden.cohort.compare.read.harness import RUN_INCOMPLETE
 from burden.cohort.compare.read.lanes import Results
-from burden.cohort.compare.units import gather
+from burden.cohort.compare.statistics import totals
+from burden.cohort.compare.units import are_repeated, by_name, compared, observe
 from burden.core.report import count
 
 
@@ -40,9 +42,7 @@ def weigh_left_out(
     told = f"Left out, with no valid result: {' and '.join(parts)}."
     if not whole.difference:
         return LeftOut(old, new), conclusion._replace(words=f"{conclusion.words} {told}")
-    worst, best = (
-        _difference_with_scores(lanes, scores, unpaired=unpaired) for scores in ((1.0, 0.0), (0.0, 1.0))
-    )
+    worst, best = _extremes(lanes, unpaired=unpaired)
     decisive = len({(one.lower > 0, one.upper < 0) for one in (worst, whole.difference, best)}) > 1
     if decisive:
         told += (
@@ -60,20 +60,12 @@ def _unrecorded(own: list[Attempt], other: list[Attempt]) -> list[Attempt]:
     return [attempt.left_out("not reached") for attempt in other if attempt.unit not in reached]
 
 
-def _difference_with_scores(
-    lanes: list[list[Attempt]], scores: tuple[float, float], *, unpaired: bool
-) -> Difference:
-    baseline, candidate = (
-        Lane(
-            "",
-            [
-                one._replace(success=score if one.success is None else one.success, time=None, cost=None)
-                for one in lane
-            ],
-        )
-        for lane, score in zip(lanes, scores, strict=True)
-    )
-    units = gather(baseline, candidate, unpaired=unpaired)
-    difference = analyse(units.observations, unpaired=unpaired, repeated=units.repeated).difference
-    assert difference is not None
-    return difference
+def _extremes(lanes: list[list[Attempt]], *, unpaired: bool) -> Iterator[Difference]:
+    """The difference if every unknown attempt went against the candidate, and then for it."""
+    units = compared(by_name(*lanes), unpaired=unpaired)
+    repeated = are_repeated(units)
+    for unknown in ((1.0, 0.0), (0.0, 1.0)):
+        clusters = totals(observe(units, ["success"], unknown)["success"])
+        difference = success_difference(clusters, unpaired=unpaired, repeated=repeated)
+        assert difference is not None
+        yield difference

@@ -1,8 +1,8 @@
 """What is asked, and what every reader returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 from burden.core.findings import Finding
 from burden.core.written_numbers import readings
@@ -10,6 +10,19 @@ from burden.core.written_numbers import readings
 MEASURES = ("success", "time", "cost")
 LANES = ("baseline", "candidate")
 ALPHA = 0.05
+
+
+T = TypeVar("T")
+
+
+class Track(Protocol):
+    """Passes the items on. The command shows how far it has come, of about `total`."""
+
+    def __call__(self, items: Iterable[T], label: str, total: int, /) -> Iterable[T]: ...
+
+
+def untracked(items: Iterable[T], _label: str, _total: int, /) -> Iterable[T]:
+    return items
 
 
 class Request(NamedTuple):
@@ -20,6 +33,7 @@ class Request(NamedTuple):
     candidate: str | None = None
     total: int | None = None
     unpaired: bool = False
+    track: Track = untracked
 
 
 class Attempt(NamedTuple):

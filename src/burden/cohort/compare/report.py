@@ -28,8 +28,10 @@ def compare_files(request: Request) -> Report:
     results = read_results(request)
     units = gather(results.baseline, results.candidate, unpaired=request.unpaired)
     design = {"unpaired": request.unpaired, "repeated": units.repeated}
-    whole = analyse(units.observations, **design)
-    strata = {name: analyse(part, **design) for name, part in by_stratum(units.observations).items()}
+    whole = analyse(units.observations, request.track, **design)
+    strata = {
+        name: analyse(part, request.track, **design) for name, part in by_stratum(units.observations).items()
+    }
     conclusion = conclude(whole, whole.leading) if whole.leading else _NOTHING
     left_out, conclusion = weigh_left_out(results, whole, conclusion, unpaired=request.unpaired)
     data = {

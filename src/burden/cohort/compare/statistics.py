@@ -2,20 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from burden.cohort.compare.model import ALPHA, Difference, Estimate, Observation
+from burden.cohort.compare.model import ALPHA, Difference, Estimate, Observation, Track
 from burden.cohort.verdict.resampling import DRAWS_PER_CHUNK, Floats, resampled_sums
 from burden.cohort.verdict.statistics import (
     RESAMPLES,
     ROUNDING_NOISE,
     TAIL_RANK,
-    bootstrap_ratios,
     mcnemar_exact,
     rate_interval,
+    ratio_interval,
 )
 from burden.core.intervals import Z_95, wilson
 
@@ -47,46 +48,71 @@ class Clusters(NamedTuple):
 
 
 def totals(observations: Sequence[Observation]) -> Clusters:
-    strata: dict[str, set[str]] = {}
-    for observation in observations:
-        strata.setdefault(observation.cluster, set()).add(observation.stratum)
-    places = {cluster: place for place, cluster in enumerate(strata)}
-    owners = np.array([places[observation.cluster] for observation in observations], dtype=np.intp)
-    values = np.array([observation[:2] for observation in observations], dtype=np.float64).reshape(-1, 2).T
+    places: dict[str, int] = {}
+    owners = [places.setdefault(observation.cluster, len(places)) for observation in observations]
+    values = np.array([[one[lane] for one in observations] for lane in (0, 1)], dtype=np.float64)
+    indexes = np.array(owners, dtype=np.intp)
     sums, counts = (
-        np.array([np.bincount(owners, lane, len(places)) for lane in table], dtype=np.float64)
+        np.array([np.bincount(indexes, lane, len(places)) for lane in table], dtype=np.float64)
         for table in (np.nan_to_num(values), ~np.isnan(values))
     )
+    strata: list[frozenset[str]] = [frozenset()] * len(places)
+    joined = cache(lambda names, name: names | {name})
+    for owner, observation in zip(owners, observations, strict=True):
+        strata[owner] = joined(strata[owner], observation.stratum)
     in_both = (counts > 0).all(axis=0).any()
-    lanes = ["" if in_both else str(count > 0) for count in counts[0]]
-    cells = [f"{lane} {sorted(names)}" for lane, names in zip(lanes, strata.values(), strict=True)]
+    lanes = [""] * len(places) if in_both else [str(count > 0) for count in counts[0]]
+    cells = list(map(cache(lambda lane, names: f"{lane} {sorted(names)}"), lanes, strata))
     smallest = min(Counter(cells).values(), default=0)
     return Clusters(sums, counts, cells if smallest >= SMALLEST_STRATUM else lanes)
 
 
-def bootstrap_rates(clusters: Clusters) -> list[Estimate]:
+def resample_means(measures: Mapping[str, Clusters], track: Track) -> dict[str, Floats]:
+    """For each measure, each lane's mean in each resample. Measures with the same strata share the draws."""
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for name, clusters in measures.items():
+        alike.setdefault(tuple(clusters.strata), []).append(name)
+    means = {}
+    for strata, names in alike.items():
+        table = np.concatenate([part for name in names for part in measures[name][:2]])
+        # Most rows of counts are all 1, and have one sum whatever is drawn.
+        varied = (table != 1).any(axis=1)
+        sums = np.full((len(table), RESAMPLES), float(len(strata)))
+        if varied.any():
+            chunks = RESAMPLES // max(1, DRAWS_PER_CHUNK // len(strata))
+            watch = partial(_watched, track, f"resampling {' and '.join(names)}", chunks)
+            sums[varied] = resampled_sums(table[varied].tolist(), strata, SEED, RESAMPLES, watch)
+        with np.errstate(all="ignore"):
+            means |= {name: sums[4 * at :][:2] / sums[4 * at :][2:4] for at, name in enumerate(names)}
+    return means
+
+
+def _watched(track: Track, label: str, total: int, chunks: Iterable[Floats]) -> Iterable[Floats]:
+    return track(chunks, label, total)
+
+
+def bootstrap_rates(clusters: Clusters, resampled: Floats) -> list[Estimate]:
     """Each lane's success. Where every draw agrees, a bootstrap claims certainty, so Wilson stands in."""
-    lanes = [list(zip(*rows, strict=True)) for rows in np.stack(clusters[:2], axis=1).tolist()]
-    return [
-        Estimate(*found)
-        if found and found.lower < found.upper
-        else Estimate(mean, *wilson(mean, clusters.fewest))
-        for mean, found in zip(clusters.means, bootstrap_ratios(lanes, clusters.strata, SEED), strict=True)
-    ]
+    rates = []
+    for lane, mean in enumerate(clusters.means):
+        rows = clusters.sums[lane].tolist(), clusters.counts[lane].tolist()
+        found = ratio_interval(*rows, *_tails(resampled[lane], TAIL_RANK))
+        if found and found.lower < found.upper:
+            rates.append(Estimate(*found))
+        else:
+            rates.append(Estimate(mean, *wilson(mean, clusters.fewest)))
+    return rates
 
 
-def ratio_of_means(clusters: Clusters) -> Estimate:
+def ratio_of_means(clusters: Clusters, resampled: Floats | None) -> Estimate:
     """The candidate's over the baseline's. For pairs, this is the ratio of the totals."""
-    if not clusters.fewest or not clusters.means[0]:
+    if resampled is None or not clusters.means[0]:
         return Estimate()
     estimate = clusters.means[1] / clusters.means[0]
     if clusters.fewest == 1:
         return Estimate(estimate)
-    sums = resampled_sums(
-        [*clusters.sums.tolist(), *clusters.counts.tolist()], clusters.strata, SEED, RESAMPLES
-    )
     with np.errstate(all="ignore"):
-        lower, upper = _tails((sums[1] / sums[3]) / (sums[0] / sums[2]), TAIL_RANK)
+        lower, upper = _tails(resampled[1] / resampled[0], TAIL_RANK)
     if not np.isfinite(upper - lower):
         return Estimate(estimate)
     if upper - lower <= estimate * ROUNDING_NOISE:

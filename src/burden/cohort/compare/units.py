@@ -66,32 +66,41 @@ class Units(NamedTuple):
 
 
 def gather(baseline: Lane, candidate: Lane, *, unpaired: bool) -> Units:
-    everything = _by_name(baseline, candidate)
-    units = [unit for unit in everything if unit.baseline and unit.candidate]
+    everything = by_name(baseline.attempts, candidate.attempts)
+    units = compared(everything, unpaired=unpaired)
     if unpaired:
-        findings = [PAIRING_IGNORED.finding(f"Both lanes have {count(len(units), 'unit')}.")] if units else []
-        units = [Unit(unit.name, unit.baseline, []) for unit in everything if unit.baseline]
-        units += [Unit(unit.name, [], unit.candidate) for unit in everything if unit.candidate]
+        both = len(units) - len(everything)
+        findings = [PAIRING_IGNORED.finding(f"Both lanes have {count(both, 'unit')}.")] if both else []
     else:
         findings = [_unpaired_unit(unit) for unit in everything if not (unit.baseline and unit.candidate)]
         findings += [finding for unit in units for finding in _mismatches(unit)]
     attempts = [attempt for unit in units for attempt in unit.attempts]
     measured = [name for name in MEASURES if any(getattr(attempt, name) is not None for attempt in attempts)]
     findings += [finding for attempt in attempts for finding in _missing_values(attempt, measured)]
-    observations = {name: list(_observe(units, name)) if name in measured else [] for name in MEASURES}
-    repeated = any(unit.baseline[1:] or unit.candidate[1:] for unit in units)
-    return Units(observations, repeated, findings)
+    return Units(observe(units, measured), are_repeated(units), findings)
 
 
-def _by_name(baseline: Lane, candidate: Lane) -> list[Unit]:
+def by_name(baseline: list[Attempt], candidate: list[Attempt]) -> list[Unit]:
     """Sorted, so that the order of the rows cannot move a bootstrap."""
-    names = sorted({attempt.unit for attempt in baseline.attempts + candidate.attempts})
+    names = sorted({attempt.unit for attempt in baseline + candidate})
     units = {name: Unit(name, [], []) for name in names}
-    for attempt in baseline.attempts:
+    for attempt in baseline:
         units[attempt.unit].baseline.append(attempt)
-    for attempt in candidate.attempts:
+    for attempt in candidate:
         units[attempt.unit].candidate.append(attempt)
     return list(units.values())
+
+
+def compared(units: list[Unit], *, unpaired: bool) -> list[Unit]:
+    """The pairs, or else each lane's units by themselves."""
+    if not unpaired:
+        return [unit for unit in units if unit.baseline and unit.candidate]
+    baseline = [Unit(unit.name, unit.baseline, []) for unit in units if unit.baseline]
+    return baseline + [Unit(unit.name, [], unit.candidate) for unit in units if unit.candidate]
+
+
+def are_repeated(units: list[Unit]) -> bool:
+    return any(len(unit.baseline) > 1 or len(unit.candidate) > 1 for unit in units)
 
 
 def _unpaired_unit(unit: Unit) -> Finding:
@@ -127,19 +136,31 @@ def _missing_values(attempt: Attempt, measured: list[str]) -> Iterator[Finding]:
         yield VALUE_MISSING.finding(message, attempt.path, attempt.line)
 
 
-def _observe(units: list[Unit], measure: str) -> Iterator[Observation]:
+def observe(
+    units: list[Unit], measures: list[str], unknown: tuple[float | None, float | None] = (None, None)
+) -> dict[str, list[Observation]]:
+    """`unknown` is what stands for an unknown value in each lane."""
+    found: dict[str, list[Observation]] = {name: [] for name in MEASURES}
     for index, unit in enumerate(units):
-        baseline, candidate = _value(unit.baseline, measure), _value(unit.candidate, measure)
-        if (baseline is None and unit.baseline) or (candidate is None and unit.candidate):
-            continue
-        cluster = _label(unit, "cluster")
-        yield Observation(
-            baseline, candidate, _label(unit, "stratum"), f"={cluster}" if cluster else str(index)
-        )
+        labels = None
+        for measure in measures:
+            old, new = _value(unit.baseline, measure, unknown[0]), _value(unit.candidate, measure, unknown[1])
+            if (old is None and unit.baseline) or (new is None and unit.candidate):
+                continue
+            if labels is None:
+                cluster = _label(unit, "cluster")
+                labels = _label(unit, "stratum"), f"={cluster}" if cluster else str(index)
+            found[measure].append(Observation(old, new, *labels))
+    return found
 
 
-def _value(attempts: list[Attempt], measure: str) -> float | None:
+def _value(attempts: list[Attempt], measure: str, unknown: float | None) -> float | None:
+    if len(attempts) == 1:
+        only: float | None = getattr(attempts[0], measure)
+        return unknown if only is None else only
     known = [value for attempt in attempts if (value := getattr(attempt, measure)) is not None]
+    if unknown is not None:
+        known += [unknown] * (len(attempts) - len(known))
     if not known:
         return None
     if measure == "success":

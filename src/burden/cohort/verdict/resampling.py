@@ -6,7 +6,7 @@ Importing this module imports NumPy: import it where it is used.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,14 +20,18 @@ WEIGHT_BITS = 32
 
 
 def resampled_sums(
-    columns: Sequence[Sequence[float]], strata: Sequence[str], seed: int, resamples: int
+    columns: Sequence[Sequence[float]],
+    strata: Sequence[str],
+    seed: int,
+    resamples: int,
+    watch: Callable[[Iterable[Floats]], Iterable[Floats]] = iter,
 ) -> Floats:
     """Each column's sum in each resample of whole units within strata: one row for each column."""
     order = sorted(range(len(strata)), key=strata.__getitem__)
     table = np.array(columns, dtype=np.float64)
     if table.shape[1] != len(strata) or not np.isfinite(table).all():
         raise ValueError("every unit needs one finite value in every column")
-    chunks = _draw_counts([strata[unit] for unit in order], seed, resamples)
+    chunks = watch(_draw_counts([strata[unit] for unit in order], seed, resamples))
     return _weighted_sums(table[:, order], chunks, len(strata), resamples)
 
 
@@ -95,4 +99,6 @@ def _draw_counts(sorted_strata: Sequence[str], seed: int, resamples: int) -> Ite
         drawn *= spans[:count]
         drawn >>= 32
         drawn += offsets[:count]
-        yield np.bincount(drawn.ravel(), minlength=count * units).reshape(count, units).astype(np.float64)
+        counts = np.zeros(count * units)
+        np.add.at(counts, drawn.ravel(), 1.0)
+        yield counts.reshape(count, units)

@@ -49,7 +49,7 @@ def bootstrap_ratios(
     defined = np.isfinite(resampled)
     lowers = np.sort(np.where(defined, resampled, -np.inf))[:, TAIL_RANK - 1]
     uppers = np.sort(np.where(defined, resampled, np.inf))[:, -TAIL_RANK]
-    return list(map(_interval, columns[0::2], columns[1::2], lowers.tolist(), uppers.tolist()))
+    return list(map(ratio_interval, columns[0::2], columns[1::2], lowers.tolist(), uppers.tolist()))
 
 
 def worst_case_bounds(
@@ -103,7 +103,7 @@ def mcnemar_exact(only_baseline: int, only_candidate: int) -> float:
     return min(1.0, 2 * tail / (1 << discordant))
 
 
-def _interval(
+def ratio_interval(
     numerators: Sequence[float], denominators: Sequence[float], lower: float, upper: float
 ) -> Interval | None:
     total = _written_sum(denominators)

@@ -1,8 +1,9 @@
 """Tables with a row for each attempt: CSV, or JSON objects."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from burden.cohort.compare.model import MEASURES, Attempt, Request, Source
 from burden.cohort.study.cells import IGNORED
 from burden.core.csv_table import Row, fold_name, parse_boolean, read_header, read_table
 from burden.core.errors import InputError
+from burden.core.files import read_text
 from burden.core.findings import Finding
 from burden.core.typed import suggest
 from burden.core.written_numbers import unambiguous
@@ -36,6 +38,7 @@ _VALID = "reward_valid"
 _CLOCK = re.compile(r"(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _FOOTERS = ("total", "totals", "grandtotal", "average", "mean", "overall")
 _LARGEST = 1e100
+_written = lru_cache(1 << 16)(unambiguous)
 
 
 def read_csv(path: Path, request: Request) -> Source:
@@ -49,7 +52,8 @@ def read_csv(path: Path, request: Request) -> Source:
             raise
         header = _likeliest_header(path, wanted)
     columns = _choose_columns(header, request, path)
-    attempts = _attempts(read_table(path, dict.fromkeys(columns.values(), ())), columns)
+    rows = read_table(path, dict.fromkeys(columns.values(), ()))
+    attempts = _attempts(request.track(rows, "reading rows", read_text(path).count("\n")), columns)
     if attempts and fold_name((last := attempts[-1]).unit) in _FOOTERS:
         message = (
             f"The last row, `{last.unit}`, may be one that sums up the others. Remove it, or rename the unit."
@@ -68,7 +72,7 @@ def read_objects(objects: Sequence[tuple[int, Any]], path: Path, request: Reques
     columns = _choose_columns(header, request, path)
     rows = (
         Row(str(path), number, number, {name: _as_cell(value.get(name)) for name in columns.values()})
-        for number, value in objects
+        for number, value in request.track(objects, "reading rows", len(objects))
     )
     return Source(_attempts(rows, columns), columns, list(_near_misses(header, columns, path)))
 
@@ -89,7 +93,7 @@ def _near_misses(header: list[str], columns: dict[str, str], path: Path) -> Iter
 def _as_cell(value: Any) -> str:
     if value is None:
         return ""
-    return unambiguous(value) if isinstance(value, float) else str(value).strip()
+    return _written(value) if isinstance(value, float) else str(value).strip()
 
 
 def _needed(request: Request) -> list[str]:
@@ -147,20 +151,41 @@ def _column_for(role: str, header: list[str], path: Path) -> str | None:
 
 
 def _attempts(rows: Iterable[Row], columns: dict[str, str]) -> list[Attempt]:
+    success, time, cost = (
+        _remembering(read, columns.get(role))
+        for role, read in (("success", _success), ("time", _time), ("cost", _amount))
+    )
     return [
         Attempt(
             _label(row, columns, "unit") or f"{row.path} row {row.number}",
             row.path,
             row.line,
             _label(row, columns, "lane"),
-            _success(row, columns["success"]) if "success" in columns else None,
-            _time(row, columns["time"]) if "time" in columns else None,
-            _amount(row, columns["cost"]) if "cost" in columns else None,
+            success(row),
+            time(row),
+            cost(row),
             row.text(columns["stratum"]) if "stratum" in columns else None,
             _label(row, columns, "cluster"),
         ).left_out(_fault(row, columns))
         for row in rows
     ]
+
+
+def _remembering(
+    read: Callable[[Row, str], float | None], column: str | None
+) -> Callable[[Row], float | None]:
+    """Within a column, one text has one value, and a large table has few texts."""
+    known: dict[str | None, float | None] = {}
+
+    def value(row: Row) -> float | None:
+        if column is None:
+            return None
+        text = row.cells.get(column)
+        if text not in known:
+            known[text] = read(row, column)
+        return known[text]
+
+    return value
 
 
 def _fault(row: Row, columns: dict[str, str]) -> str | None:
