@@ -119,6 +119,13 @@ def test_only_a_graded_row_has_a_result(compare, rows, change, left_out):
     assert ("1 of the candidate's 4 attempts" in result["conclusion"]) == bool(left_out)
 
 
+@pytest.mark.parametrize(("limits", "left_out"), [({}, 1), ({"providers": ["a"]}, 0)])
+def test_a_cell_that_the_run_did_not_reach_is_in_the_headline(compare, rows, limits, left_out):
+    rows[-1]["testCase"] |= limits
+    del rows[3]
+    assert compare(output(rows)).json["leftOut"]["candidate"] == left_out
+
+
 def test_a_cached_row_has_no_time_and_an_unpriced_one_no_cost(compare, rows):
     rows[0]["response"]["cached"] = True
     rows[1] |= {"cost": 0, "response": {}}
@@ -189,3 +196,10 @@ def test_runs_may_be_flat_and_named(compare, identity):
 )
 def test_what_only_looks_like_either_is_refused(compare, value, words):
     assert words in compare(write("a.json", value), "a.json").json["error"]["message"]
+
+
+def test_promptfoos_csv_is_refused(compare):
+    Path("a.csv").write_text(
+        "task,[a] Say,Status,Score,Named Scores,Grader Reason,Comment\nx,down,ERROR,0,,,\n"
+    )
+    assert "Give its JSON" in compare("a.csv", "a.csv").json["error"]["message"]

@@ -72,7 +72,7 @@ def resample_means(measures: Mapping[str, Clusters], track: Track) -> dict[str, 
     alike: dict[tuple[str, ...], list[str]] = {}
     for name, clusters in measures.items():
         alike.setdefault(tuple(clusters.strata), []).append(name)
-    means = {}
+    means: dict[str, Floats] = {}
     for strata, names in alike.items():
         table = np.concatenate([part for name in names for part in measures[name][:2]])
         # Most rows of counts are all 1, and have one sum whatever is drawn.

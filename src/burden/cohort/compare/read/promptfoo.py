@@ -11,6 +11,7 @@ import msgspec
 from burden.cohort.compare.model import Attempt, Request, Source, lane_key
 from burden.cohort.compare.read import harness
 from burden.core.documents import Document
+from burden.core.report import count
 from burden.core.typed import convert
 
 # The values of `failureReason`.
@@ -39,6 +40,8 @@ class _Test(msgspec.Struct):
     vars: Any = None
     assertions: Any = msgspec.field(name="assert", default=None)
     threshold: Any = None
+    providers: Any = None
+    prompts: Any = None
 
     def name(self) -> str:
         """`testIdx` is another for each repeat, and moves when tests are added, so the content names it."""
@@ -139,7 +142,12 @@ def read_promptfoo(document: Document, request: Request) -> Source:
     units = {index: test.name() for index, test in tests.items()}
     attempts = [row.attempt(units[row.test_idx], lanes[row.prompt_idx], document.path) for row in rows]
     columns = {"unit": "testCase", "success": "success", "time": "latencyMs", "cost": "response.cost"}
-    return Source(attempts, columns, ordered=True)
+    # A test that names its providers or prompts is not meant to fill every column.
+    filled = Counter(row.test_idx for row in rows)
+    short = sum(filled[at] < len(lanes) for at, test in tests.items() if not (test.providers or test.prompts))
+    message = f"A column has no result for {count(short, 'test')}."
+    findings = [harness.RUN_INCOMPLETE.finding(message, document.path)] if short else []
+    return Source(attempts, columns, findings, ordered=True)
 
 
 def _lane_names(columns: dict[int, _Row]) -> dict[int, str]:

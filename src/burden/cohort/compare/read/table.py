@@ -51,6 +51,9 @@ def read_csv(path: Path, request: Request) -> Source:
         if error.code != "CSV-COLUMN-MISSING":
             raise
         header = _likeliest_header(path, wanted)
+    if {"Named Scores", "Grader Reason"} <= set(header):
+        message = "promptfoo's CSV scores a provider's error as 0. Give its JSON: --output results.json."
+        raise InputError("CSV-INVALID", message, path)
     columns = _choose_columns(header, request, path)
     rows = read_table(path, dict.fromkeys(columns.values(), ()))
     attempts = _attempts(request.track(rows, "reading rows", read_text(path).count("\n")), columns)
