@@ -58,3 +58,16 @@ def test_a_new_name_that_the_tests_call_must_be_in_the_brief():
     tests = "def test_length():\n    assert safe_length([], 1) == 1\n"
     assert [code for code, _ in faults("The mean of an empty list crashes", tests)] == ["BRIEF-THIN"]
     assert faults("Add safe_length, which is never under its least", tests) == []
+
+
+@pytest.mark.parametrize("option", [b"onOpenTag: record", b"onOpenTag"])
+def test_a_new_option_that_the_tests_set_must_be_in_the_brief(option):
+    base = Snapshot({"index.js": Blob(b"parse(html, options.strict);\n")})
+    files = {
+        "index.js": b"parse(html, options.strict, options.onOpenTag);\n",
+        "test/test.js": b"clean('<p>', { strict: true, %s, comment: 1 });\n" % option,
+    }
+    solved = Snapshot({path: Blob(data) for path, data in files.items()})
+    (thin,) = brief_faults("Add an event for a tag that opens", base, solved)
+    assert (thin.code, "`onOpenTag`" in thin.message) == ("BRIEF-THIN", True)
+    assert list(brief_faults("Call onOpenTag when a tag opens", base, solved)) == []

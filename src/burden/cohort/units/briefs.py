@@ -34,6 +34,8 @@ _SWAP = re.compile(
     re.IGNORECASE,
 )
 _DEFINED = re.compile(r"\b(?:def|class|func(?: \([^)]*\))?|function|fn|struct|type) +(\w{4,})")
+_PROPERTY = re.compile(r"\w\.(\w{4,})")
+_KEY = re.compile(r"(?:^|[{,] ?)(\w+)(?= ?[:,}]|$)", re.MULTILINE)
 _FILLER = re.compile(
     r"fix(?:e[sd]|ing)?|bug(?:fix)?|issues?|add(?:ed|s)?|tests?|update[sd]?|minor|small|some|more|wip|chore|feat"
     r"|a|an|and|the|of|for|in|on|to|with|it|this|(?:issue)?_?\d+",
@@ -77,6 +79,8 @@ def brief_faults(brief: str, base: Snapshot, solved: Snapshot) -> Iterator[Findi
         yield BRIEF_REVEALING.finding(f"The brief {how}.")
     # What the tests themselves define, or take from elsewhere, they did before too.
     needed = set(_DEFINED.findall(code.added)) & _words(tests.added)
+    # An option: the tests set it in an object, and the fix reads it.
+    needed |= set(_PROPERTY.findall(code.added)) & set(_KEY.findall(tests.added))
     needed -= known | _words(tests.old) | set(_DEFINED.findall(tests.new))
     if unsaid := sorted(name for name in needed if name.lower() not in brief.lower()):
         yield BRIEF_THIN.finding(f"The hidden tests use `{unsaid[0]}`, which is new and not in the brief.")
