@@ -203,3 +203,11 @@ def test_promptfoos_csv_is_refused(compare):
         "task,[a] Say,Status,Score,Named Scores,Grader Reason,Comment\nx,down,ERROR,0,,,\n"
     )
     assert "Give its JSON" in compare("a.csv", "a.csv").json["error"]["message"]
+
+
+@pytest.mark.parametrize("value", [{"results": {"results": [], "timestamp": None}}, {"results": []}, []])
+def test_an_empty_output_is_said_to_have_no_results(compare, rows, value):
+    empty = write("empty.json", value)
+    Path("empty.jsonl").touch()
+    for paths in ([empty], [output(rows), empty], ["empty.jsonl"]):
+        assert "no results" in compare(*paths).json["error"]["message"]

@@ -7,7 +7,7 @@ from burden.cohort.compare.model import LANES, Attempt, Lane, Request, Source, l
 from burden.cohort.compare.read.harbor import read_harbor
 from burden.cohort.compare.read.harness import parse_log
 from burden.cohort.compare.read.inspect_log import is_inspect, open_archive, read_inspect
-from burden.cohort.compare.read.promptfoo import is_promptfoo, read_promptfoo
+from burden.cohort.compare.read.promptfoo import is_empty_output, is_promptfoo, read_promptfoo
 from burden.cohort.compare.read.skill_creator import is_skill_creator, read_skill_creator
 from burden.cohort.compare.read.swebench import is_swebench, read_swebench
 from burden.cohort.compare.read.table import read_csv, read_objects
@@ -106,7 +106,7 @@ def _read(path: Path, document: Document | None, request: Request) -> Source:
         lines = list(read_lines(path))
         if is_promptfoo(values := [value for _, value in lines]):
             return read_promptfoo(Document(values, str(path)), request)
-        return read_objects(lines, path, request)
+        return read_objects(lines, path, request) if lines else Source([], {})
     if document is None:
         return read_csv(path, request)
     if is_inspect(document.value):
@@ -117,6 +117,8 @@ def _read(path: Path, document: Document | None, request: Request) -> Source:
         return read_promptfoo(document, request)
     if is_skill_creator(document.value):
         return read_skill_creator(document, request)
+    if is_empty_output(document.value):
+        return Source([], {})
     rows = document.value
     if isinstance(rows, dict) and rows and all(isinstance(row, dict) for row in rows.values()):
         rows = [{"unit": unit, **row} for unit, row in rows.items()]

@@ -121,6 +121,11 @@ def is_promptfoo(value: Any) -> bool:
     )
 
 
+def is_empty_output(value: Any) -> bool:
+    """With no row to tell it by, it would be taken for a table that lacks its columns."""
+    return bool(_rows(value) == [])
+
+
 def _rows(value: Any) -> Any:
     for _ in range(2):
         value = value.get("results") if isinstance(value, dict) else value
