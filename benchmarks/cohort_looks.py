@@ -1,4 +1,4 @@
-"""The error rates of `better` and `no-worse` studies, exactly, and `design`'s power against `decide`.
+"""The error rates of `better` and `no-worse` studies, exactly, and `design`'s power against the verdict's.
 
     python benchmarks/cohort_looks.py [--studies N] [--largest N]
 
@@ -15,8 +15,10 @@ import numpy as np
 from scipy.special import gammaln
 
 from burden.cohort.study.design.advice import Question, advise
-from burden.cohort.study.design.paired import decide, levels
+from burden.cohort.study.design.paired import levels
 from burden.cohort.study.design.paired_power import Rates, rates_of, signs_at
+from burden.cohort.verdict.looks import shown_by
+from burden.cohort.verdict.pairs import Pair, Side
 
 SIZES = (10, 15, 20, 30, 50, 75, 100, 200, 400)
 MARGINS = (None, 0.02, 0.05, 0.1, 0.2, 0.4)
@@ -37,6 +39,14 @@ def schedules(units: int) -> list[list[int]]:
     """No interim look, 1, 3 or 9 even ones, an early one, and one just before the end."""
     even = [[units * part // parts for part in range(1, parts + 1)] for parts in (1, 2, 4, 10)]
     return [*even, [min(10, units - 2), units], [units - 1, units]]
+
+
+def decide(solved: Sequence[Sequence[bool]], looks: Sequence[int], margin: float | None) -> str:
+    """What the verdict's first deciding look shows. Each unit is (candidate solved, baseline solved)."""
+    sides = [Side(one, None, "completed", {}, {}) for one in (False, True)]
+    pairs = [Pair(None, [], {"candidate": sides[one], "baseline": sides[other]}) for one, other in solved]
+    shown = (shown_by(pairs[:look], level, margin) for look, level in zip(looks, levels(looks), strict=True))
+    return next((one for one in shown if one != "HOLD"), "HOLD")
 
 
 def exact_passes(looks: Sequence[int], margin: float | None, cells: Sequence[Rates]) -> np.ndarray:
@@ -91,7 +101,7 @@ def error_rates(largest: int) -> Iterator[bool]:
 
 def powers(studies: int, largest: int) -> Iterator[bool]:
     print(
-        "\n| Rates, correlation | Margin | Looks | Stated | `decide` | Exact | Mean units |\n"
+        "\n| Rates, correlation | Margin | Looks | Stated | Simulated | Exact | Mean units |\n"
         + "|---" * 7
         + "|"
     )
@@ -108,7 +118,7 @@ def powers(studies: int, largest: int) -> Iterator[bool]:
             drawn = random.choice(4, (studies, units), p=shares)
             pairs = np.stack([drawn >= 2, drawn % 2 == 1], axis=-1)
             decisions = [decide(study.tolist(), looks, margin) for study in pairs]
-            found = np.mean([one.outcome in ("BETTER", "NO-WORSE") for one in decisions])
+            found = np.mean([one in ("BETTER", "NO-WORSE") for one in decisions])
             (exact,) = exact_passes(looks, margin, [Rates(shares[2], shares[1])])
             print(
                 f"| {success}, {baseline}, {correlation} | {margin} | {looks} | {said:.1%} | {found:.1%} "

@@ -33,6 +33,26 @@ def test_a_study_goes_from_flags_to_a_freeze_with_no_edit(burden, tmp_path):
     assert f"Next: burden cohort run {study}" in frozen.out
 
 
+def test_a_commands_file_outside_the_study_is_sealed_too(burden, tmp_path):
+    repo, study = make_history(tmp_path / "repository").repository.root, tmp_path / "study"
+    (script := tmp_path / "old.sh").write_text("my-agent > agent.log 2>&1\n")
+    lanes = (*LANES[:3], f"sh {script}", "--prepare", "true", "--test", TEST)
+    burden("cohort", "init", study, "--repo", repo, "--decides", "better", *lanes)
+    burden("cohort", "mine", study, "--repo", repo)
+    burden("cohort", "freeze", study)
+    frozen = script.read_text()
+    script.write_text("true\n")
+    refused = burden("cohort", "run", study, "--json")
+    assert (refused.exit, refused.errors) == (1, {"CONFIGURATION-CHANGED"})
+    script.write_text(frozen)
+    assert burden("cohort", "run", study).exit == 0
+    script.unlink()
+    (study / "study.yaml").write_text((study / "study.yaml").read_text() + "# Saved again.\n")
+    judged = burden("cohort", "evaluate", study, "--json")
+    assert "SOURCE-STALE" not in judged.codes
+    assert "The baseline crashed before any model had answered it" in judged.out
+
+
 def test_the_proposed_recipe_is_written_and_shown(burden, tmp_path):
     repo = make_history(tmp_path / "repository").repository.root
     result = burden("cohort", "init", tmp_path / "study", "--repo", repo)
@@ -65,7 +85,7 @@ def test_lanes_share_flags_and_their_files_are_copied_in(burden, tmp_path):
     assert candidate.version == baseline.version == hosts.load("claude-code").version()
     assert (folder / candidate.instructions).read_text() == "Run the tests.\n"
     assert (folder / candidate.skills[0] / "scripts/run").stat().st_mode & 0o100
-    assert (baseline.skills, baseline.instructions) == ([], None)
+    assert (baseline.skills, baseline.instructions) == ([], "none")
 
 
 def test_a_commands_file_is_found_from_where_it_was_typed(burden, tmp_path, monkeypatch):
@@ -86,6 +106,7 @@ def test_a_commands_file_is_found_from_where_it_was_typed(burden, tmp_path, monk
         (("--looks", "5", *LANES), "--decides"),
         (("--host", "claude"), "claude-code"),
         (("--test", "true"), "--repo"),
+        (("--candidate-command", "sh nowhere.sh"), "it is not there"),
         (("--cutoff", "May", *LANES), "2025-03-31"),
         (("--skill", "nowhere", *LANES), "SKILL.md"),
     ],

@@ -28,7 +28,7 @@ from burden.cohort.study.synthetic.selfcheck import SampleStudy
 from burden.cohort.study.synthetic.simulate import FROZEN_AT, OBSERVED_AT, synthetic_study
 from burden.cohort.verdict.integrity import Anchors
 from burden.cohort.verdict.judge import evaluate
-from burden.cohort.verdict.looks import next_look
+from burden.cohort.verdict.looks import compare_lanes
 from burden.cohort.verdict.report.status import status_report
 from burden.cohort.verdict.report.verdict import verdict_report
 from burden.core.digests import digest_bytes
@@ -94,7 +94,8 @@ def report(sample):
 
 
 def wanted(sample):
-    return next_look(LedgerIndex(sample.frozen, sample.cohort().entries))
+    needed = compare_lanes(LedgerIndex(sample.frozen, sample.cohort().entries)).needed
+    return [pair.unit.id for pair in needed if pair.missing]
 
 
 @pytest.mark.parametrize(
@@ -204,7 +205,10 @@ def also_passed(sample, lane):
         ("loser", attempt(ended="timed-out", seconds=60, fault_seconds=0), False),
         ("loser", attempt(ended="timed-out", seconds=100, fault_seconds=0), True),
         ("loser", attempt(ended="crashed", revision=None), False),
-        ("loser", attempt(ended="crashed", fault_seconds=0), True),
+        ("loser", attempt(ended="crashed", fault_seconds=0), False),
+        ("loser", attempt(ended="crashed", fault_seconds=0, output_tokens=9), True),
+        ("loser", attempt(output_tokens=0), False),
+        ("loser", attempt(output_tokens=9), True),
         ("loser", verification(seconds=30), False),
         ("loser", verification(seconds=4), True),
         ("loser", also_passed, False),
@@ -320,6 +324,23 @@ def test_a_look_with_an_unproven_condition_does_not_stop_the_study():
     assert (said(sample), len(wanted(sample))) == (INCOMPLETE, 10)
 
 
+def test_a_baseline_that_costs_nothing_is_named_as_the_cause():
+    sample = study(
+        "=" * 20, decides="no-worse", margin=0.2, limits=StatedLimits(100, usd=1), conditions=Conditions(1)
+    )
+    for lane in LANES:
+        change_lane(sample, lane, **FREE | {"model_usd": 0})
+    (finding,) = found(sample.verdict(), "CONDITION-UNPROVEN")
+    assert "The baseline's is 0" in finding.fix
+
+
+@pytest.mark.parametrize(("letters", "tokens", "is_idle"), [("c", 0, True), ("c", 9, False), ("=", 0, False)])
+def test_a_lane_that_did_nothing_at_all_is_pointed_out(letters, tokens, is_idle):
+    sample = study("c" * 6 + letters)
+    change_lane(sample, "baseline", input_tokens=tokens, output_tokens=tokens)
+    assert bool(found(sample.verdict(), "LANE-IDLE")) == is_idle
+
+
 def test_only_a_cost_condition_needs_costs():
     sample = study("c" * 10 + "=" * 20, conditions=Conditions(2), limits=StatedLimits(100, usd=1))
     change_lane(sample, "candidate", **FREE)
@@ -371,7 +392,8 @@ PROMOTES = "strata: [{id: all, minimum: 1}]\nbudgets: {tokens: 1, usd: 1}\nasses
         ("decides: better", 0, "each lane is limited to 600 s for"),
         ("decides: better\nmargin: 0.1", 1, "only for `decides: no-worse`"),
         ("decides: no-worse", 1, "needs a `margin`"),
-        ("decides: no-worse\nmargin: 1", 1, "needs a `margin`"),
+        ("decides: no-worse\nmargin: 0.41", 1, "needs a `margin`"),
+        ("decides: no-worse\nmargin: 0.4", 0, "Froze"),
         ("decides: better\nlooks: [12, 8]", 1, "rising counts"),
         ("decides: better\nlooks: [20]", 1, "size of 20"),
         ("decides: better\nthresholds: {revertRate: {floor: 0}}", 1, "would do nothing here"),

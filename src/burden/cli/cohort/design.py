@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
     add("--seed", type=number(int, 0, MOST_SEED), metavar="S", help="default: the study's, or 0")
     add("--decides", choices=("promote", "better", "no-worse"), help="without DIR (default: promote)")
     paired = parser.add_argument_group("for better and no-worse, with --success")
-    paired.add_argument("--margin", type=number(float, 0.001, 0.999), metavar="X", help="without DIR")
+    paired.add_argument("--margin", type=number(float, 0.001, 0.4), metavar="X", help="without DIR")
     look = number(int, 1, MOST_PAIRS)
     paired.add_argument("--looks", type=look, nargs="+", metavar="N", help="in the place of the study's")
     promote = parser.add_argument_group("what is assumed of the candidate, for promote")

@@ -16,7 +16,7 @@ def register(commands: Commands) -> None:
     add("--prepare", metavar="CMD", help="in place of the proposed one")
     add("--test", metavar="CMD", help="in place of the proposed one")
     add("--decides", choices=("promote", "better", "no-worse"), help="default: promote")
-    add("--margin", type=number(float, 0.001, 0.999), metavar="RATE", help="for no-worse, such as 0.1")
+    add("--margin", type=number(float, 0.001, 0.4), metavar="RATE", help="for no-worse, such as 0.1")
     add("--looks", type=number(int, 1, 10**6), action="append", metavar="N", help="may stop at N; repeatable")
     for lane in ("", "candidate", "baseline"):
         add = parser.add_argument_group(f"the {lane}" if lane else "both lanes").add_argument

@@ -5,7 +5,7 @@ from pathlib import Path
 from burden.capture import hosts
 from burden.capture.agents import Choice, Machine, chosen_agents, needs_key
 from burden.capture.trial import Agent
-from burden.cohort.study.lane_files import SEALED_FILES
+from burden.cohort.study.lane_files import COMMAND_FILES, SEALED_FILES, outside_files
 from burden.cohort.study.layout import STUDY_FILE
 from burden.cohort.study.model import Lane, LaneName
 from burden.core.errors import InputError
@@ -56,11 +56,20 @@ def other_version(lane: Lane, agent: Agent, used_so_far: set[str]) -> str | None
     return None
 
 
+def other_file(lane: Lane, folder: Path) -> str | None:
+    """Which file of its command, outside the study's folder, is not as it was at the freeze."""
+    frozen, found = lane.settings.get(COMMAND_FILES), outside_files(lane, folder)
+    if not isinstance(frozen, dict):
+        frozen = {}
+    names = sorted(name for name in {*frozen, *found} if frozen.get(name) != found.get(name))
+    return f"names `{names[0]}`, which is not as it was at the freeze" if names else None
+
+
 def _why_not_ours(lane: Lane) -> str | None:
     if lane.host not in hosts.NAMES:
         hint = suggest(lane.host, list(hosts.NAMES)) if lane.host else ""
         return f"names no host that Burden can drive. {hint} {_ELSEWHERE}".replace("  ", " ")
-    if lane.settings.keys() - {SEALED_FILES}:
+    if lane.settings.keys() - {SEALED_FILES, COMMAND_FILES}:
         return f"has `settings`, which Burden cannot apply to a host. {_ELSEWHERE}"
     if bool(lane.command) != hosts.load(lane.host).takes_command:
         return "needs `host: command` and `command` together, or neither."

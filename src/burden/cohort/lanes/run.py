@@ -22,7 +22,7 @@ from burden.capture.spending import Allowance
 from burden.capture.trial import Agent, Record, Trial
 from burden.capture.wire.model import Usage
 from burden.cohort.lanes import attempts
-from burden.cohort.lanes.agents import agent_of, other_version, why_not_startable
+from burden.cohort.lanes.agents import agent_of, other_file, other_version, why_not_startable
 from burden.cohort.lanes.allowance import allowance_after
 from burden.cohort.lanes.claims.joining import ASSESSOR, claims_of
 from burden.cohort.lanes.guidance import Guidance, SkillReader, guidance_of
@@ -80,7 +80,7 @@ def run(
         if refused := list(_study_refusals(cohort, index)):
             return refusal_report(folder, refused)
         agents = {lane: agent_of(index.study.lane(lane), lane, folder, settings.machine) for lane in lanes}
-        if refused := list(_version_refusals(cohort, agents)):
+        if refused := list(_version_refusals(cohort, agents, folder)):
             return refusal_report(folder, refused)
         guidance = {lane: guidance_of(index.study.lane(lane), lane, folder, read_skill) for lane in lanes}
         pending = pending_lanes(index, units, lanes)
@@ -133,10 +133,12 @@ def _study_refusals(cohort: Cohort, index: LedgerIndex) -> Iterator[Reason]:
         yield _with_fix(of_study(ASSESSOR_UNREGISTERED, message, "/study/assessors"), fix)
 
 
-def _version_refusals(cohort: Cohort, agents: Mapping[LaneName, Agent]) -> Iterator[Reason]:
+def _version_refusals(cohort: Cohort, agents: Mapping[LaneName, Agent], folder: Path) -> Iterator[Reason]:
     for lane, agent in agents.items():
         used = attempts.versions_used(cohort.entries, lane)
-        if difference := other_version(cohort.preregistration.study.lane(lane), agent, used):
+        study = cohort.preregistration.study
+        edited = None if study.promotes else other_file(study.lane(lane), folder)
+        if difference := edited or other_version(study.lane(lane), agent, used):
             reason = of_study(CONFIGURATION_CHANGED, f"The {lane} {difference}.", f"/study/{lane}/version")
             yield _with_fix(reason, "Put that version back, and run the same command again.")
 

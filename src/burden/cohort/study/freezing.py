@@ -13,7 +13,7 @@ from burden.cohort.ledger.store import locked, sync_folder
 from burden.cohort.study import rules as study_rules
 from burden.cohort.study.assessors import judges_of
 from burden.cohort.study.folder import digest_of_value, read_design, read_study
-from burden.cohort.study.lane_files import with_lane_files
+from burden.cohort.study.lane_files import outside_files, own_files, with_lane_files, with_outside_files
 from burden.cohort.study.layout import DESIGN_FILE, LEDGER_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
 from burden.cohort.study.limits import as_json, defaulted, limits_of
 from burden.cohort.study.model import (
@@ -25,7 +25,7 @@ from burden.cohort.study.model import (
     inputs_digest,
 )
 from burden.cohort.study.order import draw_first_lanes, draw_unit_order, lanes_in_order
-from burden.cohort.study.sealing import Sealer
+from burden.cohort.study.sealing import Sealer, path_in
 from burden.cohort.study.units_table import read_units
 from burden.cohort.study.unseen import seen_reasons
 from burden.cohort.verdict.locks import LEG_UNPRICED
@@ -60,7 +60,7 @@ def freeze_at(folder: Path, now: datetime, *, force: bool = False) -> FreezeResu
 
 def judge_standing(folder: Path, judge: Assessor, answered: JudgeId | None = None) -> Standing:
     """Until a model has `answered`, that of the calibrated one with today's prompt."""
-    path = folder / (judge.calibration or "").replace("\\", "/")
+    path = path_in(folder, judge.calibration or "")
     calibration = read_calibration(path)
     return standing(calibration, answered or JudgeId(calibration.judge.model, PROMPT_DIGEST), path=str(path))
 
@@ -128,9 +128,9 @@ def build_preregistration(folder: Path, now: datetime) -> Preregistration:
     units = read_units(folder / UNITS_FILE, sealer)
     if not units:
         raise InputError("CSV-INVALID", "The table has no units. Add a row for each.", folder / UNITS_FILE)
-    study = with_lane_files(study, sealer)
+    study = with_outside_files(with_lane_files(study, sealer), lambda lane: outside_files(lane, folder))
     scripts = [script for name in LANES if (script := study.lane(name).model_script)]
-    scripts += [file for name in LANES for file in _own_files(folder, study.lane(name).command)]
+    scripts += [file for name in LANES for file in own_files(study.lane(name), folder)]
     sources = [*study.sources, *(one.calibration for one in study.assessors if one.calibration)]
     for name in (STUDY_FILE, UNITS_FILE, *([DESIGN_FILE] if design else []), *scripts, *sources):
         try:
@@ -142,17 +142,6 @@ def build_preregistration(folder: Path, now: datetime) -> Preregistration:
     first_lanes = draw_first_lanes(study.seed, units)
     sealed = dict(sorted(sealer.sources.items()))
     return Preregistration(1, frozen_at, study, design, units, first_lanes, sealed, limits_of(study))
-
-
-def _own_files(folder: Path, command: list[str]) -> Iterator[str]:
-    """Those files in the study's folder that a `command` lane names."""
-    home = folder.resolve()
-    for word in command:
-        name = word.partition("=")[2] if word.startswith("-") else word
-        if ("/" in name or "." in name) and os.path.isfile(folder / name):
-            path = (folder / name).resolve()
-            if path.is_relative_to(home):
-                yield path.relative_to(home).as_posix()
 
 
 def write_frozen(folder: Path, preregistration: Preregistration, *, force: bool = False) -> str:

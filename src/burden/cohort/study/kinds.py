@@ -10,6 +10,8 @@ from burden.cohort.study.model import NO_BUDGETS, Study, Weights
 from burden.cohort.study.thresholds import LEAST_WINDOW_DAYS
 
 MOST_LOOKS = 10
+MOST_MARGIN = 0.4
+"""The error rates are measured up to it, and a wider one would call a far worse lane no worse."""
 
 
 def margin_of(study: Study) -> float | None:
@@ -30,8 +32,11 @@ def misused_keys(study: Study, units: int) -> Iterator[tuple[str, str]]:
     """Each with what is wrong."""
     if study.decides != "no-worse" and study.margin is not UNSET:
         yield "margin", "`margin` is only for `decides: no-worse`."
-    if study.decides == "no-worse" and not 0 < (study.margin or 0) < 1:
-        yield "margin", "`decides: no-worse` needs a `margin` between 0 and 1, such as 0.1 for 10 points."
+    if study.decides == "no-worse" and not 0 < (study.margin or 0) <= MOST_MARGIN:
+        yield (
+            "margin",
+            f"`decides: no-worse` needs a `margin` of up to {MOST_MARGIN}, such as 0.1.",
+        )
     if study.promotes:
         for key in (key for key in ("looks", "conditions") if getattr(study, key) is not UNSET):
             yield key, f"`{key}` is only for `decides: better` or `no-worse`."

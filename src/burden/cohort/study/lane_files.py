@@ -1,5 +1,6 @@
-"""A lane's skills and instruction file, which are sealed with it."""
+"""A lane's skills, its instruction file and the files of its command, which are sealed with it."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from burden.cohort.study.layout import STUDY_FILE
 from burden.cohort.study.model import LANES, Lane, LaneName, Study
-from burden.cohort.study.sealing import IGNORED_NAMES, Sealer
+from burden.cohort.study.sealing import IGNORED_NAMES, Sealer, digest_path, path_in
 from burden.core.errors import InputError
 from burden.core.files import decode, read_bytes
 from burden.core.state import STATE_FOLDER
@@ -17,6 +18,8 @@ NO_INSTRUCTIONS = "none"
 """As a lane's `instructions`: it runs without the repository's, and gets no others."""
 SEALED_FILES = "sealedFiles"
 """The key of a frozen lane's `settings` that holds the digests, so that its configuration covers them."""
+COMMAND_FILES = "commandFiles"
+"""The same, for its command's files outside the study's folder. Only `run` needs those to be there."""
 
 
 def with_lane_files(study: Study, sealer: Sealer) -> Study:
@@ -25,10 +28,44 @@ def with_lane_files(study: Study, sealer: Sealer) -> Study:
     return replace(study, candidate=candidate, baseline=baseline)
 
 
+def own_files(lane: Lane, folder: Path) -> list[str]:
+    """Those files in the study's folder that its command names."""
+    home, paths = folder.resolve(), _command_files(lane, folder).values()
+    return [path.relative_to(home).as_posix() for path in paths if path.is_relative_to(home)]
+
+
+def outside_files(lane: Lane, folder: Path) -> dict[str, str]:
+    """The digests of the others, as they are now."""
+    home, paths = folder.resolve(), _command_files(lane, folder)
+    return {name: digest_path(path) for name, path in paths.items() if not path.is_relative_to(home)}
+
+
+def with_outside_files(study: Study, digests_of: Callable[[Lane], dict[str, str]]) -> Study:
+    """A study that promotes pins them at the lane's first result instead."""
+
+    def pinned(lane: Lane) -> Lane:
+        others = {key: value for key, value in lane.settings.items() if key != COMMAND_FILES}
+        return replace(
+            lane, settings=others | ({COMMAND_FILES: found} if (found := digests_of(lane)) else {})
+        )
+
+    if study.promotes:
+        return study
+    return replace(study, candidate=pinned(study.candidate), baseline=pinned(study.baseline))
+
+
+def _command_files(lane: Lane, folder: Path) -> dict[str, Path]:
+    names = (word.partition("=")[2] if word.startswith("-") else word for word in lane.command)
+    named = (
+        name for name in names if ("/" in name or "." in name) and not name.startswith(("/dev/", "/proc/"))
+    )
+    return {name: (folder / name).resolve() for name in named if os.path.isfile(folder / name)}
+
+
 def instruction_text(lane: Lane, folder: Path) -> str | None:
     if lane.instructions is None or lane.instructions == NO_INSTRUCTIONS:
         return None
-    path = _path(folder, lane.instructions)
+    path = path_in(folder, lane.instructions)
     return decode(read_bytes(path), path)
 
 
@@ -38,7 +75,7 @@ def skill_tree(folder: Path, name: str) -> Tree:
     def is_sealed(path: str) -> bool:
         return IGNORED_NAMES.isdisjoint(path.split("/"))
 
-    tree = scan(_path(folder, name), skip=frozenset({STATE_FOLDER}), enters=is_sealed)
+    tree = scan(path_in(folder, name), skip=frozenset({STATE_FOLDER}), enters=is_sealed)
     return tree._replace(files={path: file for path, file in tree.files.items() if is_sealed(path)})
 
 
@@ -51,7 +88,7 @@ def _sealed(name: LaneName, lane: Lane, sealer: Sealer) -> Lane:
             digest = sealer.seal(text)
         except InputError as error:
             raise InputError(error.code, f"The {name}'s `{key}`: {error.message}", study_file) from None
-        if not is_usable(_path(sealer.folder, text)):
+        if not is_usable(path_in(sealer.folder, text)):
             raise refusal(f"`{key}` names `{text}`. It must name {wanted}.")
         return digest
 
@@ -70,7 +107,3 @@ def _sealed(name: LaneName, lane: Lane, sealer: Sealer) -> Lane:
         digests[lane.instructions] = seal("instructions", lane.instructions, Path.is_file, wanted)
         instruction_text(lane, sealer.folder)  # What is not text is refused now, and not at the first run.
     return replace(lane, settings=lane.settings | {SEALED_FILES: digests}) if digests else lane
-
-
-def _path(folder: Path, text: str) -> Path:
-    return folder / text.replace("\\", "/")

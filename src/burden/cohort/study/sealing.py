@@ -11,6 +11,11 @@ from burden.core.folders import is_within
 IGNORED_NAMES = {".git", "__pycache__", ".pytest_cache", ".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
+def path_in(folder: Path, text: str) -> Path:
+    """A study may have been written on Windows."""
+    return folder / text.replace("\\", "/")
+
+
 def digest_path(path: Path) -> str:
     """A file's bytes. For a folder, each file's path and digest, and where each link points."""
     if not path.is_dir():
@@ -43,7 +48,7 @@ class Sealer:
         self.sources: dict[str, str] = {}
 
     def find(self, text: str) -> Path | None:
-        path = self.folder / text.replace("\\", "/")
+        path = path_in(self.folder, text)
         return path if os.path.exists(path) else None
 
     def seal(self, text: str) -> str:

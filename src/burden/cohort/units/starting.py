@@ -1,7 +1,9 @@
 """`cohort init`: from flags, the machine's hosts and a repository, to a study's first files."""
 
 import os
+import re
 import shlex
+import shutil
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -11,13 +13,17 @@ from burden.capture.agents import Choice, chosen_agents
 from burden.capture.git.commits import read_commit, read_contents
 from burden.capture.hosts.command import CommandHost
 from burden.cohort.study.folder import write_files
+from burden.cohort.study.lane_files import NO_INSTRUCTIONS
 from burden.cohort.study.layout import RECIPE_FILE
 from burden.cohort.study.model import Decides
+from burden.cohort.study.sealing import IGNORED_NAMES
 from burden.cohort.study.template import starting_files
 from burden.cohort.units.recipe_file import RecipeFile, recipe_bytes
 from burden.cohort.units.recipes import propose
 from burden.core.errors import InputError
 from burden.core.files import read_bytes
+
+_SCRIPT = re.compile(r"(?!/workspace/)[\w./][\w./-]*\.(?:sh|py|[cm]?js)")
 
 
 class LaneFlags(NamedTuple):
@@ -62,6 +68,9 @@ def start_study(
                 continue
             stated[name] = _agent(name, flags) | _given(name, flags, files, programs)
             lanes[name] = _in_words(stated[name])
+            if options.candidate.instructions or options.baseline.instructions:
+                # Or the lane that is meant to go without would have the repository's own.
+                stated[name].setdefault("instructions", NO_INSTRUCTIONS)
     if recipe := _recipe(options):
         files[RECIPE_FILE] = recipe_bytes(recipe)
     write_files(folder, starting_files(folder.resolve().name, seed, stated) | files, force=force)
@@ -85,6 +94,10 @@ def _agent(name: str, flags: LaneFlags) -> dict[str, Any]:
         raise InputError("USAGE", f"Name the {name}'s agent with one of --{name}-host and --{name}-command.")
     # A lane's paths start at the study's folder, and these were typed from here.
     command = flags.command and CommandHost("chat", flags.command, Path()).argv
+    for word in command or ():
+        if _SCRIPT.fullmatch(word) and not os.path.isfile(word) and not shutil.which(word):
+            message = f"The {name}'s command names this script, and it is not there. Give its path from here."
+            raise InputError("FILE-MISSING", message, word)
     (agent,) = chosen_agents(Choice([host], flags.model, flags.base_url, command=command or (), frozen=True))
     if not (command or agent.version):
         message = (
@@ -120,7 +133,7 @@ def _given(name: str, flags: LaneFlags, files: dict[str, bytes], programs: list[
         keys["skills"].append(home)
         for path in sorted(skill.rglob("*")):
             inner = path.relative_to(skill)
-            if {".git", "__pycache__"}.isdisjoint(inner.parts) and (path.is_symlink() or not path.is_dir()):
+            if IGNORED_NAMES.isdisjoint(inner.parts) and (path.is_symlink() or not path.is_dir()):
                 files[f"{home}/{inner.as_posix()}"] = read_bytes(path, follow_link=False)
                 programs += [f"{home}/{inner.as_posix()}"] * os.access(path, os.X_OK)
     return keys

@@ -63,6 +63,12 @@ AFTER_THE_STOP = Rule(
     "Read their figures before you act on the outcome.",
     "warning",
 )
+LANE_IDLE = Rule(
+    "LANE-IDLE",
+    "A command that fails to start and still exits 0 cannot be told from an agent that does nothing.",
+    "Run its command by hand before you act on the outcome. A pipe hides a program's exit status.",
+    "warning",
+)
 
 
 def comparison_reasons(index: LedgerIndex, comparison: Comparison) -> Iterator[Reason]:
@@ -74,6 +80,12 @@ def comparison_reasons(index: LedgerIndex, comparison: Comparison) -> Iterator[R
         yield from _of_conditions(look)
         yield from _after_the_stop(index, comparison, look)
     yield from _doubts(comparison.needed)
+    for name in LANES if look else ():
+        sides = [pair.sides[name] for pair in comparison.needed if pair.sides]
+        if all(not side.solved and side.spent["tokensPerSolved"] == 0 for side in sides):
+            yield remark(
+                LANE_IDLE, f"The {name} asked no model and solved nothing, on {count(len(sides), 'unit')}."
+            )
 
 
 def _incomplete(comparison: Comparison) -> Iterator[Reason]:
@@ -113,7 +125,12 @@ def _of_conditions(look: Look) -> Iterator[Reason]:
             yield Reason(one.status, CONDITION_MISSED.finding(f"{key} is at least {one.lower:.4g} {allowed}"))
         elif one.status is not Status.PASS and look.status is not Status.FAIL:
             bound = "any number of" if one.upper is None else f"{one.upper:.4g}"
-            yield Reason(one.status, CONDITION_UNPROVEN.finding(f"{key} may be {bound} {allowed}"))
+            finding = CONDITION_UNPROVEN.finding(f"{key} may be {bound} {allowed}")
+            if not any(pair.sides["baseline"].own[key] for pair in look.pairs):
+                finding = finding._replace(
+                    fix="The baseline's is 0. A new study needs prices, or no such condition."
+                )
+            yield Reason(one.status, finding)
 
 
 def _after_the_stop(index: LedgerIndex, comparison: Comparison, look: Look) -> Iterator[Reason]:

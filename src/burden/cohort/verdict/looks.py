@@ -68,11 +68,6 @@ class Comparison(NamedTuple):
         return self.pairs[: self.next_size or len(self.taken[-1].pairs)]
 
 
-def next_look(index: LedgerIndex) -> list[str]:
-    """The units that the next look still needs, in the order to run them. Empty once the study is over."""
-    return [pair.unit.id for pair in compare_lanes(index).needed if pair.missing]
-
-
 def compare_lanes(index: LedgerIndex) -> Comparison:
     pairs = pairs_of(index)
     comparison = Comparison(pairs, look_sizes(index.study, len(pairs)), [])

@@ -143,6 +143,10 @@ def _doubts(
         return
     if result.ended != "completed" and (is_fault(result, config) or result.fault_seconds):
         yield "may have been stopped by a fault of the harness"
+    if result.ended == "crashed" and not result.output_tokens:
+        yield "crashed before any model had answered it"
+    if result.output_tokens == 0 and (config.model or config.base_url):
+        yield "never had an answer from its model"
     if result.ended == "timed-out" and used < 1 - STOP_SLACK:
         yield "was stopped short of the limits"
     if any(one.accepted and one.criteria_passed == receipts.unit.criteria for one in lane.all(Verification)):

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import beta, binomtest, dirichlet
 from statsmodels.stats.contingency_tables import mcnemar
 
-from burden.cohort.study.design.paired import Counts, Decision, decide, levels, outcome_at, p_value
+from burden.cohort.study.design.paired import Counts, levels, lower_bound, outcome_at, p_value
 from burden.cohort.study.design.paired_power import Rates, power_of, signs_at
 
 WIN, LOSS, BOTH = (True, False), (False, True), (True, True)
@@ -31,8 +31,8 @@ def test_with_no_margin_it_is_the_exact_mcnemar_test(wins, losses, ties):
 @pytest.mark.parametrize("losses", [0, 1, 7, 29])
 def test_where_only_two_kinds_of_unit_occur_the_bound_is_clopper_pearsons(losses):
     most = beta.ppf(0.975, losses + 1, 30 - losses)
-    for rest, bound in ((BOTH, -most), (WIN, 1 - 2 * most)):
-        lower = decide([LOSS] * losses + [rest] * (30 - losses), [30], None).lower
+    for wins, bound in ((0, -most), (30 - losses, 1 - 2 * most)):
+        lower = lower_bound(Counts(30, wins, losses), 0.025)
         assert bound - 1e-6 <= lower <= bound
 
 
@@ -43,36 +43,24 @@ def test_the_closed_form_is_the_dirichlet_chance(difference):
     assert p_value(Counts(30, 9, 4), difference) == pytest.approx(drawn, abs=0.004)
 
 
-@pytest.mark.parametrize(("looks", "look"), [([20], 20), ([10, 20], 10), ([5, 10, 15, 20], 10)])
-def test_twenty_units_that_one_lane_alone_solves_decide(looks, look):
-    assert decide([WIN] * 20, looks, None)[:3] == ("BETTER", look, True)
-    assert decide([LOSS] * 20, looks, None)[:3] == ("WORSE", look, True)
-    assert decide([LOSS] * 20, looks, 0.1).outcome == "WORSE"
-    assert decide([WIN] * 20, looks, 0.1).outcome == "BETTER"
+@pytest.mark.parametrize("looks", [[20], [10, 20], [5, 10, 15, 20]])
+def test_twenty_units_that_one_lane_alone_solves_decide(benchmark_module, looks):
+    for margin in (None, 0.1):
+        assert benchmark_module.decide([WIN] * 20, looks, margin) == "BETTER"
+        assert benchmark_module.decide([LOSS] * 20, looks, margin) == "WORSE"
 
 
 @pytest.mark.parametrize(
     ("pair", "margin", "least"), [(WIN, None, 6), (BOTH, 0.2, 17), (BOTH, 0.1, 36), (BOTH, 0.05, 72)]
 )
-def test_one_unit_under_the_least_size_holds(pair, margin, least):
-    assert decide([pair] * least, [least], margin).look == least
-    assert decide([pair] * least, [least - 1], margin)[:3] == ("HOLD", None, True)
-
-
-def test_only_a_look_decides_and_later_units_do_not_undo_it():
-    assert decide([WIN] * 19, [20, 60], None) == decide([], [0], None) == Decision()
-    assert decide([BOTH] * 20 + [WIN] * 39, [20, 60], None)[:4] == ("HOLD", None, False, 20)
-    assert decide([WIN] * 20 + [LOSS] * 40, [20, 60], None) == decide([WIN] * 20, [20, 60], None)
+def test_one_unit_under_the_least_size_holds(benchmark_module, pair, margin, least):
+    assert benchmark_module.decide([pair] * least, [least], margin) == ("NO-WORSE" if margin else "BETTER")
+    assert benchmark_module.decide([pair] * least, [least - 1], margin) == "HOLD"
 
 
 def test_a_candidate_behind_by_less_than_the_margin_is_never_worse():
-    pairs = [LOSS] * 10 + [BOTH] * 190
-    assert [decide(pairs, [200], m).outcome for m in (None, 0.01, 0.06, 0.1)] == [
-        "WORSE",
-        "WORSE",
-        "HOLD",
-        "NO-WORSE",
-    ]
+    outcomes = [outcome_at(Counts(200, 0, 10), 0.025, margin) for margin in (None, 0.01, 0.06, 0.1)]
+    assert outcomes == ["WORSE", "WORSE", "HOLD", "NO-WORSE"]
 
 
 def test_the_levels_are_those_that_frozen_studies_rely_on():
@@ -85,10 +73,13 @@ def test_the_bounds_and_the_simulations_shortcut_agree_with_every_outcome(margin
     tables = [(wins, losses) for wins, losses in product(range(15), repeat=2) if wins + losses <= 14]
     edge = -(margin or 0)
     for (wins, losses), sign in zip(tables, signs_at(14, *np.array(tables).T, 0.025, margin), strict=True):
-        one = decide([WIN] * wins + [LOSS] * losses + [BOTH] * (14 - wins - losses), [14], margin)
-        assert one.lower <= one.difference <= one.upper
-        assert sign == (one.lower >= edge) - (one.upper <= edge)
-        assert one.outcome == ["HOLD", "BETTER" if one.lower >= 0 else "NO-WORSE", "WORSE"][sign]
+        counts = Counts(14, wins, losses)
+        lower, upper = lower_bound(counts, 0.025), -lower_bound(counts.swapped, 0.025)
+        assert lower <= (wins - losses) / 14 <= upper
+        assert sign == (lower >= edge) - (upper <= edge)
+        assert (
+            outcome_at(counts, 0.025, margin) == ["HOLD", "NO-WORSE" if margin else "BETTER", "WORSE"][sign]
+        )
 
 
 @pytest.mark.parametrize("margin", [None, 0.1, 0.3])

@@ -30,55 +30,6 @@ class Counts(NamedTuple):
         return Counts(self.units, self.only_baseline, self.only_candidate)
 
 
-class Decision(NamedTuple):
-    """The figures are of the deciding look, or else of the last one reached. Before the first, of no unit."""
-
-    outcome: Outcome = "HOLD"
-    look: int | None = None
-    """The count of units at which it was decided."""
-    is_over: bool = False
-    """It is decided, or no look is left."""
-    units: int = 0
-    only_candidate: int = 0
-    only_baseline: int = 0
-    difference: float = 0.0
-    """The candidate's rate of success, less the baseline's."""
-    lower: float = -1.0
-    upper: float = 1.0
-    level: float = 0.0
-    """Of each bound, one-sided."""
-
-
-def decide(pairs: Sequence[tuple[bool, bool]], looks: Sequence[int], margin: float | None) -> Decision:
-    """`pairs` are (candidate solved, baseline solved), in preregistered order. The last look is the size.
-
-    With a margin, a candidate that the deciding look shows ahead is BETTER. WORSE is by over the margin.
-    """
-    reached: tuple[Counts, float] | None = None
-    outcome: Outcome = "HOLD"
-    for look, level in zip(looks, levels(looks), strict=True):
-        if not 0 < look <= len(pairs) or outcome != "HOLD":
-            break
-        gains = [int(candidate) - int(baseline) for candidate, baseline in pairs[:look]]
-        reached = Counts(look, gains.count(1), gains.count(-1)), level
-        outcome = outcome_at(*reached, margin)
-    if not reached:
-        return Decision()
-    counts, level = reached
-    if outcome == "NO-WORSE" and outcome_at(counts, level, None) == "BETTER":
-        outcome = "BETTER"
-    return Decision(
-        outcome,
-        None if outcome == "HOLD" else counts.units,
-        outcome != "HOLD" or counts.units == looks[-1],
-        *counts,
-        (counts.only_candidate - counts.only_baseline) / counts.units,
-        lower_bound(counts, level),
-        0.0 - lower_bound(counts.swapped, level),
-        level,
-    )
-
-
 def levels(looks: Sequence[int]) -> list[float]:
     """They add up to `LEVEL`, so the error rate holds however the looks depend on each other."""
     interim = len(looks) - 1

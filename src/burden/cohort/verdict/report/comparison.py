@@ -60,6 +60,7 @@ def comparison_report(verdict: Verdict, comparison: Comparison, folder: Path) ->
         "ledgerSha256": head_of(cohort),
     }
     headline = f"{verdict.outcome}: {study.candidate.id} against {study.baseline.id}, {_how_far(comparison)}."
+    headline += f" The margin is {100 * study.margin:g} points." if study.margin else ""
     headline += " This is a synthetic study." if synthetic else ""
     if any(one.code == SUPERSEDED.code for one in verdict.findings):
         headline += " These are earlier figures, and later receipts hold the study."
