@@ -30,6 +30,9 @@ def test_a_unit_whose_controls_run_apart_opens():
     ("message", "brief"),
     [
         ("Fix #387: Handle None", "Handle None"),
+        ("Handle None. This resolves #118. It crashed.", "Handle None. It crashed."),
+        ("Handle None\n\nThis will fix https://example.com/i/1", "Handle None"),
+        ("This fixes the crash on None.", "This fixes the crash on None."),
         ("Stop the crash in f() (#12)\n\nCloses org/repo#3.", "Stop the crash in f()"),
         ("Round up\n\nSigned-off-by: A <a@example.com>\n(cherry picked from commit 1a2b3c4d)", "Round up"),
         ("Undo 1a2b3c4d, as [the report](https://example.com/pull/1) asks", "Undo , as the report asks"),

@@ -39,8 +39,12 @@ _TRAILER = re.compile(
 _MERGE = re.compile(r"\AMerge (?:pull request|branch|remote-tracking branch) .*")
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]\n]*)\]\(https?://[^)\s]*\)")
 _ISSUE = r"(?:(?:[\w.-]+/[\w.-]+)?(?<!&)#|\b(?:gh|bpo)-)\d+\b"
+_CLOSES = r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|refs?|see):? +"
 _REFERENCES = re.compile(
-    rf"(?:\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|refs?|see):? +)?(?:(?:issue|pr) +)?{_ISSUE}[:,]?"
+    # A sentence that only points elsewhere goes whole.
+    rf"(?:^|(?<=\. ))(?:(?:this|it|also|will|should|commit|pr|patch) +){{0,3}}{_CLOSES}"
+    rf"(?:(?:issue +)?{_ISSUE}|https?://\S+)(?:\.(?= )|\.?$)"
+    rf"|(?:{_CLOSES})?(?:(?:issue|pr) +)?{_ISSUE}[:,]?"
     r"|<?\b(?:https?://|www\.)[^\s)]+"
     r"|<?\b[\w.+-]+@[\w-]+\.[\w.-]+>?"
     r"|\b(?<![.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,64}\b",
