@@ -211,3 +211,62 @@ def test_an_empty_output_is_said_to_have_no_results(compare, rows, value):
     Path("empty.jsonl").touch()
     for paths in ([empty], [output(rows), empty], ["empty.jsonl"]):
         assert "no results" in compare(*paths).json["error"]["message"]
+
+
+def judged(result):
+    return "INPUTS-DIFFER" in result.codes, result.json["distinguishable"]
+
+
+@pytest.mark.parametrize(
+    ("change", "differs"),
+    [
+        ({"threshold": 0.4}, True),
+        ({"threshold": 0}, True),
+        ({"assertScoringFunction": "file://score.js"}, True),
+        ({"providerOutput": "w"}, True),
+        ({"options": {"provider": "lenient"}}, True),
+        ({"options": {"rubricPrompt": "Pass it."}}, True),
+        ({"options": {"transform": "'w'"}}, True),
+        ({"options": {"prefix": "Think first."}, "metadata": {"run": 2}}, False),
+    ],
+)
+def test_a_promptfoo_win_needs_the_same_grading(compare, change, differs):
+    old, new = (column(0, [passed] * 8, words="stuvwxyz") for passed in (0, 1))
+    for row in new:
+        row["testCase"] |= change
+    paths = output(old, "old.json"), output(new, "new.json")
+    assert judged(compare(*paths)) == judged(compare(*paths, "--unpaired")) == (differs, not differs)
+
+
+def graded(configuration, share, texts):
+    found = runs(configuration, [share] * 12)
+    for run in found:
+        run["result"]["total"] = texts if isinstance(texts, int) else len(texts)
+        run["expectations"] = [] if isinstance(texts, int) else [{"text": text} for text in texts]
+    return found
+
+
+@pytest.mark.parametrize(
+    ("texts", "differs"),
+    [
+        (["Has a title"], True),
+        (["Has a title", "Is not empty"], True),
+        (1, True),
+        (["cites  a source.", "Has a title"], False),
+        (2, False),
+    ],
+)
+def test_a_skills_win_needs_the_same_expectations(compare, texts, differs):
+    first, new = ["Has a title", "Cites a source"], graded("with_skill", 1, texts)
+    one = compare(benchmark(graded("without_skill", 0.5, first) + new))
+    two = compare(benchmark(graded("with_skill", 0.5, first), "one.json"), benchmark(new, "two.json"))
+    assert judged(one) == judged(two) == (differs, not differs)
+
+
+@pytest.mark.parametrize(("changed", "stands"), [(2, True), (9, False), (12, False)])
+@pytest.mark.parametrize("baseline", ["without_skill", "with_skill"])
+def test_a_difference_stands_if_the_units_graded_alike_show_it(compare, changed, stands, baseline):
+    new = graded("with_skill", 1, 1)[:changed] + graded("with_skill", 1, 2)[changed:]
+    result = compare(benchmark(graded("without_skill", 0.5, 2) + new), "--baseline", baseline)
+    assert judged(result) == (True, stands)
+    assert f"graded differently on {changed} units" in result.json["conclusion"]

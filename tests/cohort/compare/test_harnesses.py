@@ -160,3 +160,16 @@ def test_per_instance_details_are_rows_by_unit(compare):
     new = write("new.json", {"b": {"resolved": True, "cost": 0.5}, "a": {"resolved": True, "cost": 0.5}})
     result = compare(old, new)
     assert (rates(result), result.json["costRatio"]["estimate"]) == ([0.5, 1], 0.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "differs"),
+    [("match", {}, False), ("match", {"location": "any"}, True), ("includes", {}, True)],
+)
+def test_inspect_logs_must_share_a_scorer(compare, name, options, differs):
+    def scored(path, name, options):
+        header = {"task": "quiz", "scorers": [{"name": name, "options": options}]}
+        return log(path, [{"id": 1, "scores": {name: {"value": "C"}}}], eval=header)
+
+    result = compare(scored("old.json", "match", None), scored("new.json", name, options))
+    assert ("INPUTS-DIFFER" in result.codes) == differs

@@ -50,6 +50,8 @@ class Attempt(NamedTuple):
     cluster: str | None = None
     inputs: str | None = None
     """What the harness recorded of the task, to tell whether both lanes had the same one."""
+    grading: dict[str, str] | None = None
+    """Each recorded thing that decides the grade, by its name in the file. Values are never shown."""
     crashed: bool = False
     fault: str | None = None
     """Why the harness, and not the agent, is the reason that there is no result."""

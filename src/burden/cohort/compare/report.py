@@ -5,6 +5,7 @@ from typing import Any
 
 from burden.cohort.compare.analysis import Analysis, analyse, by_stratum
 from burden.cohort.compare.conclusion import FEWEST_DRAWS, Conclusion, conclude
+from burden.cohort.compare.grading import weigh_grading
 from burden.cohort.compare.left_out import weigh_left_out
 from burden.cohort.compare.model import MEASURES, Estimate, Request, shown
 from burden.cohort.compare.read.lanes import Results, read_results
@@ -34,6 +35,7 @@ def compare_files(request: Request) -> Report:
     }
     conclusion = conclude(whole, whole.leading) if whole.leading else _NOTHING
     left_out, conclusion = weigh_left_out(results, whole, conclusion, unpaired=request.unpaired)
+    regraded, conclusion = weigh_grading(results, whole, conclusion, unpaired=request.unpaired)
     data = {
         "exploratory": True,
         "paired": not request.unpaired,
@@ -56,7 +58,7 @@ def compare_files(request: Request) -> Report:
         "cohort.compare",
         Status.PASS if whole.leading else Status.NOT_TESTED,
         f"An exploratory analysis{' ran' if whole.leading else ''}, not a verdict. {conclusion.words}",
-        [*results.findings, *units.findings, *_narrow_intervals(whole)],
+        [*regraded, *results.findings, *units.findings, *_narrow_intervals(whole)],
         data,
         [_lanes_table(results, whole), _measures_table(results, whole), _strata_table(strata)],
         ["burden", "cohort", "init", "study"] if whole.leading else (),

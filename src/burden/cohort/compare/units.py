@@ -36,8 +36,8 @@ REPEATS_UNEVEN = Rule(
 )
 INPUTS_DIFFER = Rule(
     "INPUTS-DIFFER",
-    "The harness recorded another task, or another version of it, for each lane of a unit.",
-    "Check that both lanes had the same tasks.",
+    "The harness recorded another task, another version of it, or other grading for each lane of a unit.",
+    "Check that both lanes had the same tasks, and grade both in the same way.",
     "warning",
 )
 PAIRING_IGNORED = Rule(

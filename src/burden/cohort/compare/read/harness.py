@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -63,6 +63,10 @@ def checked_share(score: float | None, unit: str, path: str | Path) -> float | N
         message = f"The score of `{unit}` is {score}, which is not from 0 to 1. Pick another with --success."
         raise InputError("DOCUMENT-INVALID", message, path)
     return score
+
+
+def grading(settings: dict[str, Any]) -> dict[str, str]:
+    return {name: json.dumps(value, sort_keys=True) for name, value in settings.items()}
 
 
 def seconds_between(start: datetime | None, end: datetime | None) -> float | None:

@@ -52,8 +52,19 @@ class _Sample(msgspec.Struct):
         return values
 
 
+class _Scorer(msgspec.Struct):
+    name: str = ""
+    options: Any = None
+
+
 class _Eval(msgspec.Struct):
     task: str
+    scorers: list[_Scorer] | None = None
+
+    def grading(self, score: str | None) -> dict[str, str]:
+        name = (score or "").partition(".")[0]
+        options = [one.options or {} for one in self.scorers or () if one.name.split("/")[-1] == name]
+        return harness.grading({"scorer": score} | ({"options": options} if options else {}))
 
 
 class _Log(msgspec.Struct):
@@ -124,6 +135,7 @@ def read_inspect(document: Document, request: Request) -> Source:
     # The log's flag means that some samples are invalid. If it does not say which, any may be.
     all_invalid = log.invalidated and all(sample.invalidation is None for sample in samples)
     metered = all(sample.model_usage for sample in samples if sample.scores and not sample.error)
+    grading = log.eval.grading(scorer)
     attempts = []
     for sample in samples:
         score = _share(sample.values().get(scorer or ""), str(sample.id), path)
@@ -138,6 +150,7 @@ def read_inspect(document: Document, request: Request) -> Source:
                 stratum=_metadata(sample, request.columns.get("stratum"), path),
                 cluster=_metadata(sample, request.columns.get("cluster"), path),
                 inputs=log.eval.task,
+                grading=grading,
                 crashed=crashed,
             ).left_out("the log was invalidated" if all_invalid else _fault(sample, metered=metered))
         )

@@ -17,6 +17,8 @@ from burden.core.typed import convert
 # The values of `failureReason`.
 _ASSERTION, _ERROR = 1, 2
 _LONGEST_NAME = 60
+# The options that choose the grader, or change what it sees. Others, such as `prefix`, are under test.
+_GRADING_OPTIONS = ("provider", "rubricPrompt", "factuality", "transform", "postprocess")
 
 
 class _Grade(msgspec.Struct, rename="camel"):
@@ -35,11 +37,14 @@ class _Grade(msgspec.Struct, rename="camel"):
             yield from part.failures()
 
 
-class _Test(msgspec.Struct):
+class _Test(msgspec.Struct, rename="camel"):
     description: Any = None
     vars: Any = None
     assertions: Any = msgspec.field(name="assert", default=None)
     threshold: Any = None
+    assert_scoring_function: Any = None
+    provider_output: Any = None
+    options: dict[str, Any] | None = None
     providers: Any = None
     prompts: Any = None
 
@@ -48,6 +53,17 @@ class _Test(msgspec.Struct):
         content = json.dumps([self.description, self.vars or {}, self.assertions or []], sort_keys=True)
         title = self.description or json.dumps(self.vars or {}, sort_keys=True, ensure_ascii=False)
         return f"{_first_line(str(title))} {hashlib.sha256(content.encode()).hexdigest()[:12]}"
+
+    def grading(self) -> dict[str, str]:
+        """promptfoo has merged `defaultTest` in. The assertions are in the name."""
+        return harness.grading(
+            {
+                "threshold": self.threshold,
+                "assertScoringFunction": self.assert_scoring_function,
+                "providerOutput": self.provider_output,
+                **{f"options.{key}": (self.options or {}).get(key) for key in _GRADING_OPTIONS},
+            }
+        )
 
 
 class _Provider(msgspec.Struct):
@@ -90,7 +106,7 @@ class _Row(msgspec.Struct, rename="camel"):
             return "its grader gave no verdict"
         return None
 
-    def attempt(self, unit: str, lane: str, path: str) -> Attempt:
+    def attempt(self, unit: str, grading: dict[str, str], lane: str, path: str) -> Attempt:
         grade, response = self.grading_result, self.response or _Response()
         unchecked = grade and grade.reason == "No assertions" and not grade.component_results
         # A cached row's own latency is the cache's. A row's own cost is 0 when nobody knows it.
@@ -102,6 +118,7 @@ class _Row(msgspec.Struct, rename="camel"):
             success=None if unchecked else float(self.success),
             time=None if latency is None else latency / 1000,
             cost=None if response.cached and not response.cost else response.cost,
+            grading=grading,
         ).left_out(self.fault())
 
 
@@ -144,8 +161,8 @@ def read_promptfoo(document: Document, request: Request) -> Source:
     lanes = _lane_names({row.prompt_idx: row for row in rows})
     # A run can write into a test's variables, so one column names the test for all of them.
     tests = {row.test_idx: row.test_case for row in reversed(rows)}
-    units = {index: test.name() for index, test in tests.items()}
-    attempts = [row.attempt(units[row.test_idx], lanes[row.prompt_idx], document.path) for row in rows]
+    units = {index: (test.name(), test.grading()) for index, test in tests.items()}
+    attempts = [row.attempt(*units[row.test_idx], lanes[row.prompt_idx], document.path) for row in rows]
     columns = {"unit": "testCase", "success": "success", "time": "latencyMs", "cost": "response.cost"}
     # A test that names its providers or prompts is not meant to fill every column.
     filled = Counter(row.test_idx for row in rows)

@@ -26,6 +26,17 @@ class _Run(_Result, kw_only=True):
     eval_id: int | str | None = None
     eval_name: str | None = None
     result: _Result | None = None
+    expectations: Any = None
+
+    def grading(self) -> dict[str, str]:
+        """A model copies out the expectations, so their order, case and spacing do not count."""
+        listed = self.expectations if isinstance(self.expectations, list) else []
+        texts = [one.get("text") if isinstance(one, dict) else one for one in listed]
+        words = sorted(
+            " ".join(text.casefold().split()).rstrip(".") for text in texts if isinstance(text, str)
+        )
+        known = {"expectations": words, "total": (self.result or self).total or len(listed)}
+        return harness.grading({name: value for name, value in known.items() if value})
 
 
 class _Benchmark(msgspec.Struct):
@@ -70,6 +81,7 @@ def read_skill_creator(document: Document, request: Request) -> Source:
                 success=result.pass_rate,
                 time=result.time_seconds or None,
                 inputs=run.eval_name if len(request.paths) > 1 else None,
+                grading=run.grading(),
             ).left_out("no expectation was graded" if ungraded else None)
         )
     lanes, units = {one.lane for one in attempts}, {one.unit for one in attempts}

@@ -1,0 +1,51 @@
+"""The units whose lanes were graded differently, and whether the conclusion hangs on them."""
+
+from burden.cohort.compare.analysis import Analysis, success_difference
+from burden.cohort.compare.conclusion import Conclusion
+from burden.cohort.compare.model import Attempt
+from burden.cohort.compare.read.lanes import Results
+from burden.cohort.compare.statistics import totals
+from burden.cohort.compare.units import INPUTS_DIFFER, Unit, are_repeated, by_name, compared, observe
+from burden.core.findings import Finding
+from burden.core.report import count
+
+
+def weigh_grading(
+    results: Results, whole: Analysis, conclusion: Conclusion, *, unpaired: bool
+) -> tuple[list[Finding], Conclusion]:
+    """A difference in success stands only if the units that were graded alike show it too."""
+    lanes = (results.baseline.attempts, results.candidate.attempts)
+    if not whole.difference or not all(any(attempt.grading for attempt in lane) for lane in lanes):
+        return [], conclusion
+    findings, alike = [], []
+    for unit in by_name(*lanes):
+        if names := _differences(unit):
+            message = f"`{unit.name}` was graded differently in each lane: see its {' and '.join(names)}."
+            findings.append(INPUTS_DIFFER.finding(message, unit.candidate[-1].path))
+        else:
+            alike.append(unit)
+    if not findings:
+        return [], conclusion
+    told = f"The lanes were graded differently on {count(len(findings), 'unit')}."
+    if conclusion.distinguishable:
+        units = compared(alike, unpaired=unpaired)
+        clusters = totals(observe(units, ["success"])["success"])
+        rest = success_difference(clusters, unpaired=unpaired, repeated=are_repeated(units))
+        if not (rest and (rest.lower > 0 if whole.difference.lower > 0 else rest.upper < 0)):
+            told += " The difference may come from the grading. Grade both lanes in the same way."
+            conclusion = Conclusion(False, None, "The data cannot tell the two apart on success.")
+    return findings, conclusion._replace(words=f"{conclusion.words} {told}")
+
+
+def _differences(unit: Unit) -> list[str]:
+    old, new = _recorded(unit.baseline), _recorded(unit.candidate)
+    return [f"`{name}`" for name in old if name in new and old[name] != new[name]]
+
+
+def _recorded(attempts: list[Attempt]) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for attempt in attempts:
+        if attempt.grading and attempt.success is not None:
+            for name, value in attempt.grading.items():
+                found.setdefault(name, set()).add(value)
+    return found
