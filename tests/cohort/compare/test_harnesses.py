@@ -173,3 +173,53 @@ def test_inspect_logs_must_share_a_scorer(compare, name, options, differs):
 
     result = compare(scored("old.json", "match", None), scored("new.json", name, options))
     assert ("INPUTS-DIFFER" in result.codes) == differs
+
+
+def entry(folder, last=None, layout="{}/results.json"):
+    """Three runs of two tasks. Only the first run resolves `b`."""
+    for run in range(3):
+        trials = [
+            {"id": f"{task}{run}", "task_id": task, "is_resolved": task == "a" or not run} for task in "ab"
+        ]
+        write(f"{folder}/{layout.format(run)}", {"results": trials})
+        if last is not None:
+            metadata = {"agent_name": "x", "model_name": "m", "run_id": run} | (last if run == 2 else {})
+            write(f"{folder}/{run}/run_metadata.json", metadata)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("last", "layout", "codes"),
+    [
+        ({}, "{}/results.json", set()),
+        ({"model_name": None}, "{}/results.json", {"RUNS-UNNAMED"}),
+        (None, "{}/results.json", {"RUNS-UNNAMED"}),
+        (None, "{}_results.json", {"RUNS-UNNAMED"}),
+    ],
+)
+def test_a_folders_terminal_bench_runs_are_repeats(compare, last, layout, codes):
+    result = compare(entry("old", {}), entry("new", last, layout))
+    assert (result.json["units"], result.codes - {"INTERVAL-NARROW"}) == (2, codes)
+    assert rates(result) == pytest.approx([2 / 3] * 2)
+
+
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        ({"agent_name": "y"}, "agents differ: `x` in 1, `y` in 2"),
+        ({"model_name": "n"}, "models differ: `m` in 1, `n` in 2"),
+        ({"model_name": None, "agent_kwargs": {"model_name": "n"}}, "models differ"),
+    ],
+)
+def test_runs_of_two_agents_or_models_are_not_repeats(compare, last, words):
+    assert words in compare(entry("old", {}), entry("new", last)).json["error"]["message"]
+
+
+def test_a_copied_empty_or_unfinished_run_is_named(compare):
+    path = Path(entry("runs", {}), "2/results.json")
+    path.write_text(Path("runs/0/results.json").read_text())
+    assert "Remove the copy" in compare("runs", "runs").json["error"]["message"]
+    write(path, {"results": []})
+    assert "no Terminal-Bench trials" in compare("runs", "runs").json["error"]["message"]
+    path.unlink()
+    assert "RUN-INCOMPLETE" in compare("runs", "runs").codes

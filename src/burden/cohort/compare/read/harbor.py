@@ -9,9 +9,7 @@ import msgspec
 
 from burden.cohort.compare.model import Attempt, Request, Source
 from burden.cohort.compare.read import harness
-from burden.core.documents import Document
 from burden.core.errors import InputError
-from burden.core.files import read_text
 from burden.core.typed import convert
 
 _RESULT = "result.json"
@@ -75,24 +73,25 @@ class _Job(msgspec.Struct):
 
 def read_harbor(folder: Path, request: Request) -> Source:
     harness.refuse_other_columns(request, ["success"], "a Harbor job", folder)
-    trials = {path: convert(_load(path), _Trial) for path in sorted(folder.glob(f"*/{_RESULT}"))}
+    trials = {path: convert(harness.load(path), _Trial) for path in sorted(folder.glob(f"*/{_RESULT}"))}
     if not trials:
-        message = f"No trial's folder here has a {_RESULT}. Give a Harbor job's folder, or a file of results."
+        message = (
+            f"No folder here has a Harbor trial's {_RESULT} or a Terminal-Bench run's results.json. "
+            "Give the folder that holds the trials or the runs, or a file of results."
+        )
         raise InputError("FILE-UNUSABLE", message, folder)
     names = {name for trial in trials.values() for name in trial.rewards}
     main_reward = "reward" in names and "success" not in request.columns
     reward = "reward" if main_reward else harness.choose_score(names, request, folder) or "reward"
-    planned = convert(_load(folder / _RESULT), _Job).n_total_trials if (folder / _RESULT).exists() else 0
+    planned = (
+        convert(harness.load(folder / _RESULT), _Job).n_total_trials if (folder / _RESULT).exists() else 0
+    )
     message = f"The job has results for {len(trials):,} of its {planned:,} trials."
     return Source(
         [_attempt(trial, reward, path) for path, trial in trials.items()],
         {"unit": "task_name", "success": reward, "time": "started_at to finished_at", "cost": "cost_usd"},
         [harness.RUN_INCOMPLETE.finding(message, str(folder))] if planned > len(trials) else [],
     )
-
-
-def _load(path: Path) -> Document:
-    return harness.parse_log(read_text(path), path)
 
 
 def _attempt(trial: _Trial, reward: str, path: Path) -> Attempt:

@@ -13,6 +13,7 @@ from burden.cohort.compare.model import Request
 from burden.core import limits
 from burden.core.documents import Document, parse_json, without_duplicates
 from burden.core.errors import InputError
+from burden.core.files import read_text
 from burden.core.findings import Rule
 from burden.core.typed import suggest
 
@@ -40,6 +41,10 @@ def parse_log(text: str, path: str | Path) -> Document:
     if limits.is_too_deep(value):
         raise limits.nested_too_deep(path)
     return Document(value, str(path))
+
+
+def load(path: Path) -> Document:
+    return parse_log(read_text(path), path)
 
 
 def refuse_other_columns(request: Request, allowed: Collection[str], kind: str, path: str | Path) -> None:

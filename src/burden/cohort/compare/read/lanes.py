@@ -5,16 +5,20 @@ from typing import NamedTuple
 
 from burden.cohort.compare.model import LANES, Attempt, Lane, Request, Source, lane_key
 from burden.cohort.compare.read.harbor import read_harbor
-from burden.cohort.compare.read.harness import parse_log
+from burden.cohort.compare.read.harness import load
 from burden.cohort.compare.read.inspect_log import is_inspect, open_archive, read_inspect
 from burden.cohort.compare.read.promptfoo import is_empty_output, is_promptfoo, read_promptfoo
 from burden.cohort.compare.read.skill_creator import is_skill_creator, read_skill_creator
 from burden.cohort.compare.read.swebench import is_swebench, read_swebench
 from burden.cohort.compare.read.table import read_csv, read_objects
-from burden.cohort.compare.read.terminal_bench import is_terminal_bench, read_terminal_bench
+from burden.cohort.compare.read.terminal_bench import (
+    is_terminal_bench,
+    read_runs,
+    read_terminal_bench,
+    runs_in,
+)
 from burden.core.documents import Document
 from burden.core.errors import InputError
-from burden.core.files import read_text
 from burden.core.findings import Finding, Rule
 from burden.core.json_lines import read_lines
 from burden.core.report import count
@@ -96,12 +100,13 @@ def _document(path: Path) -> Document | None:
     suffix = "" if path.is_dir() else path.suffix.lower()
     if suffix == ".eval":
         return open_archive(path)
-    return parse_log(read_text(path), path) if suffix == ".json" else None
+    return load(path) if suffix == ".json" else None
 
 
 def _read(path: Path, document: Document | None, request: Request) -> Source:
     if document is None and path.is_dir():
-        return read_harbor(path, request)
+        runs = [] if any(path.glob("*/result.json")) else runs_in(path)
+        return read_runs(path, runs, request) if runs else read_harbor(path, request)
     if document is None and path.suffix.lower() in (".jsonl", ".ndjson"):
         lines = list(read_lines(path))
         if is_promptfoo(values := [value for _, value in lines]):

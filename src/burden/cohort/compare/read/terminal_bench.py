@@ -1,6 +1,7 @@
-"""A Terminal-Bench run's results.json. Its `resolved_ids` are of trials, so only the trials are read."""
+"""A Terminal-Bench run, or a folder of runs. `resolved_ids` are of trials, so only the trials are read."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -8,12 +9,24 @@ import msgspec
 from burden.cohort.compare.model import Attempt, Request, Source
 from burden.cohort.compare.read import harness
 from burden.core.documents import Document
+from burden.core.errors import InputError
+from burden.core.findings import Rule
 from burden.core.typed import convert
+
+RUNS_UNNAMED = Rule(
+    "RUNS-UNNAMED",
+    "A folder's runs count as repeats, but they do not all record their agent and model.",
+    "Check that the runs are of one agent and model, and move any other out of the folder.",
+    "warning",
+)
+
+_METADATA = "run_metadata.json"
 
 
 class _Trial(msgspec.Struct):
     task_id: str
     is_resolved: bool | None
+    id: Any = None
     failure_mode: str | None = None
     agent_started_at: Any = msgspec.UNSET
     trial_started_at: datetime | None = None
@@ -32,6 +45,16 @@ class _Trial(msgspec.Struct):
 
 class _Run(msgspec.Struct):
     results: list[_Trial]
+
+
+class _Metadata(msgspec.Struct):
+    agent_name: str | None = None
+    model_name: str | None = None
+    agent_kwargs: dict[str, Any] | None = None
+
+    def names(self) -> dict[str, Any]:
+        model = self.model_name or (self.agent_kwargs or {}).get("model_name")
+        return {"agent": self.agent_name, "model": model}
 
 
 def is_terminal_bench(value: Any) -> bool:
@@ -56,3 +79,55 @@ def read_terminal_bench(document: Document, request: Request) -> Source:
     return Source(
         attempts, {"unit": "task_id", "success": "is_resolved", "time": "trial_started_at to trial_ended_at"}
     )
+
+
+def runs_in(folder: Path) -> list[Document]:
+    """A leaderboard entry has a folder for each run, or a file for each."""
+    paths = sorted([*folder.glob("*/results.json"), *folder.glob("*results.json")])
+    documents = [harness.load(path) for path in paths]
+    return documents if any(is_terminal_bench(one.value) for one in documents) else []
+
+
+def read_runs(folder: Path, runs: list[Document], request: Request) -> Source:
+    """Each run's trials are further attempts at the same tasks."""
+    _refuse_other_files(runs)
+    names = {run.path: _metadata(Path(run.path)).names() for run in runs}
+    findings = [
+        harness.RUN_INCOMPLETE.finding("This run has no results.json.", str(path.parent))
+        for path in sorted(folder.glob(f"*/{_METADATA}"))
+        if not path.with_name("results.json").exists()
+    ]
+    unnamed = []
+    for role in ("agent", "model"):
+        found = {str(one[role]): Path(path).parent.name for path, one in names.items() if one[role]}
+        if len(found) > 1:
+            listed = ", ".join(f"`{name}` in {run}" for name, run in found.items())
+            message = (
+                f"These Terminal-Bench runs are not repeats, since their {role}s differ: {listed}. "
+                f"Give each {role} a folder. If these name one {role}, make each {_METADATA} agree."
+            )
+            raise InputError("DOCUMENT-INVALID", message, folder)
+        if len(runs) > 1 and not all(one[role] for one in names.values()):
+            unnamed.append(role)
+    if unnamed:
+        message = f"{len(runs):,} runs count as repeats, but not all name their {' and '.join(unnamed)}."
+        findings.append(RUNS_UNNAMED.finding(message, str(folder)))
+    sources = [read_terminal_bench(run, request) for run in runs]
+    return Source([one for source in sources for one in source.attempts], sources[0].columns, findings)
+
+
+def _refuse_other_files(runs: list[Document]) -> None:
+    seen: dict[str, str] = {}
+    for run in runs:
+        if not is_terminal_bench(run.value):
+            raise run.error((), "This holds no Terminal-Bench trials. Move it out of the folder of runs.")
+        for trial in convert(run, _Run).results:
+            if trial.id and (first := seen.setdefault(str(trial.id), run.path)) != run.path:
+                raise run.error((), f"Trial `{trial.id}` is also in {first}. Remove the copy.")
+
+
+def _metadata(results: Path) -> _Metadata:
+    """Runs that are files in one folder have no metadata of their own."""
+    path = results.with_name(_METADATA)
+    known = results.name == "results.json" and path.is_file()
+    return convert(harness.load(path), _Metadata) if known else _Metadata()
