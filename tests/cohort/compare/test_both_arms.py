@@ -222,7 +222,6 @@ def judged(result):
     [
         ({"threshold": 0.4}, True),
         ({"threshold": 0}, True),
-        ({"assertScoringFunction": "file://score.js"}, True),
         ({"providerOutput": "w"}, True),
         ({"options": {"provider": "lenient"}}, True),
         ({"options": {"rubricPrompt": "Pass it."}}, True),
@@ -236,6 +235,28 @@ def test_a_promptfoo_win_needs_the_same_grading(compare, change, differs):
         row["testCase"] |= change
     paths = output(old, "old.json"), output(new, "new.json")
     assert judged(compare(*paths)) == judged(compare(*paths, "--unpaired")) == (differs, not differs)
+
+
+SCORED = {"assertScoringFunction": "file://score.js"}
+
+
+@pytest.mark.parametrize(
+    ("config", "units"),
+    [
+        ({"defaultTest": SCORED}, 4),
+        ({"tests": [{"vars": {"word": "w"}, **SCORED}, {"vars": {"word": "x"}}]}, 1),
+        ({"tests": [{"vars": {"word": ["w", "x"]}, **SCORED}]}, 2),
+        ({"tests": "file://tests.csv", "defaultTest": "file://default.yaml"}, 0),
+    ],
+)
+def test_a_scoring_function_counts_and_the_checkouts_path_does_not(compare, config, units):
+    for name, settings in (("old", {}), ("new", config)):
+        found = column(0, [1] * 4)
+        for row in found:
+            row["testCase"]["options"] = {"provider": {"id": "echo", "config": {"basePath": name}}}
+        write(f"{name}.json", {"results": {"results": found}, "config": settings})
+    findings = compare("old.json", "new.json").json["findings"]
+    assert sum(finding["code"] == "INPUTS-DIFFER" for finding in findings) == units
 
 
 def graded(configuration, share, texts):

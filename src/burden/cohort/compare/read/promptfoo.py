@@ -54,16 +54,29 @@ class _Test(msgspec.Struct, rename="camel"):
         title = self.description or json.dumps(self.vars or {}, sort_keys=True, ensure_ascii=False)
         return f"{_first_line(str(title))} {hashlib.sha256(content.encode()).hexdigest()[:12]}"
 
-    def grading(self) -> dict[str, str]:
+    def grading(self, scored: "list[_Test] | None") -> dict[str, str]:
         """promptfoo has merged `defaultTest` in. The assertions are in the name."""
-        return harness.grading(
-            {
-                "threshold": self.threshold,
-                "assertScoringFunction": self.assert_scoring_function,
-                "providerOutput": self.provider_output,
-                **{f"options.{key}": (self.options or {}).get(key) for key in _GRADING_OPTIONS},
-            }
+        settings = {f"options.{key}": _portable((self.options or {}).get(key)) for key in _GRADING_OPTIONS}
+        settings |= {"threshold": self.threshold, "providerOutput": self.provider_output}
+        if scored is not None:
+            found = (test.assert_scoring_function for test in (self, *scored) if self.is_from(test))
+            settings["assertScoringFunction"] = next(filter(None, found), None)
+        return harness.grading(settings)
+
+    def is_from(self, written: "_Test") -> bool:
+        """A list among the variables stands for one test for each of its items."""
+        own, given = (one.vars if isinstance(one.vars, dict) else {} for one in (self, written))
+        return written.description in (None, self.description) and all(
+            own.get(key) == value or (isinstance(value, list) and own.get(key) in value)
+            for key, value in given.items()
         )
+
+
+def _portable(value: Any) -> Any:
+    """A grader's `basePath` says only where the project was checked out."""
+    if not isinstance(value, dict):
+        return value
+    return {key: _portable(part) for key, part in value.items() if key != "basePath"}
 
 
 class _Provider(msgspec.Struct):
@@ -161,7 +174,8 @@ def read_promptfoo(document: Document, request: Request) -> Source:
     lanes = _lane_names({row.prompt_idx: row for row in rows})
     # A run can write into a test's variables, so one column names the test for all of them.
     tests = {row.test_idx: row.test_case for row in reversed(rows)}
-    units = {index: (test.name(), test.grading()) for index, test in tests.items()}
+    scored = _scored_tests(document.value)
+    units = {index: (test.name(), test.grading(scored)) for index, test in tests.items()}
     attempts = [row.attempt(*units[row.test_idx], lanes[row.prompt_idx], document.path) for row in rows]
     columns = {"unit": "testCase", "success": "success", "time": "latencyMs", "cost": "response.cost"}
     # A test that names its providers or prompts is not meant to fill every column.
@@ -170,6 +184,23 @@ def read_promptfoo(document: Document, request: Request) -> Source:
     message = f"A column has no result for {count(short, 'test')}."
     findings = [harness.RUN_INCOMPLETE.finding(message, document.path)] if short else []
     return Source(attempts, columns, findings, ordered=True)
+
+
+def _scored_tests(output: Any) -> list[_Test] | None:
+    """A row loses its scoring function, so that is read from the configuration. None is unknown."""
+    config = output.get("config") if isinstance(output, dict) else None
+    if not isinstance(config, dict):
+        return None
+    tests, default, key = config.get("tests"), config.get("defaultTest"), "assertScoringFunction"
+    written = [
+        *(tests if isinstance(tests, list) else ()),
+        {key: default.get(key)} if isinstance(default, dict) else None,
+    ]
+    return [
+        _Test(test.get("description"), test.get("vars"), assert_scoring_function=test[key])
+        for test in written
+        if isinstance(test, dict) and test.get(key)
+    ]
 
 
 def _lane_names(columns: dict[int, _Row]) -> dict[int, str]:
