@@ -4,8 +4,10 @@ from datetime import timedelta
 
 import pytest
 
+from burden.capture.git.branch import Branch
 from burden.cohort.ledger.receipts import Merge, Observation, Revert
 from burden.cohort.ledger.run.fingerprints import Fingerprint
+from burden.cohort.ledger.run.watch import Merged, find_revert
 
 from support.people import BROKEN, FIXED, PART, START, People
 from support.repositories import Repository
@@ -255,6 +257,78 @@ def test_whether_each_shape_of_change_still_stands(before, after, later, state):
         True,
         state,
     )
+
+
+GUARD = "    if not xs:\n        return 'none'\n"
+REST = "\n\ndef first(xs):\n    return xs[0]\n\n\ndef last(xs):\n    return xs[-1]\n"
+NEW = "\n\ndef span(xs):\n    return max(xs) - min(xs)\n"
+LATE = PLAIN.replace("    return", "    total += 0\n" + GUARD + "    return")
+FSUM = PLAIN.replace("sum(", "fsum(")
+
+
+def guard_as(text):
+    return GUARDED.replace(GUARD, text)
+
+
+def search(tmp_path, fixed, commits, base=PLAIN + REST):
+    project = Project(tmp_path / "project", {"a.py": base})
+    project.change(fixed, "a.py")
+    for files in commits:
+        for path, text in files.items():
+            project.git("rm", path) if text is None else project.write(path, text)
+        project.commit()
+    branch, fingerprint = Branch(project.root, None), Fingerprint(base.encode(), fixed.encode())
+    return find_revert(branch, Merged(1, [branch.line[1]], {"a.py": fingerprint}))
+
+
+@pytest.mark.parametrize(
+    ("fixed", "commits"),
+    [
+        (GUARDED + REST, [{"a.py": PLAIN + REST, "a.py.bak": GUARDED + REST}]),
+        (GUARDED + REST, [{"a.py": PLAIN + REST, "attic/a.py": GUARDED + REST}]),
+        (GUARDED + REST, [{"a.py": PLAIN + REST, "b.py": f"def other(xs):\n{GUARD}"}]),
+        (GUARDED + REST, [{"a.py": FSUM + REST, "b.py": GUARDED + REST}]),
+        (GUARDED + REST, [{"a.py": None, "b.py": GUARDED + REST}, {"a.py": PLAIN + REST}]),
+        (GUARDED + REST, [{"a.py": None, "a.py.bak": GUARDED + REST}]),
+        (GUARDED + REST, [{"a.py": f"{PLAIN}{REST}def other(xs):\n{GUARD}"}]),
+        (GUARDED + REST, [{"a.py": guard_as("    # if not xs:\n    #     return 'none'\n") + REST}]),
+        (GUARDED + REST, [{"a.py": guard_as("    if not xs:\n        pass  # return 'none'\n") + REST}]),
+        (GUARDED + REST, [{"a.py": guard_as(f'    """\n{GUARD}    """\n') + REST}]),
+        (GUARDED + REST, [{"a.py": guard_as(f"    /*\n{GUARD}    */\n") + REST}]),
+        (FSUM + REST, [{"a.py": FSUM.replace("total =", "// total =") + REST}]),
+        (PLAIN + REST + NEW, [{"a.py": PLAIN + REST, "b.py": PLAIN + REST + NEW}]),
+        (PLAIN + REST + NEW, [{"a.py": f"{PLAIN}{REST}'''{NEW}'''\n"}]),
+    ],
+)
+def test_the_same_lines_elsewhere_or_out_of_the_code_wait_for_a_person(tmp_path, fixed, commits):
+    found = search(tmp_path, fixed, commits)
+    assert (found.revert, bool(found.partial)) == (None, True)
+
+
+def test_a_copy_of_the_function_under_another_name_does_not_hide_a_revert(tmp_path):
+    base = LATE.replace(GUARD, "")
+    assert search(tmp_path, LATE, [{"a.py": base + LATE.replace("mean", "old_mean")}], base).partial
+
+
+@pytest.mark.parametrize(
+    ("fixed", "files"),
+    [
+        (GUARDED + REST, {"a.py": None, "lib/b.py": GUARDED + REST}),
+        (GUARDED + REST, {"a.py": "from b import *\n", "b.py": GUARDED + REST}),
+        (GUARDED + REST, {"a.py": REST, "b.py": GUARDED}),
+        (GUARDED + REST, {"a.py": REST + GUARDED}),
+        (GUARDED + REST, {"a.py.bak": GUARDED + REST}),
+        (GUARDED + REST, {"a.py": (GUARDED + REST).replace("    ", "\t").replace("'", '"')}),
+        (GUARDED + REST, {"a.py": guard_as(f'    """Like:\n{GUARD}    """\n{GUARD}    log(xs)\n') + REST}),
+        (GUARDED + REST, {"a.py": guard_as(GUARD.replace(":\n", ":  # Empty.\n")) + REST}),
+        (GUARDED + REST, {"a.py": GUARDED + REST + PLAIN.replace("mean", "average")}),
+        (PLAIN + REST + NEW, {"a.py": PLAIN + NEW + REST}),
+        (PLAIN + REST + NEW, {"a.py": PLAIN + REST, "b.py": NEW}),
+        ("import os\n" + PLAIN + REST, {"a.py": PLAIN + "import os\n" + REST}),
+    ],
+)
+def test_a_rename_a_moved_function_and_an_edit_nearby_stay_quiet(tmp_path, fixed, files):
+    assert search(tmp_path, fixed, [files]) == (None, None)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from difflib import SequenceMatcher, get_close_matches
 from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
@@ -14,6 +14,21 @@ _TESTS_AND_PROSE = re.compile(
     r"(^|/)(tests?|testing|__tests__|specs?|docs?|changelog[^/]*|news[^/]*)/|(^|/)(test_|conftest|changes|changelog)[^/]*$"
     r"|[._](test|spec)\.\w+$|\.(md|rst)$",
     re.IGNORECASE,
+)
+_SHELVED = re.compile(
+    r"(^|/)[._]?(attic|archived?|backups?)/|(~|\.(bak|orig|old|disabled|txt))$", re.IGNORECASE
+)
+_DEFINITION = re.compile(
+    rb"[\w@]|#include|\s*(@|(async|def|class|fn|func?|function|pub|public|private|protected|import|from)\s"
+    rb"|(?!(if|for|while|switch)\b)\w+\(.*\{\s*$)"
+)
+"""A line that starts something that means the same anywhere in its file: at the top level, or a method."""
+_COMMENT_OR_STRING = re.compile(
+    rb'"""(.*?)"""|'
+    rb"'{3}(.*?)'{3}|`([^`]*)`|(?<![\w/*.])/\*+(.*?)\*/|<!--(.*?)-->|^#if 0\b(.*?)^#e"
+    rb'|(?P<line>#+|//+|--+(?=\s))([^\n]*)|"((?:\\.|[^"\\\n])*)"|'
+    rb"'((?:\\.|[^'\\\n])*)'",
+    re.DOTALL | re.MULTILINE,
 )
 
 
@@ -66,6 +81,8 @@ class Fingerprint:
             [] if self.removed else _snippets(_insertion_points(old.lines, new.lines), old, new)
         )
         """Neighbours that an insertion parted."""
+        self._base = set(old.lines) - {_EDGE}
+        self._places = list(_places(before or b"", after or b"", self._form))
 
     def __bool__(self) -> bool:
         return bool(self.added or self.removed) or self._creates != self._deletes
@@ -85,9 +102,37 @@ class Fingerprint:
             self.added
         )
 
+    def is_displaced(self, merged: bytes | None, now: bytes | None) -> bool:
+        """Whether added lines have left their place, or stopped being code, wherever else they may stand."""
+        then, text = self._text(merged), self._text(now)
+        if any(
+            text.count(base) > then.count(base) and text.count(changed) < then.count(changed)
+            for base, changed in self._places
+        ):
+            return True
+        pieces = [piece for one in self.added if (piece := _loose(one.piece))]
+        return any(
+            code < code_then and inert > inert_then
+            for (code_then, inert_then), (code, inert) in zip(
+                _as_code_and_inert(pieces, merged), _as_code_and_inert(pieces, now), strict=True
+            )
+        )
+
+    def is_copy(self, kept: bytes | None, old: bytes | None, new: bytes | None) -> bool:
+        """Whether another file gained most of the base's lines, and this one kept them too."""
+        gained = set(self._text(new).lines) - set(self._text(old).lines)
+        return 2 * len(self._base & gained & set(self._text(kept).lines)) > len(self._base)
+
+    def is_like_base(self, data: bytes | None) -> bool:
+        return not self.is_in(data) and 2 * len(self._base & set(self._text(data).lines)) > len(self._base)
+
     def state(self, merged: bytes | None, now: bytes | None) -> ChangeState:
         if now is None:
             return "undone" if self._creates else "stands"
+        state = self._state_by_count(merged, now)
+        return "doubtful" if state == "stands" and self.is_displaced(merged, now) else state
+
+    def _state_by_count(self, merged: bytes | None, now: bytes) -> ChangeState:
         then, text = self._text(merged), self._text(now)
 
         def is_reversed(snippet: Snippet) -> bool:
@@ -124,6 +169,35 @@ def fingerprints_of(changes: dict[str, tuple[bytes | None, bytes | None]]) -> di
     return {
         path: fingerprint for path, fingerprint in fingerprints.items() if not _TESTS_AND_PROSE.search(path)
     } or fingerprints
+
+
+def is_shelved(old_path: str, path: str) -> bool:
+    """Whether lines that went from the one path to the other have left the product."""
+    return any(kind.search(path) and not kind.search(old_path) for kind in (_SHELVED, _TESTS_AND_PROSE))
+
+
+def _as_code_and_inert(pieces: list[bytes], data: bytes | None) -> list[tuple[int, int]]:
+    """How often each piece stands as code, and how often in a comment or a string."""
+    found = [(one["line"], one[one.lastindex or 0]) for one in _COMMENT_OR_STRING.finditer(data or b"")]
+    whole = _Text(data, _loose)
+    inert = _Text(b"\n".join(body for _, body in found), _loose)
+    blocks = _Text(b"\n".join(body for marker, body in found if not marker and b"\n" in body), _loose)
+    return [(whole.count(piece) - blocks.count(piece), inert.count(piece)) for piece in pieces]
+
+
+def _places(before: bytes, after: bytes, form: Callable[[bytes], bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """The lines around each insertion, without it and with it. Definitions and list items may move freely."""
+    old, new = (_Text(data, form).lines for data in (before, after))
+    written = [b"", *filter(form, after.split(b"\n")), b""]
+    for kind, at, _, start, end in SequenceMatcher(None, old, new).get_opcodes():
+        block = written[start:end]
+        if kind != "insert" or not 0 < at < len(old) or any(map(_DEFINITION.match, block)):
+            continue
+        if not all(line.rstrip().endswith(b",") for line in block):
+            # Reaching back to the function's name tells it from a copy under another name.
+            named = next((n for n in range(1, start) if _DEFINITION.match(written[start - n])), 1)
+            for reach in {1, min(named, at)}:
+                yield b"".join(old[at - reach : at + 1]), b"".join(new[start - reach : end + 1])
 
 
 def _pairs(lines: list[bytes]) -> list[bytes]:

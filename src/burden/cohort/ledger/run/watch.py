@@ -4,7 +4,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from burden.capture.git.branch import Branch, Commit, Edit
 from burden.cohort.lanes.results import load_result, result_path
 from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
 from burden.cohort.ledger.receipts import Attempt, Merge, Observation, Receipt, Revert
-from burden.cohort.ledger.run.fingerprints import ChangeState, Fingerprint, fingerprints_of
+from burden.cohort.ledger.run.fingerprints import ChangeState, Fingerprint, fingerprints_of, is_shelved
 from burden.cohort.ledger.run.recording import locked_ledger, record_receipts
 from burden.cohort.study.freezing import status_command
 from burden.cohort.study.thresholds import window_days
@@ -269,8 +269,23 @@ class _TrackedFile:
     path: str
     merged: bytes | None
     state: ChangeState = "stands"
+    former_paths: set[str] = field(default_factory=set)
 
     def step(self, branch: Branch, edits: list[Edit]) -> None:
+        path = self.path
+        self._follow(branch, edits)
+        # What looked like a rename was none if the base's file returns.
+        has_returned = any(
+            one.path in self.former_paths - {self.path}
+            and not one.old_blob
+            and self.fingerprint.is_like_base(branch.blob(one.blob))
+            for one in edits
+        )
+        self.former_paths.add(path)
+        if self.state == "stands" and (has_returned or is_shelved(path, self.path)):
+            self.state = "doubtful"
+
+    def _follow(self, branch: Branch, edits: list[Edit]) -> None:
         edit = next((one for one in edits if one.old_path == self.path), None)
         if edit is None:
             return
@@ -282,7 +297,8 @@ class _TrackedFile:
         for other in (one for one in edits if one is not edit):
             old, new = branch.blob(other.old_blob), branch.blob(other.blob)
             if fingerprint.has_moved_to(old, new):
-                self.path, self.merged, self.state = other.path, new, "stands"
+                is_left = fingerprint.is_displaced(self.merged, text) or fingerprint.is_copy(text, old, new)
+                self.path, self.merged, self.state = other.path, new, "doubtful" if is_left else "stands"
                 return
             if (
                 text is None
