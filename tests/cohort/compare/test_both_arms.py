@@ -291,3 +291,9 @@ def test_a_difference_stands_if_the_units_graded_alike_show_it(compare, changed,
     result = compare(benchmark(graded("without_skill", 0.5, 2) + new), "--baseline", baseline)
     assert judged(result) == (True, stands)
     assert f"graded differently on {changed} units" in result.json["conclusion"]
+
+
+@pytest.mark.parametrize(("text", "differs"), [("Says cafÃ©", False), ("Says cafè", True)])
+def test_an_expectation_read_in_the_wrong_encoding_is_the_same_one(compare, text, differs):
+    found = graded("without_skill", 0, ["Says café"]) + graded("with_skill", 1, [text])
+    assert judged(compare(benchmark(found))) == (differs, not differs)

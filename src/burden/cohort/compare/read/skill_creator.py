@@ -1,5 +1,6 @@
 """skill-creator's benchmark.json. Each configuration is a lane, and only the runs are read."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
@@ -32,11 +33,16 @@ class _Run(_Result, kw_only=True):
         """A model copies out the expectations, so their order, case and spacing do not count."""
         listed = self.expectations if isinstance(self.expectations, list) else []
         texts = [one.get("text") if isinstance(one, dict) else one for one in listed]
-        words = sorted(
-            " ".join(text.casefold().split()).rstrip(".") for text in texts if isinstance(text, str)
-        )
+        words = sorted(_plain(text) for text in texts if isinstance(text, str))
         known = {"expectations": words, "total": (self.result or self).total or len(listed)}
         return harness.grading({name: value for name, value in known.items() if value})
+
+
+def _plain(text: str) -> str:
+    # On Windows, the aggregating script reads a grader's UTF-8 as Windows-1252.
+    with suppress(UnicodeError):
+        text = text.encode("cp1252").decode()
+    return " ".join(text.casefold().split()).rstrip(".")
 
 
 class _Benchmark(msgspec.Struct):
