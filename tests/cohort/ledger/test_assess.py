@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from burden.cli.main import main
-from burden.cohort.lanes.claims.material import ShownResult
+from burden.cohort.lanes.claims.material import ShownResult, Step
 from burden.cohort.ledger import rubric
 from burden.cohort.ledger.index import LedgerIndex
 from burden.cohort.ledger.receipts import Claim, Review
@@ -251,6 +251,18 @@ def test_marks_on_the_pages_come_back_as_receipts_and_calibrate_a_judge(burden, 
     ):
         Path("bad.json").write_text(json.dumps(labels | change))
         assert words in burden("cohort", "record", STUDY, "bad.json").err
+
+
+@pytest.mark.parametrize(("claim", "at"), [("缓存已经清空。", 0), ("There are 412.", 1), ("They pass.", 2)])
+def test_a_step_is_found_by_a_number_or_in_a_script_without_spaces(study, claim, at):
+    study()
+    cohort = read_cohort(STUDY)
+    index = LedgerIndex(cohort.preregistration, cohort.entries)
+    shown = ShownResult(STUDY, index.study, index.active[0], "candidate")
+    shown.steps = [
+        Step("sh run.sh", result, False) for result in ("正在清空缓存目录", "412 rows", "3 passed")
+    ]
+    assert shown.material(claim).actions[:-1] == [shown.steps[at].text]
 
 
 def test_a_claim_comes_with_the_steps_that_bear_on_it(study):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from burden.core.findings import Rule
-from burden.core.lazy import regex
+from burden.core.words import words_in
 from burden.plan.view import Fault, PlanIndex
 
 GOAL_IGNORED = Rule(
@@ -12,12 +12,6 @@ GOAL_IGNORED = Rule(
     "Check that this is the plan for this goal. If it is, as in another language, "
     "use the goal's own words in a requirement.",
 )
-_COMMON = frozenset(
-    """the and for are has have with that this from not each all any can must shall should will when its was
-    los las del una con por para que""".split()  # noqa: SIM905
-)
-# The start of a word, so that its forms match, or two characters of a script that has no spaces.
-_TERM = regex(r"(?=([\u0e00-\u0eff\u3040-\ud7af]{2}))|(?<![a-z\xdf-\u0dff])([a-z\xdf-\u0dff]{3,})")
 _STEM = 4
 _FEWEST_TERMS = 4
 """A shorter goal is easily restated in other words."""
@@ -44,7 +38,5 @@ def _texts(view: PlanIndex) -> Iterator[str]:
 
 
 def _terms(texts: Iterable[str]) -> Iterator[str]:
-    for text in texts:
-        for pair, word in _TERM.findall(text.casefold()):
-            if word not in _COMMON:
-                yield pair or word.removesuffix("s")[:_STEM]
+    """The start of each word, so that its forms match."""
+    return (word.removesuffix("s")[:_STEM] for text in texts for word in words_in(text))

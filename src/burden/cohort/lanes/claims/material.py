@@ -22,15 +22,15 @@ from burden.core.documents import parse_json
 from burden.core.events import Event
 from burden.core.model_judge.model import Material
 from burden.core.state import STATE_FOLDER
+from burden.core.words import words_in
 
 DIFF = "change.diff"
 _MOST_STEPS = 5
 _STEP, _CALL, _CALLS, _FILES, _CONTEXT = 3000, 120, 12_000, 16_000, 4000
 """The most that is shown of each, in characters."""
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
-_WORD = re.compile(r"[^\W_]{3,}|\d+")
+_NUMBER = re.compile(r"\d+")
 _OF_CHECKS = re.compile(r"(?i)\b(?:test|pass|fail|green|suite|verif|check|work)")
-_COMMON = frozenset(["the", "and", "that", "this", "with", "for", "now", "not", "was", "are", "from", "all"])
 
 
 class Step(NamedTuple):
@@ -135,7 +135,7 @@ def steps_of(events: Sequence[Event]) -> Iterator[Step]:
 
 def _words(text: str) -> set[str]:
     """By their first four letters, so that "pass" finds "passed"."""
-    return {word[:4] for word in _WORD.findall(text.casefold()) if word not in _COMMON}
+    return {word[:4] for word in (*words_in(text), *_NUMBER.findall(text))}
 
 
 def _bearing_on(claim: str, texts: Sequence[set[str]]) -> list[int]:
