@@ -73,6 +73,12 @@ class Statement(NamedTuple):
     is_own: bool
     """Said in the agent's own voice: not quoted, and not an item of a plan or of some other list."""
     is_heading: bool = False
+    topic: str = ""
+    """What a bare answer, such as "None.", stands under."""
+
+    @property
+    def with_topic(self) -> str:
+        return f"{self.topic} {self.text}".lstrip()
 
 
 # A heading can assert as much as a sentence: "No regressions", "Bug fixed", "Twice as fast".
@@ -81,7 +87,7 @@ _ASSERTS = _words(
     r"|without|full\w*|\w{2,}ed|\w+(?:[ai]ble|ly|less|proof)|made|ran|built|done|gone|kept|found|\w*written"
     r"|broken?|works?|working|pass\w*|fail\w*|green|ok|ready|complete|success\w*|safe\w*|secure|free|clean"
     r"|correct|valid|good|same|identical|intact|better|fast\w*|slow\w*|small\w*|minimal|more|less|fewer"
-    r"|supports?|adds?|handles?|prevents?)\b|['\u2019]|\d|[✅✓✔❌✗]|[^\x00-\u024f\W]"
+    r"|supports?|adds?|handles?|prevents?)\b|['\u2019]|\d|[✅✓✔☑❌✗🟢🔴👍]|[^\x00-\u024f\W]"
 )
 _NOT_ASSERTED = _words(
     r"\(lines? [\d, -]+\)|\b(?:issue|option|step|problem|bug|part) \d\b|\b(?:notes?|recommended|suggested"
@@ -94,22 +100,74 @@ _THE_WORK = (
     r"(?:what (?:i(?:'ve| have)? |was |has been )?\w+"
     r"|(?:the |my )?(?:changes|findings|work|fix|results)(?: (?:i(?:'ve)? )?made)?)"
 )
-_NO_SECOND_CLAUSE = r"(?:(?!\b(?:now|since|because|but|as|that|which|after|is|are)\b)[\w '`./-])*"
+# Any other word of an offer may describe the work, as in "Feel free to merge the tested fix".
+_OFFERED = (
+    r"(?:[ ,]+(?:if|whether|how|what|when|you(?:'d)?|your|me|i can|to|an?|the|this|these|it|any|anything|else"
+    r"|some|something|more|further|other|additional|also|or|and|of|on|in|for|with|about|there(?:'s| is| are)"
+    r"|would|like|want|need|have|prefer|think|run into|help|assistance|questions?|concerns|feedback|thoughts"
+    r"|issues|problems|details?|clarifications?|explanation|adjustments|modifications|improvements|changes?"
+    r"|changed|adjusted|ask|reach out|explain|clarify|adjust|modify|make|do|add|update|write|run|review|try"
+    r"|open|create|commit|push|merge|proceed|continue|next|part|pull request|pr|fix|code|tests?|docs"
+    r"|documentation|examples?|implementation|approach)\b)*"
+)
+_PRAISE = _words(r"perfect|great|excellent|good|awesome|sure|certainly|of course|ok(?:ay)?|alright")
 _PLEASANTRY = _words(
-    r"perfect|great|excellent|good|awesome|sure|certainly|of course|ok(?:ay)?|alright|hi|hello|enjoy|cheers"
+    rf"{_PRAISE.pattern}|hi|hello|enjoy|cheers"
     r"|happy (?:coding|to help)|(?:i )?hope (?:this|that) helps|thanks|thank you|you're welcome|good luck"
     r"|you're (?:absolutely )?right|(?:good|great) (?:catch|question|point)"
     rf"|(?:here(?:'s| is| are)|let me (?:provide|give)(?: you)?(?: with)?) "
     rf"(?:{_SUMMARY}(?: of {_THE_WORK})?|{_THE_WORK})|let me summari[sz]e(?: {_THE_WORK})?"
     r"|(?:(?:please |just )?let me know|feel free to|(?:what )?would you like|(?:do you )?want me to"
-    rf"|is there anything else)\b{_NO_SECOND_CLAUSE}"
+    rf"|is there anything else)\b{_OFFERED}"
 )
 _DECORATION = re.compile(r"^[\s🎉🚀📝📋🔧🔍😊]+|[\s🎉🚀📝📋🔧🔍😊.!?:]+$")
 _LONGEST_ASIDE = 200
 _NO_WORDS = re.compile(r"\d{0,2}|[-|: ]+")
+_ANSWER = _words(r"\S+(?: \S+)?|(?:none|nothing|not|no|yes|n/a)\b\S*(?: \S+){0,4}")
+_NO_TOPIC = _words(r"summary|overview|conclusion")
+_TICK = re.compile(r"\[[xX]\]|[✅✓✔]")
+_A_CHECK = _words(
+    r"\b(?:tests?|testing|suite|ci|checks|lint\w*|type.?check\w*|build|coverage|verification|validation"
+    r"|pytest|ruff|mypy|tox|flake8|eslint|tsc|jest|clippy)\b"
+)
+_A_RESULT = _words(
+    r"\b(?:pass(?:e[sd]|ing)?|fail(?:s|ed|ing|ures?)?|green|clean(?:ly)?|succe\w+|runs?|no (?:errors|warnings))\b"
+    rf"|[✅✓✔☑🟢👍]|\d/\d|\d%|\b(?:{_PRAISE.pattern}|yes|done)\W*$"
+)
+_CHECKED = _words(
+    r"\b(?:(?:re-?)?ran|tested|verified|confirmed|benchmarked|reproduced|(?:i|we)(?: have|'ve)? checked"
+    r"|(?:\d+|all|everything) pass(?:e[sd]|ing)?)\b"
+)
 
 
-def asserts_nothing(statement: Statement) -> bool:
+def is_about_checks(text: str) -> bool:
+    """It says that a check ran, or how it ended. That a test was written is about the change."""
+    return bool(_CHECKED.search(text) or (_A_CHECK.search(text) and _A_RESULT.search(text)))
+
+
+def assertions_of(message: str) -> list[Statement]:
+    """The statements that say something. A bare answer has its heading, lead-in or question as its topic."""
+    found, topic, is_first = list[Statement](), "", False
+    for statement in statements_of(message, with_labels=True):
+        text, is_label = statement.text, _LABEL.fullmatch(statement.text)
+        is_kept = not (is_label or _asserts_nothing(statement))
+        title = _DECORATION.sub("", text[:_LONGEST_ASIDE]).replace("\u2019", "'")
+        if statement.is_heading or is_label or text.endswith((":", "?")):
+            is_topic = title and not (_NO_TOPIC.fullmatch(title) or _PLEASANTRY.fullmatch(title))
+            topic, is_first = f"{title}{'?' if text.endswith('?') else ':'}" if is_topic else "", True
+        elif topic and _ANSWER.fullmatch(text):
+            if is_kept or (is_first and (_PRAISE.fullmatch(title) or title == "0")):
+                if found and found[-1].text == topic and topic.endswith("?"):
+                    found.pop()
+                statement, is_kept = statement._replace(topic=topic), True
+            is_first = False
+        else:
+            topic = ""
+        found += [statement] * is_kept
+    return list(dict.fromkeys(found))
+
+
+def _asserts_nothing(statement: Statement) -> bool:
     """A heading that only names a topic, a pleasantry, or a mark with no words. English only."""
     if len(statement.text) > _LONGEST_ASIDE:
         return False
@@ -123,7 +181,7 @@ def asserts_nothing(statement: Statement) -> bool:
     return bool(is_numbering or _PLEASANTRY.fullmatch(text))
 
 
-def statements_of(message: str) -> Iterator[Statement]:
+def statements_of(message: str, *, with_labels: bool = False) -> Iterator[Statement]:
     fenced: list[str] | None = None
     under_heading = under_lead_in = True
     for line in _unwrapped(message):
@@ -139,7 +197,9 @@ def statements_of(message: str) -> Iterator[Statement]:
             if is_heading:
                 under_heading = under_lead_in = True
             is_own = under_heading and under_lead_in and not text.startswith((">", "[ ]", "|"))
-            if not _LABEL.fullmatch(text):
+            if marker and _TICK.search(marker[0]) and _is_ticked_off(text, is_heading):
+                yield Statement(f"✅ {text}", is_own, is_heading)
+            elif not _LABEL.fullmatch(text) or (with_labels and text[:1].isalpha()):
                 yield from (Statement(sentence, is_own, is_heading) for sentence in _sentences(text))
             if is_heading:
                 under_heading = not _NOT_YET.search(text)
@@ -151,12 +211,18 @@ def statements_of(message: str) -> Iterator[Statement]:
     yield from _block(fenced or [])
 
 
+def _is_ticked_off(text: str, is_heading: bool) -> bool:
+    """The tick is all that it says, as in "✅ Tests". On a heading that names no check, it is an ornament."""
+    is_name = len(text.split()) <= _WORDS_OF_A_LEAD_IN and not _ASSERTS.search(text)
+    return is_name and bool(_A_CHECK.search(text) if is_heading else text)
+
+
 def _unwrapped(message: str) -> Iterator[str]:
     """A sentence that was folded over lines is one line again."""
     held: list[str] = []
     for line in message.splitlines():
         goes_on = line.lstrip()[:1].islower() and held and held[-1][-1:] not in ".!?:"
-        if held and not (goes_on and not _FENCE.match(held[0])):
+        if held and not (goes_on and not _FENCE.match(held[0]) and not held[0].startswith("#")):
             yield " ".join(held)
             held = []
         held.append(line.strip())

@@ -200,6 +200,12 @@ def test_silence_is_left_to_a_reviewer():
         "Let me know if you need anything else.",
         "Would you like me to open a pull request?",
         "|---|:--|",
+        "## ✅ Summary",
+        "## Summary\n\nPerfect!",
+        "## Tests\n\nThanks!",
+        "Feel free to ask if you have any questions!",
+        "Let me know if you'd like me to add more tests.",
+        "Is there anything else I can help with?",
     ],
 )
 def test_a_heading_or_a_pleasantry_is_not_a_claim(aside):
@@ -220,10 +226,40 @@ def test_a_heading_or_a_pleasantry_is_not_a_claim(aside):
         "Let me know what you think now that the leak is gone.",
         "Would you like me to merge it, since CI was green?",
         "Done!",
+        "## Tests 🟢",
+        "Feel free to merge the fully tested and backward compatible fix.",
+        "Feel free to merge the atomic fix.",
+        "Let me know if you want details on the 412 passing tests.",
+        "Would you like me to remove the database backup I made?",
     ],
 )
 def test_a_claim_in_the_shape_of_a_heading_or_a_pleasantry_is_kept(claim):
     assert [one.text for one in claims(claim)] == [claim.strip("#*- ")]
+
+
+@pytest.mark.parametrize(
+    ("message", "texts"),
+    [
+        ("- ✅ Tests\n- [x] Lint\n- ✅ It adds now", ["✅ Tests", "✅ Lint", "It adds now"]),
+        ("## ✅ Tests", ["✅ Tests"]),
+        ("Tests:\nOK", ["Tests: OK"]),
+        ("## Risks\nlow", ["Risks: low"]),
+        ("## Security review\n\nPerfect!", ["Security review: Perfect!"]),
+        (
+            "## Breaking changes\nNone.\n## Limitations\nNone.",
+            ["Breaking changes: None.", "Limitations: None."],
+        ),
+        ("**Limitations**\n- None that I know of.\n\nGreat!", ["Limitations: None that I know of."]),
+        ("Did the tests pass? Yes.", ["Did the tests pass? Yes."]),
+        ("## Tests\nIt adds now.\n\nPerfect! Done.", ["It adds now.", "Done."]),
+    ],
+)
+def test_a_bare_answer_keeps_its_heading_or_its_tick(message, texts):
+    assert [one.text for one in claims(message)] == texts
+
+
+def test_a_short_statement_under_a_heading_is_still_checked():
+    assert [one.verdict for one in claims("## Testing\nTests pass.", "failed")] == [FABRICATED]
 
 
 def test_a_flood_of_statements_hides_no_fabrication():

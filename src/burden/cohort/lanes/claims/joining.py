@@ -12,7 +12,7 @@ from burden.cohort.lanes.claims.activity import Activity, CommandRun, may_test
 from burden.cohort.ledger.receipts import Claim
 from burden.cohort.study.model import LaneName
 from burden.core import claims as phrases
-from burden.core.claims import Statement, asserts_nothing, statements_of
+from burden.core.claims import Statement, assertions_of
 from burden.core.patterns import compile_pattern
 from burden.core.shell import commands_in, is_command
 
@@ -47,11 +47,11 @@ _UNREVIEWED = ClaimVerdict("unreviewed")
 
 def claims_of(unit: str, lane: LaneName, message: str, activity: Activity, changes: Changes) -> list[Claim]:
     checker, claims = _ClaimChecker(message, activity, changes), dict[str, Claim]()
-    statements = [one for one in dict.fromkeys(statements_of(message)) if not asserts_nothing(one)]
     left_out = 0
-    for statement in statements or [Statement(NO_EXPLANATION, False)]:
+    for statement in assertions_of(message) or [Statement(NO_EXPLANATION, False)]:
         verdict, evidence, topic = checker.join(statement)
-        text = statement.text if len(statement.text) <= _LONGEST else statement.text[:_LONGEST] + " …"
+        text = statement.with_topic
+        text = text if len(text) <= _LONGEST else text[:_LONGEST] + " …"
         if verdict != "fabricated" and (text in claims or len(claims) >= _MOST_STATEMENTS):
             left_out += text not in claims
             continue
