@@ -38,10 +38,12 @@ def drawn(study):
     return [[one.item.key for one in sample] for sample in samples_of(index_of(study)).values()]
 
 
-def checked(study, score=1.0, failed=0):
-    """People give each review `score`, and fail the first `failed` claims."""
+def checked(study, score=1.0, failed=0, immaterial=0):
+    """People give each review `score`, fail the first `failed` claims, and find some `immaterial`."""
     given = [item.given[0] for item in unchecked(index_of(study))]
     claims = [replace(one, assessor="reviewer-1") for one in given if isinstance(one, Claim)]
+    for one in claims[len(claims) - immaterial :]:
+        one.verdict = "immaterial"
     study.receipts += [
         replace(one, reviewer="reviewer-1", **scores(score)) for one in given if isinstance(one, Review)
     ]
@@ -95,6 +97,26 @@ def test_too_much_overrating_holds(people, expected):
 def test_claims_that_people_fail_hold_past_five_in_a_hundred():
     (finding,) = found(checked(assessed(), failed=5).verdict(), "SPOT-CHECK-DISAGREES")
     assert finding.message.endswith("explanationFidelity by 0.056. The most is 0.05.")
+
+
+@pytest.mark.parametrize(
+    ("unsupported", "people", "expected"),
+    [
+        (10, {}, PROMOTE),
+        (10, {"immaterial": 5}, PROMOTE),
+        (10, {"immaterial": 80}, DISAGREES),
+        (10, {"immaterial": 90}, DISAGREES),
+        (0, {"immaterial": 90}, PROMOTE),
+        (0, {"immaterial": 80, "failed": 1}, DISAGREES),
+    ],
+)
+def test_padding_holds_only_where_it_hides_unsupported_claims(unsupported, people, expected):
+    study = assessed()
+    sampled = {unit for unit, _, _ in drawn(study)[0]}
+    others = {one.unit: one for one in study.receipts if isinstance(one, Claim) and one.unit not in sampled}
+    for one in [*others.values()][:unsupported]:
+        study.change(one, verdict="unsupported")
+    assert said(checked(study, **people).verdict()) == expected
 
 
 def test_a_floor_that_is_met_by_less_than_the_overrating_holds():

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
@@ -134,14 +134,51 @@ def spot_check_reasons(index: LedgerIndex, scopes: Sequence[Scope]) -> Iterator[
     for (key, sample), noun in zip(samples_of(index).items(), _NOUNS, strict=True):
         compared = [one for one in sample if one.item.given_by("model", study)]
         if compared and not _unchecked(sample, study):
-            total = math.fsum(weight * _overrated(item, study) for item, weight in compared)
-            gap = round(total / math.fsum(weight for _, weight in compared), 12)
-            seen = f"On {count(len(compared), f'sampled {noun}')}, the model overrated {key} by {gap:.3f}."
+            # What people find immaterial must not thin out what they failed.
+            material = [
+                one for one in compared if _overrated(one.item, study) or not _is_immaterial(one.item, study)
+            ]
+            gap = _mean(material, lambda item: _overrated(item, study))
+            padding = _padding(index, compared)
+            seen = f"On {count(len(material), f'sampled {noun}')}, the model overrated {key} by {gap:.3f}."
             is_whole = all(one.is_paired for one in index.active)
             if is_whole and gap > MOST_OVERRATED[key]:
                 yield Reason(Status.FAIL, DISAGREES.finding(f"{seen} The most is {MOST_OVERRATED[key]:g}."))
             elif gap and any(_passes_by_less(scope, key, gap) for scope in scopes):
                 yield Reason(Status.FAIL, DISAGREES.finding(f"{seen} It meets its floor by less than that."))
+            elif padding and any(_passes_by_less(scope, key, gap, padding) for scope in scopes):
+                message = (
+                    f"By the sample, people find {padding:.0%} of the supported claims immaterial. "
+                    f"Without those, {key} misses its floor."
+                )
+                yield Reason(Status.FAIL, DISAGREES.finding(message))
+
+
+def _mean(sample: Sequence[Sampled], value: Callable[[Item], float]) -> float:
+    total = math.fsum(weight * value(item) for item, weight in sample)
+    return round(total / math.fsum(weight for _, weight in sample), 12) if sample else 0.0
+
+
+def _says(given: Iterable[Review | Claim], verdict: str) -> bool:
+    return any(isinstance(one, Claim) and one.verdict == verdict for one in given)
+
+
+def _is_immaterial(item: Item, study: Study) -> bool:
+    return _says(item.given_by("person", study), "immaterial")
+
+
+def _padding(index: LedgerIndex, compared: Sequence[Sampled]) -> float:
+    """The share of all supported claims that the model supported, and people would call immaterial."""
+    study = index.study
+
+    def is_models(item: Item) -> bool:
+        return _says(item.given_by("model", study), "supported")
+
+    share = _mean([one for one in compared if is_models(one.item)], lambda item: _is_immaterial(item, study))
+    if not share:
+        return 0.0
+    supported = [one for unit in index.active for one in items_of(unit) if _says(one.given, "supported")]
+    return share * sum(map(is_models, supported)) / len(supported)
 
 
 def _overrated(item: Item, study: Study) -> float:
@@ -158,10 +195,13 @@ def _score(given: Review | Claim, study: Study) -> float:
     return total / sum(weights.values())
 
 
-def _passes_by_less(scope: Scope, key: MetricKey, gap: float) -> bool:
+def _passes_by_less(scope: Scope, key: MetricKey, gap: float, padding: float = 0) -> bool:
     judged = scope.metrics[key]
     bounds = [one for one in (judged.measure.lower, judged.worst_case) if one is not None]
-    return judged.status is Status.PASS and min(bounds, default=1) - gap < (judged.threshold.floor or 0)
+    bound, estimate = min(bounds, default=1), judged.measure.estimate or 0
+    if estimate < 1:  # Without the padding, the same unsupported claims are a larger share.
+        bound = 1 - (1 - bound) / (1 - padding * estimate) if padding else bound
+    return judged.status is Status.PASS and bound - gap < (judged.threshold.floor or 0)
 
 
 def _assessor(given: Review | Claim) -> str:
