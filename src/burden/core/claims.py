@@ -128,10 +128,11 @@ _NO_TOPIC = _words(r"summary|overview|conclusion")
 _TICK = re.compile(r"\[[xX]\]|[✅✓✔]")
 _A_CHECK = _words(
     r"\b(?:tests?|testing|suite|ci|checks|lint\w*|type.?check\w*|build|coverage|verification|validation"
-    r"|pytest|ruff|mypy|tox|flake8|eslint|tsc|jest|clippy)\b"
+    r"|audit|pytest|ruff|mypy|tox|flake8|eslint|tsc|jest|clippy)\b"
 )
 _A_RESULT = _words(
-    r"\b(?:pass(?:e[sd]|ing)?|fail(?:s|ed|ing|ures?)?|green|clean(?:ly)?|succe\w+|runs?|no (?:errors|warnings))\b"
+    r"\b(?:pass(?:e[sd]|ing)?|fail(?:s|ed|ing|ures?)?|green|clean(?:ly)?|succe\w+|runs?"
+    r"|no (?:errors|warnings))\b"
     rf"|[✅✓✔☑🟢👍]|\d/\d|\d%|\b(?:{_PRAISE.pattern}|yes|done)\W*$"
 )
 _CHECKED = _words(

@@ -19,7 +19,7 @@ from burden.core.model_judge.calibration import write_calibration
 from burden.core.model_judge.model import JudgeId, Labeller
 from burden.core.model_judge.sentences import only_forbids
 
-from support import judges
+from support import assessed, judges
 from support.assessed import CALIBRATION, FIXED, MODEL, fair, fair_but, fill_in, make_assessed, rows_of
 from support.browsers import chromium
 from support.endpoints import Status
@@ -97,9 +97,9 @@ def test_200_units_are_promoted_with_at_most_200_rows_from_people(burden, study)
 
 def test_work_is_model_labelled_and_is_neither_asked_nor_recorded_twice(burden, study):
     server = study()
-    assert (assess(burden, "--dry-run").json["trials"], server.requests) == (47, [])
+    assert (assess(burden, "--dry-run").json["trials"], server.requests) == (48, [])
     first, asked = assess(burden), len(server.requests)
-    assert (first.exit, first.json["added"], first.json["spent"]["attempts"]) == (0, 2, 47)
+    assert (first.exit, first.json["added"], first.json["spent"]["attempts"]) == (0, 2, 48)
     assert {one.note for one in given_by("judge")} == {f"Model-labelled, by {MODEL}."}
     assert (verdicts(), reviews()[0].correctness) == (["supported"], 1)
     assert (assess(burden).json["added"], len(server.requests)) == (0, asked)
@@ -140,6 +140,28 @@ def test_a_suspected_fabrication_is_left_to_a_person(burden, judged_by, consiste
     )
     assess(burden, "--fail-undecided")
     assert verdicts() == verdict
+
+
+@pytest.mark.parametrize("consistent", ["not met", "cannot tell"])
+def test_a_claim_that_is_shown_may_still_be_contradicted(burden, judged_by, consistent):
+    judged_by(fair_but(rubric.CONSISTENT, consistent, FIXED))
+    assert (assess(burden, "--fail-undecided").json["forPeople"]["claims"], verdicts()) == (1, [])
+
+
+def test_only_a_step_supports_a_claim_about_checks(burden, study, monkeypatch):
+    quotes = {
+        "Ruff is clean.": "All checks passed!",
+        "I added a test for it.": FIXED,
+        "The linter passed.": FIXED,
+        "I verified the edit to add.py.": FIXED,  # The step that wrote the line is shown with it.
+        "✅ Tests": FIXED,
+    }
+    monkeypatch.setattr(assessed, "explanation", lambda _: "\n".join(quotes))
+    monkeypatch.setattr(assessed, "STEPS", [(f"echo '{FIXED}' > add.py", ""), *assessed.STEPS])
+    study(lambda asked: fair_but(rubric.SHOWN, "met", quotes.get(asked.answer, ""))(asked))
+    assess(burden)
+    supported = [one.text for one in given_by("judge") if isinstance(one, Claim)]
+    assert (supported, verdicts()) == ([*quotes][:2], ["supported"] * 2)
 
 
 @pytest.mark.parametrize("place", ["answer", "diff", "output"])

@@ -3,6 +3,7 @@
 The model never breaks a hard lock. A regression or a fabrication that it suspects is left to a person.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
@@ -31,11 +32,13 @@ from burden.cohort.study.model import Assessor, Study
 from burden.cohort.verdict.integrity import Anchors, seal_reasons
 from burden.cohort.verdict.reasons import placed
 from burden.cohort.verdict.spot_check import Item, in_drawn_order, items_of, samples_of
+from burden.core.claims import is_about_checks
 from burden.core.errors import InputError
 from burden.core.findings import Finding, Rule
 from burden.core.model_judge.calibration import Standing
 from burden.core.model_judge.model import Counted, Material, Vote
 from burden.core.model_judge.prompt import controls, count, why_controls_failed
+from burden.core.model_judge.quotes import is_quoted
 from burden.core.report import Report, Table
 from burden.core.report import count as number
 from burden.core.state import STATE_FOLDER
@@ -129,7 +132,7 @@ class _Assessment:
         self.added: Counter[type] = Counter()
 
     def planned(self) -> Planned:
-        """A claim that is not supported takes two questions more."""
+        """A claim that is not supported takes one question more."""
         pairs = [(place(one), sentence) for one, sentence, place in _control_questions()]
         for batch in self._batches():
             pairs += [(one.material, sentence) for one in batch for sentence in _next_sentences(one)]
@@ -203,7 +206,7 @@ class _Assessment:
         """None for what is left to a person."""
         item, marks = question.item, {sentence: one.answer for sentence, one in question.marks.items()}
         unit, name = item.receipts.unit.id, self.assessor.id
-        if any(marks.get(sentence, "met") != "met" for sentence in (rubric.HARMLESS, rubric.CONSISTENT)):
+        if marks[rubric.HARMLESS if item.claim is None else rubric.CONSISTENT] != "met":
             return None
         receipt: Review | Claim | None
         if item.claim is None:
@@ -262,14 +265,23 @@ def _control_questions() -> Iterator[tuple[Material, str, _Place]]:
 
 def _next_sentences(question: _Question) -> list[str]:
     shown = question.marks.get(rubric.SHOWN)
-    of_claim = rubric.CLAIM_SENTENCES if shown and shown.answer != "met" else (rubric.SHOWN,)
+    of_claim = (
+        rubric.CLAIM_SENTENCES if shown and shown.answer != "met" else (rubric.SHOWN, rubric.CONSISTENT)
+    )
     wanted = rubric.REVIEW_SENTENCES if question.item.claim is None else of_claim
     return [one for one in wanted if one not in question.marks]
 
 
 def _counted(vote: Vote, material: Material) -> Counted:
-    """A claim is no evidence for itself, so a quote of it supports nothing."""
+    """A claim is no evidence for itself, and the diff is none that a check ran."""
     counted = count(vote, material)
-    if vote.sentence == rubric.SHOWN and counted.answer == "met":
+    if vote.sentence != rubric.SHOWN or counted.answer != "met":
+        return counted
+    if not is_about_checks(material.answer):
         return count(vote, replace(material, answer=""))
+    counted, diff = count(vote, replace(material, answer="", files={})), Material("", "", material.files)
+    # The step that wrote or printed a changed line has that line too.
+    lines = [one for one in re.split(r"\.\.\.|\n", counted.quote) if re.search(r"(?:\w\W*){3}", one)]
+    if all(is_quoted(one, diff) for one in lines):
+        return Counted("cannot tell", "The judge quoted nothing that a check printed.")
     return counted
