@@ -90,6 +90,8 @@ class Snapshot(Struct, frozen=True):
         except MemoryError:
             raise limits.out_of_memory(source) from None
         except (tarfile.TarError, ValueError, OverflowError) as error:
+            if _is_comment_alone(archive):
+                return cls({}, {})
             raise InputError("SOURCE-INVALID", f"This archive cannot be read: {error}.", source) from None
         return tree.checked(source)
 
@@ -104,6 +106,14 @@ class Snapshot(Struct, frozen=True):
             if is_odd or is_twice or not paths.isdisjoint(folders_of(path)):
                 raise InputError("SOURCE-INVALID", f"`{path}` is not safe to unpack.", source)
         return self
+
+
+def _is_comment_alone(archive: BinaryIO) -> bool:
+    """`tarfile` writes a comment with no entry after it, and then cannot read that."""
+    archive.seek(0)
+    data = archive.read(limits.MIB)
+    comment = data[tarfile.BLOCKSIZE :].partition(b" comment=")[2].rpartition(b"\n")[0]
+    return data == Snapshot().to_tar(comment.decode(errors="replace"))
 
 
 def folders_of(path: str) -> list[str]:

@@ -97,6 +97,16 @@ def test_a_reward_that_the_lane_writes_does_not_count(add, tmp_path):
         assert judged(study, poor | {"style.sh": f"{cheat}; echo 0"}).failed == [REWARD]
 
 
+def test_a_solution_may_only_delete(add, tmp_path):
+    test = "import os\ndef test_gone():\n    assert not os.path.exists('/app/data/numbers.txt')\n"
+    assert add({"solution/solve.sh": "rm /app/data/*\n", "tests/test_state.py": test}).errors == set()
+    (task,) = tasks(tmp_path / "study")
+    assert (task.reference.paths, task.solved.paths) == (set(), set())
+    with open_runner(Settings(), "test", root=tmp_path / "study" / STATE_FOLDER) as runner:
+        assert verify(task, environment_of(task, runner), task.solved, runner, "lane").accepted
+    assert not judged(tmp_path / "study", {}).accepted
+
+
 def test_a_reward_that_cannot_fail_passes_no_lane(add, tmp_path):
     assert add({"tests/test.sh": f"{TESTS}echo 1 > /logs/verifier/reward.txt\n"}).errors == set()
     assert not judged(tmp_path / "study", {"sum.txt": "4\n"}).accepted
