@@ -52,7 +52,7 @@ from burden.cohort.units.verifier import REWARD, SuiteRun, run_tests
 from burden.cohort.verdict.reasons import some_of
 from burden.core.csv_table import parse_boolean
 from burden.core.digests import digest_bytes
-from burden.core.errors import InputError
+from burden.core.errors import InputError, from_os_error
 from burden.core.files import read_text, write_bytes
 from burden.core.findings import Finding, Rule
 from burden.core.patterns import compile_pattern
@@ -189,6 +189,11 @@ def add_units(folder: Path, options: AddOptions, settings: Settings) -> Report:
             return admission.prove(source, runner)
         except UnitRefusedError as refused:
             return refused.finding
+        except (InputError, OSError) as error:
+            if options.repo and len(options.sources) == 1:
+                raise
+            cause = from_os_error(error) if isinstance(error, OSError) else error
+            return UNIT_UNSUITABLE.finding(str(cause), fix="Put that right, and add this one again.")
 
     findings: list[Finding] = []
     added = []
