@@ -24,6 +24,10 @@ TASK = {
 }
 
 
+def running(lines):
+    return {"environment/Dockerfile": f"{TASK['environment/Dockerfile']}RUN {lines}\n"}
+
+
 @pytest.fixture
 def add(burden, tmp_path):
     def run(changes):
@@ -51,7 +55,15 @@ def test_a_task_with_no_build_becomes_a_unit(add, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"environment/Dockerfile": "FROM python\nRUN make\n"}, "line 2 of its Dockerfile is RUN make"),
+        ({"environment/Dockerfile": "FROM python\n\n# Who.\nUSER a\n"}, "line 4 of its Dockerfile is USER a"),
+        (running("echo $((6 * 7)); false"), "Line 6 of its Dockerfile, RUN echo $((6 * 7)); false, fails"),
+        (running("echo $((6 * 7)); false"), "42"),
+        (running("cat late\nCOPY numbers.txt late"), "late: No such file"),
+        (running("mkdir -p /data"), "Read-only"),
+        (running("touch /tmp/data"), "leaves /tmp/data outside"),
+        (running("touch ~/data"), "/data outside"),
+        (running("mkdir .git"), "`.git/.burden-keep` is not safe"),
+        (running("mkdir in\nCOPY numbers.txt in"), "End that COPY with a slash"),
         ({"environment/Dockerfile": "FROM python\nCOPY numbers.txt /etc/\n"}, "/etc/numbers.txt is outside"),
         ({"environment/docker-compose.yaml": "services: {}\n"}, "containers"),
         ({"task.toml": "[environment]\ngpus = 1\n"}, "environment.gpus"),
@@ -67,6 +79,49 @@ def test_other_tasks_are_refused_with_the_reason(add, changes, words):
     result = add(changes)
     assert (result.exit, result.json["added"]) == (1, [])
     assert words in result.json["findings"][0]["message"]
+
+
+def test_run_lines_make_the_base_in_order(add, tmp_path):
+    lines = """apt-get update && mkdir -p /app/out in /logs/verifier && \\
+    # A comment ends nothing.
+    echo 'a  && pip install b && c' > note && chmod +x note
+    COPY make.py /app
+    WORKDIR data
+    RUN python3 /app/make.py && rm ../make.py
+    COPY note.txt numbers.txt
+    WORKDIR /app
+    COPY note.txt in/"""
+    script = "open('twice', 'w').write(open('/app/data/numbers.txt').read() * 2)"
+    files = {"environment/make.py": script, "environment/note.txt": "later"}
+    assert add(running(lines) | files).errors == set()
+    assert tasks(tmp_path / "study")[0].base.files == {
+        "out/.burden-keep": Blob(b""),
+        "note": Blob(b"a  && pip install b && c\n", True),
+        "in/note.txt": Blob(b"later"),
+        "data/twice": Blob(b"1\n2\n1\n2\n"),
+        "data/numbers.txt": Blob(b"later"),
+    }
+
+
+def test_a_fault_of_one_task_refuses_it_alone(burden, tmp_path):
+    faults = {
+        "git": {"environment/Dockerfile": "FROM a\nCOPY . /app\n", "environment/r/.git/config": ""},
+        "toml": {"task.toml": "["},
+        "bytes": {"instruction.md": "\xff"},
+        "nul": running("echo \0"),
+        "sound": {},
+    }
+    for task, changes in faults.items():
+        for name, text in (TASK | changes).items():
+            (tmp_path / task / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / task / name).write_text(text, "latin-1")
+    result = burden("cohort", "add", start_study(tmp_path / "study"), *faults, "--json")
+    assert (result.exit, [unit["id"] for unit in result.json["added"]]) == (1, ["sound"])
+    causes = ("a .git folder", "not TOML", "UTF-8", "line 6")
+    for task, cause, finding in zip(faults, causes, result.json["findings"], strict=False):
+        assert finding["message"].startswith(task)
+        assert cause in finding["message"]
+    assert result.json["refused"] == len(causes)
 
 
 def test_a_package_that_does_not_install_refuses_only_its_task(add, monkeypatch):

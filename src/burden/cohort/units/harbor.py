@@ -6,14 +6,15 @@ Harbor gives a task a container, with its tests at /tests, its solution at /solu
 
 import posixpath
 import re
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burden.capture.environment import shell_trial
+from burden.capture.environment import Environment, shell_trial
 from burden.capture.runner import Runner
 from burden.capture.sandbox import WORKSPACE
-from burden.capture.snapshots import Snapshot
+from burden.capture.snapshots import Snapshot, folders_of
 from burden.capture.trial import Blob, Job
 from burden.capture.trial_files import read_files
 from burden.cohort.study.sealing import digest_path
@@ -29,6 +30,7 @@ from burden.core.tree import scan
 
 _TESTS, _SOLUTION = f"{OWN_FOLDER}/tests", f"{OWN_FOLDER}/solution"
 _RESULT = f"{OWN_FOLDER}/solved.tar"
+_KEEP = ".burden-keep"
 _NEEDED = ("instruction.md", "tests/test.sh", "solution/solve.sh")
 _UNSUPPORTED = {
     "environment": ("gpus", "tpu", "mcp_servers", "healthcheck", "skills_dir", "env"),
@@ -48,6 +50,11 @@ wait
 find {LOGS}/verifier -name 'reward.*' ! -perm -u+w -delete
 exit $status
 """
+# A snapshot has no empty folder, and nothing from outside the working folder.
+_AFTER_RUN = f"""lost=$(find /tmp /var/tmp ~ {OWN_FOLDER} -type f ! -path '*/.cache/*' | head -1)
+if [ -n "$lost" ]; then echo "It leaves $lost outside the working folder."; exit 1; fi
+find . -mindepth 1 -type d -empty -exec touch {{}}/{_KEEP} ';'
+"""
 _IGNORED = ("FROM", "LABEL", "CMD", "EXPOSE")
 _IDLE_VARIABLES = re.compile(
     r"(?:ENV|ARG)(?: (?:DEBIAN_FRONTEND|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|PIP_NO_CACHE_DIR)[ =]\w+)+"
@@ -61,10 +68,16 @@ UNIT_IMAGE_UNUSED = Rule(
 )
 
 
+class _Run(NamedTuple):
+    number: int
+    folder: str
+    command: str
+
+
 class _Image(NamedTuple):
     workdir: str
-    files: dict[str, Blob]
-    """Those in the working folder."""
+    steps: list[dict[str, Blob] | _Run]
+    """In the Dockerfile's order. A COPY is its files, by their paths in the image."""
     setup: Setup
 
 
@@ -75,23 +88,39 @@ def from_task(folder: Path, command: str | None, test: str | None, runner: Runne
         raise _refusal(f"{[*tree.links, *tree.special][0]} is not a regular file.")
     if missing := [name for name in _NEEDED if name not in files]:
         raise _refusal(f"It has no {missing[0]}.")
-    workdir, base, setup = _image(folder, _within(files, "environment"), config.get("environment", {}))
+    workdir, steps, setup = _image(folder, _within(files, "environment"), config.get("environment", {}))
     for name in _NEEDED[1:]:
         script = setup.without_installs(files[name].data.decode(errors="surrogateescape"))
         files[name] = Blob(script.encode(errors="surrogateescape"), files[name].executable)
-    is_own, command = not command, command or setup.prepare
+    command = command or setup.prepare
     places = {workdir: "", "/tests": _TESTS, "/solution": _SOLUTION, "/logs": LOGS}
 
     def moved(part: dict[str, Blob], to: str = "") -> Snapshot:
         return Snapshot({posixpath.join(to, path): _rewritten(blob, places) for path, blob in part.items()})
 
-    start = moved(base).checked(folder)
-    try:
-        solved = _solve(start, moved(_within(files, "solution"), _SOLUTION), command, runner)
-    except InputError as error:
-        if not is_own:
-            raise
-        raise _refusal(error.message) from None  # The other tasks install their own.
+    def environment(tree: Snapshot) -> Environment:
+        return prepare(command, tree, runner, toolchains_for(command, "", tree, runner))
+
+    def copied(files: dict[str, Blob]) -> Snapshot:
+        tree = moved(_within(files, workdir))
+        if held := [path for path in tree.paths if ".git" in path.lower().split("/")]:
+            raise _refusal(f"Its environment has {min(held)}, and a base cannot hold a .git folder.")
+        return tree.checked(folder)
+
+    start = Snapshot()
+    copies = copied({path: blob for step in steps if isinstance(step, dict) for path, blob in step.items()})
+    for step in steps:
+        if isinstance(step, _Run):
+            start = _built(start, step, places, environment(copies), runner)
+        elif clash := copied(step).paths & set(start.folders):
+            message = f"Its Dockerfile copies a file to the folder {min(clash)}. End that COPY with a slash."
+            raise _refusal(message)
+        else:
+            added = copied(step)
+            start = start.under(added, [f"{filled}/{_KEEP}" for filled in added.folders])
+    solution = start.under(moved(_within(files, "solution"), _SOLUTION))
+    failure = "Its solution does not run"
+    solved = _made(solution, f"bash {_SOLUTION}/solve.sh", failure, environment(start), runner, ".git")
     test = test or f"bash {OWN_FOLDER}/run.sh"
     oracle = oracle_of(solved, test).under(moved(_within(files, "tests"), _TESTS))
     oracle = oracle.under(Snapshot({f"{OWN_FOLDER}/run.sh": Blob(_RUN.encode())}))
@@ -135,6 +164,8 @@ def _image(folder: Path, context: dict[str, Blob], settings: dict[str, Any]) -> 
         raise _refusal("Its environment is a set of containers.")
     current, stages = "/", 0
     placed: dict[str, Blob] = {}
+    steps: list[dict[str, Blob] | _Run] = []
+    made: set[str] = set()
 
     def read(path: str) -> str | None:
         blob = placed.get(posixpath.normpath(posixpath.join(current, path)))
@@ -142,27 +173,38 @@ def _image(folder: Path, context: dict[str, Blob], settings: dict[str, Any]) -> 
 
     setup = Setup(read)
     if "Dockerfile" not in context:
-        return _Image(str(settings.get("workdir") or "/app").rstrip("/"), context, setup)
+        workdir = str(settings.get("workdir") or "/app").rstrip("/")
+        return _Image(workdir, [{f"{workdir}/{path}": blob for path, blob in context.items()}], setup)
     lines = read_text(folder / "environment" / "Dockerfile").splitlines()
-    for number, line in logical_lines("\n".join(lines)):
-        line = " ".join(line.replace("\\\n", " ").split())
+    # Docker drops comments and blank lines first, even within a continued line.
+    lines = [line.rstrip() if line.strip()[:1] not in ("", "#") else "\\" for line in lines]
+    for number, text in logical_lines("\n".join([*lines, ""])):
+        number += next(at for at, part in enumerate(text.split("\n")) if part != "\\")
+        text = text.replace("\\\n", "").strip()
+        line = " ".join(text.split())
         verb, *words = line.split() or ["#"]
         verb = verb.upper()
         stages += verb == "FROM"
         if verb == "WORKDIR" and len(words) == 1:
             current = posixpath.normpath(posixpath.join(current, words[0]))
+            made.add(current)
         elif verb == "COPY" and len(words) > 1 and not re.search(r'--|[*?\[$"\\]', line):
-            placed |= _copied(context, words[:-1], posixpath.join(current, words[-1]))
+            target = posixpath.join(current, words[-1])
+            is_folder = target in made or any(target in folders_of(path) for path in [*placed, *made])
+            steps.append(files := _copied(context, words[:-1], target + "/" * is_folder))
+            placed |= files
         elif (verb == "RUN" and setup.takes(" ".join(words))) or _IDLE_VARIABLES.fullmatch(line):
             continue
-        elif not verb.startswith("#") and (verb not in _IGNORED or stages > 1):
+        elif verb == "RUN" and "\0" not in text:
+            steps.append(_Run(number, current, setup.rest_of(text[len(verb) :].strip())))
+        elif verb != "#" and (verb not in _IGNORED or stages > 1):
             raise _refusal(
                 f"Its environment needs an image build: line {number} of its Dockerfile is {line[:80]}"
             )
     workdir = str(settings.get("workdir") or current).rstrip("/") or "/app"
     if outside := [path for path in placed if not path.startswith(workdir + "/")]:
         raise _refusal(f"Its environment needs an image build: {outside[0]} is outside {workdir}.")
-    return _Image(workdir, _within(placed, workdir), setup)
+    return _Image(workdir, steps, setup)
 
 
 def _copied(context: dict[str, Blob], sources: list[str], target: str) -> dict[str, Blob]:
@@ -187,15 +229,24 @@ def _rewritten(blob: Blob, places: dict[str, str]) -> Blob:
     return Blob(data, blob.executable)
 
 
-def _solve(base: Snapshot, solution: Snapshot, command: str | None, runner: Runner) -> Snapshot:
-    leave_out = f"--exclude=./{OWN_FOLDER} --exclude=.git"
+def _built(
+    tree: Snapshot, run: _Run, places: dict[str, str], environment: Environment, runner: Runner
+) -> Snapshot:
+    folder, command = (_rewritten(Blob(text.encode()), places).data.decode() for text in run[1:])
+    folder = shlex.quote(folder)
+    line = f"find . -name {_KEEP} -delete; (mkdir -p {OWN_FOLDER} {folder} && cd {folder} && sh -c {shlex.quote(command)})"
+    failure = f"Line {run.number} of its Dockerfile, RUN {' '.join(run.command.split())[:80]}, fails"
+    return _made(tree, f"{line} || exit\n{_AFTER_RUN}", failure, environment, runner, "__pycache__")
+
+
+def _made(
+    tree: Snapshot, script: str, failure: str, environment: Environment, runner: Runner, left_out: str
+) -> Snapshot:
+    """What the script makes of the tree."""
+    leave_out = f"--exclude=./{OWN_FOLDER} --exclude={left_out}"
     pack = f"tar --hard-dereference {leave_out} --transform='s,^[.]/,,S' -cf {_RESULT} ."
-    job = Job(("bash", "-c", f"bash {_SOLUTION}/solve.sh && {pack}"), runner.settings.timeout, (_RESULT,))
-    environment = prepare(command, base, runner, toolchains_for(command, "", base, runner))
-    trial = shell_trial(base.under(solution), job, environment, "solution")
-    record = runner.get_or_run(trial).record
+    job = Job(("bash", "-c", f"( {script} ) && {pack}"), runner.settings.timeout, (_RESULT,))
+    record = runner.get_or_run(shell_trial(tree, job, environment, "solution")).record
     if record.exit_code != 0 or _RESULT not in record.files:
-        raise _refusal(
-            f"Its solution does not run in the sandbox, which has no network: {output_tail(record)}"
-        )
+        raise _refusal(f"{failure} in the sandbox, which has no network: {output_tail(record)}")
     return Snapshot.from_tar(record.files[_RESULT].data)

@@ -15,6 +15,7 @@ _NEEDLESS = re.compile(
 )
 _PIP_FLAG = re.compile(r"-[qU]+|--(?:quiet|upgrade|system|no-cache(?:-dir)?|break-system-packages)")
 _REQUIREMENT = re.compile(r"\w[\w.-]*(?:\[[\w,-]+\])?(?:[<>=!~][<>=!~,\w.*+]+)?")
+_STEP = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|[<>]&|[^&])+""")
 _UV_RUN = re.compile(
     rf"^(\s*)(?:uvx|uv run)((?:\s+(?:--with|-w|--python|-p)[ =]{_WORD})*)\s+(?=pytest\s|python3?\s)"
 )
@@ -58,6 +59,10 @@ class Setup:
         self.python += python
         self.system += system
         return True
+
+    def rest_of(self, line: str) -> str:
+        """A line that does more than install, with each step that installs taken out."""
+        return _STEP.sub(lambda step: " : " if self.takes(step[0]) else step[0], line)
 
     def without_installs(self, script: str) -> str:
         """The script, fit to run with no network once its packages are there."""
