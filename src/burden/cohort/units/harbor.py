@@ -232,9 +232,8 @@ def _rewritten(blob: Blob, places: dict[str, str]) -> Blob:
 def _built(
     tree: Snapshot, run: _Run, places: dict[str, str], environment: Environment, runner: Runner
 ) -> Snapshot:
-    folder, command = (_rewritten(Blob(text.encode()), places).data.decode() for text in run[1:])
-    folder = shlex.quote(folder)
-    line = f"find . -name {_KEEP} -delete; (mkdir -p {OWN_FOLDER} {folder} && cd {folder} && sh -c {shlex.quote(command)})"
+    folder, command = (shlex.quote(_rewritten(Blob(text.encode()), places).data.decode()) for text in run[1:])
+    line = f"find . -name {_KEEP} -delete; (mkdir -p {OWN_FOLDER} {folder} && cd {folder} && sh -c {command})"
     failure = f"Line {run.number} of its Dockerfile, RUN {' '.join(run.command.split())[:80]}, fails"
     return _made(tree, f"{line} || exit\n{_AFTER_RUN}", failure, environment, runner, "__pycache__")
 
