@@ -41,12 +41,18 @@ def schedules(units: int) -> list[list[int]]:
     return [*even, [min(10, units - 2), units], [units - 1, units]]
 
 
-def decide(solved: Sequence[Sequence[bool]], looks: Sequence[int], margin: float | None) -> str:
-    """What the verdict's first deciding look shows. Each unit is (candidate solved, baseline solved)."""
+def decide(solved: Sequence[Sequence[bool]], looks: Sequence[int], margin: float | None) -> tuple[str, int]:
+    """What the verdict's first deciding look shows, and its size.
+
+    Each unit is (candidate solved, baseline solved).
+    """
     sides = [Side(one, None, "completed", {}, {}) for one in (False, True)]
     pairs = [Pair(None, [], {"candidate": sides[one], "baseline": sides[other]}) for one, other in solved]
-    shown = (shown_by(pairs[:look], level, margin) for look, level in zip(looks, levels(looks), strict=True))
-    return next((one for one in shown if one != "HOLD"), "HOLD")
+    shown = (
+        (shown_by(pairs[:look], level, margin), look)
+        for look, level in zip(looks, levels(looks), strict=True)
+    )
+    return next((one for one in shown if one[0] != "HOLD"), ("HOLD", looks[-1]))
 
 
 def exact_passes(looks: Sequence[int], margin: float | None, cells: Sequence[Rates]) -> np.ndarray:
@@ -118,11 +124,11 @@ def powers(studies: int, largest: int) -> Iterator[bool]:
             drawn = random.choice(4, (studies, units), p=shares)
             pairs = np.stack([drawn >= 2, drawn % 2 == 1], axis=-1)
             decisions = [decide(study.tolist(), looks, margin) for study in pairs]
-            found = np.mean([one in ("BETTER", "NO-WORSE") for one in decisions])
+            found = np.mean([one in ("BETTER", "NO-WORSE") for one, _ in decisions])
             (exact,) = exact_passes(looks, margin, [Rates(shares[2], shares[1])])
             print(
                 f"| {success}, {baseline}, {correlation} | {margin} | {looks} | {said:.1%} | {found:.1%} "
-                f"| {exact:.1%} | {np.mean([one.units for one in decisions]):.0f} |"
+                f"| {exact:.1%} | {np.mean([units for _, units in decisions]):.0f} |"
             )
             yield abs(said - found) <= MOST_GAP
 

@@ -43,19 +43,20 @@ def test_the_closed_form_is_the_dirichlet_chance(difference):
     assert p_value(Counts(30, 9, 4), difference) == pytest.approx(drawn, abs=0.004)
 
 
-@pytest.mark.parametrize("looks", [[20], [10, 20], [5, 10, 15, 20]])
-def test_twenty_units_that_one_lane_alone_solves_decide(benchmark_module, looks):
-    for margin in (None, 0.1):
-        assert benchmark_module.decide([WIN] * 20, looks, margin) == "BETTER"
-        assert benchmark_module.decide([LOSS] * 20, looks, margin) == "WORSE"
+@pytest.mark.parametrize(("looks", "look"), [([20], 20), ([10, 20], 10), ([5, 10, 15, 20], 10)])
+def test_twenty_units_that_one_lane_alone_solves_decide(benchmark_module, looks, look):
+    assert benchmark_module.decide([WIN] * 20, looks, None) == ("BETTER", look)
+    assert benchmark_module.decide([LOSS] * 20, looks, None) == ("WORSE", look)
+    assert benchmark_module.decide([WIN] * 20, looks, 0.1)[0] == "BETTER"
+    assert benchmark_module.decide([LOSS] * 20, looks, 0.1)[0] == "WORSE"
 
 
 @pytest.mark.parametrize(
     ("pair", "margin", "least"), [(WIN, None, 6), (BOTH, 0.2, 17), (BOTH, 0.1, 36), (BOTH, 0.05, 72)]
 )
 def test_one_unit_under_the_least_size_holds(benchmark_module, pair, margin, least):
-    assert benchmark_module.decide([pair] * least, [least], margin) == ("NO-WORSE" if margin else "BETTER")
-    assert benchmark_module.decide([pair] * least, [least - 1], margin) == "HOLD"
+    assert benchmark_module.decide([pair] * least, [least], margin)[0] == ("NO-WORSE" if margin else "BETTER")
+    assert benchmark_module.decide([pair] * least, [least - 1], margin)[0] == "HOLD"
 
 
 def test_a_candidate_behind_by_less_than_the_margin_is_never_worse():
