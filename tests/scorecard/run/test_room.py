@@ -196,4 +196,4 @@ def test_history_is_the_revisions_own_past(export, run, tmp_path):
     assert export(history=True) == export(history=True)
     workspace = {"git": "repo", "revision": "v1", "history": True}
     past = 'test "$(git describe; git log --all --format=%s; git status --short)" = "$(printf "v1\\nfirst")"'
-    assert statuses(run(["true"], workspace=workspace, steps=steps(past=past))) == {"past": "PASS"}
+    assert statuses(run(["python3 -c pass"], workspace=workspace, steps=steps(past=past))) == {"past": "PASS"}
