@@ -67,7 +67,7 @@ _LEAST_TIMEOUT, _SLOWER = 300, 10
 UNIT_UNPROVEN = Rule(
     "UNIT-UNPROVEN",
     "An oracle that is not seen to fail on the base and pass on the reference cannot tell a fix from none.",
-    "Check --prepare and --test, or pick another commit.",
+    "Check --prepare and --test, or pick another commit or task.",
 )
 UNIT_CODE_INSTALLED = Rule(
     "UNIT-CODE-INSTALLED",

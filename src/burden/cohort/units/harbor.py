@@ -51,7 +51,9 @@ find {LOGS}/verifier -name 'reward.*' ! -perm -u+w -delete
 exit $status
 """
 # A snapshot has no empty folder, and nothing from outside the working folder.
-_AFTER_RUN = f"""lost=$(find /tmp /var/tmp ~ {OWN_FOLDER} -type f ! -path '*/.cache/*' | head -1)
+# Burden itself may be mounted in those places, read-only.
+_AFTER_RUN = f"""
+lost=$(find /tmp /var/tmp ~ {OWN_FOLDER} -xdev -type f -writable ! -path '*/.cache/*' | head -1)
 if [ -n "$lost" ]; then echo "It leaves $lost outside the working folder."; exit 1; fi
 find . -mindepth 1 -type d -empty -exec touch {{}}/{_KEEP} ';'
 """
