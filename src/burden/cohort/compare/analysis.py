@@ -15,6 +15,7 @@ from burden.cohort.compare.statistics import (
     resample_means,
     totals,
 )
+from burden.cohort.compare.units import Unit, are_repeated, observe
 from burden.cohort.verdict.statistics import rate_interval
 
 
@@ -56,7 +57,7 @@ def analyse(
     return Analysis(
         rates,
         resampled,
-        success_difference(success, unpaired=unpaired, repeated=repeated),
+        _success_difference(success, unpaired=unpaired, repeated=repeated),
         {name: ratio_of_means(clusters[name], means.get(name)) for name in ("time", "cost")},
         {name: len(observations[name]) for name in MEASURES},
         {name: clusters[name].fewest for name in MEASURES},
@@ -73,7 +74,15 @@ def by_stratum(observations: Mapping[str, Sequence[Observation]]) -> dict[str, d
     return {} if list(strata) == [""] else {name or "(none)": strata[name] for name in sorted(strata)}
 
 
-def success_difference(clusters: Clusters, *, unpaired: bool, repeated: bool) -> Difference | None:
+def difference_among(
+    units: list[Unit], unknown: tuple[float | None, float | None] = (None, None), *, unpaired: bool
+) -> Difference | None:
+    """The difference in success alone. `unknown` is the score of an unknown attempt in each lane."""
+    clusters = totals(observe(units, ["success"], unknown)["success"])
+    return _success_difference(clusters, unpaired=unpaired, repeated=are_repeated(units))
+
+
+def _success_difference(clusters: Clusters, *, unpaired: bool, repeated: bool) -> Difference | None:
     if not clusters.fewest:
         return None
     if _needs_resampling(clusters, unpaired=unpaired, repeated=repeated):

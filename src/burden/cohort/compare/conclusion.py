@@ -29,6 +29,10 @@ def conclude(analysis: Analysis, measure: str) -> Conclusion:
     return _of_ratio(measure, analysis.ratios[measure], units, analysis.draws[measure])
 
 
+def cannot_tell(measure: str) -> Conclusion:
+    return Conclusion(False, None, f"The data cannot tell the two apart on {measure}.")
+
+
 def _of_success(difference: Difference, units: int) -> Conclusion:
     estimate, lower, upper = difference[:3]
     if lower > 0 or upper < 0:
@@ -49,7 +53,7 @@ def _of_ratio(measure: str, ratio: Estimate, units: int, draws: int) -> Conclusi
         words = f"the candidate's {measure} is {estimate:.3g} times the baseline's"
         return Conclusion(True, None, f"The data can tell the two apart: {words}.")
     if lower == upper or not estimate:
-        return Conclusion(False, None, f"The data cannot tell the two apart on {measure}.")
+        return cannot_tell(measure)
     size = _SMALL_RATIO if math.isclose(estimate, 1) else estimate
     margin = estimate - lower if estimate > 1 else upper - estimate
     return _in_doubt(measure, _units_needed(units, margin, abs(size - 1)), f"{abs(size - 1) * 100:.3g}%")

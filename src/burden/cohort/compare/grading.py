@@ -1,11 +1,10 @@
 """The units whose lanes were graded differently, and whether the conclusion hangs on them."""
 
-from burden.cohort.compare.analysis import Analysis, success_difference
-from burden.cohort.compare.conclusion import Conclusion
+from burden.cohort.compare.analysis import Analysis, difference_among
+from burden.cohort.compare.conclusion import Conclusion, cannot_tell
 from burden.cohort.compare.model import Attempt
 from burden.cohort.compare.read.lanes import Results
-from burden.cohort.compare.statistics import totals
-from burden.cohort.compare.units import INPUTS_DIFFER, Unit, are_repeated, by_name, compared, observe
+from burden.cohort.compare.units import INPUTS_DIFFER, Unit, by_name, compared
 from burden.core.findings import Finding
 from burden.core.report import count
 
@@ -28,12 +27,10 @@ def weigh_grading(
         return [], conclusion
     told = f"The lanes were graded differently on {count(len(findings), 'unit')}."
     if conclusion.distinguishable:
-        units = compared(alike, unpaired=unpaired)
-        clusters = totals(observe(units, ["success"])["success"])
-        rest = success_difference(clusters, unpaired=unpaired, repeated=are_repeated(units))
+        rest = difference_among(compared(alike, unpaired=unpaired), unpaired=unpaired)
         if not (rest and (rest.lower > 0 if whole.difference.lower > 0 else rest.upper < 0)):
             told += " The difference may come from the grading. Grade both lanes in the same way."
-            conclusion = Conclusion(False, None, "The data cannot tell the two apart on success.")
+            conclusion = cannot_tell("success")
     return findings, conclusion._replace(words=f"{conclusion.words} {told}")
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from burden.cohort.compare.analysis import Analysis, success_difference
-from burden.cohort.compare.conclusion import Conclusion
+from burden.cohort.compare.analysis import Analysis, difference_among
+from burden.cohort.compare.conclusion import Conclusion, cannot_tell
 from burden.cohort.compare.model import LANES, Attempt, Difference
 from burden.cohort.compare.read.harness import RUN_INCOMPLETE
 from burden.cohort.compare.read.lanes import Results
-from burden.cohort.compare.statistics import totals
-from burden.cohort.compare.units import are_repeated, by_name, compared, observe
+from burden.cohort.compare.units import by_name, compared
 from burden.core.report import count
 
 
@@ -49,7 +48,7 @@ def weigh_left_out(
             " The conclusion hangs on them: they could put the difference anywhere from "
             f"{worst.estimate * 100:+.3g} to {best.estimate * 100:+.3g} points. Run them again."
         )
-        conclusion = Conclusion(False, None, "The data cannot tell the two apart on success.")
+        conclusion = cannot_tell("success")
     found = LeftOut(old, new, worst.estimate, best.estimate, decisive)
     return found, conclusion._replace(words=f"{conclusion.words} {told}")
 
@@ -63,9 +62,7 @@ def _unrecorded(own: list[Attempt], other: list[Attempt]) -> list[Attempt]:
 def _extremes(lanes: list[list[Attempt]], *, unpaired: bool) -> Iterator[Difference]:
     """The difference if every unknown attempt went against the candidate, and then for it."""
     units = compared(by_name(*lanes), unpaired=unpaired)
-    repeated = are_repeated(units)
     for unknown in ((1.0, 0.0), (0.0, 1.0)):
-        clusters = totals(observe(units, ["success"], unknown)["success"])
-        difference = success_difference(clusters, unpaired=unpaired, repeated=repeated)
+        difference = difference_among(units, unknown, unpaired=unpaired)
         assert difference is not None
         yield difference
