@@ -71,6 +71,10 @@ class _Job(msgspec.Struct):
     n_total_trials: int = 0
 
 
+def is_harbor(folder: Path) -> bool:
+    return any(folder.glob(f"*/{_RESULT}"))
+
+
 def read_harbor(folder: Path, request: Request) -> Source:
     harness.refuse_other_columns(request, ["success"], "a Harbor job", folder)
     trials = {path: convert(harness.load(path), _Trial) for path in sorted(folder.glob(f"*/{_RESULT}"))}

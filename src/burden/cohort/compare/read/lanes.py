@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from burden.cohort.compare.model import LANES, Attempt, Lane, Request, Source, lane_key
-from burden.cohort.compare.read.harbor import read_harbor
+from burden.cohort.compare.read.harbor import is_harbor, read_harbor
 from burden.cohort.compare.read.harness import load
 from burden.cohort.compare.read.inspect_log import is_inspect, open_archive, read_inspect
 from burden.cohort.compare.read.promptfoo import is_empty_output, is_promptfoo, read_promptfoo
@@ -93,10 +93,8 @@ def _read_sources(request: Request) -> list[Source]:
 
 
 def _document(path: Path) -> Document | None:
-    if path.is_dir() and (path / "results.json").is_file() and not any(path.glob("*/result.json")):
-        path /= "results.json"
-    elif path.is_dir() and (path / "benchmark.json").is_file() and not any(path.glob("*/result.json")):
-        path /= "benchmark.json"
+    if path.is_dir() and not is_harbor(path):
+        path = next(filter(Path.is_file, (path / "results.json", path / "benchmark.json")), path)
     suffix = "" if path.is_dir() else path.suffix.lower()
     if suffix == ".eval":
         return open_archive(path)
@@ -105,7 +103,7 @@ def _document(path: Path) -> Document | None:
 
 def _read(path: Path, document: Document | None, request: Request) -> Source:
     if document is None and path.is_dir():
-        runs = [] if any(path.glob("*/result.json")) else runs_in(path)
+        runs = [] if is_harbor(path) else runs_in(path)
         return read_runs(path, runs, request) if runs else read_harbor(path, request)
     if document is None and path.suffix.lower() in (".jsonl", ".ndjson"):
         lines = list(read_lines(path))
