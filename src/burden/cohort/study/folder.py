@@ -10,7 +10,7 @@ import msgspec
 
 from burden.cohort.ledger.receipts import Cohort
 from burden.cohort.ledger.store import read_end, read_ledger
-from burden.cohort.study.lane_files import with_lane_files, with_outside_files
+from burden.cohort.study.lane_files import with_lane_files, without_outside_files
 from burden.cohort.study.layout import DESIGN_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
 from burden.cohort.study.model import Design, Preregistration, Study, Unit
 from burden.cohort.study.sealing import Sealer, digest_path
@@ -98,7 +98,7 @@ def _has_changed(folder: Path, name: str, frozen: Preregistration) -> bool:
             return False
         if name == STUDY_FILE:
             stated = with_lane_files(read_study(folder), _as_sealed(folder, frozen))
-            return stated != with_outside_files(frozen.study, lambda _: {})
+            return stated != without_outside_files(frozen.study)
         if name == DESIGN_FILE:
             return read_design(folder) != frozen.design
         if name == UNITS_FILE:

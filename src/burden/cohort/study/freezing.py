@@ -13,7 +13,7 @@ from burden.cohort.ledger.store import locked, sync_folder
 from burden.cohort.study import rules as study_rules
 from burden.cohort.study.assessors import judges_of
 from burden.cohort.study.folder import digest_of_value, read_design, read_study
-from burden.cohort.study.lane_files import outside_files, own_files, with_lane_files, with_outside_files
+from burden.cohort.study.lane_files import own_files, with_lane_files, with_outside_files
 from burden.cohort.study.layout import DESIGN_FILE, LEDGER_FILE, PREREGISTRATION_FILE, STUDY_FILE, UNITS_FILE
 from burden.cohort.study.limits import as_json, defaulted, limits_of
 from burden.cohort.study.model import (
@@ -128,7 +128,7 @@ def build_preregistration(folder: Path, now: datetime) -> Preregistration:
     units = read_units(folder / UNITS_FILE, sealer)
     if not units:
         raise InputError("CSV-INVALID", "The table has no units. Add a row for each.", folder / UNITS_FILE)
-    study = with_outside_files(with_lane_files(study, sealer), lambda lane: outside_files(lane, folder))
+    study = with_outside_files(with_lane_files(study, sealer), folder)
     scripts = [script for name in LANES if (script := study.lane(name).model_script)]
     scripts += [file for name in LANES for file in own_files(study.lane(name), folder)]
     sources = [*study.sources, *(one.calibration for one in study.assessors if one.calibration)]

@@ -10,7 +10,7 @@ from burden.cohort.study.layout import STUDY_FILE
 from burden.cohort.study.model import LANES, Lane, LaneName, Study
 from burden.cohort.study.sealing import IGNORED_NAMES, Sealer, digest_path, path_in
 from burden.core.errors import InputError
-from burden.core.files import decode, read_bytes
+from burden.core.files import read_text
 from burden.core.state import STATE_FOLDER
 from burden.core.tree import Tree, scan
 
@@ -40,18 +40,25 @@ def outside_files(lane: Lane, folder: Path) -> dict[str, str]:
     return {name: digest_path(path) for name, path in paths.items() if not path.is_relative_to(home)}
 
 
-def with_outside_files(study: Study, digests_of: Callable[[Lane], dict[str, str]]) -> Study:
+def with_outside_files(study: Study, folder: Path) -> Study:
     """A study that promotes pins them at the lane's first result instead."""
-
-    def pinned(lane: Lane) -> Lane:
-        others = {key: value for key, value in lane.settings.items() if key != COMMAND_FILES}
-        return replace(
-            lane, settings=others | ({COMMAND_FILES: found} if (found := digests_of(lane)) else {})
-        )
-
     if study.promotes:
         return study
-    return replace(study, candidate=pinned(study.candidate), baseline=pinned(study.baseline))
+    lanes = (study.candidate, study.baseline)
+    candidate, baseline = (_pinned(lane, outside_files(lane, folder)) for lane in lanes)
+    return replace(study, candidate=candidate, baseline=baseline)
+
+
+def without_outside_files(frozen: Study) -> Study:
+    """To compare with `study.yaml` on a machine that may not have those files."""
+    if frozen.promotes:
+        return frozen
+    return replace(frozen, candidate=_pinned(frozen.candidate, {}), baseline=_pinned(frozen.baseline, {}))
+
+
+def _pinned(lane: Lane, digests: dict[str, str]) -> Lane:
+    others = {key: value for key, value in lane.settings.items() if key != COMMAND_FILES}
+    return replace(lane, settings=others | ({COMMAND_FILES: digests} if digests else {}))
 
 
 def _command_files(lane: Lane, folder: Path) -> dict[str, Path]:
@@ -65,8 +72,7 @@ def _command_files(lane: Lane, folder: Path) -> dict[str, Path]:
 def instruction_text(lane: Lane, folder: Path) -> str | None:
     if lane.instructions is None or lane.instructions == NO_INSTRUCTIONS:
         return None
-    path = path_in(folder, lane.instructions)
-    return decode(read_bytes(path), path)
+    return read_text(path_in(folder, lane.instructions))
 
 
 def skill_tree(folder: Path, name: str) -> Tree:

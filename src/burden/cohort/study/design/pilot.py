@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from burden.cohort.ledger.index import LedgerIndex
 from burden.cohort.ledger.receipts import Claim, Review
 from burden.cohort.study.folder import read_cohort
-from burden.cohort.verdict.integrity import is_declared_synthetic
+from burden.cohort.verdict.integrity import is_synthetic
 from burden.cohort.verdict.outcomes import Outcome, outcomes_of
 from burden.core.errors import InputError
 
@@ -34,15 +34,14 @@ def read_pilot(folder: Path) -> Pilot:
     if not rows:
         message = "No unit of this pilot has a result in both lanes. Record some, or leave out --pilot."
         raise InputError("USAGE", message, folder)
-    synthetic = is_declared_synthetic(ledger_index.study) or any(
-        e.receipt.origin != "real" for e in cohort.entries
-    )
     pairs = [
         (one.succeeded, one.baseline_verified)
         for one in paired
         if one.succeeded is not None and one.baseline_verified is not None
     ]
-    return Pilot(len(rows), {name: [row[name] for row in rows] for name in rows[0]}, synthetic, pairs)
+    return Pilot(
+        len(rows), {name: [row[name] for row in rows] for name in rows[0]}, is_synthetic(cohort), pairs
+    )
 
 
 def _measures(ledger_index: LedgerIndex, one: Outcome) -> dict[str, UnitRatio]:
