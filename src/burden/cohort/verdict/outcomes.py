@@ -188,10 +188,14 @@ def _quality(receipts: LaneReceipts, result: Attempt, weights: Weights) -> float
     reviews = [review for review in receipts.all(Review) if review.revision == result.revision]
     if not reviews:
         return None
+    # Six scores of 0.8 must come to 0.8, not to a binary neighbour on the other side of a floor.
+    return round(mean_score(reviews, weights), 14)
+
+
+def mean_score(reviews: Sequence[Review], weights: Weights) -> float:
     named = [(name, getattr(weights, name)) for name in Weights.__struct_fields__]
     total = math.fsum(weight * getattr(review, name) for review in reviews for name, weight in named)
-    # Six scores of 0.8 must come to 0.8, not to a binary neighbour on the other side of a floor.
-    return round(total / (len(reviews) * sum(weight for _, weight in named)), 14)
+    return total / (len(reviews) * float(sum(weight for _, weight in named)))
 
 
 def _claims(receipts: LaneReceipts, result: Attempt) -> tuple[int, int] | None:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from burden.cohort.ledger.index import LedgerIndex, UnitReceipts
 from burden.cohort.ledger.receipts import Claim, Review
 from burden.cohort.study.assessors import judges_of, spot_check_of
-from burden.cohort.study.model import LaneName, MetricKey, Study, Weights
+from burden.cohort.study.model import LaneName, MetricKey, Study
 from burden.cohort.study.rules import same_name
 from burden.cohort.verdict.floors import Scope
+from burden.cohort.verdict.outcomes import mean_score
 from burden.cohort.verdict.reasons import Reason, some_of
 from burden.core.findings import Rule
 from burden.core.report import count
@@ -120,8 +121,12 @@ def is_unassessed(index: LedgerIndex) -> bool:
 
 
 def unchecked_reasons(index: LedgerIndex) -> Iterator[Reason]:
-    for sample, noun in zip(samples_of(index).values(), _NOUNS, strict=True):
-        if owed := _unchecked(sample, index.study):
+    return _owed(samples_of(index), index.study)
+
+
+def _owed(samples: dict[MetricKey, list[Sampled]], study: Study) -> Iterator[Reason]:
+    for sample, noun in zip(samples.values(), _NOUNS, strict=True):
+        if owed := _unchecked(sample, study):
             units = some_of(list(dict.fromkeys(one.receipts.unit.id for one in owed)))
             message = f"No person has checked {count(len(owed), f'sampled {noun}')}, of {units}."
             yield Reason(Status.NOT_TESTED, MISSING.finding(message))
@@ -129,9 +134,9 @@ def unchecked_reasons(index: LedgerIndex) -> Iterator[Reason]:
 
 def spot_check_reasons(index: LedgerIndex, scopes: Sequence[Scope]) -> Iterator[Reason]:
     """No figure is given while a check is owed, so that none hints at the model's answers."""
-    study = index.study
-    yield from unchecked_reasons(index)
-    for (key, sample), noun in zip(samples_of(index).items(), _NOUNS, strict=True):
+    study, samples = index.study, samples_of(index)
+    yield from _owed(samples, study)
+    for (key, sample), noun in zip(samples.items(), _NOUNS, strict=True):
         compared = [one for one in sample if one.item.given_by("model", study)]
         if compared and not _unchecked(sample, study):
             # What people find immaterial must not thin out what they failed.
@@ -190,9 +195,7 @@ def _overrated(item: Item, study: Study) -> float:
 def _score(given: Review | Claim, study: Study) -> float:
     if isinstance(given, Claim):
         return float(given.verdict == "immaterial" or bool(given.verdict == "supported" and given.evidence))
-    weights = {name: getattr(study.review_weights, name) for name in Weights.__struct_fields__}
-    total = math.fsum(weight * getattr(given, name) for name, weight in weights.items())
-    return total / sum(weights.values())
+    return mean_score([given], study.review_weights)
 
 
 def _passes_by_less(scope: Scope, key: MetricKey, gap: float, padding: float = 0) -> bool:

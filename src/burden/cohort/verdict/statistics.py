@@ -4,9 +4,12 @@ import decimal
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from burden.core.intervals import wilson
+
+if TYPE_CHECKING:
+    from burden.cohort.verdict.resampling import Floats
 
 RESAMPLES = 10_000
 # Each bound is the resample this far from its end, so no interpolation rule is involved.
@@ -70,11 +73,10 @@ def worst_case_bounds(
     with np.errstate(all="ignore"):
         sums = dirichlet_sums(columns, seed, RESAMPLES)
         resampled = sums[0::2] / sums[1::2]
-    bounds = []
-    for values, (numerator, _) in zip(resampled, worst, strict=True):
-        ordered = np.sort(np.where(np.isfinite(values), values, np.inf if numerator else -np.inf))
-        bounds.append(float(ordered[-TAIL_RANK if numerator else TAIL_RANK - 1]))
-    return [bound if math.isfinite(bound) else None for bound in bounds]
+    return [
+        _bound(values, TAIL_RANK, is_upper=bool(numerator))
+        for values, (numerator, _) in zip(resampled, worst, strict=True)
+    ]
 
 
 def ratio_of_ratios_bound(
@@ -89,7 +91,15 @@ def ratio_of_ratios_bound(
         a, b, c, d = dirichlet_sums(list(zip(*units, strict=True)), seed, RESAMPLES)
         values = a * d / (b * c)
     rank = int(round(level * RESAMPLES, 6))
-    bound = float(np.sort(np.where(np.isfinite(values), values, np.inf))[-rank]) if rank else math.inf
+    return _bound(values, rank, is_upper=True) if rank else None
+
+
+def _bound(values: "Floats", rank: int, *, is_upper: bool) -> float | None:
+    """The value of this rank from one end. A resample with no ratio lies beyond that end."""
+    import numpy as np
+
+    ordered = np.sort(np.where(np.isfinite(values), values, np.inf if is_upper else -np.inf))
+    bound = float(ordered[-rank if is_upper else rank - 1])
     return bound if math.isfinite(bound) else None
 
 
