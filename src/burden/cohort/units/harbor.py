@@ -114,12 +114,12 @@ def from_task(folder: Path, command: str | None, test: str | None, runner: Runne
     for step in steps:
         if isinstance(step, _Run):
             start = _built(start, step, places, environment(copies), runner)
-        elif clash := copied(step).paths & set(start.folders):
+            continue
+        added = copied(step)
+        if clash := added.paths & set(start.folders):
             message = f"Its Dockerfile copies a file to the folder {min(clash)}. End that COPY with a slash."
             raise _refusal(message)
-        else:
-            added = copied(step)
-            start = start.under(added, [f"{filled}/{_KEEP}" for filled in added.folders])
+        start = start.under(added, [f"{filled}/{_KEEP}" for filled in added.folders])
     solution = start.under(moved(_within(files, "solution"), _SOLUTION))
     failure = "Its solution does not run"
     solved = _made(solution, f"bash {_SOLUTION}/solve.sh", failure, environment(start), runner, ".git")
