@@ -62,10 +62,9 @@ def _init(arguments: Arguments) -> str:
             f"  {UNITS_FILE}: a row for each unit. Base, brief and oracle are digests, or paths from here."
         )
     lines += ["Still to write:", *owed, ""] if owed else []
-    promotes = arguments.decides in (None, "promote")
     # With no number, `mine` proves the whole history, which can take hours.
-    units = LEAST_UNITS if promotes else max([40, *(2 * look for look in arguments.looks or ())])
+    units = LEAST_UNITS if options.promotes else max([40, *(2 * look for look in arguments.looks or ())])
     steps: list[tuple[object, ...]] = [("mine", folder, "--repo", repo, "--units", units)] * bool(repo)
-    steps += [("design", folder)] * promotes + [("freeze", folder)]
+    steps += [("design", folder)] * options.promotes + [("freeze", folder)]
     lines += [f"{'Then' if at else 'Next'}: {command_line('cohort', *step)}" for at, step in enumerate(steps)]
     return plain_lines(lines)

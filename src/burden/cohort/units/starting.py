@@ -54,6 +54,10 @@ class StartOptions(NamedTuple):
     prepare: str | None
     test: str | None
 
+    @property
+    def promotes(self) -> bool:
+        return self.decides in (None, "promote")
+
 
 def start_study(
     folder: Path, seed: int, options: StartOptions, *, force: bool
@@ -63,7 +67,7 @@ def start_study(
     programs: list[str] = []
     if stated or any(options.candidate) or any(options.baseline):
         for name, flags in (("candidate", options.candidate), ("baseline", options.baseline)):
-            if name == "baseline" and options.decides in (None, "promote") and not any(flags):
+            if name == "baseline" and options.promotes and not any(flags):
                 stated[name], lanes[name] = {"id": "manual", "kind": "manual"}, "a person"
                 continue
             stated[name] = _agent(name, flags) | _given(name, flags, files, programs)
@@ -82,7 +86,7 @@ def start_study(
 def _decision(options: StartOptions) -> dict[str, Any]:
     if (options.decides == "no-worse") != (options.margin is not None):
         raise InputError("USAGE", "--decides no-worse and --margin go together. Give both, or neither.")
-    if options.looks and options.decides in (None, "promote"):
+    if options.looks and options.promotes:
         raise InputError("USAGE", "--looks needs --decides better or no-worse.")
     keys = {"decides": options.decides, "margin": options.margin, "looks": sorted(set(options.looks or ()))}
     return {key: value for key, value in keys.items() if value}
@@ -154,7 +158,7 @@ def _recipe(options: StartOptions) -> RecipeFile | None:
         return None
     proposed = propose(read_contents(options.repo, read_commit(options.repo, "HEAD").id).files)
     if proposed:
-        prepare, test = prepare or proposed.prepare or None, test or proposed.test
+        prepare, test = prepare or proposed.prepare, test or proposed.test
     if not test:
         message = "No recipe fits this repository. Give --test, and --prepare if the tests need packages."
         raise InputError("USAGE", message, options.repo)
