@@ -60,22 +60,25 @@ class _Progress:
     def see(self, action: Action) -> None:
         self.fail.see(action)
         self.blocked.see(action)
-        unmet = {id(part) for part in self._commands if part.outcome not in ("failed", "ran")}
-        hits = {key: hit for key, hit in action.hits.items() if hit or key not in unmet}
-        self.passes.see(replace(action, hits=hits) if action.ends_failed_chain else action)
+        self.passes.see(self._without_unmet(action) if action.ends_failed_chain else action)
         for part in self._commands:
             if id(part) in action.commands and action.ran is not False:
                 self._misses.pop(id(part), None)
-                if not meets(action, part):
-                    self._misses[id(part)] = action
                 if meets(action, part):
                     self._worked.add(action.text)
                     self.relapses.pop(action.text, None)
-                elif action.ok is not True and not self.passes.sure:
+                    continue
+                self._misses[id(part)] = action
+                if action.ok is not True and not self.passes.sure:
                     self.has_failed = True
                 # A failure that the protocol asks for is no relapse.
                 elif action.ok is False and action.text in self._worked and not any(action.hits.values()):
                     self.relapses[action.text] = action
+
+    def _without_unmet(self, action: Action) -> Action:
+        """It failed or never ran, so it leaves no doubt about a matcher that asks for success."""
+        unmet = {id(part) for part in self._commands if part.outcome not in ("failed", "ran")}
+        return replace(action, hits={key: hit for key, hit in action.hits.items() if hit or key not in unmet})
 
     @property
     def miss(self) -> Action | None:
