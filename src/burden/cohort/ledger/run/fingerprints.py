@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from difflib import SequenceMatcher, get_close_matches
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
@@ -82,7 +83,7 @@ class Fingerprint:
         )
         """Neighbours that an insertion parted."""
         self._base = set(old.lines) - {_EDGE}
-        self._places = list(_places(before or b"", after or b"", self._form))
+        self._before, self._after = before or b"", after or b""
 
     def __bool__(self) -> bool:
         return bool(self.added or self.removed) or self._creates != self._deletes
@@ -157,6 +158,10 @@ class Fingerprint:
         is_edited = any(get_close_matches(snippet.piece, fresh, 1) for snippet in gone)
         return "stands" if is_edited else "doubtful"
 
+    @cached_property
+    def _places(self) -> list[tuple[bytes, bytes]]:
+        return list(_places_of(self._before, self._after, self._form))
+
     def _text(self, data: bytes | None) -> _Text:
         return _Text(data, self._form)
 
@@ -185,13 +190,13 @@ def _as_code_and_inert(pieces: list[bytes], data: bytes | None) -> list[tuple[in
     return [(whole.count(piece) - blocks.count(piece), inert.count(piece)) for piece in pieces]
 
 
-def _places(before: bytes, after: bytes, form: Callable[[bytes], bytes]) -> Iterator[tuple[bytes, bytes]]:
+def _places_of(before: bytes, after: bytes, form: Callable[[bytes], bytes]) -> Iterator[tuple[bytes, bytes]]:
     """The lines around each insertion, without it and with it. Definitions and list items may move freely."""
     old, new = (_Text(data, form).lines for data in (before, after))
     written = [b"", *filter(form, after.split(b"\n")), b""]
-    for kind, at, _, start, end in SequenceMatcher(None, old, new).get_opcodes():
+    for at, start, end in _insertions(old, new):
         block = written[start:end]
-        if kind != "insert" or not 0 < at < len(old) or any(map(_DEFINITION.match, block)):
+        if any(map(_DEFINITION.match, block)):
             continue
         if not all(line.rstrip().endswith(b",") for line in block):
             # Reaching back to the function's name tells it from a copy under another name.
@@ -220,8 +225,13 @@ def _distinctive(snippets: list[Snippet]) -> list[Snippet]:
 
 
 def _insertion_points(old: list[bytes], new: list[bytes]) -> list[bytes]:
+    return [old[at - 1] + old[at] for at, _, _ in _insertions(old, new)]
+
+
+def _insertions(old: list[bytes], new: list[bytes]) -> list[tuple[int, int, int]]:
+    """Each one's place in the old lines, and its start and end in the new."""
     return [
-        old[start - 1] + old[start]
-        for kind, start, _, _, _ in SequenceMatcher(None, old, new).get_opcodes()
-        if kind == "insert" and 0 < start < len(old)
+        (at, start, end)
+        for kind, at, _, start, end in SequenceMatcher(None, old, new).get_opcodes()
+        if kind == "insert" and 0 < at < len(old)
     ]
