@@ -97,13 +97,21 @@ class ShownResult:
     def _step_words(self) -> list[set[str]]:
         return [_words(step.text) for step in self.steps]
 
+    @cached_property
+    def _parts(self) -> list[str]:
+        return list(filter(None, _FILE_START.split(self._diff)))
+
+    @cached_property
+    def _part_words(self) -> list[set[str]]:
+        return [_words(part) for part in self._parts]
+
     def _diff_for(self, claim: str) -> str:
         """Each changed file is named, and those that bear most on the claim are whole."""
-        parts = list(filter(None, _FILE_START.split(self._diff)))
         if len(self._diff) <= _FILES:
             return self._diff
+        parts = self._parts
         shown, room = [part.partition("\n")[0] + "\n[Its lines are not shown]\n" for part in parts], _FILES
-        for at in _bearing_on(claim, [*map(_words, parts)]):
+        for at in _bearing_on(claim, self._part_words):
             if room > _STEP:
                 shown[at] = both_ends(parts[at], room)
                 room -= len(shown[at])
