@@ -8,6 +8,7 @@ from burden.capture.trial import Agent
 from burden.cohort.study.lane_files import COMMAND_FILES, SEALED_FILES, outside_files
 from burden.cohort.study.layout import STUDY_FILE
 from burden.cohort.study.model import Lane, LaneName
+from burden.cohort.study.sealing import path_in
 from burden.core.errors import InputError
 from burden.core.typed import suggest
 
@@ -22,7 +23,7 @@ def agent_of(lane: Lane, name: LaneName, folder: Path, machine: Machine) -> Agen
         [lane.host or ""],
         lane.model,
         lane.base_url,
-        Path(lane.model_script.replace("\\", "/")) if lane.model_script else None,
+        path_in(Path(), lane.model_script) if lane.model_script else None,
         "anthropic" if lane.protocol == "anthropic" else "chat",
         lane.command,
         frozen=True,
