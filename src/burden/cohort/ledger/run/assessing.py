@@ -17,6 +17,7 @@ from burden.capture.gateway.endpoint import check_url
 from burden.capture.model_judge import ModelJudge
 from burden.capture.runner import Planned, open_runner
 from burden.capture.settings import Settings
+from burden.capture.wire.model import Protocol
 from burden.cohort.lanes.claims.joining import is_whole_statement
 from burden.cohort.lanes.claims.material import DIFF, ShownResult, is_kept
 from burden.cohort.ledger import rubric
@@ -89,9 +90,9 @@ def assess(
         seals = seal_reasons(cohort, Anchors(cohort.digest))
         if broken := [one.finding for one in seals if one.status is not Status.PASS]:
             return _refusal(Standing(Status.FAIL, placed(folder, broken)))
-        host, protocol = assessor.host or "api", assessor.protocol
-        choice = Choice([host], assessor.model, assessor.base_url, frozen=True)
-        choice = choice._replace(protocol="anthropic") if protocol == "anthropic" else choice
+        host = assessor.host or "api"
+        protocol: Protocol = "anthropic" if assessor.protocol == "anthropic" else "chat"
+        choice = Choice([host], assessor.model, assessor.base_url, protocol=protocol, frozen=True)
         agent = agent_for(host, choice, settings.machine)
         with open_runner(settings, cohort.digest, dry=dry, root=folder.resolve() / STATE_FOLDER) as runner:
             work = _Assessment(folder, index, assessor, ModelJudge(runner, agent), fail_undecided)
