@@ -34,12 +34,7 @@ def pending_lanes(
     index: LedgerIndex, units: Collection[str], lanes: Collection[LaneName]
 ) -> list[PendingLanes]:
     """For the named units, or for all. To name a retired unit is to name the reserve in its place."""
-    wanted = set()
-    for name in units:
-        active = name
-        while active in index.replacements:
-            active = index.replacements[active]
-        wanted.add(active)
+    wanted = set(map(index.in_place_of, units))
     chosen = [one for one in index.active if not wanted or one.unit.id in wanted]
     return [_of_unit(index, one, lanes) for one in chosen]
 

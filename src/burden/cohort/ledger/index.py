@@ -108,6 +108,12 @@ class LedgerIndex:
         usual = median([seconds for found in times.values() for seconds in found] or [0])
         return {name: max([usual, *found]) for name, found in times.items()}
 
+    def in_place_of(self, name: str) -> str:
+        """The unit itself, or if it is retired the reserve that now has its place."""
+        while name in self.replacements:
+            name = self.replacements[name]
+        return name
+
     def entry(self, receipt: Receipt) -> Entry:
         return self._entries[id(receipt)]
 

@@ -69,13 +69,8 @@ def sealed_limits(index: LedgerIndex) -> Limits:
 
 def pairs_of(index: LedgerIndex) -> list[Pair]:
     """In the preregistered order. A reserve has the place of the unit that it replaces."""
-    pairs = []
-    for unit in draw_unit_order(index.study.seed, index.preregistration.units):
-        name = unit.id
-        while name in index.replacements:
-            name = index.replacements[name]
-        pairs.append(_pair(index, index.by_unit[name]))
-    return pairs
+    drawn = draw_unit_order(index.study.seed, index.preregistration.units)
+    return [_pair(index, index.by_unit[index.in_place_of(unit.id)]) for unit in drawn]
 
 
 def _pair(index: LedgerIndex, receipts: UnitReceipts) -> Pair:
