@@ -38,7 +38,7 @@ COLOUR_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _FILE_COUNTS = re.compile(r"^ *Test (?:Files|Suites:) .*", re.MULTILINE)
 NOT_LOADED = re.compile(r"^ERROR: .*\(unittest\.loader\._FailedTest", re.MULTILINE)
 Result = Literal["passed", "skipped", "failed"]
-_WORST_LAST: tuple[Result, ...] = ("passed", "skipped", "failed")
+WORST_LAST: tuple[Result, ...] = ("passed", "skipped", "failed")
 _RESULT_OF_TAG: dict[str, Result] = {
     **dict.fromkeys(("failure", "error", "flakyFailure", "flakyError"), "failed"),
     "skipped": "skipped",
@@ -65,7 +65,7 @@ def read_results(data: bytes) -> dict[str, Result]:
 
     def note(result: Result) -> None:
         name = open_cases[-1]
-        results[name] = max(result, results.get(name, result), key=_WORST_LAST.index)
+        results[name] = max(result, results.get(name, result), key=WORST_LAST.index)
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         if tag == "testcase":

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from burden.capture.sandbox import WORKSPACE
-from burden.core.suite_results import COLOUR_CODES, Result, read_results
+from burden.core.suite_results import COLOUR_CODES, WORST_LAST, Result, read_results
 
 _RESULT: dict[str, Result] = {
     **dict.fromkeys(("pass", "passed", "ok"), "passed"),
@@ -16,7 +16,6 @@ _RESULT: dict[str, Result] = {
     **dict.fromkeys(("skip", "ignored"), "skipped"),
 }
 _Report = TypeVar("_Report")
-_WORST_LAST = ("passed", "skipped", "failed")
 _CARGO = re.compile(
     r"^ +(?:Running (?:unittests )?(\S+) \(\S*/(\w+)-\w+\)|(Doc-tests) \S+)$"
     r"|^test (\S+)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b",
@@ -78,7 +77,7 @@ def _cargo(text: str) -> Iterator[tuple[str, str]]:
 
 def _worst(tests: Iterable[tuple[str, str]]) -> dict[str, Result]:
     found = ((name, _RESULT.get(word, "skipped")) for name, word in tests)
-    return dict(sorted(found, key=lambda test: _WORST_LAST.index(test[1])))
+    return dict(sorted(found, key=lambda test: WORST_LAST.index(test[1])))
 
 
 def _decoded(text: str, kind: type[_Report]) -> _Report | None:
