@@ -25,6 +25,11 @@ class ModelJudge:
     def why_not_ready(self) -> str | None:
         return why_not_ready(self.runner, self.agent, "judge")
 
+    def why_not_ready_for(self, pairs: Sequence[tuple[Material, str]]) -> str | None:
+        """Votes that are all on record need no judge."""
+        plan = self.planned(pairs)
+        return self.why_not_ready() if plan.on_record < plan.trials else None
+
     def trial(self, material: Material, sentence: str) -> Trial:
         return question_trial(self.agent, SYSTEM, question(material, sentence))
 

@@ -77,8 +77,7 @@ def _judged(judge: ModelJudge, sentences: Sequence[str], material: Material) -> 
 def _why_distrusted(judge: ModelJudge, sentences: Sequence[str], material: Material) -> str:
     idle = controls(material.prompt)
     pairs = [(control, sentence) for control in idle for sentence in sentences]
-    plan = judge.planned([*pairs, *((material, sentence) for sentence in sentences)])
-    if plan.on_record < plan.trials and (reason := judge.why_not_ready()):
+    if reason := judge.why_not_ready_for([*pairs, *((material, sentence) for sentence in sentences)]):
         return reason
     asked = zip(pairs, judge.ask(pairs, "controls for the judge"), strict=True)
     votes = {(control.digest, sentence): vote for (control, sentence), vote in asked}

@@ -89,8 +89,7 @@ def _ask(
     """Each question comes with the list that its vote goes in."""
     if not (pairs := [question for question, _ in wanted]):
         return
-    plan = judge.planned(pairs)
-    if plan.on_record < plan.trials and (reason := judge.why_not_ready()):
+    if reason := judge.why_not_ready_for(pairs):
         votes = [Vote(sentence, fault=reason) for _, sentence in pairs]
     else:
         votes = judge.ask(pairs, label)

@@ -169,8 +169,7 @@ class _Assessment:
     def _on_controls(self) -> Standing | None:
         asked = list(_control_questions())
         pairs = [(place(one), sentence) for one, sentence, place in asked]
-        plan = self.judge.planned(pairs)
-        if plan.on_record < plan.trials and (reason := self.judge.why_not_ready()):
+        if reason := self.judge.why_not_ready_for(pairs):
             return Standing(Status.BLOCKED, [_unanswered(reason)])
         votes = self.judge.ask(pairs, "Controls for the judge")
         if fault := next((vote.fault for vote in votes if vote.fault), None):
